@@ -1,0 +1,242 @@
+package input
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Decode reads a YAML or JSON document into the struct that target points to. Keys that the
+// document leaves out keep the values that they had. An error names the file, line, key and cause.
+//
+// A field is known by its json tag. The tags min and max bound a number or the length of a list,
+// and oneof lists the words of a string, with spaces between. A type with UnmarshalText takes any
+// single value, and a field of type any takes what it is given.
+func Decode(file string, data []byte, target any) error {
+	root, err := parse(file, data)
+	if err != nil {
+		return err
+	}
+	if problem := decode(root, reflect.ValueOf(target).Elem(), "", ""); problem != nil {
+		return fmt.Errorf("%s:%d: %w", file, problem.line, problem)
+	}
+	return nil
+}
+
+// Set applies one "dotted.key=value" to the struct that target points to. The value is YAML.
+func Set(assignment string, target any) error {
+	path, value, ok := strings.Cut(assignment, "=")
+	if !ok {
+		return errors.New("expected KEY=VALUE")
+	}
+	node, err := parseYAML(path, []byte(value))
+	if err != nil {
+		return err
+	}
+	if strings.TrimSpace(value) == "" {
+		node = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str"}
+	}
+	for _, key := range slices.Backward(strings.Split(path, ".")) {
+		node = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Kind: yaml.ScalarNode, Value: key}, node}}
+	}
+	if problem := decode(node, reflect.ValueOf(target).Elem(), "", ""); problem != nil {
+		return problem
+	}
+	return nil
+}
+
+type problem struct {
+	line  int
+	path  string
+	cause error
+}
+
+func (p *problem) Error() string {
+	if p.path == "" {
+		return p.cause.Error()
+	}
+	return strings.TrimPrefix(p.path, ".") + ": " + p.cause.Error()
+}
+
+func decode(node *yaml.Node, target reflect.Value, tag reflect.StructTag, path string) *problem {
+	line := node.Line
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	var err error
+	text, takesText := target.Addr().Interface().(encoding.TextUnmarshaler)
+	switch kind := target.Kind(); {
+	case isNull(node) && (kind == reflect.Struct || kind == reflect.Map || kind == reflect.Pointer):
+	case kind == reflect.Pointer:
+		fresh := reflect.New(target.Type().Elem()) // the old value may be shared with a copy
+		if !target.IsNil() {
+			fresh.Elem().Set(target.Elem())
+		}
+		target.Set(fresh)
+		return decode(node, fresh.Elem(), tag, path)
+	case kind == reflect.Interface:
+		if node.Decode(target.Addr().Interface()) != nil {
+			err = errors.New("the value cannot be read")
+		}
+	case takesText && node.Kind == yaml.ScalarNode:
+		err = text.UnmarshalText([]byte(strings.TrimSpace(node.Value)))
+	case kind == reflect.Struct || kind == reflect.Map:
+		return decodeMapping(node, target, path)
+	case kind == reflect.Slice:
+		return decodeList(node, target, tag, path)
+	default:
+		err = decodeScalar(node, target, tag)
+	}
+	if err != nil {
+		return &problem{line, path, err}
+	}
+	return nil
+}
+
+func decodeMapping(node *yaml.Node, target reflect.Value, path string) *problem {
+	if node.Kind != yaml.MappingNode {
+		return &problem{node.Line, path, mismatch("keys with values", node)}
+	}
+	var fields []Field
+	var names []string
+	if target.Kind() == reflect.Map {
+		target.Set(reflect.MakeMap(target.Type()))
+	} else {
+		fields = Fields(target.Type())
+		for _, field := range fields {
+			names = append(names, field.Key)
+		}
+	}
+	seen := map[string]int{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, name := pair[0], pair[0].Value
+		var value reflect.Value
+		var tag reflect.StructTag
+		if target.Kind() == reflect.Map {
+			value = reflect.New(target.Type().Elem()).Elem()
+		} else {
+			i, err := Choose("key", name, names)
+			if err != nil {
+				return &problem{key.Line, path, err}
+			}
+			name, value, tag = names[i], target.FieldByIndex(fields[i].Index), fields[i].Tag
+		}
+		if first, again := seen[name]; again {
+			return &problem{key.Line, path, fmt.Errorf("the key %q is already set on line %d", name, first)}
+		}
+		seen[name] = key.Line
+		if problem := decode(pair[1], value, tag, path+"."+name); problem != nil {
+			return problem
+		}
+		if target.Kind() == reflect.Map {
+			target.SetMapIndex(reflect.ValueOf(name).Convert(target.Type().Key()), value)
+		}
+	}
+	return nil
+}
+
+func decodeList(node *yaml.Node, target reflect.Value, tag reflect.StructTag, path string) *problem {
+	items := node.Content
+	if node.Kind == yaml.MappingNode {
+		return &problem{node.Line, path, mismatch("a list", node)}
+	}
+	if node.Kind == yaml.ScalarNode && node.Value != "" && !isNull(node) {
+		items = []*yaml.Node{node} // one value is a list of one
+	}
+	if least, most := limits(tag); float64(len(items)) < least {
+		return &problem{node.Line, path, fmt.Errorf("the list needs at least %.0f", least)}
+	} else if float64(len(items)) > most {
+		return &problem{node.Line, path, fmt.Errorf("the list is longer than the limit of %.0f", most)}
+	}
+	target.Set(reflect.MakeSlice(target.Type(), len(items), len(items)))
+	words := reflect.StructTag(fmt.Sprintf("oneof:%q", tag.Get("oneof")))
+	for i, item := range items {
+		if problem := decode(item, target.Index(i), words, fmt.Sprintf("%s[%d]", path, i)); problem != nil {
+			return problem
+		}
+	}
+	return nil
+}
+
+func decodeScalar(node *yaml.Node, target reflect.Value, tag reflect.StructTag) error {
+	text := strings.TrimSpace(node.Value)
+	switch words := strings.Fields(tag.Get("oneof")); {
+	case node.Kind != yaml.ScalarNode:
+		return mismatch("a single value", node)
+	case target.Kind() == reflect.Bool:
+		i, err := Choose("value", text, []string{"true", "false", "yes", "no"})
+		target.SetBool(i%2 == 0)
+		return err
+	case len(words) > 0:
+		i, err := Choose("value", text, words)
+		target.SetString(words[i])
+		return err
+	case target.Kind() == reflect.String:
+		if target.SetString(node.Value); isNull(node) {
+			target.SetZero()
+		}
+		return nil
+	}
+	number, err := strconv.ParseFloat(text, 64)
+	if target.CanFloat() && (err != nil || math.IsNaN(number)) {
+		return mismatch("a number", node)
+	}
+	if !target.CanFloat() && (err != nil || number != math.Trunc(number)) {
+		return mismatch("a whole number", node)
+	}
+	if least, most := limits(tag); number < least {
+		return fmt.Errorf("%s is below the least value, %s", shorten(text), strconv.FormatFloat(least, 'f', -1, 64))
+	} else if number > most {
+		return fmt.Errorf("%s is above the limit of %s", shorten(text), strconv.FormatFloat(most, 'f', -1, 64))
+	}
+	target.Set(reflect.ValueOf(number).Convert(target.Type()))
+	return nil
+}
+
+// limits are at widest the whole numbers that JSON carries exactly.
+func limits(tag reflect.StructTag) (least, most float64) {
+	bound := func(key string, otherwise float64) float64 {
+		if value, err := strconv.ParseFloat(tag.Get(key), 64); err == nil {
+			return value
+		}
+		return otherwise
+	}
+	return bound("min", -(1<<53 - 1)), bound("max", 1<<53-1)
+}
+
+func mismatch(expected string, node *yaml.Node) error {
+	found := strconv.Quote(shorten(node.Value))
+	switch {
+	case node.Kind == yaml.MappingNode:
+		found = "keys with values"
+	case node.Kind == yaml.SequenceNode:
+		found = "a list"
+	case isNull(node):
+		found = "nothing"
+	}
+	return fmt.Errorf("expected %s, found %s", expected, found)
+}
+
+// A Field is a field of a struct that a document can set.
+type Field struct {
+	Key string
+	reflect.StructField
+}
+
+// Fields lists the keys of a struct type, those of embedded structs included.
+func Fields(structure reflect.Type) []Field {
+	var fields []Field
+	for _, field := range reflect.VisibleFields(structure) {
+		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
+			fields = append(fields, Field{key, field})
+		}
+	}
+	return fields
+}

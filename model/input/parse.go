@@ -1,0 +1,91 @@
+package input
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// parse gives the one document of a YAML or JSON file as a tree with line numbers.
+func parse(file string, data []byte) (*yaml.Node, error) {
+	data, err := io.ReadAll(Text(bytes.NewReader(data)))
+	if err != nil {
+		return nil, FileError(file, err)
+	}
+	if strings.EqualFold(filepath.Ext(file), ".json") {
+		return parseJSON(file, data)
+	}
+	return parseYAML(file, data)
+}
+
+func parseYAML(file string, data []byte) (*yaml.Node, error) {
+	root := &yaml.Node{Kind: yaml.MappingNode, Line: 1}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for found := false; ; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return root, nil
+		}
+		if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
+			return nil, fmt.Errorf("%s:%d: not valid YAML: %s", file, max(syntax.Mark.Line, 1), syntax.Message)
+		}
+		if err != nil {
+			return nil, FileError(file, err)
+		}
+		if len(document.Content) == 0 || isNull(document.Content[0]) {
+			continue
+		}
+		if found {
+			return nil, fmt.Errorf("%s:%d: a second document starts here; keep one to a file", file, document.Line)
+		}
+		root, found = document.Content[0], true
+	}
+}
+
+// parseJSON exists because YAML refuses some JSON, and encoding/json keeps no line numbers.
+func parseJSON(file string, data []byte) (*yaml.Node, error) {
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
+		line := 1 + bytes.Count(data[:syntax.Offset], []byte("\n"))
+		return nil, fmt.Errorf("%s:%d: not valid JSON: %w", file, line, syntax)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	line, offset := 1, int64(0)
+	var next func() *yaml.Node
+	next = func() *yaml.Node {
+		token, _ := decoder.Token() // the text is known to be valid
+		line += bytes.Count(data[offset:decoder.InputOffset()], []byte("\n"))
+		offset = decoder.InputOffset()
+		node := &yaml.Node{Kind: yaml.ScalarNode, Line: line}
+		switch token := token.(type) {
+		case json.Delim:
+			node.Kind = yaml.SequenceNode
+			if token == '{' {
+				node.Kind = yaml.MappingNode
+			}
+			for decoder.More() {
+				node.Content = append(node.Content, next())
+			}
+			_, _ = decoder.Token()
+		case string:
+			node.Value, node.Tag = token, "!!str"
+		case nil:
+			node.Tag = "!!null"
+		default:
+			node.Value = fmt.Sprint(token)
+		}
+		return node
+	}
+	return next(), nil
+}
+
+func isNull(node *yaml.Node) bool {
+	return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null"
+}

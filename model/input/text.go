@@ -1,0 +1,43 @@
+// Package input reads the files that people write, and says where and why one is wrong.
+package input
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Text turns UTF-8 or UTF-16 with a byte order mark into plain UTF-8.
+func Text(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// ReadFile returns the bytes of a file, and refuses one of more than limit MiB.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, FileError(path, err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, limit<<20+1))
+	if err != nil {
+		return nil, FileError(path, err)
+	}
+	if int64(len(data)) > limit<<20 {
+		return nil, fmt.Errorf("%s: the file is larger than the limit of %d MiB", path, limit)
+	}
+	return data, nil
+}
+
+// FileError words an error of the file system as "path: cause".
+func FileError(path string, err error) error {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
