@@ -42,3 +42,10 @@ func TestWilsonInvertsTheScoreTest(t *testing.T) {
 		}
 	}
 }
+
+func ExampleMean() {
+	// Twenty ones and twenty threes.
+	interval, ok := stats.Mean(40, 20*1+20*3, 20*1+20*9)
+	fmt.Printf("%.3f %v\n", interval, ok)
+	// Output: {1.686 2.314} true
+}

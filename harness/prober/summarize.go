@@ -1,0 +1,57 @@
+package prober
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/fencesim/fencesim/model/input"
+	"github.com/fencesim/fencesim/model/probe"
+)
+
+// SummarizeFiles reads files of rows, several at a time, into one report. "-" is standard input.
+func SummarizeFiles(ctx context.Context, paths ...string) (probe.Report, error) {
+	if i := slices.Index(paths, "-"); i >= 0 && slices.Contains(paths[i+1:], "-") {
+		return probe.Report{}, errors.New("standard input can be read only once")
+	}
+	summaries, faults := make([]probe.Summary, len(paths)), make([]error, len(paths))
+	turns, done := make(chan struct{}, runtime.GOMAXPROCS(0)), make(chan struct{})
+	go func() {
+		var readers sync.WaitGroup
+		for i := 0; i < len(paths) && ctx.Err() == nil; i++ {
+			turns <- struct{}{}
+			readers.Go(func() {
+				summaries[i], faults[i] = summarizeFile(paths[i])
+				<-turns
+			})
+		}
+		readers.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done(): // a read from a pipe may never return
+	}
+	if ctx.Err() != nil {
+		return probe.Report{}, context.Cause(ctx)
+	}
+	if err := errors.Join(faults...); err != nil {
+		return probe.Report{}, err
+	}
+	return probe.NewReport(summaries...), nil
+}
+
+func summarizeFile(path string) (probe.Summary, error) {
+	if path == "-" {
+		return probe.Summarize("standard input", os.Stdin)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return probe.Summary{}, input.FileError(path, err)
+	}
+	defer file.Close()
+	return probe.Summarize(path, file)
+}

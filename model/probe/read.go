@@ -1,0 +1,150 @@
+package probe
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/fencesim/fencesim/model/input/jsonl"
+)
+
+// MaxRows is the most rows that a file may have.
+const MaxRows = 20_000_000
+
+// modelsNamed is how many of a file's model ids are kept: enough to show that it mixes them.
+const modelsNamed = 5
+
+const (
+	requestIDField = iota
+	attemptIndexField
+	modelField
+	outcomeField
+	elapsedField
+	payloadKeysField
+	requestHashField
+	outputHashField
+)
+
+var (
+	fieldKeys = []string{"request_id", "attempt_index", "model", "outcome", "elapsed_ms", "payload_keys", "request_hash", "output_hash"}
+	outcomes  = []string{string(OK), string(Retry), string(GiveUp)}
+)
+
+// An attempt is a row as numbers, so that millions are small and cost the collector nothing.
+type attempt struct {
+	requestHash, outputHash uint64 // 0 if not recorded
+	line                    int
+	request, index, shape   int32
+	outcomeIndex            uint8
+}
+
+func (a attempt) outcome() Outcome { return Outcome(outcomes[a.outcomeIndex]) }
+
+// A record is a whole file. Any row may belong to any request, so all are kept until the end.
+type record struct {
+	file       string
+	attempts   []attempt
+	requests   map[string]int32
+	lastID     []byte
+	last       int32
+	shapes     shapes
+	models     []string
+	unnamed    int     // rows with no model id
+	elapsedMS  float64 // the mean so far
+	timed      int     // rows with an elapsed time
+	cutOffLine int
+	seed       maphash.Seed
+}
+
+func read(file string, stream io.Reader) (*record, error) {
+	r := &record{
+		file:     file,
+		requests: map[string]int32{},
+		shapes:   shapes{numbers: map[string]int32{}},
+		models:   []string{},
+		seed:     maphash.MakeSeed(),
+	}
+	lines := jsonl.NewReader(file, stream, fieldKeys...)
+	for lines.Next() {
+		r.add(lines)
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, jsonl.ErrCutOff) && len(r.attempts) > 0:
+		r.cutOffLine = lines.Line()
+	case err != nil:
+		return nil, err
+	case len(r.attempts) == 0:
+		return nil, fmt.Errorf("%s: the file is empty: it has no rows to summarize", file)
+	}
+	return r, nil
+}
+
+func (r *record) add(lines *jsonl.Reader) {
+	if len(r.attempts) == MaxRows {
+		lines.Failf("the file has more rows than the limit of %d", MaxRows)
+		return
+	}
+	r.attempts = append(r.attempts, attempt{
+		line:         lines.Line(),
+		request:      r.request(lines),
+		index:        attemptIndex(lines),
+		outcomeIndex: uint8(lines.Word(outcomeField, outcomes)),
+		shape:        r.shapes.read(lines, payloadKeysField),
+		requestHash:  r.hash(lines, requestHashField),
+		outputHash:   r.hash(lines, outputHashField),
+	})
+	if model := optionalText(lines, modelField); len(model) == 0 {
+		r.unnamed++
+	} else if len(r.models) < modelsNamed && !slices.Contains(r.models, string(model)) {
+		r.models = append(r.models, string(model))
+	}
+	if lines.Has(elapsedField) {
+		r.timed++
+		r.elapsedMS += (lines.Float(elapsedField) - r.elapsedMS) / float64(r.timed)
+	}
+}
+
+// request numbers the requests in the order of their first rows.
+func (r *record) request(lines *jsonl.Reader) int32 {
+	id := bytes.TrimSpace(lines.Text(requestIDField))
+	if len(id) == 0 {
+		lines.Failf("request_id is empty")
+	}
+	if bytes.Equal(id, r.lastID) {
+		return r.last
+	}
+	number, known := r.requests[string(id)]
+	if !known {
+		number = int32(len(r.requests))
+		r.requests[string(id)] = number
+	}
+	r.lastID, r.last = append(r.lastID[:0], id...), number
+	return number
+}
+
+func attemptIndex(lines *jsonl.Reader) int32 {
+	index := lines.Int(attemptIndexField)
+	if index < 0 || index > math.MaxInt32 {
+		lines.Failf("attempt_index must count attempts from 1, and is %d", index)
+	}
+	return int32(index)
+}
+
+func (r *record) hash(lines *jsonl.Reader, field int) uint64 {
+	text := optionalText(lines, field)
+	if len(text) == 0 {
+		return 0
+	}
+	return maphash.Bytes(r.seed, text) | 1
+}
+
+func optionalText(lines *jsonl.Reader, field int) []byte {
+	if !lines.Has(field) {
+		return nil
+	}
+	return bytes.TrimSpace(lines.Text(field))
+}

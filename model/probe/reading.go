@@ -1,0 +1,84 @@
+package probe
+
+import "fmt"
+
+// Where the decision table draws its lines.
+const (
+	rarelyAttempts = 1.1  // attempts_per_request up to this is near 1
+	rarelySuccess  = 0.95 // success_rate from this up is near 1
+	oftenAttempts  = 1.3
+	highGiveUp     = 20 // percent of requests
+	sharpGap       = 10 // percent of requests
+)
+
+// A Reading is a row of the decision table that applies.
+type Reading struct {
+	Rule        string `json:"rule"`
+	Observation string `json:"observation"`
+	Reading     string `json:"reading"`
+	Action      string `json:"action"`
+}
+
+// read gives every row that applies, the gravest first, and at least one.
+func (s Summary) read(besideOtherModels bool) []Reading {
+	var readings []Reading
+	add := func(applies bool, rule, observation, reading, action string) {
+		if applies {
+			readings = append(readings, Reading{rule, observation, reading, action})
+		}
+	}
+	rerolls, changed, repeated := s.ReshapedByCause.Rerolled+s.LateRerolls, known(s.ChangedRequests), known(s.RepeatedAnswers)
+	sameTask := rerolls == 0 && changed == 0
+	often := s.AttemptsPerRequest > oftenAttempts
+	failed := s.Attempts - s.Succeeded
+	mostlyErrors := 2*s.ErrorAttempts > failed
+	rates := fmt.Sprintf("attempts_per_request is %v and success_rate is %v", s.AttemptsPerRequest, s.SuccessRate)
+	of := func(n int) string { return fmt.Sprintf("in %d of %d retried requests, ", n, s.Retried) }
+
+	add(rerolls > 0, "re-roll",
+		of(rerolls)+"a retry replaced payload keys with others",
+		"Each of those attempts samples a new task: it is a re-roll, not a retry.",
+		"Delete the retry, and make the request explicit.")
+	add(rerolls == 0 && changed > 0, "changed-request",
+		of(changed)+"a retry sent another request",
+		"The task changes between attempts, so a late success answers another question.",
+		"Keep the retry if the change is meant, as feedback is. Otherwise send the same request.")
+	add(mostlyErrors && (often || s.givesUpOften()), "errors",
+		fmt.Sprintf("%d of the %d attempts that did not succeed ended in an error", s.ErrorAttempts, failed),
+		"The call itself fails, so these numbers say little of the model or the validator.",
+		"Fix the errors, keep the retry, and probe again.")
+	add(often && sameTask && !mostlyErrors && 2*s.ReshapedRetries < s.Retried, "stable-failure",
+		fmt.Sprintf("attempts_per_request is %v, and %sthe keys stayed the same", s.AttemptsPerRequest, of(s.Retried-s.ReshapedRetries)),
+		"A stable failure on the same task. The validator's contract is the likely cause.",
+		"Fix the contract, and keep the retry.")
+	add(repeated > 0, "repeated-answer",
+		of(repeated)+"a retry gave the rejected output again",
+		"Those retries paid for the same wrong answer twice.",
+		"Look for a cache or a fixed seed, or tell the generator why it was rejected.")
+	add(s.givesUpOften() && !besideOtherModels, "gives-up",
+		fmt.Sprintf("%d of %d requests gave up", s.GiveUp, s.Requests),
+		"One model alone cannot show whether it or the code path is at fault.",
+		"Probe another model with as many requests, and summarize both files together.")
+	add(sameTask && s.AttemptsPerRequest <= rarelyAttempts && s.SuccessRate >= rarelySuccess, "rarely-fires",
+		rates,
+		"The loop rarely fires.",
+		"Keep the patch.")
+	add(sameTask && s.ReshapedRetries > 0 && s.Recovered > 0, "working-retry",
+		fmt.Sprintf("reshaped_retries is %d with no re-roll, and %sa retry succeeded", s.ReshapedRetries, of(s.Recovered)),
+		"Errors, or slips in the keys, explain the reshaping. Nothing shows a new task.",
+		"Keep the retry.")
+	add(len(readings) == 0, "unclear",
+		rates,
+		"No row of the decision table applies.",
+		"Run more requests, and read the attempts that did not succeed.")
+	return readings
+}
+
+func (s Summary) givesUpOften() bool { return 100*s.GiveUp >= highGiveUp*s.Requests }
+
+func known(n *int) int {
+	if n == nil {
+		return 0
+	}
+	return *n
+}
