@@ -66,6 +66,7 @@ func probeTable(w io.Writer, files []probe.Summary) {
 	ifAny("  added_keys", func(s probe.Summary) int { return s.ReshapedByCause.AddedKeys })
 	ifAny("  dropped_keys", func(s probe.Summary) int { return s.ReshapedByCause.DroppedKeys })
 	ifAny("  reordered", func(s probe.Summary) int { return s.ReshapedByCause.Reordered })
+	ifAny("  partial_keys", func(s probe.Summary) int { return s.ReshapedByCause.PartialKeys })
 	ifAny("  same_request", func(s probe.Summary) int { return s.ReshapedByCause.SameRequest })
 	ifAny("  rerolled", func(s probe.Summary) int { return s.ReshapedByCause.Rerolled })
 	ifAny("late_rerolls", func(s probe.Summary) int { return s.LateRerolls })

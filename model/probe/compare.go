@@ -41,7 +41,7 @@ func NewReport(summaries ...Summary) Report {
 	modelsCompared := false
 	if len(summaries) > 1 {
 		report.Comparison = compare(summaries)
-		modelsCompared = report.Comparison.Withheld == nil && severalModels(summaries)
+		modelsCompared = report.Comparison.Withheld == nil && severalModels(summaries...)
 	}
 	for i, s := range summaries {
 		report.Files[i].Readings = s.read(modelsCompared)
@@ -89,7 +89,7 @@ func readTogether(files []Summary) (readings []Reading) {
 		readings = append(readings, Reading{rule, observation, reading, action})
 	}
 
-	allGiveUp := best.givesUpOften() && severalModels(files)
+	allGiveUp := best.givesUpOften() && severalModels(files...)
 	if allGiveUp {
 		add("not-model-specific", "Every model gives up often, so the failure is not specific to one.",
 			"Fix the code path before you touch the model.")
@@ -97,7 +97,7 @@ func readTogether(files []Summary) (readings []Reading) {
 	wide := 100*(worst.GiveUp-best.GiveUp) >= sharpGap*best.Requests
 	sharp := wide && gap(worst.GiveUp, best.GiveUp, best.Requests).Low > 0
 	switch {
-	case sharp && best.Models[0] == worst.Models[0]:
+	case sharp && !severalModels(best, worst):
 		add("setup-sensitive", "The two files name the same model, so something else made the difference.",
 			"Find what else changed between the runs.")
 	case sharp && best.mostAttempts > worst.mostAttempts:
@@ -117,8 +117,8 @@ func readTogether(files []Summary) (readings []Reading) {
 	return readings
 }
 
-func severalModels(files []Summary) bool {
-	return slices.ContainsFunc(files, func(s Summary) bool { return s.Models[0] != files[0].Models[0] })
+func severalModels(files ...Summary) bool {
+	return slices.ContainsFunc(files, func(s Summary) bool { return !strings.EqualFold(s.Models[0], files[0].Models[0]) })
 }
 
 func gap(hits, others, requests int) Gap {

@@ -38,7 +38,7 @@ var (
 type attempt struct {
 	requestHash, outputHash uint64 // 0 if not recorded
 	line                    int
-	request, index, shape   int32
+	id, index, shape        int32
 	outcomeIndex            uint8
 }
 
@@ -48,25 +48,23 @@ func (a attempt) outcome() Outcome { return Outcome(outcomes[a.outcomeIndex]) }
 type record struct {
 	file       string
 	attempts   []attempt
-	requests   map[string]int32
-	lastID     []byte
-	last       int32
+	ids        requestIDs
 	shapes     shapes
+	contract   contract
 	models     []string
-	unnamed    int     // rows with no model id
-	elapsedMS  float64 // the mean so far
-	timed      int     // rows with an elapsed time
+	unnamed    int // rows with no model id
+	elapsedMS  float64
+	timed      int // rows with an elapsed time
 	cutOffLine int
 	seed       maphash.Seed
 }
 
 func read(file string, stream io.Reader) (*record, error) {
 	r := &record{
-		file:     file,
-		requests: map[string]int32{},
-		shapes:   shapes{numbers: map[string]int32{}},
-		models:   []string{},
-		seed:     maphash.MakeSeed(),
+		file:   file,
+		shapes: shapes{numbers: map[string]int32{}},
+		models: []string{},
+		seed:   maphash.MakeSeed(),
 	}
 	lines := jsonl.NewReader(file, stream, fieldKeys...)
 	for lines.Next() {
@@ -80,6 +78,7 @@ func read(file string, stream io.Reader) (*record, error) {
 	case len(r.attempts) == 0:
 		return nil, fmt.Errorf("%s: the file is empty: it has no rows to summarize", file)
 	}
+	r.contract = inferContract(r.attempts, r.shapes.all)
 	return r, nil
 }
 
@@ -88,42 +87,41 @@ func (r *record) add(lines *jsonl.Reader) {
 		lines.Failf("the file has more rows than the limit of %d", MaxRows)
 		return
 	}
+	if len(r.attempts) == cap(r.attempts) {
+		r.attempts = slices.Grow(r.attempts, len(r.attempts)) // append's smaller steps would copy each row five times
+	}
 	r.attempts = append(r.attempts, attempt{
 		line:         lines.Line(),
-		request:      r.request(lines),
+		id:           r.ids.add(requestID(lines)),
 		index:        attemptIndex(lines),
 		outcomeIndex: uint8(lines.Word(outcomeField, outcomes)),
 		shape:        r.shapes.read(lines, payloadKeysField),
 		requestHash:  r.hash(lines, requestHashField),
 		outputHash:   r.hash(lines, outputHashField),
 	})
-	if model := optionalText(lines, modelField); len(model) == 0 {
+	model := optionalText(lines, modelField)
+	sameModel := func(known string) bool { return bytes.EqualFold([]byte(known), model) }
+	if len(model) == 0 {
 		r.unnamed++
-	} else if len(r.models) < modelsNamed && !slices.Contains(r.models, string(model)) {
+	} else if len(r.models) < modelsNamed && !slices.ContainsFunc(r.models, sameModel) {
 		r.models = append(r.models, string(model))
 	}
 	if lines.Has(elapsedField) {
+		elapsed := lines.Float(elapsedField)
+		if math.Abs(elapsed) > math.MaxInt64 {
+			lines.Failf("elapsed_ms is out of range: %g", elapsed)
+		}
+		r.elapsedMS += elapsed
 		r.timed++
-		r.elapsedMS += (lines.Float(elapsedField) - r.elapsedMS) / float64(r.timed)
 	}
 }
 
-// request numbers the requests in the order of their first rows.
-func (r *record) request(lines *jsonl.Reader) int32 {
+func requestID(lines *jsonl.Reader) []byte {
 	id := bytes.TrimSpace(lines.Text(requestIDField))
 	if len(id) == 0 {
 		lines.Failf("request_id is empty")
 	}
-	if bytes.Equal(id, r.lastID) {
-		return r.last
-	}
-	number, known := r.requests[string(id)]
-	if !known {
-		number = int32(len(r.requests))
-		r.requests[string(id)] = number
-	}
-	r.lastID, r.last = append(r.lastID[:0], id...), number
-	return number
+	return id
 }
 
 func attemptIndex(lines *jsonl.Reader) int32 {

@@ -35,8 +35,12 @@ func (s Summary) read(besideOtherModels bool) []Reading {
 	rates := fmt.Sprintf("attempts_per_request is %v and success_rate is %v", s.AttemptsPerRequest, s.SuccessRate)
 	of := func(n int) string { return fmt.Sprintf("in %d of %d retried requests, ", n, s.Retried) }
 
+	replaced := of(rerolls) + "a retry replaced payload keys with others"
+	if s.ChangedRequests == nil {
+		replaced += ", and no request hash shows that the task stayed"
+	}
 	add(rerolls > 0, "re-roll",
-		of(rerolls)+"a retry replaced payload keys with others",
+		replaced,
 		"Each of those attempts samples a new task: it is a re-roll, not a retry.",
 		"Delete the retry, and make the request explicit.")
 	add(rerolls == 0 && changed > 0, "changed-request",
@@ -52,7 +56,7 @@ func (s Summary) read(besideOtherModels bool) []Reading {
 		"A stable failure on the same task. The validator's contract is the likely cause.",
 		"Fix the contract, and keep the retry.")
 	add(repeated > 0, "repeated-answer",
-		of(repeated)+"a retry gave the rejected output again",
+		of(repeated)+"a retry gave a rejected output again",
 		"Those retries paid for the same wrong answer twice.",
 		"Look for a cache or a fixed seed, or tell the generator why it was rejected.")
 	add(s.givesUpOften() && !besideOtherModels, "gives-up",

@@ -3,30 +3,74 @@ package probe
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
+
+// requestIDs lists the ids of a file as they come. Matching them up afterwards, in a map of the
+// right size, is much faster than growing one.
+type requestIDs struct {
+	text strings.Builder // all of them, end to end
+	ends []int
+}
+
+// add returns a place in the list. Neighbouring rows of one request share theirs.
+func (ids *requestIDs) add(id []byte) int32 {
+	last := int32(len(ids.ends) - 1)
+	if last >= 0 && ids.at(last) == string(id) {
+		return last
+	}
+	ids.text.Write(id)
+	ids.ends = append(ids.ends, ids.text.Len())
+	return last + 1
+}
+
+func (ids *requestIDs) at(place int32) string {
+	start := 0
+	if place > 0 {
+		start = ids.ends[place-1]
+	}
+	return ids.text.String()[start:ids.ends[place]]
+}
+
+// number gives the request at each place a number, in the order of their first rows.
+func (ids *requestIDs) number() (numbers []int32, requests int) {
+	numbers = make([]int32, len(ids.ends))
+	known := make(map[string]int32, len(numbers))
+	for place := range int32(len(numbers)) {
+		number, found := known[ids.at(place)]
+		if !found {
+			number = int32(len(known))
+			known[ids.at(place)] = number
+		}
+		numbers[place] = number
+	}
+	return numbers, len(known)
+}
 
 // eachRequest hands over the attempts of each request in order, whatever the order of the rows.
 // It stops at the first request that no loop can have made.
 func (r *record) eachRequest(visit func([]attempt)) error {
+	numbers, requests := r.ids.number()
+
 	// A counting sort: ends[n] moves from the start of request n's rows to their end.
-	ends := make([]int32, len(r.requests)+1)
+	ends := make([]int32, requests+1)
 	first := int32(1) // or 0, for a loop that counts from there
 	for _, a := range r.attempts {
-		ends[a.request+1]++
+		ends[numbers[a.id]+1]++
 		first = min(first, a.index)
 	}
-	for n := range len(r.requests) {
+	for n := range requests {
 		ends[n+1] += ends[n]
 	}
 	rows := make([]int32, len(r.attempts))
 	for row, a := range r.attempts {
-		rows[ends[a.request]] = int32(row)
-		ends[a.request]++
+		rows[ends[numbers[a.id]]] = int32(row)
+		ends[numbers[a.id]]++
 	}
 
 	var request []attempt
 	start := int32(0)
-	for _, end := range ends[:len(r.requests)] {
+	for _, end := range ends[:requests] {
 		request = request[:0]
 		for _, row := range rows[start:end] {
 			request = append(request, r.attempts[row])
@@ -56,11 +100,5 @@ func (r *record) checkSequence(request []attempt, first int32) error {
 }
 
 func (r *record) fault(a attempt, format string, args ...any) error {
-	var name string
-	for id, number := range r.requests {
-		if number == a.request {
-			name = id
-		}
-	}
-	return fmt.Errorf("%s:%d: request %.80q %s", r.file, a.line, name, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%s:%d: request %.80q %s", r.file, a.line, r.ids.at(a.id), fmt.Sprintf(format, args...))
 }

@@ -11,10 +11,14 @@ type shape []string
 
 func (s shape) isError() bool { return len(s) == 1 && s[0] == ErrorKey }
 
-// shapes parses each spelling of a list of keys once. Most files have only a few.
+// spellingsKept is plenty for most files, and keeps look-ups fast in one whose keys never repeat.
+const spellingsKept = 1024
+
+// shapes numbers lists of keys, and parses a spelling that it has seen lately only once.
 type shapes struct {
 	numbers map[string]int32
 	all     []shape
+	scratch [][]byte
 }
 
 func (s *shapes) read(lines *jsonl.Reader, field int) int32 {
@@ -23,9 +27,13 @@ func (s *shapes) read(lines *jsonl.Reader, field int) int32 {
 	if known {
 		return number
 	}
-	var keys shape
-	for _, key := range lines.Texts(field, nil) {
-		keys = append(keys, string(key))
+	s.scratch = lines.Texts(field, s.scratch[:0])
+	keys := make(shape, len(s.scratch))
+	for i, key := range s.scratch {
+		keys[i] = string(key)
+	}
+	if len(s.numbers) == spellingsKept {
+		clear(s.numbers)
 	}
 	number = int32(len(s.all))
 	s.numbers[string(spelling)] = number
@@ -43,12 +51,13 @@ const (
 	addedKeys
 	droppedKeys
 	reordered
+	partialKeys
 	sameRequest
 	rerolled
 )
 
-func (s *shapes) cause(before, after attempt) cause {
-	was, is := s.all[before.shape], s.all[after.shape]
+func (r *record) cause(before, after attempt) cause {
+	was, is := r.shapes.all[before.shape], r.shapes.all[after.shape]
 	switch {
 	case slices.Equal(was, is):
 		return unchanged
@@ -57,6 +66,7 @@ func (s *shapes) cause(before, after attempt) cause {
 	case is.isError():
 		return intoError
 	}
+	c := r.contract
 	switch kept, nothingNew := is.covers(was), was.covers(is); {
 	case kept && nothingNew:
 		return reordered
@@ -64,6 +74,8 @@ func (s *shapes) cause(before, after attempt) cause {
 		return addedKeys
 	case nothingNew:
 		return droppedKeys
+	case c.partOfAnswer(was) && c.partOfAnswer(is) && (!c.complete(was) || !c.complete(is)):
+		return partialKeys
 	case before.requestHash != 0 && before.requestHash == after.requestHash:
 		return sameRequest
 	}

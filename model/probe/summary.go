@@ -2,8 +2,6 @@ package probe
 
 import (
 	"io"
-	"math"
-	"strconv"
 
 	"github.com/fencesim/fencesim/sim/stats"
 )
@@ -53,6 +51,7 @@ type Causes struct {
 	AddedKeys   int `json:"added_keys"`   // every key stayed, and more came
 	DroppedKeys int `json:"dropped_keys"` // keys went, and none came
 	Reordered   int `json:"reordered"`    // the same keys, listed in another way
+	PartialKeys int `json:"partial_keys"` // both are parts of an answer that the file shows to be accepted
 	SameRequest int `json:"same_request"` // keys were replaced, but the request's hash stayed
 	Rerolled    int `json:"rerolled"`     // keys were replaced, and nothing shows that the request stayed
 }
@@ -72,135 +71,14 @@ func Summarize(file string, rows io.Reader) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	t := tally{shapes: &r.shapes, Summary: Summary{
+	t := tally{record: r, Summary: Summary{
 		File: file, Models: r.models, RowsWithoutModel: r.unnamed, CutOffLine: r.cutOffLine,
 	}}
 	if r.timed > 0 {
-		t.MeanElapsedMS = new(round(r.elapsedMS, 1))
+		t.MeanElapsedMS = new(round(r.elapsedMS/float64(r.timed), 1))
 	}
 	if err := r.eachRequest(t.add); err != nil {
 		return Summary{}, err
 	}
 	return t.finish(), nil
-}
-
-// A tally is a summary in the making.
-type tally struct {
-	Summary
-	shapes                      *shapes
-	causes                      [rerolled + 1]int
-	squaredAttempts             float64
-	changed, repeated           int
-	requestHashes, outputHashes bool
-}
-
-func (t *tally) add(request []attempt) {
-	t.Requests++
-	t.Attempts += len(request)
-	t.mostAttempts = max(t.mostAttempts, len(request))
-	t.squaredAttempts += float64(len(request) * len(request))
-	switch request[len(request)-1].outcome() {
-	case OK:
-		t.Succeeded++
-		t.Recovered += count(len(request) > 1)
-	case GiveUp:
-		t.GiveUp++
-	case Retry:
-		t.Unfinished++
-	}
-	for _, a := range request {
-		t.ErrorAttempts += count(t.shapes.all[a.shape].isError())
-		t.requestHashes = t.requestHashes || a.requestHash != 0
-		t.outputHashes = t.outputHashes || a.outputHash != 0
-	}
-	if len(request) > 1 {
-		t.addRetries(request)
-	}
-}
-
-func (t *tally) addRetries(request []attempt) {
-	t.Retried++
-	first := t.shapes.cause(request[0], request[1])
-	t.causes[first]++
-
-	// An error has no keys or output to compare, so each answer meets the last one before it.
-	var answer *attempt
-	var sent uint64
-	var reroll, changed, repeated bool
-	for i := range request {
-		a := &request[i]
-		if a.requestHash != 0 {
-			changed = changed || sent != 0 && sent != a.requestHash
-			sent = a.requestHash
-		}
-		if t.shapes.all[a.shape].isError() {
-			continue
-		}
-		if answer != nil {
-			reroll = reroll || t.shapes.cause(*answer, *a) == rerolled
-			repeated = repeated || a.outputHash != 0 && a.outputHash == answer.outputHash && a.outcome() != OK
-		}
-		answer = a
-	}
-	t.LateRerolls += count(reroll && first != rerolled)
-	t.changed += count(changed)
-	t.repeated += count(repeated)
-}
-
-func (t *tally) finish() Summary {
-	s, c := t.Summary, t.causes
-	s.SuccessRate = round(s.share(s.Succeeded), 3)
-	s.AttemptsPerRequest = round(s.share(s.Attempts), 2)
-	s.ReshapedRetries = s.Retried - c[unchanged]
-	s.ReshapedByCause = Causes{c[afterError], c[intoError], c[addedKeys], c[droppedKeys], c[reordered], c[sameRequest], c[rerolled]}
-	if t.requestHashes {
-		s.ChangedRequests = new(t.changed)
-	}
-	if t.outputHashes {
-		s.RepeatedAnswers = new(t.repeated)
-	}
-	s.Intervals = Intervals{
-		SuccessRate:        s.interval(s.Succeeded, s.Unfinished),
-		AttemptsPerRequest: t.attemptsInterval(),
-		GiveUp:             s.interval(s.GiveUp, s.Unfinished),
-		ReshapedRetries:    s.interval(s.ReshapedRetries, 0),
-	}
-	return s
-}
-
-func (s Summary) share(n int) float64 { return float64(n) / float64(s.Requests) }
-
-// interval allows for the undecided requests to end either way.
-func (s Summary) interval(hits, undecided int) stats.Interval {
-	return rounded(stats.Interval{
-		Low:  stats.Wilson(int64(hits), int64(s.Requests)).Low,
-		High: stats.Wilson(int64(hits+undecided), int64(s.Requests)).High,
-	})
-}
-
-func (t *tally) attemptsInterval() *stats.Interval {
-	interval, ok := stats.Mean(int64(t.Requests), float64(t.Attempts), t.squaredAttempts)
-	if !ok {
-		return nil
-	}
-	interval.Low = max(interval.Low, 1)
-	return new(rounded(interval))
-}
-
-// rounded rounds outwards, so that a rare event's interval does not shrink to nothing.
-func rounded(interval stats.Interval) stats.Interval {
-	return stats.Interval{Low: math.Floor(interval.Low*1000) / 1000, High: math.Ceil(interval.High*1000) / 1000}
-}
-
-// round is Python's: the exact binary value decides, and a true tie goes to the even digit.
-func round(x float64, digits int) float64 {
-	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'f', digits, 64), 64)
-	return x
-}
-
-func count(happened bool) int {
-	if happened {
-		return 1
-	}
-	return 0
 }
