@@ -69,6 +69,6 @@ Exit codes: 0 holds or as expected, 1 violated, 2 bad input, 3 inconclusive.`,
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		root.Version = info.Main.Version
 	}
-	root.AddCommand(probeCommand())
+	root.AddCommand(retryCommand(), probeCommand())
 	return root
 }

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fencesim/fencesim/harness/outdir"
+	"github.com/fencesim/fencesim/model/retry"
+	"github.com/fencesim/fencesim/reports"
+)
+
+func retryCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "retry",
+		Short: "Ship or kill retry code against a captured failure, on a frozen clock",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(retryReplayCommand(), retryExploreCommand(), retryImportCommand())
+	return cmd
+}
+
+func retryReplayCommand() *cobra.Command {
+	var flags retryFlags
+	cmd := &cobra.Command{
+		Use:   "replay TRACE (--policy NAME|FILE | --python FILE[:FUNCTION] | -- COMMAND...)",
+		Short: "Judge a candidate against one captured failure",
+		Long:  "Judge a candidate against one captured failure.\n\n" + retryCandidateHelp,
+		Example: `  fencesim retry replay trace.json --policy careful
+  fencesim retry replay trace.json --python patch.py:candidate_retry
+  fencesim retry replay trace.json -- curl --retry 3 --max-time 2 -H 'Idempotency-Key: {key}' '{url}'`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			trace, candidate, err := flags.load(cmd, args)
+			if err != nil {
+				return err
+			}
+			defer flags.command.Close()
+			verdict, err := retry.Replay(cmd.Context(), trace, candidate, flags.timeBox)
+			if err != nil {
+				return err
+			}
+			return flags.print(reports.RetryReplay{File: args[0], Trace: trace, Verdict: verdict}, verdict.Outcome)
+		},
+	}
+	flags.add(cmd)
+	return cmd
+}
+
+func retryExploreCommand() *cobra.Command {
+	var flags retryFlags
+	var search retry.Search
+	var timeout time.Duration
+	var out string
+	cmd := &cobra.Command{
+		Use:   "explore TRACE (--policy NAME|FILE | --python FILE[:FUNCTION] | -- COMMAND...)",
+		Short: "Find the shortest sequence of failures that kills a candidate or charges twice",
+		Long: "Try every sequence of partner failures up to the trace's max_attempts, and give the shortest\n" +
+			"that kills the candidate or charges twice.\n\n" + retryCandidateHelp,
+		Example: `  fencesim retry explore trace.json --policy my-policy.yaml
+  fencesim retry explore trace.json --python patch.py --out found`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if search.Workers < 1 || search.Workers > 256 || timeout <= 0 {
+				return errors.New("--workers must be from 1 to 256, and --timeout above zero")
+			}
+			trace, candidate, err := flags.load(cmd, args)
+			if err != nil {
+				return err
+			}
+			defer flags.command.Close()
+			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
+			defer cancel()
+			search.TimeBox = flags.timeBox
+			stopProgress := showRetryProgress(&search)
+			found, err := retry.Explore(ctx, trace, candidate, search)
+			if stopProgress(); err != nil {
+				return err
+			}
+			report := reports.RetryExploration{File: args[0], Trace: trace, Exploration: found}
+			if out != "" && found.Counterexample != nil {
+				const name = "counterexample.json"
+				if err := outdir.Write(out, name, func(w io.Writer) error { return reports.JSON(w, found.Counterexample) }); err != nil {
+					return err
+				}
+				report.Saved = filepath.Join(out, name)
+			}
+			return flags.print(report, found.Outcome)
+		},
+	}
+	flags.add(cmd)
+	cmd.Flags().IntVar(&search.Workers, "workers", 1, "runs at the same time, for a candidate that can run beside itself")
+	cmd.Flags().DurationVar(&timeout, "timeout", 10*time.Minute, "real time for the whole search, after which it is inconclusive")
+	cmd.Flags().StringVar(&out, "out", "", "write a killing sequence to `DIR`/counterexample.json")
+	return cmd
+}
+
+// showRetryProgress reports a long search on standard error until the returned function is called.
+func showRetryProgress(search *retry.Search) (stop func()) {
+	var runs, depth atomic.Int64
+	search.Progress = func(d int) { runs.Add(1); depth.Store(int64(d)) }
+	every, end, erase := 10*time.Second, "\n", ""
+	if isTerminal(os.Stderr) {
+		every, end, erase = time.Second, "\r", "\x1b[K"
+	}
+	done := make(chan struct{})
+	go func() {
+		for tick := time.Tick(every); ; {
+			select {
+			case <-tick:
+				fmt.Fprintf(os.Stderr, "%srun %d, a sequence of length %d%s", erase, runs.Load(), depth.Load(), end)
+			case <-done:
+				return
+			}
+		}
+	}()
+	return func() {
+		done <- struct{}{}
+		fmt.Fprint(os.Stderr, erase)
+	}
+}

@@ -1,0 +1,80 @@
+// Package retrytest judges retry code from a Go test, against a captured failure and on a frozen clock.
+//
+// The code runs in a [testing/synctest] bubble, so time.Sleep, timers and deadlines take no real
+// time and are measured exactly. Build the client inside the candidate, so that it is in the bubble too.
+package retrytest
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/fencesim/fencesim/model/retry"
+	"github.com/fencesim/fencesim/reports"
+)
+
+// A Case is a trace and what is expected of a candidate on it.
+type Case struct {
+	Trace        string        // the path of the trace
+	Checksum     string        // a sha256sum file; by default the one beside the trace, if any
+	ContractDate time.Time     // a trace captured before this is refused
+	TimeBox      time.Duration // real time for one replay; default 90 minutes
+	// Kills are exactly the rules that the candidate must break, in any order. By default it must ship.
+	Kills []retry.Rule
+}
+
+// Replay runs the candidate against the trace, and fails the test with a timeline unless it ends as expected.
+func (c Case) Replay(t *testing.T, candidate Candidate) *retry.Verdict {
+	t.Helper()
+	trace := c.load(t)
+	verdict, err := retry.Replay(t.Context(), trace, bubble{t, candidate}, cmp.Or(c.TimeBox, retry.DefaultTimeBox))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text strings.Builder
+	_ = reports.RetryReplay{File: c.Trace, Trace: trace, Verdict: verdict}.Text(&text, reports.Style{})
+	c.expect(t, verdict.Outcome, verdict.Rules(), text.String())
+	return verdict
+}
+
+// Explore runs the candidate against every sequence of failures up to the trace's budget, and fails the
+// test with the shortest one that kills it. A search that reaches its limit fails the test as well.
+func (c Case) Explore(t *testing.T, candidate Candidate) *retry.Exploration {
+	t.Helper()
+	trace := c.load(t)
+	found, err := retry.Explore(t.Context(), trace, bubble{t, candidate}, retry.Search{TimeBox: c.TimeBox})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var broken []retry.Rule
+	if found.Verdict != nil {
+		broken = found.Verdict.Rules()
+	}
+	var text strings.Builder
+	_ = reports.RetryExploration{File: c.Trace, Trace: trace, Exploration: found}.Text(&text, reports.Style{})
+	c.expect(t, found.Outcome, broken, text.String())
+	return found
+}
+
+func (c Case) load(t *testing.T) *retry.Trace {
+	t.Helper()
+	trace, err := retry.Load(c.Trace, retry.Evidence{Checksum: c.Checksum, ContractDate: c.ContractDate})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return trace
+}
+
+func (c Case) expect(t *testing.T, outcome retry.Outcome, broken []retry.Rule, report string) {
+	t.Helper()
+	switch {
+	case outcome != retry.Inconclusive && slices.Equal(slices.Sorted(slices.Values(broken)), slices.Sorted(slices.Values(c.Kills))):
+		t.Log("\n" + report)
+	case len(c.Kills) > 0:
+		t.Errorf("expected a kill for exactly %v\n%s", c.Kills, report)
+	default:
+		t.Error("\n" + report)
+	}
+}

@@ -1,0 +1,203 @@
+package reports
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/fencesim/fencesim/model/retry"
+)
+
+// A RetryReplay is the verdict on one candidate and one trace.
+type RetryReplay struct {
+	File    string
+	Trace   *retry.Trace
+	Verdict *retry.Verdict
+}
+
+// Text writes the verdict, the broken rules and the timeline.
+func (r RetryReplay) Text(w io.Writer, style Style) error {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s calls=%d clock_ms=%d\n", style.retryOutcome(r.Verdict.Outcome), r.Verdict.Calls(), r.Verdict.Elapsed().Milliseconds())
+	retryFindings(&text, r.Trace, r.Verdict, style)
+	retryEvidence(&text, r.File, r.Trace, style)
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+// A RetryExploration is the verdict on one candidate and every sequence of failures.
+type RetryExploration struct {
+	File        string
+	Trace       *retry.Trace
+	Exploration *retry.Exploration
+	Saved       string // where the counterexample was written, if it was
+}
+
+// Text writes the verdict and, for a kill, the sequence and its timeline.
+func (r RetryExploration) Text(w io.Writer, style Style) error {
+	var text strings.Builder
+	found := r.Exploration
+	text.WriteString(style.retryOutcome(found.Outcome))
+	switch found.Outcome {
+	case retry.Kill:
+		fmt.Fprintf(&text, " the partner answers %s\n", retrySequence(found.Counterexample.Responses))
+		retryFindings(&text, r.Trace, found.Verdict, style)
+		if found.Shortest {
+			text.WriteString("No shorter sequence kills this candidate.\n")
+		} else {
+			fmt.Fprintf(&text, "A shorter sequence may kill it too: %s\n", retryReach(found))
+		}
+	case retry.Inconclusive:
+		fmt.Fprintf(&text, " %s\n", retryReach(found))
+	default:
+		fmt.Fprintf(&text, " sequences=%v runs=%d max_attempts=%d\n\n", found.Sequences, found.Runs, r.Trace.Budget)
+		text.WriteString("No order of these failures kills the candidate or charges twice:\n")
+		for _, behaviour := range found.Behaviours {
+			fmt.Fprintf(&text, "  %s\n", strings.Replace(behaviour.String(), "that charged", "that charged, and one that did not", 1))
+		}
+		text.WriteString("\n")
+	}
+	if r.Saved != "" {
+		fmt.Fprintf(&text, "Saved as %s, which retry replay takes.\n", Printable(r.Saved))
+	}
+	retryEvidence(&text, r.File, r.Trace, style)
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+func retryReach(found *retry.Exploration) string {
+	text := fmt.Sprintf("%s ended the search after %d runs", found.Limit, found.Runs)
+	if found.Depth > 0 {
+		text += fmt.Sprintf(", with no kill in sequences of failures up to length %d", found.Depth)
+	}
+	return text + "."
+}
+
+// retrySequence names responses in order, with repeats counted.
+func retrySequence(responses []retry.Response) string {
+	var parts []string
+	for i, repeats := 0, 1; i < len(responses); i++ {
+		name := responses[i].String()
+		switch {
+		case i+1 < len(responses) && responses[i+1].String() == name:
+			repeats++
+		case repeats > 1:
+			parts, repeats = append(parts, fmt.Sprintf("%s (%d times)", name, repeats)), 1
+		default:
+			parts = append(parts, name)
+		}
+	}
+	return strings.Join(parts, "; then ")
+}
+
+func (s Style) retryOutcome(outcome retry.Outcome) string {
+	switch word := string(outcome) + ":"; outcome {
+	case retry.Ship:
+		return s.good(word)
+	case retry.Kill:
+		return s.bad(word)
+	default:
+		return s.doubt(word)
+	}
+}
+
+func retryFindings(text *strings.Builder, trace *retry.Trace, verdict *retry.Verdict, style Style) {
+	for _, kill := range verdict.Kills {
+		where := ""
+		if kill.Attempt > 0 {
+			where = fmt.Sprintf(" at attempt %d", kill.Attempt)
+		}
+		fmt.Fprintf(text, "  %s%s: %s\n", style.bad(string(kill.Rule)), where, Printable(kill.Detail))
+	}
+	retryTimeline(text, trace, verdict, style)
+	switch {
+	case verdict.Stopped:
+		text.WriteString("The candidate was stopped before it ended.\n")
+	case verdict.Failure != "":
+		fmt.Fprintf(text, "The candidate ended with: %s\n", Printable(verdict.Failure))
+	}
+	if output := strings.TrimSpace(verdict.Output); output != "" && verdict.Outcome != retry.Ship {
+		text.WriteString("The end of its standard error:\n")
+		lines := strings.Split(strings.ReplaceAll(output, "\r\n", "\n"), "\n")
+		for _, line := range lines[max(len(lines)-5, 0):] {
+			shown := line[strings.LastIndex(line, "\r")+1:] // a progress meter overwrites itself
+			fmt.Fprintf(text, "  | %s\n", style.faint(Printable(strings.ReplaceAll(shown, "\t", "  "))))
+		}
+	}
+	if verdict.Outcome == retry.Ship && !verdict.Recovered {
+		text.WriteString("No attempt succeeded, and the trace offers no success that the candidate should have reached.\n")
+	}
+	if verdict.Clock == retry.Real {
+		fmt.Fprintf(text, "Clock: real, so times vary, and neither %s nor a last sleep under %v is seen.\n", retry.BackoffCollapsed, retry.ExitAllowance)
+	} else {
+		text.WriteString("Clock: frozen.\n")
+	}
+}
+
+// retryTimeline shows a long timeline's two ends and the attempts that broke a rule.
+func retryTimeline(text *strings.Builder, trace *retry.Trace, verdict *retry.Verdict, style Style) {
+	const ends = 16
+	events := verdict.Timeline()
+	broken := map[int][]string{}
+	for _, kill := range verdict.Kills {
+		broken[kill.Attempt] = append(broken[kill.Attempt], string(kill.Rule))
+	}
+	delete(broken, 0)
+	breaks := func(i int) bool { return i < len(events) && broken[events[i].Attempt] != nil }
+	text.WriteString("\n")
+	skipping := false
+	for i, event := range events {
+		if i >= ends && i < len(events)-ends && !breaks(i) && !breaks(i+1) {
+			if !skipping {
+				text.WriteString("          …\n")
+			}
+			skipping = true
+			continue
+		}
+		skipping = false
+		line := retryEvent(event, trace, verdict.Clock)
+		if line == "" {
+			continue
+		}
+		if breaks(i) {
+			line += "  " + style.bad("<- "+strings.Join(broken[event.Attempt], ", "))
+		}
+		fmt.Fprintf(text, "%s  %s\n", style.faint(fmt.Sprintf("%8d ms", event.At.Milliseconds())), line)
+	}
+	if len(events) > 0 {
+		text.WriteString("\n")
+	}
+}
+
+func retryEvent(event retry.Event, trace *retry.Trace, clock retry.Clock) string {
+	switch {
+	case event.Response == nil && clock == retry.Frozen:
+		return fmt.Sprintf("sleep %s", retryMilliseconds(event.Lasted))
+	case event.Response == nil && event.Lasted < 10*time.Millisecond:
+		return "" // a process takes this long to do anything
+	case event.Response == nil:
+		return fmt.Sprintf("wait %d ms", event.Lasted.Milliseconds())
+	}
+	line := fmt.Sprintf("call %d", event.Attempt)
+	if event.Key == "" {
+		line += " with no key"
+	} else if event.Key != trace.Key {
+		line += fmt.Sprintf(" with key %.80q", event.Key)
+	}
+	if line += ": " + event.Response.String(); event.Lasted > 0 {
+		line += fmt.Sprintf(", given up after %d ms", event.Lasted.Milliseconds())
+	}
+	return line
+}
+
+func retryMilliseconds(d time.Duration) string {
+	if d.Abs() < time.Millisecond {
+		return d.String()
+	}
+	return fmt.Sprintf("%d ms", d.Milliseconds())
+}
+
+func retryEvidence(text *strings.Builder, file string, trace *retry.Trace, style Style) {
+	text.WriteString(style.faint(fmt.Sprintf("Trace: %s, sha256 %s", Printable(file), trace.SHA256)) + "\n")
+}
