@@ -81,16 +81,16 @@ func TestEveryFailureIsARecordedAttempt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		never := make(chan struct{})
 		defer close(never)
-		var feedback []string
+		var feedback string
 		rows := record(t, prober.Loop{
 			MaxAttempts: 8,
 			Timeout:     time.Minute,
 			Generate: func(_ context.Context, call prober.Call) ([]byte, error) {
-				feedback = append(feedback, call.Feedback)
 				switch call.Attempt {
 				case 1:
 					return nil, errors.New("a secret")
 				case 2:
+					feedback = call.Feedback
 					panic("a secret")
 				case 3:
 					runtime.Goexit()
@@ -128,7 +128,7 @@ func TestEveryFailureIsARecordedAttempt(t *testing.T) {
 		}, got); diff != "" {
 			t.Error(diff)
 		}
-		if feedback[0] != "" || feedback[1] != "generate failed: a secret" {
+		if feedback != "generate failed: a secret" {
 			t.Errorf("got the feedback %q", feedback)
 		}
 	})

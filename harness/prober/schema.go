@@ -1,6 +1,7 @@
 package prober
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	// Chosen over santhosh-tekuri/jsonschema, which adds 5 ms to the start of every command.
 	"github.com/google/jsonschema-go/jsonschema"
@@ -18,7 +20,10 @@ import (
 	"github.com/fencesim/fencesim/model/input"
 )
 
-const maxSchemaMiB = 4
+const (
+	maxSchemaMiB   = 4
+	maxSchemaDepth = 200 // the library's time is quadratic in it
+)
 
 // drafts maps each way to name a supported draft, less its scheme and "#", to the library's.
 var drafts = map[string]string{
@@ -45,7 +50,7 @@ func Schema(path string) (Validator, error) {
 	base := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/")}
 	resolved, err := schema.Resolve(&jsonschema.ResolveOptions{BaseURI: base.String(), Loader: readReference})
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %s", path, strings.NewReplacer("jsonschema.Schema: ", "", "<anonymous schema>: ", "", "jsonschema: ", "").Replace(err.Error()))
 	}
 	return func(_ context.Context, _ Call, output []byte) error {
 		var value any
@@ -79,24 +84,57 @@ func readSchema(path string) (*jsonschema.Schema, error) {
 	if err := input.Decode(path, data, &document); err != nil {
 		return nil, err
 	}
-	if keywords, _ := document.(map[string]any); len(keywords) == 0 {
-		return nil, fmt.Errorf("%s: a schema must be an object with keywords, such as \"type\" and \"required\"", path)
-	}
-	schema := new(jsonschema.Schema)
-	if data, err = json.Marshal(document); err == nil {
-		err = json.Unmarshal(data, schema)
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		keyword := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
-		return nil, fmt.Errorf("%s: not a JSON Schema: %q cannot take this %s", path, keyword, wrong.Value)
-	}
-	if err == nil {
-		err = errors.Join(settleDraft(schema), checkKeywords(schema))
-	}
+	schema, err := toSchema(document)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return schema, nil
+}
+
+func toSchema(document any) (*jsonschema.Schema, error) {
+	if keywords, _ := document.(map[string]any); len(keywords) == 0 {
+		return nil, errors.New(`a schema must be an object with keywords, such as "type" and "required"`)
+	}
+	if err := checkValues(document, 1); err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(document)
+	if err != nil {
+		return nil, errors.New("not a JSON Schema: it has a key or a value that JSON cannot hold")
+	}
+	schema := new(jsonschema.Schema)
+	err = json.Unmarshal(data, schema)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		keyword := cmp.Or(wrong.Field[strings.LastIndex(wrong.Field, ".")+1:], "a keyword")
+		err = fmt.Errorf("%s cannot take this %s", keyword, wrong.Value)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("not a JSON Schema: %w", err)
+	}
+	return schema, errors.Join(settleDraft(schema), checkKeywords(schema))
+}
+
+func checkValues(value any, depth int) error {
+	if depth > maxSchemaDepth {
+		return fmt.Errorf("the schema is nested deeper than the limit of %d", maxSchemaDepth)
+	}
+	var inner []any
+	switch value := value.(type) {
+	case time.Time: // YAML has already lost its spelling
+		return fmt.Errorf("put the date %s in quotes", value.Format(time.DateOnly))
+	case []any:
+		inner = value
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			inner = append(inner, value[key])
+		}
+	}
+	for _, value := range inner {
+		if err := checkValues(value, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func settleDraft(schema *jsonschema.Schema) error {

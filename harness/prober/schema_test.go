@@ -67,16 +67,25 @@ func TestSchemasThatWouldMislead(t *testing.T) {
 		`[1]`:                                    "must be an object with keywords",
 		`{"type": `:                              "s.json:1: not valid JSON",
 		`{"answer": "Paris"}`:                    `unknown keyword "answer"`,
-		`{"items": {"requried": ["a"]}}`:         `unknown keyword "requried"`,
+		`{"items": {"requires": ["a"]}}`:         `unknown keyword "requires"`,
 		`{"properties": {"a": {"type": "str"}}}`: `unknown type "str"`,
-		`{"required": "a"}`:                      `"required" cannot take this string`,
+		`{"required": "a"}`:                      "required cannot take this string",
 		`{"properties": {"a": "string"}}`:        "cannot take this string",
-		`{"$ref": "absent.json"}`:                "absent.json",
+		`{"items": 3}`:                           "a keyword cannot take this number",
+		`{"pattern": "(?=a)"}`:                   "s.json: pattern: error parsing regexp",
+		strings.Repeat(`{"not":`, 500) + "{}" + strings.Repeat("}", 500): "limit of 200",
+		`{"$ref": "absent.json"}`:                                "absent.json",
 		`{"$schema": "http://json-schema.org/draft-04/schema#"}`: "only draft-07 and 2020-12",
 	} {
 		if _, err := schema(t, "s.json", text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestUnquotedDateInYAMLIsRefused(t *testing.T) {
+	if _, err := schema(t, "s.yaml", "enum: [2020-01-31]"); err == nil || !strings.Contains(err.Error(), "put the date 2020-01-31 in quotes") {
+		t.Errorf("got %v", err)
 	}
 }
 
