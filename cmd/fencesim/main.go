@@ -69,6 +69,13 @@ Exit codes: 0 holds or as expected, 1 violated, 2 bad input, 3 inconclusive.`,
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		root.Version = info.Main.Version
 	}
-	root.AddCommand(retryCommand(), probeCommand())
+	root.AddCommand(
+		checkCommand(),
+		replayCommand(),
+		listCommand(),
+		initCommand(),
+		retryCommand(),
+		probeCommand(),
+	)
 	return root
 }

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fencesim/fencesim/harness/outdir"
+	"github.com/fencesim/fencesim/reports"
+	"github.com/fencesim/fencesim/scenarios"
+)
+
+func listCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the bundled scenarios", Args: cobra.NoArgs}
+	var format string
+	choiceFlag(cmd, &format, "format", "how to print the list", "text", "json")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		all, err := scenarios.AllBundled(nil)
+		if err != nil {
+			return err
+		}
+		if format == "json" {
+			return reports.JSON(os.Stdout, map[string]any{"format": reports.Format, "scenarios": all})
+		}
+		return reports.List(os.Stdout, all)
+	}
+	return cmd
+}
+
+func initCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "init [FILE]",
+		Short:   "Print a commented scenario to start from, or write it to a new file",
+		Example: "  fencesim init > my-design.yaml\n  fencesim init my-design.yaml",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	cmd.RunE = func(_ *cobra.Command, files []string) error {
+		write := func(w io.Writer) error {
+			_, err := io.WriteString(w, scenarios.Template)
+			return err
+		}
+		if len(files) == 0 {
+			return write(os.Stdout)
+		}
+		if _, err := os.Lstat(files[0]); err == nil {
+			return fmt.Errorf("%s: the file exists, and init overwrites nothing", files[0])
+		}
+		return outdir.Write(filepath.Dir(files[0]), filepath.Base(files[0]), write)
+	}
+	return cmd
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/reports"
+)
+
+// output is the flags of every command that gives a reports.Report.
+type output struct {
+	format, dir string
+	brief       bool
+	began       time.Time
+}
+
+func outputFlags(cmd *cobra.Command) *output {
+	o := &output{began: time.Now()}
+	choiceFlag(cmd, &o.format, "format", "how to print the result", "text", "json")
+	cmd.Flags().StringVar(&o.dir, "out", "", "write the result and its traces to this `folder`")
+	return o
+}
+
+// emit prints and saves a report, and returns its exit code.
+func (o *output) emit(report reports.Report) error {
+	report.Run.ElapsedMS = max(1, time.Since(o.began).Milliseconds())
+	var saved error
+	if o.dir != "" {
+		saved = harness.Save(o.dir, report) // first, in case standard output is a closed pipe
+	}
+	if err := errors.Join(saved, o.print(report)); err != nil {
+		return err
+	}
+	switch report.Outcome() {
+	case reports.Holds:
+		return nil
+	case reports.Violated:
+		return exitViolated
+	}
+	return exitInconclusive
+}
+
+func (o *output) print(report reports.Report) error {
+	switch {
+	case o.format == "json":
+		return reports.JSON(os.Stdout, report)
+	case o.brief:
+		return reports.Brief(os.Stdout, report, stdoutStyle())
+	}
+	return reports.Text(os.Stdout, report, stdoutStyle())
+}
+
+func setFlag(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringArray("set", nil, "override one key of the scenario, as `KEY=VALUE`: design.fence=none")
+}

@@ -1,0 +1,140 @@
+// Package harness runs scenarios: it picks the engine, applies the limits, and turns what the
+// engines find into results.
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/reports"
+	"github.com/fencesim/fencesim/scenarios"
+	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/explicit"
+)
+
+// maxChecked is the limit on attempts times generations for an exhaustive check.
+const maxChecked = 256
+
+const noLateYes = "no sealed generation ever got a late yes, so the fence was never put to the test"
+
+// A Checker covers every history of a scenario. The zero value picks the engine and has no limits.
+type Checker struct {
+	// Engine is one of Engines.
+	Engine string
+	// Count asks for the number of histories at any size.
+	Count     bool
+	MaxMemory int64
+	Progress  func(string)
+}
+
+// CheckAll checks scenarios in turn. Once the context has ended, the rest are inconclusive.
+func (c Checker) CheckAll(ctx context.Context, all []scenarios.Scenario) (reports.Report, error) {
+	report := reports.Report{Format: reports.Format}
+	for _, scenario := range all {
+		result, err := c.Check(ctx, scenario)
+		if err != nil {
+			return report, err
+		}
+		report.Results = append(report.Results, result)
+	}
+	return report, nil
+}
+
+// Check gives the verdict on one scenario. A limit or an interrupt is no error: the result says so.
+func (c Checker) Check(ctx context.Context, scenario scenarios.Scenario) (reports.Result, error) {
+	if n := scenario.Bounds.Attempts * scenario.Bounds.Generations; n > maxChecked {
+		return reports.Result{}, fmt.Errorf("%s: bounds: attempts times generations is %d, above the limit of %d for a check; simulate takes more",
+			scenario.Source, n, maxChecked)
+	}
+	system := scenario.System()
+	table := system.Model().Table()
+	options := sim.Options{MaxMemory: c.MaxMemory}
+	if c.Progress != nil {
+		options.Progress = func(text string) { c.Progress(scenario.Name + ": " + text) }
+	}
+	found, engine, stopped := c.search(ctx, table, options)
+
+	result := newResult(scenario)
+	result.Engine = engine
+	if found.States.Sign() > 0 {
+		result.States = found.States.String()
+	}
+	if stopped == nil {
+		result.Acceptance, stopped = c.acceptance(ctx, system, table, found)
+	}
+	if stopped != nil && !isLimit(ctx, stopped) {
+		return result, fmt.Errorf("%s: %w", scenario.Source, stopped)
+	}
+	if counts := found.Counts; counts != nil && counts.Unbounded {
+		result.Histories = "unbounded"
+	} else if counts != nil {
+		result.Histories = counts.Histories.String()
+	}
+	result.Witnesses = witnesses(table, found.Marks)
+
+	unbroken := reports.Holds
+	if stopped != nil {
+		unbroken, result.Reason = reports.Inconclusive, "the search was cut short: "+stopped.Error()
+	}
+	judge(&result, table, found.Marks, unbroken)
+	if err := addCounterexamples(&result, scenario, table, found.Paths); err != nil {
+		return result, err
+	}
+	if result.Verdict == reports.Holds && found.Marks&table.Marks(fence.LateYesArrives) == 0 {
+		result.Verdict, result.Reason = reports.Inconclusive, noLateYes
+	}
+	if stopped == nil && !scenario.Changed {
+		result.Expect = expectation(scenario.Expect, result)
+	}
+	return result, nil
+}
+
+func isLimit(ctx context.Context, err error) bool {
+	return ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) ||
+		errors.Is(err, sim.ErrMemory) || errors.Is(err, explicit.ErrTooManyStates)
+}
+
+func (c Checker) acceptance(ctx context.Context, system fence.System, table *sim.Table, found sim.Result) (*reports.Acceptance, error) {
+	has := func(name string) bool { return found.Marks&table.Marks(name) != 0 }
+	var acceptance reports.Acceptance
+	below := has(fence.RatioBelowOne)
+	if counts := found.Counts; counts != nil && !counts.Unbounded {
+		acceptance.Numerator, acceptance.Denominator = counts.Numerator.String(), counts.Denominator.String()
+		below = counts.Numerator.Cmp(counts.Denominator) < 0
+	} else if !below && has(fence.LateLabel) && has(fence.SealedAuthCountUnchanged) {
+		// Both happen, but never in one step. Only a search that remembers them can tell if in one history.
+		system.RememberLate = true
+		table = system.Model().Table()
+		var err error
+		if found, _, err = c.search(ctx, table, sim.Options{MaxMemory: c.MaxMemory, Until: table.Marks(fence.RatioBelowOne), NoPaths: true}); err != nil {
+			return nil, err
+		}
+		below = has(fence.RatioBelowOne)
+	}
+	switch {
+	case below:
+		acceptance.Ratio = reports.RatioBelowOne
+	case has(fence.LateLabel):
+		acceptance.Ratio = reports.RatioOne
+	default:
+		acceptance.Ratio = reports.RatioNoLateLabel
+	}
+	return &acceptance, nil
+}
+
+// expectation is nil where the scenario expects what every scenario does: that nothing breaks.
+func expectation(expect scenarios.Expect, result reports.Result) *reports.Expectation {
+	if len(expect.Violated) == 0 {
+		return nil
+	}
+	var expected []string
+	for _, name := range scenarios.PropertyName("").Words() {
+		if slices.Contains(expect.Violated, scenarios.PropertyName(name)) {
+			expected = append(expected, name)
+		}
+	}
+	return &reports.Expectation{Violated: expected, Met: slices.Equal(expected, result.Named(reports.Violated))}
+}

@@ -1,0 +1,65 @@
+package harness
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/reports"
+	"github.com/fencesim/fencesim/scenarios"
+	"github.com/fencesim/fencesim/sim"
+)
+
+func newResult(scenario scenarios.Scenario) reports.Result {
+	return reports.Result{Scenario: scenario.Name, About: scenario.About, Config: &scenario.Config}
+}
+
+// judge gives each property its verdict, and the result its own.
+func judge(result *reports.Result, table *sim.Table, marks sim.Marks, unbroken reports.Verdict) {
+	result.Verdict = unbroken
+	for i := range table.Breakable().All() {
+		property := reports.Property{Name: table.Properties[i].Name, Verdict: unbroken}
+		if marks.Has(i) {
+			property.Verdict, result.Verdict = reports.Violated, reports.Violated
+		}
+		result.Properties = append(result.Properties, property)
+	}
+}
+
+func witnesses(table *sim.Table, marks sim.Marks) (all []reports.Witness) {
+	for _, witness := range fence.Witnesses {
+		all = append(all, reports.Witness{Name: witness.Name, Order: witness.Claim, Reached: marks&table.Marks(witness.Name) != 0})
+	}
+	return all
+}
+
+// addCounterexamples replays each path from scratch, so that nothing is shown on an engine's word
+// alone. Properties that one path breaks equally soon share its listing.
+func addCounterexamples(result *reports.Result, scenario scenarios.Scenario, table *sim.Table, paths map[int][]sim.Step) error {
+	for i := range result.Properties {
+		path, broken := paths[i]
+		if !broken || result.Properties[i].Trace != nil {
+			continue
+		}
+		trace := scenarios.NewTrace(scenario, table.Names(path))
+		replayed, err := play(trace)
+		if err != nil {
+			return err
+		}
+		listing := replayed.listing
+		listing.Breaches = slices.DeleteFunc(listing.Breaches, func(breach reports.Breach) bool {
+			j := slices.IndexFunc(result.Properties, func(p reports.Property) bool { return p.Name == breach.Property })
+			property := &result.Properties[j]
+			if property.Trace != nil || breach.Step != len(path) || len(paths[j]) != len(path) {
+				return true
+			}
+			property.Steps, property.Trace = len(path), trace
+			return false
+		})
+		if result.Properties[i].Trace == nil {
+			return fmt.Errorf("a fault in fencesim: a counterexample to %s does not break it when replayed:\n%s", result.Properties[i].Name, trace.Command())
+		}
+		result.Listings = append(result.Listings, listing)
+	}
+	return nil
+}

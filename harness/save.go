@@ -1,0 +1,46 @@
+package harness
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"github.com/fencesim/fencesim/harness/outdir"
+	"github.com/fencesim/fencesim/reports"
+)
+
+// Save writes a report to a folder: result.json, and a trace for each broken property.
+func Save(dir string, report reports.Report) error {
+	writeJSON := func(name string, value any) error {
+		return outdir.Write(dir, name, func(w io.Writer) error { return reports.JSON(w, value) })
+	}
+	taken := map[string]bool{}
+	for _, result := range report.Results {
+		stem := fileStem(result.Scenario, taken)
+		for _, property := range result.Properties {
+			if property.Trace == nil {
+				continue
+			}
+			if err := writeJSON(stem+"."+fileStem(property.Name, map[string]bool{})+".trace.json", property.Trace); err != nil {
+				return err
+			}
+		}
+	}
+	return writeJSON("result.json", report)
+}
+
+// fileStem makes a user's name safe on every file system, and different from those taken.
+func fileStem(name string, taken map[string]bool) string {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	base := fmt.Sprintf("%.48s", strings.Join(words, "-"))
+	if base == "" {
+		base = "scenario"
+	}
+	stem := base
+	for n := 2; taken[stem]; n++ {
+		stem = fmt.Sprintf("%s-%d", base, n)
+	}
+	taken[stem] = true
+	return stem
+}

@@ -1,0 +1,186 @@
+package fence
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/fencesim/fencesim/sim"
+)
+
+// builtInGate is the gate that a Design describes. Its open, seal and append are each atomic.
+type builtInGate struct{ Design }
+
+// An entry is what the built-in gate keeps for one generation. Its state is a list of them.
+type entry struct {
+	gen Generation
+	Record
+	disk       Record // under buffered writes
+	remembered bool   // in the set of an in-memory fence
+	pending    sim.List[Answer]
+}
+
+func entries(state GateState) []entry { return state.(sim.List[entry]).Items() }
+
+func place(all []entry, g Generation) int { return g.Number - all[0].gen.Number }
+
+func entryOf(state GateState, g Generation) entry {
+	all := entries(state)
+	return all[place(all, g)]
+}
+
+func (b builtInGate) Scope() Scope {
+	if b.Token != "checked" || b.StaleYes == "open-next" {
+		return OneAttempt
+	}
+	return OneGeneration
+}
+
+func (b builtInGate) Empty(generations []Generation) GateState {
+	var all []entry
+	for _, g := range generations {
+		all = append(all, entry{gen: g})
+	}
+	return sim.ListOf(all...)
+}
+
+func (b builtInGate) Do(state GateState, in Input) (GateState, Reply) {
+	all := entries(state)
+	var reply Reply
+	switch in.Kind {
+	case Open:
+		b.open(&all[place(all, in.Gen)])
+	case Seal, RogueSeal:
+		reply = b.seal(&all[b.target(all, in.Gen, "not-on-seals")])
+	case Label:
+		reply = b.label(all, in)
+	case Append:
+		reply = b.append(all, in)
+	case Flush:
+		for i := range all {
+			all[i].disk = all[i].Record
+		}
+	case Restart:
+		for i, e := range all {
+			all[i] = entry{gen: e.gen, Record: e.Record, disk: e.disk}
+			if b.Writes == "buffered" {
+				all[i].Record = e.disk
+			}
+		}
+	}
+	return sim.ListOf(all...), reply
+}
+
+// target is the record that a message acts on: its own, unless such messages carry no token.
+func (b builtInGate) target(all []entry, g Generation, tokenless string) int {
+	for i := len(all) - 1; b.Token == tokenless && i > place(all, g); i-- {
+		if all[i].Status != StatusAbsent {
+			return i
+		}
+	}
+	return place(all, g)
+}
+
+func (b builtInGate) open(r *entry) {
+	if r.Status == StatusAbsent {
+		r.Status = StatusOpen
+	} else if b.RepeatOpen == "reset" {
+		r.Record, r.remembered = Record{Status: StatusOpen}, false
+	}
+}
+
+func (b builtInGate) seal(r *entry) Reply {
+	if r.Status == StatusOpen || r.Status == StatusAbsent && b.EarlySeal == "tombstone" {
+		r.Status, r.remembered = StatusSealed, b.Fence == "in-memory"
+		r.Compensations++
+	}
+	return Reply{Auths: r.Auths}
+}
+
+func (b builtInGate) label(all []entry, in Input) Reply {
+	if r := b.target(all, in.Gen, "not-on-labels"); b.fenced(all[r]) {
+		return b.stale(all, r, in.Answer)
+	}
+	if !b.authorizes(in.Answer) {
+		return Reply{Result: Reject, Why: string(in.Answer) + " does not authorize"}
+	}
+	own := &all[place(all, in.Gen)]
+	own.pending = sim.ListOf(append(own.pending.Items(), in.Answer)...)
+	return Reply{Paused: true}
+}
+
+func (b builtInGate) append(all []entry, in Input) Reply {
+	own := &all[place(all, in.Gen)]
+	own.pending = sim.ListOf(slices.Delete(own.pending.Items(), in.N, in.N+1)...)
+
+	at := b.target(all, in.Gen, "not-on-labels")
+	r := &all[at]
+	if b.Fence != "at-gate" && b.fenced(*r) {
+		return b.stale(all, at, in.Answer)
+	}
+	if r.Auths > 0 && b.Accept == "once" {
+		return Reply{Result: Duplicate, Why: "the record already has an auth"}
+	}
+	reply := Reply{Result: Accept, Why: "the record is " + r.Status.String()}
+	if r.Status != StatusOpen {
+		reply.Why += ", but no fence stops it"
+	}
+	if r.Auths++; b.Fence == "none" && r.Status == StatusSealed {
+		r.Status = StatusOpen
+	}
+	return reply
+}
+
+func (b builtInGate) fenced(r entry) bool {
+	switch b.Fence {
+	case "none":
+		return false
+	case "in-memory":
+		return r.remembered
+	}
+	return r.Status != StatusOpen
+}
+
+func (b builtInGate) authorizes(answer Answer) bool {
+	return answer == Yes || answer == Unknown && b.Unknown == "accept" || answer == Misstamped && b.Stamp == "ignored"
+}
+
+func (b builtInGate) stale(all []entry, r int, answer Answer) Reply {
+	switch {
+	case !b.authorizes(answer) || all[r].Status != StatusSealed:
+	case b.StaleYes == "compensate":
+		all[r].Compensations++
+	case b.StaleYes == "open-next" && r+1 < len(all) && all[r+1].Status == StatusAbsent:
+		all[r+1].Status = StatusOpen
+	}
+	return Reply{Result: Reject, Stale: true, Why: "stale drop, the record is " + all[r].Status.String()}
+}
+
+func (b builtInGate) Steps(state GateState) (steps []sim.OwnStep[Input]) {
+	all := entries(state)
+	for _, e := range all {
+		for i, answer := range e.pending.Items() {
+			steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: Append, Gen: e.gen, Answer: answer, N: i}})
+		}
+	}
+	if b.Writes == "buffered" && slices.ContainsFunc(all, func(e entry) bool { return e.Record != e.disk }) {
+		steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: Flush}, Together: true})
+	}
+	return steps
+}
+
+func (b builtInGate) Running(state GateState, g Generation) (calls []Input) {
+	for _, answer := range entryOf(state, g).pending.Items() {
+		calls = append(calls, Input{Kind: Label, Gen: g, Answer: answer})
+	}
+	return calls
+}
+
+func (b builtInGate) Read(state GateState, g Generation) Record { return entryOf(state, g).Record }
+
+func (b builtInGate) Describe(state GateState, g Generation) []sim.Field {
+	e := entryOf(state, g)
+	return []sim.Field{
+		{Name: "in-fence-set", Value: yesOrNo(e.remembered)},
+		{Name: "on-disk", Value: fmt.Sprintf("%s/%d/%d", e.disk.Status, e.disk.Auths, e.disk.Compensations)},
+	}
+}

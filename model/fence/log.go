@@ -1,0 +1,150 @@
+package fence
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/linear"
+)
+
+// A Touch is the fact that a step of the log named a generation or changed its record.
+type Touch struct {
+	Gen           Generation
+	Before, After Record
+	// Call is what the step was part of. It may name another generation, or none.
+	Call Input
+	// Arrived says that the call began in this step.
+	Arrived bool
+	Reply   Reply
+}
+
+// Named says whether the step's call names the touched generation.
+func (t Touch) Named() bool { return t.Call.Gen == t.Gen }
+
+// logPart is the wiring around the gate for the generations of one scope.
+type logPart struct {
+	System
+	generations []Generation
+}
+
+func (s System) log(generations []Generation) sim.Node[GateState, Input] {
+	l := &logPart{s, generations}
+	return sim.Node[GateState, Input]{
+		At:       s.address(Log, generations[0]),
+		Start:    s.Gate.Empty(generations),
+		Handle:   l.handle,
+		Steps:    l.steps,
+		Restart:  l.restart,
+		Describe: l.describe,
+	}
+}
+
+func (l *logPart) steps(state GateState) []sim.OwnStep[Input] {
+	steps := l.Gate.Steps(state)
+	for _, g := range l.generations {
+		if l.Gate.Read(state, g).Status == StatusAbsent {
+			steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: Stray, Gen: g}, Fault: Strays})
+		}
+	}
+	return steps
+}
+
+func (l *logPart) handle(state GateState, in Input, out *effects) GateState {
+	if in.Kind == RogueSeal && l.Design.Writers == "split" {
+		return state
+	}
+	if in.Kind == Stray {
+		in = Input{Kind: Label, Gen: in.Gen, Answer: Yes}
+	}
+	next, reply := l.Gate.Do(state, in)
+	touch := Touch{Call: in, Reply: reply}
+	if in.Kind != Flush {
+		running := l.Gate.Running(state, in.Gen)
+		place := len(running)
+		if touch.Arrived = in.Kind != Append; touch.Arrived {
+			out.Note(callEvent(in, 0, nil))
+		} else {
+			touch.Call, place = running[in.N], in.N
+		}
+		if !reply.Paused {
+			out.Note(callEvent(touch.Call, place, reply.output(touch.Call)))
+			l.answer(touch.Call, reply, l.Gate.Read(next, in.Gen), out)
+		}
+	}
+	l.noteTouches(state, next, touch, out)
+	return next
+}
+
+// answer sends what the planner hears of a call that has returned.
+func (l *logPart) answer(call Input, reply Reply, own Record, out *effects) {
+	switch call.Kind {
+	case Open:
+		out.Send(Input{Kind: Opened, Gen: call.Gen})
+	case Seal:
+		out.Send(Input{Kind: Sealed, Gen: call.Gen, N: reply.Auths})
+	case Label:
+		if l.Design.Seal == "after-label" {
+			out.Send(Input{Kind: Decided, Gen: call.Gen})
+		}
+		if l.Design.Advice == "late-yes" && call.Answer == Yes && reply.Result == Reject && own.Status == StatusSealed {
+			out.Send(Input{Kind: LateYes, Gen: call.Gen})
+		}
+	}
+}
+
+func (l *logPart) restart(state GateState, out *effects) GateState {
+	for _, g := range l.generations {
+		for place, call := range slices.Backward(l.Gate.Running(state, g)) {
+			out.Note(callEvent(call, place, linear.Unknown{}))
+			out.Reach(LogRestartInFlight)
+		}
+	}
+	next, _ := l.Gate.Do(state, Input{Kind: Restart})
+	l.noteTouches(state, next, Touch{Call: Input{Kind: Restart}}, out)
+	return next
+}
+
+func (l *logPart) noteTouches(before, after GateState, touch Touch, out *effects) {
+	for _, g := range l.generations {
+		touch.Gen, touch.Before, touch.After = g, l.Gate.Read(before, g), l.Gate.Read(after, g)
+		if touch.Named() || touch.Before != touch.After {
+			out.Note(touch)
+		}
+		if touch.Named() && touch.Arrived && touch.Call.Answer == Yes && touch.Before.Status == StatusSealed && touch.Before.Auths > 0 {
+			out.Note(cue{g, yesRepeated})
+		}
+	}
+}
+
+func (l *logPart) describe(state GateState) (fields []sim.Field) {
+	for _, g := range l.generations {
+		record := l.Gate.Read(state, g)
+		for _, field := range append([]sim.Field{
+			{Name: "status", Value: record.Status.String()},
+			{Name: "auths", Value: strconv.Itoa(record.Auths)},
+			{Name: "compensations", Value: strconv.Itoa(record.Compensations)},
+			{Name: "pending", Value: strconv.Itoa(len(l.Gate.Running(state, g)))},
+		}, l.Gate.Describe(state, g)...) {
+			fields = append(fields, sim.Field{Name: l.Bounds.GenerationName(g) + "." + field.Name, Value: field.Value})
+		}
+	}
+	return fields
+}
+
+// Returns words what a label or a seal returned in the step that noted these facts, if anything.
+func Returns(facts []any) string {
+	for _, fact := range facts {
+		touch, ok := fact.(Touch)
+		switch {
+		case !ok || !touch.Named() || touch.Reply.Paused:
+		case touch.answersSeal():
+			return strconv.Itoa(touch.Reply.Auths)
+		case touch.Reply.Why != "":
+			return string(touch.Reply.Result) + " (" + touch.Reply.Why + ")"
+		default:
+			return string(touch.Reply.Result)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,92 @@
+package fence
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/linear"
+)
+
+// Strays names the budget of stray labels. Like those of package sim, it is a key under "faults".
+const Strays = "strays"
+
+type effects = sim.Effects[Input]
+
+// A System is the protocol around one gate.
+type System struct {
+	Config
+	// Gate is nil for the built-in one.
+	Gate Gate
+	// RememberLate makes the witness RatioBelowOne exact, at the price of more states. Without it, the
+	// witness needs one step that both brings a late label and finds the count changed.
+	RememberLate bool
+}
+
+// Model wires the nodes and the checker's observers together.
+func (s System) Model() *sim.Model[Input] {
+	if s.Gate == nil {
+		s.Gate = builtInGate{s.Design}
+	}
+	model := &sim.Model[Input]{
+		Properties: slices.Concat(Properties, Witnesses, ratioWitnesses),
+		Ratio:      sim.Ratio{Among: LateLabel, Unless: SealedAuthCountUnchanged},
+		Faults: map[string]int{
+			sim.Duplicates:        s.Faults.Duplicates,
+			sim.Drops:             s.Faults.Drops,
+			Strays:                s.Faults.Strays,
+			sim.Restarts(Planner): s.Faults.Restarts.Planner,
+			sim.Restarts(Lane):    s.Faults.Restarts.Lane,
+			sim.Restarts(Server):  s.Faults.Restarts.Server,
+			sim.Restarts(Log):     s.Faults.Restarts.Log,
+		},
+		Name: s.Bounds.InputName,
+		Route: func(message Input) (sim.Address, sim.Address) {
+			from, to := message.Kind.Route()
+			return s.address(from, message.Gen), s.address(to, message.Gen)
+		},
+		Droppable: func(message Input) bool {
+			from, to := message.Kind.Route()
+			return from == Lane || to == Lane
+		},
+	}
+	monitor := linear.NewMonitor(Specification, Linearizable)
+	var shared []Generation
+	for attempt := 1; attempt <= s.Bounds.Attempts; attempt++ {
+		sim.AddNode(model, s.planner(attempt))
+		for number := 1; number <= s.Bounds.Generations; number++ {
+			g := Generation{attempt, number}
+			sim.AddNode(model, s.lane(g))
+			sim.AddNode(model, s.server(g))
+			sim.AddObserver(model, s.judge(g))
+			sim.AddObserver(model, monitor.Observer(s.address(Log, g), g, s.Bounds.GenerationName(g)))
+			if s.Faults.Restarts.Planner > 0 {
+				sim.AddObserver(model, s.restartWitness(g))
+			}
+			if shared = append(shared, g); s.closesScope(g) {
+				sim.AddNode(model, s.log(shared))
+				shared = nil
+			}
+		}
+	}
+	return model
+}
+
+// address is the part of a node that holds a generation's state.
+func (s System) address(node string, g Generation) sim.Address {
+	part := strconv.Itoa(g.Attempt)
+	switch {
+	case node == Log && s.Gate.Scope() == Everything:
+		part = ""
+	case node == Lane || node == Server || node == Log && s.Gate.Scope() == OneGeneration:
+		part += "." + strconv.Itoa(g.Number)
+	}
+	return sim.Address{Node: node, Part: part}
+}
+
+// closesScope says that g is the last generation in its part of the log.
+func (s System) closesScope(g Generation) bool {
+	scope := s.Gate.Scope()
+	return scope == OneGeneration ||
+		g.Number == s.Bounds.Generations && (scope == OneAttempt || g.Attempt == s.Bounds.Attempts)
+}

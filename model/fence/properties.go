@@ -1,0 +1,99 @@
+package fence
+
+import (
+	"fmt"
+
+	"github.com/fencesim/fencesim/sim"
+)
+
+// The names of the properties.
+const (
+	SealedAuthCountUnchanged  = "sealed-auth-count-unchanged"
+	SealIsTerminal            = "seal-is-terminal"
+	AtMostOneAuth             = "at-most-one-auth"
+	OnlyMatchingYesAuthorizes = "only-matching-yes-authorizes"
+	AtMostOneCompensation     = "at-most-one-compensation"
+	OnlyPlannerOpensAndSeals  = "only-planner-opens-and-seals"
+	Linearizable              = "linearizable"
+	EveryGenerationSeals      = "every-generation-seals"
+)
+
+// Properties are the promises of a fence, the gravest first.
+var Properties = []sim.Property{
+	{Name: SealedAuthCountUnchanged, Claim: "A sealed generation never gains or loses an authorization."},
+	{Name: SealIsTerminal, Claim: "Once its seal is answered, a generation is sealed for good."},
+	{Name: AtMostOneAuth, Claim: "A generation is authorized at most once."},
+	{Name: OnlyMatchingYesAuthorizes, Claim: "Only a yes for that very generation and error authorizes it."},
+	{Name: AtMostOneCompensation, Claim: "A generation is compensated at most once."},
+	{Name: OnlyPlannerOpensAndSeals, Claim: "Only the planner's open and seal of a generation change its status."},
+	{Name: Linearizable, Claim: "The log answers as a correct fence would, one call at a time."},
+	{Name: EveryGenerationSeals, Kind: sim.AtRest, Claim: "Every generation that is started gets sealed."},
+}
+
+// sealMemory is what the checker knows of a generation's seal.
+type sealMemory struct {
+	answered bool
+	count    int
+	// late and changed outlast their step only under RememberLate.
+	late, changed bool
+}
+
+// judge holds one generation to every property but linearizability.
+func (s System) judge(g Generation) sim.Observer[sealMemory, Touch] {
+	bounds, remember := s.Bounds, s.RememberLate
+	return sim.Observer[sealMemory, Touch]{
+		Watches: []sim.Address{s.address(Log, g)},
+		Hears:   func(t Touch) bool { return t.Gen == g },
+		Observe: func(seal sealMemory, t Touch, findings *sim.Findings) sealMemory {
+			seal.witness(t, findings)
+			seal.judge(t, bounds.GenerationName(g), findings)
+			judgeRecord(t, bounds, findings)
+			if seal.late && seal.changed {
+				findings.Reach(RatioBelowOne)
+			}
+			if !remember {
+				return sealMemory{answered: seal.answered, count: seal.count}
+			}
+			return seal
+		},
+	}
+}
+
+// answersSeal says that a seal of the touched generation returned, whoever sent it.
+func (t Touch) answersSeal() bool {
+	return t.Named() && (t.Call.Kind == Seal || t.Call.Kind == RogueSeal) && !t.Reply.Paused
+}
+
+func (seal *sealMemory) judge(t Touch, g string, findings *sim.Findings) {
+	if !seal.answered && t.answersSeal() {
+		seal.answered, seal.count = true, t.Reply.Auths
+	}
+	if seal.answered && t.After.Auths != seal.count {
+		seal.changed = true
+		findings.Break(SealedAuthCountUnchanged,
+			fmt.Sprintf("%s.auths stays %d, as its seal reported", g, seal.count), fmt.Sprintf("%s.auths is %d", g, t.After.Auths))
+	}
+	if seal.answered && t.After.Status != StatusSealed {
+		findings.Break(SealIsTerminal, g+" is sealed, as its seal was answered", fmt.Sprintf("%s is %s", g, t.After.Status))
+	}
+}
+
+func judgeRecord(t Touch, bounds Bounds, findings *sim.Findings) {
+	g, restart := bounds.GenerationName(t.Gen), t.Call.Kind == Restart
+	if t.After.Auths > 1 {
+		findings.Break(AtMostOneAuth, g+".auths is at most 1", fmt.Sprintf("%s.auths is %d", g, t.After.Auths))
+	}
+	if t.After.Compensations > 1 {
+		findings.Break(AtMostOneCompensation, g+".compensations is at most 1", fmt.Sprintf("%s.compensations is %d", g, t.After.Compensations))
+	}
+	if t.After.Auths > t.Before.Auths && !restart && t.Call != (Input{Kind: Label, Gen: t.Gen, Answer: Yes}) {
+		findings.Break(OnlyMatchingYesAuthorizes,
+			fmt.Sprintf("only label(%s, yes) raises %s.auths", g, g), bounds.InputName(t.Call)+" raised it")
+	}
+	byPlanner := t.Named() && (t.Call.Kind == Open || t.Call.Kind == Seal)
+	if t.After.Status != t.Before.Status && !byPlanner && (!restart || t.Before.Status == StatusAbsent) {
+		findings.Break(OnlyPlannerOpensAndSeals,
+			fmt.Sprintf("only the planner's open(%s) and seal(%s) change %s.status", g, g, g),
+			fmt.Sprintf("%s made it %s", bounds.InputName(t.Call), t.After.Status))
+	}
+}

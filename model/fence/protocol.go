@@ -1,0 +1,119 @@
+// Package fence is the fence protocol, written once for every command to run.
+//
+// A planner opens a generation of an attempt, asks a slow side lane whether a retry is allowed, and
+// seals the generation on its own clock. The lane's label may come late, twice or never. A sealed
+// generation must not gain an authorization.
+//
+//	planner --open, seal--> log        log --opened, sealed, late-yes, decided--> planner
+//	planner --classify--> lane --infer--> server --answer--> lane --label--> log
+package fence
+
+import "fmt"
+
+// The four nodes.
+const (
+	Planner = "planner"
+	Lane    = "lane"
+	Server  = "server"
+	Log     = "log"
+)
+
+// A Generation is one try of one attempt. Both count from 1.
+type Generation struct{ Attempt, Number int }
+
+// An Answer is what the server says about a retry.
+type Answer string
+
+// The answers. Only Yes should authorize.
+const (
+	Yes     Answer = "yes"
+	No      Answer = "no"
+	Unknown Answer = "unknown"
+	// Misstamped is a yes whose hash is not that of the error being judged.
+	Misstamped Answer = "misstamped"
+	// Rogue is a bug in the lane: in place of a label it sends a seal of its own.
+	Rogue Answer = "rogue"
+)
+
+// An Input is a message, or a step that a node takes by itself.
+type Input struct {
+	Kind   Kind
+	Gen    Generation
+	Answer Answer
+	// N is the auth count in a Sealed, and the place among the running calls in an Append.
+	N int
+}
+
+// Kind is the word by which an input is known.
+type Kind string
+
+// The messages.
+const (
+	Open      Kind = "open"
+	Opened    Kind = "opened"
+	Classify  Kind = "classify"
+	Infer     Kind = "infer"
+	Answered  Kind = "answer"
+	Label     Kind = "label"
+	Seal      Kind = "seal"
+	RogueSeal Kind = "rogue-seal"
+	Sealed    Kind = "sealed"
+	LateYes   Kind = "late-yes"
+	Decided   Kind = "decided"
+)
+
+// The own steps.
+const (
+	RetryTimer Kind = "retry-timer"
+	SealTimer  Kind = "seal-timer"
+	Decide     Kind = "decide"
+	Stray      Kind = "stray"
+	Append     Kind = "append"
+	Flush      Kind = "flush"
+	Restart    Kind = "restart"
+)
+
+// Route returns the sender and the receiver of a message.
+func (k Kind) Route() (from, to string) {
+	switch k {
+	case Open, Seal:
+		return Planner, Log
+	case Classify:
+		return Planner, Lane
+	case Infer:
+		return Lane, Server
+	case Answered:
+		return Server, Lane
+	case Label, RogueSeal:
+		return Lane, Log
+	}
+	return Log, Planner
+}
+
+// GenerationName is "g2", or "a1.g2" where there are several attempts.
+func (b Bounds) GenerationName(g Generation) string {
+	return fmt.Sprintf("%sg%d", b.attemptPrefix(g.Attempt), g.Number)
+}
+
+func (b Bounds) attemptPrefix(attempt int) string {
+	if b.Attempts == 1 {
+		return ""
+	}
+	return fmt.Sprintf("a%d.", attempt)
+}
+
+// InputName words an input. Saved traces hold these names, so they must not change.
+func (b Bounds) InputName(in Input) string {
+	g := b.GenerationName(in.Gen)
+	switch {
+	case in.Gen == Generation{}:
+		return string(in.Kind)
+	case in.Kind == Sealed:
+		return fmt.Sprintf("%s(%s, %d)", in.Kind, g, in.N)
+	case in.N > 0:
+		return fmt.Sprintf("%s #%d", b.InputName(Input{Kind: in.Kind, Gen: in.Gen, Answer: in.Answer}), in.N+1)
+	case in.Answer != "":
+		return fmt.Sprintf("%s(%s, %s)", in.Kind, g, in.Answer)
+	}
+	return fmt.Sprintf("%s(%s)", in.Kind, g)
+}

@@ -1,0 +1,138 @@
+package reports
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"unicode/utf8"
+)
+
+// Text writes every result in full and, if there are several, a line for each at the end.
+func Text(w io.Writer, report Report, style Style) error {
+	return text(w, report, style, func(Result) bool { return true })
+}
+
+// Brief writes a line for each result, and in full only those that did not come out as they should.
+func Brief(w io.Writer, report Report, style Style) error {
+	return text(w, report, style, func(r Result) bool { return r.Outcome() != Holds })
+}
+
+func text(w io.Writer, report Report, style Style, inFull func(Result) bool) error {
+	out := bufio.NewWriter(w)
+	several := len(report.Results) > 1
+	for _, result := range report.Results {
+		if inFull(result) {
+			if style.result(out, result); several {
+				fmt.Fprintln(out)
+			}
+		}
+	}
+	if several {
+		style.summary(out, report)
+	}
+	return out.Flush()
+}
+
+func (s Style) verdict(outcome Verdict, text string) string {
+	switch outcome {
+	case Holds:
+		return s.good(text)
+	case Violated:
+		return s.bad(text)
+	}
+	return s.doubt(text)
+}
+
+func (s Style) result(w io.Writer, r Result) {
+	fmt.Fprintf(w, "%s: %s\n", Printable(r.Scenario), s.verdict(r.Outcome(), Printable(r.headline())))
+	for _, listing := range r.Listings {
+		fmt.Fprintln(w)
+		s.listing(w, listing)
+	}
+	if len(r.Listings) > 0 {
+		fmt.Fprintln(w)
+	}
+	fact := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(w, "  %s %s\n", s.faint(fmt.Sprintf("%-12s", name)), Printable(value))
+		}
+	}
+	fact("reason", r.Reason)
+	// A counterexample speaks for itself, but a pass is only as good as its bounds and witnesses.
+	if r.Verdict != Violated && r.Config != nil {
+		fact("design", designPhrase(r.Design))
+		fact("bounds", boundsPhrase(r.Bounds))
+		fact("faults", faultsPhrase(r.Faults))
+	}
+	fact("covered", r.coverage())
+	if r.Acceptance != nil {
+		fact("ratio", r.Acceptance.String())
+	}
+	fact("properties", propertiesPhrase(r))
+	fact("not checked", strings.Join(r.Named(NotChecked), ", "))
+	if r.Verdict != Violated {
+		for _, witness := range r.Witnesses {
+			fact(map[bool]string{true: "reached", false: "NOT reached"}[witness.Reached], witness.Order)
+		}
+	}
+}
+
+func propertiesPhrase(r Result) string {
+	var parts []string
+	if broken := r.Named(Violated); len(broken) > 0 {
+		parts = append(parts, fmt.Sprintf("%d violated (%s)", len(broken), strings.Join(broken, ", ")))
+	}
+	if n := len(r.Named(Holds)); n > 0 {
+		parts = append(parts, counted(n, "holds", "hold"))
+	}
+	if n := len(r.Named(Inconclusive)); n > 0 {
+		parts = append(parts, fmt.Sprintf("%d inconclusive", n))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (s Style) listing(w io.Writer, l Listing) {
+	breaks := map[int]bool{}
+	for _, breach := range l.Breaches {
+		breaks[breach.Step] = true
+		fmt.Fprintf(w, "%s %s %s\n", s.bad("Broken:"), Printable(breach.Promise), s.faint("["+Printable(breach.Property)+"]"))
+	}
+	var who, what int
+	for _, step := range l.Steps {
+		who, what = max(who, utf8.RuneCountInString(step.who())), max(what, utf8.RuneCountInString(step.what()))
+	}
+	for i, step := range l.Steps {
+		line := fmt.Sprintf("%3d  %-*s  %-*s  %s", i+1, who, step.who(), what, step.what(), step.effect())
+		line = Printable(strings.TrimRight(line, " "))
+		switch {
+		case breaks[i+1]:
+			fmt.Fprintln(w, s.bad(">"+line))
+		case step.Fault != "":
+			fmt.Fprintln(w, " "+s.doubt(line))
+		default:
+			fmt.Fprintln(w, " "+line)
+		}
+	}
+	for _, breach := range l.Breaches {
+		fmt.Fprintf(w, "Expected: %s. Observed: %s.\n", Printable(breach.Expected), Printable(breach.Observed))
+	}
+	fmt.Fprintf(w, "Repeat: %s\n", Printable(l.Command))
+}
+
+func (s Style) summary(w io.Writer, report Report) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	count := map[Verdict]int{}
+	for _, r := range report.Results {
+		count[r.Outcome()]++
+		detail := r.coverage()
+		if broken := r.Named(Violated); len(broken) > 0 {
+			detail = strings.Join(broken, ", ")
+		}
+		status := map[Verdict]string{Holds: "ok", Violated: "FAIL", Inconclusive: "?"}[r.Outcome()]
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", s.verdict(r.Outcome(), status), Printable(r.Scenario), Printable(r.headline()), Printable(detail))
+	}
+	table.Flush()
+	fmt.Fprintf(w, "\n%d scenarios: %d ok, %d failed, %d inconclusive\n", len(report.Results), count[Holds], count[Violated], count[Inconclusive])
+}

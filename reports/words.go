@@ -1,0 +1,127 @@
+package reports
+
+import (
+	"fmt"
+	"math/big"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/sim"
+)
+
+// The phrases in this file are shared by every rendering. They are plain text, to be escaped by the caller.
+
+// grouped puts commas in a decimal count.
+func grouped(count string) string {
+	if n, ok := new(big.Int).SetString(count, 10); ok {
+		return humanize.BigComma(n)
+	}
+	return count
+}
+
+// counted is "1 step" or "12 steps".
+func counted(count any, one, many string) string {
+	if text := fmt.Sprint(count); text != "1" {
+		return grouped(text) + " " + many
+	}
+	return "1 " + one
+}
+
+// headline is the verdict together with what expect made of it.
+func (r Result) headline() string {
+	switch {
+	case r.Expect == nil:
+		return string(r.Verdict)
+	case r.Expect.Met:
+		return string(r.Verdict) + ", as expected"
+	}
+	return string(r.Verdict) + ", but expected to break exactly " + strings.Join(r.Expect.Violated, ", ")
+}
+
+func (r Result) coverage() string {
+	states := counted(r.States, "state", "states")
+	switch {
+	case r.States == "":
+		return ""
+	case r.Acceptance == nil:
+		return "at least " + states + ", not all"
+	case r.Histories == "":
+		return "every history, through " + states
+	case r.Histories == "unbounded":
+		return "every history (they are unbounded), through " + states
+	}
+	return "all " + counted(r.Histories, "history", "histories") + ", through " + states
+}
+
+func (a Acceptance) String() string {
+	if a.Denominator == "" || a.Denominator == "0" {
+		return string(a.Ratio)
+	}
+	return fmt.Sprintf("%s (%s of %s)", a.Ratio, grouped(a.Numerator), grouped(a.Denominator))
+}
+
+func designPhrase(design fence.Design) string {
+	var changed []string
+	for _, choice := range design.Choices() {
+		if choice.Value != choice.Values[0] {
+			changed = append(changed, choice.Key+": "+choice.Value)
+		}
+	}
+	if changed == nil {
+		return "every choice at its default"
+	}
+	return strings.Join(changed, ", ")
+}
+
+func boundsPhrase(b fence.Bounds) string {
+	answers := make([]string, len(b.Answers))
+	for i, answer := range b.Answers {
+		answers[i] = string(answer)
+	}
+	return fmt.Sprintf("%s, %s, %s; answers %s", counted(b.Attempts, "attempt", "attempts"),
+		counted(b.Generations, "generation", "generations"), counted(b.Retries, "retry", "retries"), strings.Join(answers, ", "))
+}
+
+func faultsPhrase(f fence.Faults) string {
+	return fmt.Sprintf("%s, %s, %s; restarts: planner %d, lane %d, server %d, log %d",
+		counted(f.Duplicates, "duplicate", "duplicates"), counted(f.Drops, "drop", "drops"), counted(f.Strays, "stray", "strays"),
+		f.Restarts.Planner, f.Restarts.Lane, f.Restarts.Server, f.Restarts.Log)
+}
+
+// who is the sender and receiver of a message, or the node that takes a step by itself.
+func (s Step) who() string {
+	if s.From == "" {
+		return s.To
+	}
+	return s.From + " → " + s.To
+}
+
+// what is the message or own step, with its fault.
+func (s Step) what() string {
+	switch s.Kind {
+	case sim.Restart.String():
+		return "RESTART"
+	case sim.Duplicate.String():
+		return s.Input + " DUPLICATED"
+	case sim.Drop.String():
+		return s.Input + " DROPPED"
+	}
+	if s.Fault != "" {
+		return s.Input + " FAULT"
+	}
+	return s.Input
+}
+
+// effect is what the step returned and changed.
+func (s Step) effect() string {
+	var parts []string
+	if s.Returns != "" {
+		parts = append(parts, "returns "+s.Returns)
+	}
+	for _, change := range s.Changes {
+		parts = append(parts, fmt.Sprintf("%s %s → %s", change.Field, change.Before, change.After))
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,6 @@
+about: The set of sealed generations lives in memory, and a restart forgets it.
+design: {fence: in-memory}
+bounds: {generations: 1, retries: 0, answers: [yes, no, unknown]}
+faults: {duplicates: 0, strays: 0, restarts: {planner: 0, lane: 0, server: 0, log: 1}}
+expect:
+  violated: [sealed-auth-count-unchanged, linearizable]

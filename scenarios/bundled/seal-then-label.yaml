@@ -1,0 +1,5 @@
+about: A label that comes after the seal changes nothing, whatever it says.
+bounds: {generations: 1, retries: 0, answers: [yes, no, unknown]}
+faults: {duplicates: 0, strays: 0, restarts: 0}
+expect:
+  violated: []

@@ -1,0 +1,94 @@
+// Package scenarios loads what fencesim checks: scenario files, the bundled scenarios, and saved traces.
+package scenarios
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/model/input"
+)
+
+// Format is the version of the scenario and trace files that this release writes.
+const Format = 1
+
+// MaxGenerations is the limit on attempts times generations in any scenario.
+const MaxGenerations = 200_000
+
+// A Scenario is a design, the bounds to check it within, and what should come of that.
+type Scenario struct {
+	Format int    `json:"format" min:"1" max:"1" doc:"The version of this file format."`
+	Name   string `json:"name" doc:"The default is the file's name without its ending."`
+	About  string `json:"about,omitempty" doc:"One sentence for the reader of a report."`
+	fence.Config
+	Expect Expect   `json:"expect,omitzero" doc:"What a completed check of this file should find."`
+	Timing struct{} `json:"timing,omitzero" doc:"Delays and timers for simulate."`
+
+	// Source is the file that it came from, or its bundled name.
+	Source string `json:"-"`
+	// Changed says that it is no longer as written, so Expect does not apply.
+	Changed bool `json:"-"`
+}
+
+// Expect is the outcome that counts as success.
+type Expect struct {
+	Violated []PropertyName `json:"violated" doc:"Exactly these properties break."`
+}
+
+// A PropertyName is the name of one of fence.Properties.
+type PropertyName string
+
+// Words lists the valid names.
+func (PropertyName) Words() (names []string) {
+	for _, property := range fence.Properties {
+		names = append(names, property.Name)
+	}
+	return names
+}
+
+// UnmarshalText accepts only a valid name.
+func (p *PropertyName) UnmarshalText(text []byte) error {
+	i, err := input.Choose("property", string(text), p.Words())
+	*p = PropertyName(p.Words()[i])
+	return err
+}
+
+// Default returns what an empty file means.
+func Default() Scenario {
+	return Scenario{Format: Format, Name: "default", Source: "the default scenario", Config: fence.Default()}
+}
+
+// Parse reads a scenario in YAML or, if the file's name ends in .json, in JSON.
+func Parse(file string, data []byte) (Scenario, error) {
+	scenario := Default()
+	scenario.Name, scenario.Source = "", file
+	if err := input.Decode(file, data, &scenario); err != nil {
+		return scenario, err
+	}
+	if strings.TrimSpace(scenario.Name) == "" {
+		scenario.Name = strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+	}
+	return scenario, scenario.validate()
+}
+
+// System returns the protocol that the scenario describes.
+func (s Scenario) System() fence.System { return fence.System{Config: s.Config} }
+
+// With returns the scenario after assignments such as "design.fence=none".
+func (s Scenario) With(assignments ...string) (Scenario, error) {
+	for _, assignment := range assignments {
+		if err := input.Set(assignment, &s); err != nil {
+			return s, fmt.Errorf("--set %s: %w", assignment, err)
+		}
+		s.Changed = true
+	}
+	return s, s.validate()
+}
+
+func (s Scenario) validate() error {
+	if n := s.Bounds.Attempts * s.Bounds.Generations; n > MaxGenerations {
+		return fmt.Errorf("%s: bounds: attempts times generations is %d, above the limit of %d", s.Source, n, MaxGenerations)
+	}
+	return nil
+}

@@ -1,0 +1,14 @@
+package explicit
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// preferHugePages spares a large table most of its page faults and TLB misses. It is only advice.
+func preferHugePages[T any](items []T) {
+	if size := len(items) * int(unsafe.Sizeof(items[0])); size >= 4<<20 {
+		_ = unix.Madvise(unsafe.Slice((*byte)(unsafe.Pointer(&items[0])), size), unix.MADV_HUGEPAGE)
+	}
+}

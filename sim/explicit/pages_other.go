@@ -1,0 +1,5 @@
+//go:build !linux
+
+package explicit
+
+func preferHugePages[T any]([]T) {}

@@ -1,0 +1,171 @@
+package explicit
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+
+	"github.com/fencesim/fencesim/sim"
+)
+
+// A search runs on two goroutines. One expands the states of a level in order, and the other files
+// their successors in that same order, so timing never reaches the result.
+type search[K key] struct {
+	Engine
+	ctx     context.Context
+	options sim.Options
+	*expander[K]
+	visited *visited[K]
+	spare   chan []successor[K]
+	// transitions is the number of steps out of the states expanded so far.
+	transitions int
+
+	result   sim.Result
+	traced   sim.Marks
+	culprits map[int]culprit // by property, within the current level
+}
+
+// A culprit is the end of a counterexample: a state and, unless that is at fault itself, a step.
+type culprit struct {
+	state      uint32
+	last       []sim.Step
+	faultsLeft int
+}
+
+const (
+	batchSize = 4096
+	batches   = 8
+)
+
+func searchWith[K key](ctx context.Context, engine Engine, table *sim.Table, options sim.Options) (result sim.Result, err error) {
+	s := &search[K]{
+		Engine: engine, ctx: ctx, options: options, visited: newVisited[K](), spare: make(chan []successor[K], batches),
+		result: sim.Result{Paths: map[int][]sim.Step{}}, traced: options.Traced(table), culprits: map[int]culprit{},
+	}
+	defer func() {
+		s.settle() // a level that was cut short still gave shortest paths
+		s.result.States = big.NewInt(int64(s.visited.count))
+		result = s.result
+	}()
+	defer sim.Recover(&err)
+	for range batches {
+		s.spare <- nil
+	}
+	start := options.Start(table)
+	if start.Halted {
+		return
+	}
+	s.expander = newExpander[K](table, start)
+	s.wanted = ^sim.Marks(0)
+
+	for first, depth := 0, 0; first < s.visited.count; depth++ {
+		if options.Progress != nil {
+			options.Progress(fmt.Sprintf("%d states, %d steps deep", s.visited.count, depth))
+		}
+		end := s.visited.count
+		if engine.GiveUpAfter > 0 && end > engine.GiveUpAfter {
+			return result, ErrTooManyStates // between levels, so that the table has learned the same each time
+		}
+		s.level(first, end)
+		if s.settle(); s.result.Marks&options.Until != 0 {
+			return
+		}
+		first = end
+	}
+	if s.visited.count <= engine.CountUpTo {
+		s.result.Counts = s.count()
+	}
+	return
+}
+
+func (s *search[K]) reserve(bytes int) { s.options.Reserve(s.ctx, bytes) }
+
+// level expands the states from first to end, which are all those at one depth.
+func (s *search[K]) level(first, end int) {
+	pages := s.visited.pages
+	full, failed := make(chan []successor[K], batches), make(chan error, 1)
+	go func() {
+		defer close(failed)
+		var err error
+		for batch := range full {
+			if err == nil {
+				if err = s.file(batch); err != nil {
+					failed <- err
+				}
+			}
+			s.spare <- batch
+		}
+	}()
+	defer func() {
+		close(full)
+		for err := range failed {
+			defer sim.Abort(err)
+		}
+	}()
+
+	for i := first; i < end && len(failed) == 0; {
+		batch := (<-s.spare)[:0]
+		for ; i < end && len(batch) < batchSize; i++ {
+			var quiet bool
+			batch, quiet = s.expand(batch, at(pages, i).key, uint32(i))
+			if quiet || len(s.marked) > 0 {
+				s.judge(batch, at(pages, i).key, uint32(i), quiet)
+			}
+		}
+		s.transitions += len(batch)
+		full <- batch
+	}
+}
+
+func (s *search[K]) file(batch []successor[K]) (err error) {
+	defer sim.Recover(&err)
+	if s.visited.count > math.MaxInt32 {
+		return ErrTooManyStates
+	}
+	s.reserve(0)
+	s.visited.makeRoom(len(batch), s.reserve)
+	s.visited.add(batch)
+	return nil
+}
+
+// judge takes up the marks of the state just expanded and of its steps.
+func (s *search[K]) judge(batch []successor[K], k K, index uint32, quiet bool) {
+	if quiet {
+		s.blame(s.atRest(), culprit{index, nil, s.faultsLeft(k)})
+	}
+	for _, m := range s.marked {
+		step, left := s.named[batch[m.at].step], s.faultsLeft(k)
+		if s.table.Spends(step) != sim.NoFault {
+			left--
+		}
+		s.blame(m.marks, culprit{index, []sim.Step{step}, left})
+	}
+	s.marked = s.marked[:0]
+}
+
+func (s *search[K]) blame(marks sim.Marks, c culprit) {
+	marks &= s.wanted &^ sim.Halt
+	s.result.Marks |= marks
+	s.wanted &^= marks &^ s.traced
+	for property := range (marks & s.traced).All() {
+		if best, found := s.culprits[property]; !found || c.faultsLeft > best.faultsLeft {
+			s.culprits[property] = c
+		}
+	}
+}
+
+// settle turns the level's culprits into paths.
+func (s *search[K]) settle() {
+	for property, c := range s.culprits {
+		path := c.last
+		for i := c.state; i != 0; i = at(s.visited.pages, int(i)).parent {
+			path = append(path, s.named[at(s.visited.pages, int(i)).step])
+		}
+		slices.Reverse(path)
+		s.result.Paths[property] = path
+		s.wanted &^= 1 << property
+	}
+	clear(s.culprits)
+}

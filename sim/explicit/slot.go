@@ -1,0 +1,185 @@
+package explicit
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/fencesim/fencesim/sim"
+)
+
+// A slot numbers the pairs of one part's state and its inbox, and remembers what each step and each
+// delivery does to a pair. Most transitions then cost two table look-ups and two xors.
+type slot[K key] struct {
+	part    *sim.Part
+	ids     map[string]uint32
+	values  []*value[K]
+	parcels []parcel
+	byItems map[string]int
+}
+
+type value[K key] struct {
+	// moves are by the budget that they spend plus one, and nil until that budget allows them.
+	moves    [][]move[K]
+	offers   uint64 // the same indexes, set where a step exists
+	received []arrival[K]
+	shares   []share[K]
+	busy     bool // a message or an own step keeps the state from being quiet
+	state    sim.StateID
+	inbox    []*sim.Input
+}
+
+// A move is what one step does to a slot, and what it hands to others.
+type move[K key] struct {
+	delta   K
+	marks   sim.Marks
+	step    uint32
+	to      uint32
+	sends   []send
+	outcome *sim.Outcome
+}
+
+// A share is a slot's move in a step of its whole node.
+type share[K key] struct {
+	input *sim.Input
+	move[K]
+}
+
+type send struct{ slot, parcel int32 }
+
+// A parcel is the messages, or else the signals, that one step has for one slot.
+type parcel []*sim.Input
+
+type arrival[K key] struct {
+	delta    K
+	marks    sim.Marks
+	to       uint32
+	known    bool
+	findings *[]sim.Finding
+}
+
+func fingerprint(prefix uint32, inputs []*sim.Input) string {
+	bytes := binary.AppendUvarint(make([]byte, 0, 32), uint64(prefix))
+	for _, input := range inputs {
+		bytes = binary.AppendUvarint(bytes, uint64(input.ID))
+	}
+	return string(bytes)
+}
+
+func (x *expander[K]) value(s *slot[K], state sim.StateID, inbox []*sim.Input) uint32 {
+	name := fingerprint(uint32(state), inbox)
+	if id, known := s.ids[name]; known {
+		return id
+	}
+	v := &value[K]{state: state, inbox: inbox, moves: make([][]move[K], 1+len(x.table.Faults))}
+	v.busy = len(inbox) > 0 || !s.part.Idle(state)
+	for _, step := range x.steps(s, v) {
+		v.offers |= offerBit(x.table.Spends(step))
+	}
+	s.ids[name] = uint32(len(s.values))
+	s.values = append(s.values, v)
+	return s.ids[name]
+}
+
+func offerBit(fault int) uint64 { return 1 << (fault + 1) }
+
+// steps lists a value's steps, whatever the budgets, and notes those of the whole node for later.
+func (x *expander[K]) steps(s *slot[K], v *value[K]) (steps []sim.Step) {
+	for _, message := range slices.Compact(slices.Clone(v.inbox)) {
+		steps = x.table.MessageSteps(steps, message)
+	}
+	for _, input := range s.part.Steps(v.state) {
+		if len(input.To) == 1 {
+			steps = append(steps, sim.Step{Kind: sim.Own, Input: input})
+		} else {
+			x.addJoint(input)
+		}
+	}
+	return steps
+}
+
+func (x *expander[K]) learnMoves(s *slot[K], id uint32, fault int) {
+	v := s.values[id]
+	moves := []move[K]{}
+	for _, step := range x.steps(s, v) {
+		if x.table.Spends(step) == fault {
+			moves = append(moves, x.learnMove(s, id, step))
+		}
+	}
+	v.moves[fault+1] = moves
+}
+
+func (x *expander[K]) learnMove(s *slot[K], id uint32, step sim.Step) move[K] {
+	v := s.values[id]
+	outcome := &sim.Outcome{Next: v.state}
+	if step.Kind != sim.Drop {
+		outcome = s.part.Apply(v.state, step.Input)
+	}
+	m := move[K]{marks: outcome.Marks, step: x.stepID(step), outcome: outcome}
+
+	inbox := x.table.Take(slices.Clone(v.inbox), step)
+	var receivers []int
+	parcels := map[int]parcel{}
+	for _, input := range slices.Concat(outcome.Sends, outcome.Signals) {
+		to := input.To[0].Index
+		if to == s.part.Index {
+			inbox = x.table.Send(inbox, input)
+		} else if parcels[to] = append(parcels[to], input); len(parcels[to]) == 1 {
+			receivers = append(receivers, to)
+		}
+	}
+	for _, to := range receivers {
+		m.sends = append(m.sends, send{int32(to), int32(x.slots[to].parcelID(parcels[to]))})
+	}
+	m.to = x.value(s, outcome.Next, inbox)
+	m.delta = x.codec.change(s.part.Index, id, m.to)
+	return m
+}
+
+func (s *slot[K]) parcelID(items parcel) int {
+	name := fingerprint(0, items)
+	if _, known := s.byItems[name]; !known {
+		s.byItems[name] = len(s.parcels)
+		s.parcels = append(s.parcels, items)
+	}
+	return s.byItems[name]
+}
+
+func (x *expander[K]) learnArrival(to send, id uint32) *arrival[K] {
+	s := &x.slots[to.slot]
+	v := s.values[id]
+	a := arrival[K]{known: true, findings: new([]sim.Finding)}
+	state, inbox := v.state, slices.Clone(v.inbox)
+	for _, input := range s.parcels[to.parcel] {
+		if input.From != nil {
+			inbox = x.table.Send(inbox, input)
+			continue
+		}
+		outcome := s.part.Apply(state, input)
+		state = outcome.Next
+		a.marks |= outcome.Marks
+		*a.findings = append(*a.findings, outcome.Findings...)
+	}
+	a.to = x.value(s, state, inbox)
+	a.delta = x.codec.change(int(to.slot), id, a.to)
+	v.received = append(v.received, make([]arrival[K], len(s.parcels)-len(v.received))...)
+	v.received[to.parcel] = a
+	return &v.received[to.parcel]
+}
+
+// share returns a value's move in a step of its whole node, or nil if it takes no part.
+func (x *expander[K]) share(s *slot[K], id uint32, input *sim.Input) *move[K] {
+	v := s.values[id]
+	for i := range v.shares {
+		if share := &v.shares[i]; share.input == input && share.outcome == nil {
+			return nil
+		} else if share.input == input {
+			return &share.move
+		}
+	}
+	learned := share[K]{input: input}
+	if s.part.Handles(v.state, input) {
+		learned.move = x.learnMove(s, id, sim.Step{Kind: input.Kind, Input: input})
+	}
+	v.shares = append(v.shares, learned)
+	return x.share(s, id, input)
+}

@@ -1,0 +1,57 @@
+// Package linear judges linearizability against a porcupine model in two ways that must agree:
+// a Monitor that is part of the searched state, and porcupine itself on one History.
+package linear
+
+import (
+	"slices"
+
+	"github.com/anishathalye/porcupine"
+)
+
+// A Spec is the sequential specification of one partition. Its states, inputs and outputs must be comparable.
+type Spec struct {
+	Model porcupine.Model
+	// Outputs lists every output that the model can allow for an input, 64 at most.
+	Outputs func(input any) []any
+}
+
+// Unknown is the output of a call that never answered. It may have taken effect or not.
+type Unknown struct{}
+
+func (Unknown) String() string { return "unknown" }
+
+// An Event is the fact that a node notes when a call starts or ends. A call that starts joins the
+// end of its partition's running calls.
+type Event struct {
+	Partition any
+	Input     any
+	// Output is nil at the start. At the end, Place says which of the running calls it is.
+	Output any
+	Place  int
+}
+
+// Porcupine returns the model for one partition, extended to Unknown outputs.
+// The partition starts in one of the given states or, with none, in the model's own.
+func (s Spec) Porcupine(starts ...any) porcupine.Model {
+	if len(starts) == 0 {
+		starts = []any{s.Model.Init()}
+	}
+	model := porcupine.NondeterministicModel{
+		Init:              func() []any { return starts },
+		DescribeOperation: s.Model.DescribeOperation,
+		DescribeState:     s.Model.DescribeState,
+		Step: func(state, input, output any) (states []any) {
+			outputs := []any{output}
+			if output == (Unknown{}) {
+				states, outputs = []any{state}, s.Outputs(input)
+			}
+			for _, output := range outputs {
+				if ok, next := s.Model.Step(state, input, output); ok && !slices.Contains(states, next) {
+					states = append(states, next)
+				}
+			}
+			return states
+		},
+	}
+	return model.ToModel()
+}
