@@ -49,6 +49,7 @@ type Result struct {
 	Properties []Property  `json:"properties"`
 	Witnesses  []Witness   `json:"witnesses,omitempty"`
 	Listings   []Listing   `json:"listings,omitempty"`
+	Orders     []Order     `json:"orders,omitempty"`
 }
 
 // An Expectation is a scenario's expect, where it applied and named a property.
@@ -93,6 +94,7 @@ type Witness struct {
 type Listing struct {
 	Breaches []Breach `json:"breaches,omitempty"`
 	Steps    []Step   `json:"steps"`
+	Race     *Race    `json:"race,omitempty"`
 	// Command repeats it with no file at hand.
 	Command string `json:"command"`
 }
@@ -104,6 +106,8 @@ type Breach struct {
 	Step     int    `json:"step"` // from 1
 	Expected string `json:"expected"`
 	Observed string `json:"observed"`
+	// Explanation is given only by a completed check.
+	Explanation *Explanation `json:"explanation,omitempty"`
 }
 
 // A Step is one line of a listing.
@@ -117,6 +121,8 @@ type Step struct {
 // holding, and an expectation that was not met as violated.
 func (r Result) Outcome() Verdict {
 	switch {
+	case len(r.unmetOrders()) > 0:
+		return Violated
 	case r.Expect == nil:
 		return r.Verdict
 	case r.Expect.Met:
