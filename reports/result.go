@@ -13,7 +13,10 @@ const Format = 1
 type Report struct {
 	Format  int      `json:"format"`
 	Results []Result `json:"results"`
-	Run     Run      `json:"run,omitzero"`
+	// Comparison is set by compare, and Shard under --shard.
+	Comparison *Comparison `json:"comparison,omitempty"`
+	Shard      *Shard      `json:"shard,omitempty"`
+	Run        Run         `json:"run,omitzero"`
 }
 
 // Run holds all that differs between two runs of the same command.
@@ -46,6 +49,7 @@ type Result struct {
 	States     string      `json:"states,omitempty"`
 	Histories  string      `json:"histories,omitempty"`
 	Acceptance *Acceptance `json:"acceptance,omitempty"`
+	Simulation *Simulation `json:"simulation,omitempty"`
 	Properties []Property  `json:"properties"`
 	Witnesses  []Witness   `json:"witnesses,omitempty"`
 	Listings   []Listing   `json:"listings,omitempty"`
@@ -113,6 +117,8 @@ type Breach struct {
 // A Step is one line of a listing.
 type Step struct {
 	sim.Event
+	// TimeMS is the virtual time of a simulated step.
+	TimeMS *float64 `json:"time_ms,omitempty"`
 	// Returns is what the log's call returned in this step, with the reason.
 	Returns string `json:"returns,omitempty"`
 }

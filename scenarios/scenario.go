@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/model/fence/timing"
 	"github.com/fencesim/fencesim/model/input"
 )
 
@@ -22,8 +23,8 @@ type Scenario struct {
 	Name   string `json:"name" doc:"The default is the file's name without its ending."`
 	About  string `json:"about,omitempty" doc:"One sentence for the reader of a report."`
 	fence.Config
-	Expect Expect   `json:"expect,omitzero" doc:"What a completed check of this file should find."`
-	Timing struct{} `json:"timing,omitzero" doc:"Delays and timers for simulate."`
+	Expect Expect        `json:"expect,omitzero" doc:"What a completed check of this file should find."`
+	Timing timing.Timing `json:"timing,omitzero" doc:"Delays and timers for simulate."`
 
 	// Source is the file that it came from, or its bundled name.
 	Source string `json:"-"`
@@ -56,7 +57,7 @@ func (p *PropertyName) UnmarshalText(text []byte) error {
 
 // Default returns what an empty file means.
 func Default() Scenario {
-	return Scenario{Format: Format, Name: "default", Source: "the default scenario", Config: fence.Default()}
+	return Scenario{Format: Format, Name: "default", Source: "the default scenario", Config: fence.Default(), Timing: timing.Default()}
 }
 
 // Parse reads a scenario in YAML or, if the file's name ends in .json, in JSON.

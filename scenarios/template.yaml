@@ -32,3 +32,17 @@ faults:                   # budgets for one whole history
 
 expect:
   violated: []            # exactly these properties break
+
+timing:                   # for simulate and compare; a check covers every timing
+  seal: 2s                # any delay: 250ms; 1ms to 5ms; median 800ms p99 4s; mean 1m
+  retry: 1500ms
+  answer: median 800ms p99 5s tail 1% 10s   # 1% of the answers take 10s or far longer
+  append: median 5ms p99 50ms
+  flush: 200ms
+  network: median 5ms p99 50ms
+  links: {}               # in place of network, as in {lane-to-log: 20ms to 80ms}
+  redelivery: 100ms to 3s # until a duplicate comes
+  uptime: {planner: mean 10m, lane: mean 5m, server: mean 1m, log: mean 10m}   # or one for all four
+  downtime: 500ms to 2s
+  rates: {duplicates: 0.02, drops: 0.01, strays: 0.01}   # while the budgets under faults last
+  answers: {yes: 50, no: 38, unknown: 10, misstamped: 1, rogue: 1}   # weights

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/model/fence/timing"
 	"github.com/fencesim/fencesim/model/input"
 )
 
@@ -16,11 +17,14 @@ type Trace struct {
 	Format   int      `json:"format" min:"1" max:"1"`
 	Scenario Scenario `json:"scenario"`
 	Steps    []string `json:"steps"`
+	// TimesMS has the virtual time of each step, if they were simulated.
+	TimesMS []float64 `json:"times_ms,omitempty"`
 }
 
-// NewTrace returns the trace of these steps. It leaves out what only applies to a check.
+// NewTrace returns the trace of these steps. It leaves out what only applies to a check or a simulation.
 func NewTrace(scenario Scenario, steps []string) *Trace {
 	scenario.Expect = Expect{}
+	scenario.Timing = timing.Timing{}
 	return &Trace{Format: Format, Scenario: scenario, Steps: append([]string{}, steps...)}
 }
 

@@ -1,0 +1,87 @@
+package reports
+
+import (
+	"encoding/json"
+
+	"github.com/fencesim/fencesim/model/fence/timing"
+	"github.com/fencesim/fencesim/sim/stats"
+)
+
+// A Simulation is what random histories showed. Estimates come from the timed ones alone.
+type Simulation struct {
+	Seed string `json:"seed"`
+	// Timed histories are true to the timing, and Hunted ones are drawn to reach rare orders.
+	Timed  int64         `json:"timed"`
+	Hunted int64         `json:"hunted"`
+	Timing timing.Timing `json:"timing"`
+	// Any is the frequency of histories that broke any property, and Violations that of each broken one.
+	Any        Frequency   `json:"any_violation"`
+	Violations []Frequency `json:"violations,omitempty"`
+	// Figures is nil if no history was timed.
+	Figures *Figures `json:"figures,omitempty"`
+}
+
+// A Frequency counts the histories that broke a property.
+type Frequency struct {
+	Property string `json:"property,omitempty"`
+	Timed    int64  `json:"timed"`
+	Hunted   int64  `json:"hunted"`
+	// Rate is the share of the timed histories, and Interval bounds it with 95% confidence.
+	Rate     float64        `json:"rate"`
+	Interval stats.Interval `json:"interval"`
+}
+
+// Figures are what a design costs, summed over the timed histories.
+type Figures struct {
+	Attempts int64 `json:"attempts"`
+	timing.Costs
+	Acceptance  Acceptance `json:"acceptance"`
+	SealLatency Latency    `json:"seal_latency"`
+	// Faults counts those that struck, by their keys under "faults".
+	Faults map[string]int64 `json:"faults"`
+}
+
+// Latency is the time from a generation's start until the planner hears that it is sealed.
+// Its quantiles are among the generations that were, to three digits.
+type Latency struct {
+	Sealed      int64    `json:"sealed"`
+	NeverSealed int64    `json:"never_sealed"`
+	MedianMS    float64  `json:"median_ms"`
+	P99MS       float64  `json:"p99_ms"`
+	Histogram   []Bucket `json:"histogram,omitempty"`
+}
+
+// A Bucket counts the latencies from FromMS up to, and without, ToMS. Empty ones are left out.
+type Bucket struct {
+	FromMS float64 `json:"from_ms"`
+	ToMS   float64 `json:"to_ms"`
+	Count  int64   `json:"count"`
+}
+
+// A Comparison says that a report's results are the rows of one table. Each has a Simulation, and
+// whatever the exhaustive check found.
+type Comparison struct {
+	// Keys are those of --vary, in order.
+	Keys []string `json:"keys,omitempty"`
+	// Rows has one entry for each result.
+	Rows []Row `json:"rows"`
+}
+
+// A Row says which design a result of a comparison is.
+type Row struct {
+	// Scenario is the name before any key was varied, and Values has one entry for each key.
+	Scenario string   `json:"scenario"`
+	Values   []string `json:"values,omitempty"`
+	// Exhaustive is the check's own verdict: NotChecked where the bounds are past its limit.
+	Exhaustive Verdict `json:"exhaustive"`
+}
+
+// A Shard says that a report covers one part of a job, and carries what merge needs.
+type Shard struct {
+	Index int `json:"index"` // from 1
+	Count int `json:"count"`
+	// Job is what all the shards of one job have in common.
+	Job map[string]string `json:"job"`
+	// Work is for merge alone to read.
+	Work json.RawMessage `json:"work,omitempty"`
+}
