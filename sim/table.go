@@ -49,6 +49,7 @@ type Input struct {
 	// Fault is the place in Table.Faults of the budget that an own step or a restart spends.
 	Fault     int
 	Droppable bool
+	Together  bool
 }
 
 type inputKey struct {
@@ -157,7 +158,7 @@ func (t *Table) outcome(r reaction, by int) *Outcome {
 		outcome.Findings[i].By = by
 		outcome.Marks |= t.Marks(finding.Property)
 	}
-	if r.findings.halt {
+	if r.halt {
 		outcome.Marks |= Halt
 	}
 	return outcome
@@ -189,7 +190,7 @@ func (t *Table) signal(to *Part, fact any) *Input {
 
 // ownStep returns nil for a fault that has no budget.
 func (t *Table) ownStep(owner *Part, step OwnStep[any]) *Input {
-	input := Input{To: t.only(owner), Fault: t.fault(step.Fault)}
+	input := Input{To: t.only(owner), Fault: t.fault(step.Fault), Together: step.Together}
 	switch {
 	case step.Together && step.Fault != "":
 		panic("sim: a step that parts take together cannot be a fault")
