@@ -2,21 +2,62 @@ package harness
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/big"
 
 	"github.com/fencesim/fencesim/sim"
 	"github.com/fencesim/fencesim/sim/explicit"
+	"github.com/fencesim/fencesim/sim/symbolic"
 )
 
 // Engines are the values of Checker.Engine.
 var Engines = []string{"auto", "explicit", "symbolic"}
 
-const countedStates = 1 << 20
+const (
+	// smallStates is about where the symbolic engine overtakes the explicit one.
+	smallStates = 5000
+	// countedStates is the most for which histories are counted unasked.
+	countedStates = 1 << 20
+)
 
+// search returns what was found and by which engine. Only counts of states decide that, never time,
+// so the same input gives the same result on any machine.
 func (c Checker) search(ctx context.Context, table *sim.Table, options sim.Options) (sim.Result, string, error) {
-	engine := explicit.Engine{CountUpTo: countedStates}
-	if c.Count {
-		engine.CountUpTo = explicit.Always
+	counter := explicit.Engine{CountUpTo: countedStates}
+	if options.Until != 0 {
+		counter.CountUpTo = 0
+	} else if c.Count {
+		counter.CountUpTo = explicit.Always
 	}
-	found, err := engine.Search(ctx, table, options)
-	return found, "explicit", err
+	if c.Engine == "explicit" {
+		found, err := counter.Search(ctx, table, options)
+		return found, "explicit", err
+	}
+	var shallow sim.Result
+	if c.Engine != "symbolic" {
+		var err error
+		shallow, err = explicit.Engine{CountUpTo: counter.CountUpTo, GiveUpAfter: smallStates}.Search(ctx, table, options)
+		if !errors.Is(err, explicit.ErrTooManyStates) {
+			return shallow, "explicit", err
+		}
+	}
+
+	found, err := symbolic.Search(ctx, table, options)
+	if err != nil {
+		found.Marks |= shallow.Marks
+		maps.Copy(found.Paths, shallow.Paths)
+		return found, "symbolic", err
+	}
+	if counter.CountUpTo != explicit.Always && found.States.Cmp(big.NewInt(int64(counter.CountUpTo))) > 0 {
+		return found, "symbolic", nil
+	}
+	options.NoPaths = true
+	counted, err := counter.Search(ctx, table, options)
+	if err == nil && (counted.States.Cmp(found.States) != 0 || counted.Marks != found.Marks) {
+		err = fmt.Errorf("a fault in fencesim: its engines disagree, with %v and %v states", counted.States, found.States)
+	}
+	found.Counts = counted.Counts
+	return found, "symbolic", err
 }

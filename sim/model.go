@@ -86,6 +86,7 @@ type Effects[M comparable] struct {
 	Findings
 	sends []any
 	facts []any
+	halt  bool
 }
 
 // Send puts a message in flight.
@@ -94,11 +95,15 @@ func (e *Effects[M]) Send(message M) { e.sends = append(e.sends, message) }
 // Note tells the observers and the reader of a trace what happened. The fact must be comparable.
 func (e *Effects[M]) Note(fact any) { e.facts = append(e.facts, fact) }
 
+// Halt ends the history with this step, as after a crash that nothing recovers from.
+func (e *Effects[M]) Halt() { e.halt = true }
+
 // reaction is a handler's result with its types erased.
 type reaction struct {
 	next         any
 	sends, facts []any
 	findings     Findings
+	halt         bool
 }
 
 type nodeSpec struct {
@@ -131,7 +136,7 @@ func AddNode[S, M comparable](model *Model[M], node Node[S, M]) {
 		} else if node.Restart != nil {
 			state = node.Restart(state.(S), &effects)
 		}
-		return reaction{state, effects.sends, effects.facts, effects.Findings}
+		return reaction{state, effects.sends, effects.facts, effects.Findings, effects.halt}
 	}
 	if node.Steps != nil {
 		spec.steps = func(state any) (steps []OwnStep[any]) {

@@ -55,6 +55,14 @@ func (p *Part) AtRest(state StateID) *Outcome {
 	return view.atRest
 }
 
+// Watchers lists the parts that this one can send signals to.
+func (p *Part) Watchers() (parts []*Part) {
+	for _, observer := range p.distant {
+		parts = append(parts, observer.part)
+	}
+	return parts
+}
+
 // Value returns the node's state as its handlers see it.
 func (p *Part) Value(state StateID) any { return p.node.rows[p.nodeState(state)].state }
 
@@ -121,7 +129,7 @@ func (p *Part) join() {
 		}
 		for _, fact := range outcome.Facts {
 			for _, observer := range p.distant {
-				if observer.hears(fact) {
+				if outcome.Marks&Halt == 0 && observer.hears(fact) {
 					outcome.Signals = append(outcome.Signals, p.table.signal(observer.part, fact))
 				}
 			}

@@ -57,7 +57,6 @@ type Finding struct {
 // Findings collects what a handler has to say about the properties.
 type Findings struct {
 	found []Finding
-	halt  bool
 }
 
 // Break reports that an Always or AtRest property is broken.
@@ -67,6 +66,3 @@ func (f *Findings) Break(property, expected, observed string) {
 
 // Reach reports that a Sometimes property has come true.
 func (f *Findings) Reach(property string) { f.Break(property, "", "") }
-
-// Halt ends the history with this step, as after a crash that nothing recovers from.
-func (f *Findings) Halt() { f.halt = true }

@@ -46,6 +46,15 @@ func (t *Table) Spends(step Step) int {
 	return step.Input.Fault
 }
 
+// Spent returns how much of each budget is gone when this much is left.
+func (t *Table) Spent(left []int) []int {
+	spent := make([]int, len(left))
+	for i, fault := range t.Faults {
+		spent[i] = fault.Limit - left[i]
+	}
+	return spent
+}
+
 // Send returns a network with one more message. A network is sorted by ID, with a place for each copy.
 func (t *Table) Send(network []*Input, message *Input) []*Input {
 	at, there := slices.BinarySearchFunc(network, message, func(a, b *Input) int { return a.ID - b.ID })
@@ -169,7 +178,7 @@ func (s *State) Do(step Step, visit func(*Outcome)) (marks Marks) {
 	}
 	s.Network = s.table.Take(s.Network, step)
 	for _, part := range step.Input.To {
-		if step.Kind != Drop && part.Handles(s.Parts[part.Index], step.Input) {
+		if step.Kind != Drop && marks&Halt == 0 && part.Handles(s.Parts[part.Index], step.Input) {
 			apply(part, step.Input)
 		}
 	}

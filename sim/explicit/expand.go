@@ -84,15 +84,13 @@ func (x *expander[K]) expand(out []successor[K], k K, index uint32) (_ []success
 				if m.marks&x.wanted != 0 {
 					x.mark(len(out), m.marks, m.outcome.Findings)
 				}
-				marks := m.marks
 				for _, to := range m.sends {
 					a := x.arrival(to, ids[to.slot])
 					if next = xor(next, a.delta); a.marks&x.wanted != 0 {
 						x.mark(len(out), a.marks, *a.findings)
-						marks |= a.marks
 					}
 				}
-				if marks&sim.Halt != 0 {
+				if m.marks&sim.Halt != 0 {
 					next = k
 				}
 				out = append(out, successor[K]{next, index, m.step})
@@ -121,6 +119,9 @@ func (x *expander[K]) together(out []successor[K], k, next K, index uint32, inpu
 		ids[slot], next = id, xor(next, delta)
 	}
 	for _, part := range input.To {
+		if marks&sim.Halt != 0 {
+			break
+		}
 		m := x.share(&x.slots[part.Index], ids[part.Index], input)
 		if m == nil {
 			continue
@@ -132,7 +133,7 @@ func (x *expander[K]) together(out []successor[K], k, next K, index uint32, inpu
 		for _, to := range m.sends {
 			a := x.arrival(to, ids[to.slot])
 			set(int(to.slot), a.to, a.delta)
-			if marks |= a.marks; a.marks&x.wanted != 0 {
+			if a.marks&x.wanted != 0 {
 				x.mark(len(out), a.marks, *a.findings)
 			}
 		}
@@ -197,8 +198,7 @@ func (x *expander[K]) learnSpend(b *budget[K], fault int) {
 	b.after[fault] = x.codec.change(len(x.slots), x.codec.numbers[len(x.slots)], x.budget(left))
 }
 
-// faultsLeft ranks the states that a property breaks in: the more is left, the plainer the story.
-func (x *expander[K]) faultsLeft(k K) int { return x.budgets[x.codec.decode(k)[len(x.slots)]].total }
+func (x *expander[K]) budgetOf(k K) *budget[K] { return x.budgets[x.codec.decode(k)[len(x.slots)]] }
 
 func (x *expander[K]) addJoint(input *sim.Input) {
 	if !slices.Contains(x.joint, input) {

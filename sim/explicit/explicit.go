@@ -5,6 +5,7 @@ package explicit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/fencesim/fencesim/sim"
@@ -24,7 +25,7 @@ const Always = math.MaxInt
 // ErrTooManyStates ends a search that is too large for this engine.
 var ErrTooManyStates = errors.New("there are too many states for the explicit engine")
 
-var errTooWide = errors.New("a state is too large for the explicit engine")
+var errTooWide = fmt.Errorf("%w: one no longer fits in 2048 bits", ErrTooManyStates)
 
 // Search is a sim.Engine. Its result is the same on any number of cores.
 func (e Engine) Search(ctx context.Context, table *sim.Table, options sim.Options) (result sim.Result, err error) {

@@ -25,12 +25,13 @@ type search[K key] struct {
 	result   sim.Result
 	traced   sim.Marks
 	culprits map[int]culprit // by property, within the current level
+	cheapest map[int]culprit // by property, at any level
 }
 
 // A culprit is the end of a counterexample: a state and, unless that is at fault itself, a step.
 type culprit struct {
 	state      uint32
-	last       []sim.Step
+	last       sim.Step
 	faultsLeft int
 }
 
@@ -42,7 +43,8 @@ const (
 func searchWith[K key](ctx context.Context, engine Engine, table *sim.Table, options sim.Options) (result sim.Result, err error) {
 	s := &search[K]{
 		Engine: engine, ctx: ctx, options: options, visited: newVisited[K](), spare: make(chan []successor[K], batches),
-		result: sim.Result{Paths: map[int][]sim.Step{}}, traced: options.Traced(table), culprits: map[int]culprit{},
+		result: sim.Result{Paths: map[int][]sim.Step{}}, traced: options.Traced(table),
+		culprits: map[int]culprit{}, cheapest: map[int]culprit{},
 	}
 	defer func() {
 		s.settle() // a level that was cut short still gave shortest paths
@@ -74,6 +76,7 @@ func searchWith[K key](ctx context.Context, engine Engine, table *sim.Table, opt
 		}
 		first = end
 	}
+	s.result.Cheapest = s.spent()
 	if s.visited.count <= engine.CountUpTo {
 		s.result.Counts = s.count()
 	}
@@ -84,6 +87,7 @@ func (s *search[K]) reserve(bytes int) { s.options.Reserve(s.ctx, bytes) }
 
 // level expands the states from first to end, which are all those at one depth.
 func (s *search[K]) level(first, end int) {
+	s.reserve(0)
 	pages := s.visited.pages
 	full, failed := make(chan []successor[K], batches), make(chan error, 1)
 	go func() {
@@ -133,14 +137,14 @@ func (s *search[K]) file(batch []successor[K]) (err error) {
 // judge takes up the marks of the state just expanded and of its steps.
 func (s *search[K]) judge(batch []successor[K], k K, index uint32, quiet bool) {
 	if quiet {
-		s.blame(s.atRest(), culprit{index, nil, s.faultsLeft(k)})
+		s.blame(s.atRest(), culprit{state: index, faultsLeft: s.budgetOf(k).total})
 	}
 	for _, m := range s.marked {
-		step, left := s.named[batch[m.at].step], s.faultsLeft(k)
+		step, left := s.named[batch[m.at].step], s.budgetOf(k).total
 		if s.table.Spends(step) != sim.NoFault {
 			left--
 		}
-		s.blame(m.marks, culprit{index, []sim.Step{step}, left})
+		s.blame(m.marks, culprit{index, step, left})
 	}
 	s.marked = s.marked[:0]
 }
@@ -150,8 +154,15 @@ func (s *search[K]) blame(marks sim.Marks, c culprit) {
 	s.result.Marks |= marks
 	s.wanted &^= marks &^ s.traced
 	for property := range (marks & s.traced).All() {
-		if best, found := s.culprits[property]; !found || c.faultsLeft > best.faultsLeft {
+		if best, found := s.cheapest[property]; found && c.faultsLeft <= best.faultsLeft {
+			continue
+		}
+		s.cheapest[property] = c
+		if _, settled := s.result.Paths[property]; !settled {
 			s.culprits[property] = c
+		}
+		if c.faultsLeft == s.budgets[0].total {
+			s.wanted &^= 1 << property
 		}
 	}
 }
@@ -159,13 +170,27 @@ func (s *search[K]) blame(marks sim.Marks, c culprit) {
 // settle turns the level's culprits into paths.
 func (s *search[K]) settle() {
 	for property, c := range s.culprits {
-		path := c.last
+		var path []sim.Step
+		if c.last.Input != nil {
+			path = append(path, c.last)
+		}
 		for i := c.state; i != 0; i = at(s.visited.pages, int(i)).parent {
 			path = append(path, s.named[at(s.visited.pages, int(i)).step])
 		}
 		slices.Reverse(path)
 		s.result.Paths[property] = path
-		s.wanted &^= 1 << property
 	}
 	clear(s.culprits)
+}
+
+// spent returns what the cheapest culprits spent of each budget.
+func (s *search[K]) spent() map[int][]int {
+	spent := map[int][]int{}
+	for property, c := range s.cheapest {
+		spent[property] = s.table.Spent(s.budgetOf(at(s.visited.pages, int(c.state)).key).left)
+		if c.last.Input != nil && s.table.Spends(c.last) != sim.NoFault {
+			spent[property][s.table.Spends(c.last)]++
+		}
+	}
+	return spent
 }

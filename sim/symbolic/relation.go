@@ -1,0 +1,304 @@
+package symbolic
+
+import (
+	"slices"
+
+	"github.com/fencesim/fencesim/sim"
+)
+
+// An op is what a step does at one level, linked to what it does further down. Equal ops are the
+// same pointer, so steps that end alike share their cached work.
+type op struct {
+	action
+	tag  uint32
+	arcs []arc // by value, learned when first needed
+}
+
+type action struct {
+	level int
+	// take is the step that needs a message of this level in flight.
+	take sim.Step
+	// give is the messages that join this level, or the signals that its observer hears.
+	give batch
+	// handle is the input of this level's part. The op passes only the states in which the handler's
+	// effects on the levels above are those of the batch above, as they have been applied by then.
+	handle *sim.Input
+	above  batch
+	// rest passes only the values in which a history can end.
+	rest bool
+	next *op
+}
+
+// A batch numbers a list of messages and signals. Batch 0 is empty.
+type batch int
+
+// An arc is what an op does to one value.
+type arc struct {
+	kind  arcKind
+	to    uint32
+	marks sim.Marks
+	next  *op
+}
+
+type arcKind uint8
+
+const (
+	unlearned arcKind = iota
+	blocked
+	passes
+	halts
+)
+
+// A group is steps that are applied as one, each listed at the highest level that it touches.
+type group struct {
+	tag    uint32
+	events [][]event
+	depth  int // no step starts at this level or below
+}
+
+type event struct {
+	*op
+	step sim.Step
+}
+
+// A transition is groups applied one after another: just one, or one for each part of a node.
+type transition struct {
+	groups []*group
+	fault  int
+}
+
+// A relation is the steps of a table, laid over the levels and learned as the search meets them.
+type relation struct {
+	*layout
+	ops     map[action]*op
+	tags    uint32
+	batches sequences
+
+	// transitions starts with the steps of single parts, by the fault that they spend plus one.
+	transitions []transition
+	joint       map[*sim.Input]transition
+	registered  map[variant]bool
+	met         [][]bool // by part and state
+	// atRest passes the quiet states.
+	atRest transition
+}
+
+// A variant is an input of a part, with one of the effects that it can have on higher levels.
+type variant struct {
+	part  *sim.Part
+	input *sim.Input
+	above batch
+}
+
+func newRelation(l *layout, start *sim.State) *relation {
+	r := &relation{
+		layout: l, ops: map[action]*op{}, batches: newSequences(), joint: map[*sim.Input]transition{},
+		registered: map[variant]bool{}, met: make([][]bool, len(l.table.Parts)),
+	}
+	for fault := sim.NoFault; fault < len(l.table.Faults); fault++ {
+		r.transitions = append(r.transitions, transition{[]*group{r.newGroup()}, fault})
+	}
+	var rest *op
+	for level := range slices.Backward(l.levels) {
+		rest = r.op(action{level: level, rest: true, next: rest})
+	}
+	r.atRest = transition{[]*group{r.newGroup()}, sim.NoFault}
+	r.atRest.groups[0].add(event{op: rest})
+
+	for _, restart := range l.table.Restarts {
+		r.meetInput(restart)
+	}
+	for _, message := range start.Network {
+		r.meetInput(message)
+	}
+	for i, part := range l.table.Parts {
+		r.meetState(part, start.Parts[i])
+	}
+	return r
+}
+
+// free is the steps that saturation applies: those of one part that spend no budget.
+func (r *relation) free() *group { return r.transitions[0].groups[0] }
+
+func (r *relation) newTag() uint32 {
+	r.tags += uint32(modes)
+	return r.tags
+}
+
+func (r *relation) newGroup() *group {
+	return &group{tag: r.newTag(), events: make([][]event, len(r.levels))}
+}
+
+func (g *group) add(e event) {
+	g.events[e.level], g.depth = append(g.events[e.level], e), max(g.depth, e.level+1)
+}
+
+func (r *relation) op(a action) *op {
+	if r.ops[a] == nil {
+		r.ops[a] = &op{action: a, tag: r.newTag()}
+	}
+	return r.ops[a]
+}
+
+func (r *relation) meetState(part *sim.Part, state sim.StateID) {
+	met := &r.met[part.Index]
+	if *met = extend(*met, int(state)); !(*met)[state] {
+		(*met)[state] = true
+		for _, input := range part.Steps(state) {
+			r.meetInput(input)
+		}
+	}
+}
+
+func (r *relation) meetInput(input *sim.Input) {
+	if _, known := r.joint[input]; !known && len(input.To) > 1 {
+		joint := transition{fault: input.Fault}
+		for range input.To {
+			joint.groups = append(joint.groups, r.newGroup())
+		}
+		r.joint[input], r.transitions = joint, append(r.transitions, joint)
+	}
+	for _, part := range input.To {
+		r.register(variant{part, input, 0})
+	}
+}
+
+// register adds the events of a variant. A set that is already closed stays so: had it held a state
+// that they apply to, they would have been learned in closing it.
+func (r *relation) register(v variant) {
+	if r.registered[v] {
+		return
+	}
+	r.registered[v] = true
+	steps := []sim.Step{{Kind: v.input.Kind, Input: v.input}}
+	if v.input.From != nil {
+		steps = r.table.MessageSteps(nil, v.input)
+	}
+	for _, step := range steps {
+		actions := r.gifts(r.batches.items(v.above))
+		if step.Kind != sim.Drop {
+			actions = append(actions, action{level: r.partLevels[v.part.Index], handle: v.input, above: v.above})
+		} else if v.above != 0 {
+			continue
+		}
+		if v.input.From != nil {
+			actions = append(actions, action{level: r.levelOf(v.input), take: step})
+		}
+		group := r.transitions[r.table.Spends(step)+1].groups[0]
+		if joint, ok := r.joint[v.input]; ok {
+			group = joint.groups[slices.Index(v.input.To, v.part)]
+		}
+		group.add(event{r.chain(actions), step})
+	}
+}
+
+// gifts returns an action for each level that these messages and signals go to.
+func (r *relation) gifts(inputs []*sim.Input) (actions []action) {
+	for i, input := range inputs {
+		level := r.levelOf(input)
+		elsewhere := func(other *sim.Input) bool { return r.levelOf(other) != level }
+		if !slices.ContainsFunc(actions, func(a action) bool { return a.level == level }) {
+			actions = append(actions, action{level: level, give: r.batches.number(slices.DeleteFunc(slices.Clone(inputs[i:]), elsewhere))})
+		}
+	}
+	return actions
+}
+
+// chain links actions from the top down. Only a gift and a taking can share a level.
+func (r *relation) chain(actions []action) (first *op) {
+	slices.SortStableFunc(actions, func(a, b action) int { return b.level - a.level })
+	for i := 0; i < len(actions); i++ {
+		a := actions[i]
+		if i+1 < len(actions) && actions[i+1].level == a.level {
+			i++
+			a.take = actions[i].take
+		}
+		a.next = first
+		first = r.op(a)
+	}
+	return first
+}
+
+// asksHandler says that learning an arc runs the model's code, which must only ever see what a
+// history reaches. The levels above have let the step through, but those below must be asked first.
+func (r *relation) asksHandler(o *op, value uint32) bool {
+	part := r.levels[o.level].part
+	return part != nil && (!o.rest || part.Idle(sim.StateID(value))) && (o.handle == nil || part.Handles(sim.StateID(value), o.handle))
+}
+
+func (r *relation) learn(o *op, value uint32) arc {
+	level, state := &r.levels[o.level], sim.StateID(value)
+	switch part := level.part; {
+	case o.rest && part == nil && value == 0:
+		return arc{kind: passes, next: o.next}
+	case o.rest && part != nil && part.Idle(state):
+		return arc{passes, value, part.AtRest(state).Marks, o.next}
+	case o.rest:
+		return arc{kind: blocked}
+	case part == nil:
+		return r.learnNetwork(o, level.bags.items(batch(value)))
+	case o.handle == nil:
+		heard := arc{kind: passes, to: value, next: o.next}
+		for _, signal := range r.batches.items(o.give) {
+			outcome := part.Apply(sim.StateID(heard.to), signal)
+			heard.to, heard.marks = uint32(outcome.Next), heard.marks|outcome.Marks
+		}
+		return heard
+	case part.Handles(state, o.handle):
+		return r.learnOutcome(o, part, part.Apply(state, o.handle))
+	case len(o.handle.To) > 1 && o.above == 0:
+		return arc{kind: passes, to: value} // it sits out a step of its node
+	}
+	return arc{kind: blocked}
+}
+
+func (r *relation) learnNetwork(o *op, bag []*sim.Input) arc {
+	if bag = slices.Clone(bag); o.take.Input != nil {
+		if !slices.Contains(bag, o.take.Input) {
+			return arc{kind: blocked}
+		}
+		bag = r.table.Take(bag, o.take)
+	}
+	for _, message := range r.batches.items(o.give) {
+		bag = r.table.Send(bag, message)
+	}
+	return arc{kind: passes, to: uint32(r.levels[o.level].bags.number(bag)), next: o.next}
+}
+
+func (r *relation) learnOutcome(o *op, part *sim.Part, outcome *sim.Outcome) arc {
+	if outcome.Marks&sim.Halt != 0 {
+		return arc{kind: halts, marks: outcome.Marks, next: o.next}
+	}
+	var above, below []*sim.Input
+	if !r.place(outcome.Sends) {
+		return arc{kind: blocked} // until the next layout
+	}
+	for _, input := range slices.Concat(outcome.Sends, outcome.Signals) {
+		if r.levelOf(input) < o.level {
+			above = append(above, input)
+		} else {
+			below = append(below, input)
+		}
+	}
+	r.meetState(part, outcome.Next)
+	for _, message := range outcome.Sends {
+		r.meetInput(message)
+	}
+	v := variant{part, o.handle, r.batches.number(above)}
+	if r.register(v); v.above != o.above {
+		return arc{kind: blocked}
+	}
+	actions := r.gifts(below)
+	if o.next != nil {
+		actions = append(actions, action{level: o.next.level, take: o.next.take})
+	}
+	return arc{passes, uint32(outcome.Next), outcome.Marks, r.chain(actions)}
+}
+
+// extend makes a slice long enough to have this index.
+func extend[T any](items []T, index int) []T {
+	if index < len(items) {
+		return items
+	}
+	return append(items, make([]T, index+1-len(items))...)
+}
