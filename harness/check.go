@@ -25,7 +25,9 @@ type Checker struct {
 	// Engine is one of Engines.
 	Engine string
 	// Count asks for the number of histories at any size.
-	Count     bool
+	Count bool
+	// NoExplain leaves out the cause of each counterexample, which takes further searches.
+	NoExplain bool
 	MaxMemory int64
 	Progress  func(string)
 }
@@ -86,10 +88,17 @@ func (c Checker) Check(ctx context.Context, scenario scenarios.Scenario) (report
 	if result.Verdict == reports.Holds && found.Marks&table.Marks(fence.LateYesArrives) == 0 {
 		result.Verdict, result.Reason = reports.Inconclusive, noLateYes
 	}
-	if stopped == nil && !scenario.Changed {
+	if stopped != nil {
+		return result, nil
+	}
+	if !scenario.Changed {
 		result.Expect = expectation(scenario.Expect, result)
 	}
-	return result, nil
+	if err := addOrders(ctx, &result, scenario); err != nil || c.NoExplain {
+		return result, err
+	}
+	err := c.explain(ctx, &result, scenario, table, found)
+	return result, err
 }
 
 func isLimit(ctx context.Context, err error) bool {

@@ -1,6 +1,12 @@
 package reports
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
+
+// EngineRun is the engine of a result that is one order of events.
+const EngineRun = "run"
 
 // An Order is what came of playing events that a person named.
 type Order struct {
@@ -59,6 +65,10 @@ func (e OrderEvent) outcome() string {
 		return e.Result + e.Why
 	}
 	return e.Result + " (" + e.Why + ")"
+}
+
+func (r Result) ordersCutShort() bool {
+	return slices.ContainsFunc(r.Orders, func(o Order) bool { return o.Verdict == Inconclusive })
 }
 
 // unmetOrders lists the named orders that did not come out as the scenario expects.

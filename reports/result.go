@@ -2,6 +2,7 @@ package reports
 
 import (
 	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/model/fence/audit"
 	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
 )
@@ -54,6 +55,8 @@ type Result struct {
 	Witnesses  []Witness   `json:"witnesses,omitempty"`
 	Listings   []Listing   `json:"listings,omitempty"`
 	Orders     []Order     `json:"orders,omitempty"`
+
+	Audit *audit.Summary `json:"audit,omitempty"`
 }
 
 // An Expectation is a scenario's expect, where it applied and named a property.
@@ -99,6 +102,8 @@ type Listing struct {
 	Breaches []Breach `json:"breaches,omitempty"`
 	Steps    []Step   `json:"steps"`
 	Race     *Race    `json:"race,omitempty"`
+	// Calls are those of the first generation that cannot be linearized, if there is one.
+	Calls []Call `json:"calls,omitempty"`
 	// Command repeats it with no file at hand.
 	Command string `json:"command"`
 }
@@ -129,6 +134,8 @@ func (r Result) Outcome() Verdict {
 	switch {
 	case len(r.unmetOrders()) > 0:
 		return Violated
+	case r.Expect != nil && r.Expect.Met && r.ordersCutShort():
+		return Inconclusive
 	case r.Expect == nil:
 		return r.Verdict
 	case r.Expect.Met:

@@ -46,17 +46,29 @@ func (s Style) verdict(outcome Verdict, text string) string {
 }
 
 func (s Style) result(w io.Writer, r Result) {
-	fmt.Fprintf(w, "%s: %s\n", Printable(r.Scenario), s.verdict(r.Outcome(), Printable(r.headline())))
+	fmt.Fprintf(w, "%s: %s\n", Printable(r.title()), s.verdict(r.Outcome(), Printable(r.headline())))
+	played, _ := r.played()
 	for _, listing := range r.Listings {
 		fmt.Fprintln(w)
-		s.listing(w, listing)
+		s.listing(w, listing, played)
 	}
-	if len(r.Listings) > 0 {
+	for _, order := range r.unmetOrders() {
+		fmt.Fprintln(w)
+		s.unmetOrder(w, order)
+	}
+	if len(r.Listings)+len(r.unmetOrders()) > 0 {
 		fmt.Fprintln(w)
 	}
+	for _, fact := range r.facts() {
+		fmt.Fprintf(w, "  %s %s\n", s.faint(fmt.Sprintf("%-12s", fact.Label)), Printable(fact.Text))
+	}
+}
+
+// facts are the labelled lines that end a result, in text and in Markdown.
+func (r Result) facts() (all []remark) {
 	fact := func(name, value string) {
 		if value != "" {
-			fmt.Fprintf(w, "  %s %s\n", s.faint(fmt.Sprintf("%-12s", name)), Printable(value))
+			all = append(all, remark{name, value})
 		}
 	}
 	fact("reason", r.Reason)
@@ -66,6 +78,7 @@ func (s Style) result(w io.Writer, r Result) {
 		fact("bounds", boundsPhrase(r.Bounds))
 		fact("faults", faultsPhrase(r.Faults))
 	}
+	all = append(all, r.orderFacts()...)
 	fact("covered", r.coverage())
 	if r.Acceptance != nil {
 		fact("ratio", r.Acceptance.String())
@@ -77,6 +90,7 @@ func (s Style) result(w io.Writer, r Result) {
 			fact(map[bool]string{true: "reached", false: "NOT reached"}[witness.Reached], witness.Order)
 		}
 	}
+	return all
 }
 
 func propertiesPhrase(r Result) string {
@@ -93,7 +107,8 @@ func propertiesPhrase(r Result) string {
 	return strings.Join(parts, ", ")
 }
 
-func (s Style) listing(w io.Writer, l Listing) {
+// listing marks a breaking step with >, one that raced with ~, and one that the order names with *.
+func (s Style) listing(w io.Writer, l Listing, order Order) {
 	breaks := map[int]bool{}
 	for _, breach := range l.Breaches {
 		breaks[breach.Step] = true
@@ -109,6 +124,10 @@ func (s Style) listing(w io.Writer, l Listing) {
 		switch {
 		case breaks[i+1]:
 			fmt.Fprintln(w, s.bad(">"+line))
+		case l.raced(i + 1):
+			fmt.Fprintln(w, s.doubt("~"+line))
+		case order.named(i + 1):
+			fmt.Fprintln(w, "*"+line)
 		case step.Fault != "":
 			fmt.Fprintln(w, " "+s.doubt(line))
 		default:
@@ -117,6 +136,9 @@ func (s Style) listing(w io.Writer, l Listing) {
 	}
 	for _, breach := range l.Breaches {
 		fmt.Fprintf(w, "Expected: %s. Observed: %s.\n", Printable(breach.Expected), Printable(breach.Observed))
+	}
+	for _, remark := range l.remarks() {
+		fmt.Fprintf(w, "%s: %s\n", Printable(remark.Label), Printable(remark.Text))
 	}
 	fmt.Fprintf(w, "Repeat: %s\n", Printable(l.Command))
 }
@@ -131,7 +153,7 @@ func (s Style) summary(w io.Writer, report Report) {
 			detail = strings.Join(broken, ", ")
 		}
 		status := map[Verdict]string{Holds: "ok", Violated: "FAIL", Inconclusive: "?"}[r.Outcome()]
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", s.verdict(r.Outcome(), status), Printable(r.Scenario), Printable(r.headline()), Printable(detail))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", s.verdict(r.Outcome(), status), Printable(r.title()), Printable(r.headline()), Printable(detail))
 	}
 	table.Flush()
 	fmt.Fprintf(w, "\n%d scenarios: %d ok, %d failed, %d inconclusive\n", len(report.Results), count[Holds], count[Violated], count[Inconclusive])

@@ -31,7 +31,9 @@ func counted(count any, one, many string) string {
 
 // headline is the verdict together with what expect made of it.
 func (r Result) headline() string {
-	switch {
+	switch unmet := len(r.unmetOrders()); {
+	case unmet > 0 && (r.Expect == nil || r.Expect.Met):
+		return string(r.Verdict) + ", but " + counted(unmet, "named order", "named orders") + " did not come out as expected"
 	case r.Expect == nil:
 		return string(r.Verdict)
 	case r.Expect.Met:

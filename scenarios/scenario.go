@@ -24,6 +24,7 @@ type Scenario struct {
 	About  string `json:"about,omitempty" doc:"One sentence for the reader of a report."`
 	fence.Config
 	Expect Expect        `json:"expect,omitzero" doc:"What a completed check of this file should find."`
+	Orders []NamedOrder  `json:"orders,omitempty" max:"1000" doc:"Orders of events that a check plays, and what should come of each."`
 	Timing timing.Timing `json:"timing,omitzero" doc:"Delays and timers for simulate."`
 
 	// Source is the file that it came from, or its bundled name.
@@ -91,5 +92,5 @@ func (s Scenario) validate() error {
 	if n := s.Bounds.Attempts * s.Bounds.Generations; n > MaxGenerations {
 		return fmt.Errorf("%s: bounds: attempts times generations is %d, above the limit of %d", s.Source, n, MaxGenerations)
 	}
-	return nil
+	return s.validateOrders()
 }

@@ -23,7 +23,7 @@ type Trace struct {
 
 // NewTrace returns the trace of these steps. It leaves out what only applies to a check or a simulation.
 func NewTrace(scenario Scenario, steps []string) *Trace {
-	scenario.Expect = Expect{}
+	scenario.Expect, scenario.Orders = Expect{}, nil
 	scenario.Timing = timing.Timing{}
 	return &Trace{Format: Format, Scenario: scenario, Steps: append([]string{}, steps...)}
 }
@@ -34,6 +34,10 @@ func LoadTrace(file string) (*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseTrace(file, data)
+}
+
+func parseTrace(file string, data []byte) (*Trace, error) {
 	trace := &Trace{Scenario: Default()}
 	if err := input.Decode(file, data, trace); err != nil {
 		return nil, err

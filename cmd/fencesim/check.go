@@ -22,6 +22,7 @@ With none, the bundled scenarios are checked.`,
 	var checker harness.Checker
 	choiceFlag(cmd, &checker.Engine, "engine", "how to search", harness.Engines...)
 	cmd.Flags().BoolVar(&checker.Count, "count", false, "count the histories even past a million states")
+	cmd.Flags().BoolVar(&checker.NoExplain, "no-explain", false, "leave out the race, the fewest faults and the fixes of each counterexample")
 	assignments, limits, output := setFlag(cmd), limitFlags(cmd), outputFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, sources []string) error {

@@ -72,8 +72,11 @@ Exit codes: 0 holds or as expected, 1 violated, 2 bad input, 3 inconclusive.`,
 	root.AddCommand(
 		checkCommand(),
 		replayCommand(),
+		runCommand(),
+		exploreCommand(),
 		listCommand(),
 		initCommand(),
+		schemaCommand(),
 		retryCommand(),
 		probeCommand(),
 	)

@@ -4,3 +4,8 @@ bounds: {generations: 1, retries: 0, answers: [yes]}
 faults: {duplicates: 0, strays: 0, restarts: {planner: 0, lane: 0, server: 0, log: 1}}
 expect:
   violated: [sealed-auth-count-unchanged, seal-is-terminal, linearizable]
+orders:
+  - order: seal, flush, restart log
+    expect: {auths: 0}
+  - order: seal, restart log
+    expect: {violated: [seal-is-terminal]}

@@ -4,3 +4,6 @@ bounds: {generations: 1, retries: 0, answers: [yes, no, unknown]}
 faults: {duplicates: 1, strays: 0, restarts: {planner: 0, lane: 0, server: 1, log: 0}}
 expect:
   violated: [every-generation-seals]
+orders:
+  - order: seal, yes
+    expect: {impossible: true}

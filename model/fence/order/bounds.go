@@ -1,0 +1,107 @@
+package order
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/sim"
+)
+
+// Impossible says why no history has an order.
+type Impossible string
+
+func (i Impossible) Error() string { return string(i) }
+
+// whyNot finds the bounds that stand in the way by trying higher ones.
+func (o Order) whyNot(ctx context.Context, system fence.System) error {
+	needed := o.admit(&system.Config)
+	var failure error
+	var furthest int
+	possible := func(changed fence.System) bool {
+		s, end, err := o.solve(ctx, changed)
+		if err != nil {
+			failure = err
+			return true
+		}
+		furthest = s.furthest
+		return end != nil
+	}
+	if len(needed) == 0 || !possible(system) {
+		// Duplicates can bring any message again, so if they do not help then nothing does.
+		generous := system
+		if generous.Faults.Duplicates += len(o); !possible(generous) {
+			return Impossible(o.ruledOut(furthest, system.Design))
+		}
+		needed = append(needed, "raise "+strings.Join(o.repeaters(system, possible), " or "))
+	}
+	if failure != nil {
+		return failure
+	}
+	return Impossible("the bounds do not allow it: " + strings.Join(needed, ", and "))
+}
+
+// admit raises the bounds that the events name outright, and says what it did.
+func (o Order) admit(config *fence.Config) (done []string) {
+	raise := func(key string, bound *int, to int) {
+		if *bound < to {
+			*bound, done = to, append(done, fmt.Sprintf("raise %s to %d", key, to))
+		}
+	}
+	b, f := &config.Bounds, &config.Faults
+	raise("bounds.attempts", &b.Attempts, o.lastGeneration().Attempt)
+	raise("bounds.generations", &b.Generations, o.lastGeneration().Number)
+	named := map[string]int{}
+	for _, event := range o {
+		named[string(event.kind)+event.node]++
+		if answer := event.answered(); answer != "" && !slices.Contains(b.Answers, answer) {
+			b.Answers, done = append(slices.Clip(b.Answers), answer), append(done, fmt.Sprintf("add %s to bounds.answers", answer))
+		}
+	}
+	raise("faults."+fence.Strays, &f.Strays, named[string(fence.Stray)])
+	for i, bound := range []*int{&f.Restarts.Planner, &f.Restarts.Lane, &f.Restarts.Server, &f.Restarts.Log} {
+		raise("faults."+sim.Restarts(nodes[i]), bound, named[string(fence.Restart)+nodes[i]])
+	}
+	return done
+}
+
+// repeaters lists the least value of each bound that alone brings the messages that are missing.
+func (o Order) repeaters(system fence.System, possible func(fence.System) bool) (ways []string) {
+	for _, bound := range []struct {
+		key   string
+		value *int
+	}{
+		{"bounds.retries", &system.Bounds.Retries},
+		{"faults." + sim.Duplicates, &system.Faults.Duplicates},
+	} {
+		was := *bound.value
+		more := sort.Search(len(o), func(n int) bool {
+			*bound.value = was + n + 1
+			return possible(system)
+		})
+		if *bound.value = was; more < len(o) {
+			ways = append(ways, fmt.Sprintf("%s to %d", bound.key, was+more+1))
+		}
+	}
+	return ways
+}
+
+// ruledOut words an event that the protocol itself cannot bring at its place.
+func (o Order) ruledOut(at int, design fence.Design) string {
+	event := o[min(at, len(o)-1)]
+	text := fmt.Sprintf("under no bounds can event %d, %q, happen there", at+1, event)
+	switch {
+	case event.kind == fence.Stray:
+		return text + ": a stray comes only while its generation has no record"
+	case event.kind == fence.Flush:
+		return text + ": a flush needs design.writes=buffered and a write that is not on disk"
+	case event.gen.Number > 1:
+		return text + ": a generation opens only after the one before was sealed with a yes, and the order must name that yes and that seal"
+	case event.kind == fence.Seal && design.Seal == "after-label":
+		return text + ": under design.seal=after-label the planner seals only after a label has returned"
+	}
+	return text
+}

@@ -1,0 +1,144 @@
+package order
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/linear"
+)
+
+// Unfinished is the result of a call that had not returned when the history ended.
+const Unfinished = "unfinished"
+
+// A History is an order with the rest filled in.
+type History struct {
+	// Steps are names, as in a trace.
+	Steps []string
+	// Outcomes has one entry for each event.
+	Outcomes []Outcome
+	// Auths is the sum of all auth counts at the end.
+	Auths int
+}
+
+// An Outcome is what became of one event.
+type Outcome struct {
+	// Step counts from 1. It is 0 for an event that took no step.
+	Step int
+	// Result is what its call returned, if it was a label or a seal.
+	Result, Why string
+}
+
+// Find returns the history with the fewest faults that are not named, and then the fewest steps, in
+// which the events happen in this order and the log sees no other label or seal. If there is none,
+// the error is an Impossible.
+func Find(ctx context.Context, system fence.System, order Order) (History, error) {
+	s, end, err := order.solve(ctx, system)
+	if err != nil {
+		return History{}, err
+	}
+	if end == nil {
+		return History{}, order.whyNot(ctx, system)
+	}
+	return s.tell(end), nil
+}
+
+func (o Order) solve(ctx context.Context, system fence.System) (s *search, end *visit, err error) {
+	s = &search{plan: plan{Order: o}, resets: system.Design.RepeatOpen == "reset"}
+	if s.appendOf, err = o.appends(); err != nil {
+		return nil, nil, err
+	}
+	system.Config = o.shrink(system.Config)
+	s.table = system.Model().Table()
+	// Most orders need no unnamed fault, and without those the search can leave much more out.
+	if end, err = s.run(ctx); end == nil && err == nil {
+		s.faults = true
+		end, err = s.run(ctx)
+	}
+	return s, end, err
+}
+
+// shrink takes away what the order cannot use. The steps that remain keep their names and effects.
+func (o Order) shrink(config fence.Config) fence.Config {
+	last, b, f := o.lastGeneration(), &config.Bounds, &config.Faults
+	b.Attempts, b.Generations = min(b.Attempts, max(2, last.Attempt)), min(b.Generations, last.Number+1)
+	for _, bound := range []*int{&b.Retries, &f.Duplicates, &f.Restarts.Planner, &f.Restarts.Log} {
+		*bound = min(*bound, len(o))
+	}
+	return config
+}
+
+// lastGeneration has the highest attempt and the highest number that are named.
+func (o Order) lastGeneration() fence.Generation {
+	last := first
+	for _, event := range o {
+		last = fence.Generation{Attempt: max(last.Attempt, event.gen.Attempt), Number: max(last.Number, event.gen.Number)}
+	}
+	return last
+}
+
+// tell plays the way to the end again, and notes what became of each event.
+func (s *search) tell(end *visit) History {
+	var way []*visit
+	for v := end; v.from != nil; v = v.from {
+		way = append(way, v)
+	}
+	history := History{Outcomes: make([]Outcome, len(s.Order))}
+	state := s.table.Start()
+	for _, v := range slices.Backward(way) {
+		if v.step.Input == nil {
+			continue
+		}
+		told := state.Tell(v.step)
+		history.Steps = append(history.Steps, told.Step)
+		event := v.event
+		if c, ok := v.from.resumed(v.step); ok && c.event != unnamed && s.appendOf[c.event] != 0 {
+			event = s.appendOf[c.event]
+		}
+		if event != unnamed && history.Outcomes[event].Step == 0 {
+			history.Outcomes[event].Step = len(history.Steps)
+		}
+		why := history.count(told)
+		v.from.after(told.Facts, v.event, func(c call, output any) { history.finish(c, output, why) })
+	}
+	for _, c := range end.running {
+		history.finish(c, linear.Unknown{}, "")
+	}
+	for i, event := range s.Order {
+		switch outcome := &history.Outcomes[i]; {
+		case i >= end.next:
+			outcome.Why = "the history had ended"
+		case outcome.Step == 0:
+			outcome.Why = "its label's call had no step left"
+		case event.kind == fence.RogueSeal && outcome.Result == "":
+			outcome.Why = "the lane cannot reach the seal writer"
+		}
+	}
+	return history
+}
+
+// count adds a step's auths to the history, and returns the gate's reason for what it did.
+func (h *History) count(told sim.Event) (why string) {
+	for _, fact := range told.Facts {
+		if touch, ok := fact.(fence.Touch); ok {
+			h.Auths += touch.After.Auths - touch.Before.Auths
+			why = touch.Reply.Why
+		}
+	}
+	if told.Kind == sim.Restart.String() {
+		return "the restart cut it off"
+	}
+	return why
+}
+
+func (h *History) finish(c call, output any, why string) {
+	if c.event == unnamed || output == fence.Done {
+		return
+	}
+	outcome := &h.Outcomes[c.event]
+	if outcome.Result, outcome.Why = fmt.Sprint(output), why; output == (linear.Unknown{}) {
+		outcome.Result = Unfinished
+	}
+}

@@ -1,0 +1,192 @@
+package order
+
+import (
+	"container/heap"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/sim"
+)
+
+// maxStates is the limit on one search. Orders of a dozen events take a few thousand.
+const maxStates = 1_000_000
+
+// What a step costs. A stray that stands in for a yes is the dearest fault, as it is the least likely to be meant.
+// A timer costs a little for each event still to come, so that it fires near the one that it is for.
+const (
+	stepCost  = 1 << 16
+	strayCost = 1 << 32
+	faultCost = 1 << 44
+)
+
+// A visit is a state that the search has reached, with the way there.
+type visit struct {
+	state *sim.State
+	progress
+	from  *visit
+	step  sim.Step // none where the order only moved past an append
+	event int
+	cost  int64
+	born  int // breaks ties, so that the same history always wins
+}
+
+// A search is Dijkstra's over the states of one table and the progress through one order.
+type search struct {
+	plan
+	table *sim.Table
+	// resets says that a repeated open changes a record, and so can make way for an event.
+	resets bool
+	// faults allows faults that are not named, and everything turns the pruning off.
+	faults, everything bool
+
+	queue    queue
+	best     map[string]int64
+	born     int
+	lanes    map[int]fence.Generation // the generation of each part of the lane and the server that has moved
+	furthest int
+}
+
+// run returns the end of the cheapest history, or nil if there is none.
+func (s *search) run(ctx context.Context) (_ *visit, err error) {
+	defer sim.Recover(&err)
+	s.queue, s.best, s.lanes = nil, map[string]int64{}, map[int]fence.Generation{}
+	s.push(&visit{state: s.table.Start()})
+	for len(s.queue) > 0 {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		if len(s.best) > maxStates {
+			return nil, fmt.Errorf("filling in the order takes more than the limit of %d states; name fewer events", maxStates)
+		}
+		v := heap.Pop(&s.queue).(*visit)
+		if s.furthest = max(s.furthest, v.next); s.expand(v) {
+			return v, nil
+		}
+		v.state = nil
+	}
+	return nil, nil
+}
+
+// expand queues what can follow, or says that the order ends here.
+func (s *search) expand(v *visit) (done bool) {
+	steps := v.state.Steps()
+	// A call runs on at once unless its append is named. It may have no step, while it waits for a lock.
+	for _, step := range steps {
+		if c, ok := v.resumed(step); ok && !s.held(c, v.progress) {
+			s.take(v, step, unnamed)
+			return false
+		}
+	}
+	switch {
+	case v.next == len(s.Order) || v.state.Halted:
+		return true
+	case s.Order[v.next].kind == fence.Append:
+		s.push(&visit{state: v.state, progress: progress{v.next + 1, v.running}, from: v, event: v.next, cost: v.cost})
+		return false
+	}
+	for _, step := range steps {
+		event := unnamed
+		if s.Order[v.next].is(step) {
+			event = v.next
+		}
+		_, resumes := v.resumed(step)
+		allowed := !resumes && (event != unnamed || step.Kind == sim.Drop || !mustBeNamed(inputOf(step).Kind))
+		if allowed && (s.everything || s.useful(v, step, event)) {
+			s.take(v, step, event)
+		}
+	}
+	return false
+}
+
+func (s *search) take(from *visit, step sim.Step, event int) {
+	cost := s.price(step, event)
+	if kind := inputOf(step).Kind; kind == fence.SealTimer || kind == fence.RetryTimer {
+		cost += int64(len(s.Order) - from.next)
+	}
+	if cost >= faultCost && !s.faults {
+		return
+	}
+	v := &visit{state: from.state.Clone(), progress: from.progress, from: from, step: step, event: event, cost: from.cost + cost}
+	sent := false
+	v.state.Do(step, func(outcome *sim.Outcome) {
+		v.progress, sent = v.after(outcome.Facts, event, nil), sent || len(outcome.Sends) > 0
+	})
+	to := step.Input.To[0]
+	if event != unnamed {
+		v.next++
+	} else if !s.everything && slices.Equal(v.state.Parts, from.state.Parts) && (!sent || to.Node == fence.Lane) {
+		return // it did nothing, or asked a lane that still waits
+	}
+	if step.Kind != sim.Restart && (to.Node == fence.Lane || to.Node == fence.Server) {
+		s.lanes[to.Index] = inputOf(step).Gen
+	}
+	s.push(v)
+}
+
+func (s *search) price(step sim.Step, event int) int64 {
+	switch {
+	case s.table.Spends(step) == sim.NoFault:
+		return stepCost
+	case event == unnamed || step.Kind == sim.Duplicate:
+		return stepCost + faultCost
+	case s.Order[event].kind == fence.Label:
+		return stepCost + faultCost + strayCost
+	}
+	return stepCost
+}
+
+func (s *search) push(v *visit) {
+	key := s.key(v)
+	if best, seen := s.best[key]; !seen || v.cost < best {
+		s.born++
+		s.best[key], v.born = v.cost, s.born
+		heap.Push(&s.queue, v)
+	}
+}
+
+// key leaves out what no remaining event depends on, so that the leftovers of one generation do
+// not multiply the states of the next.
+func (s *search) key(v *visit) string {
+	rest := s.Order[v.next:]
+	key := make([]byte, 0, 64)
+	add := func(n int) { key = binary.AppendVarint(key, int64(n)) }
+	add(v.next)
+	for part, state := range v.state.Parts {
+		if gen, isLane := s.lanes[part]; isLane && !s.everything && !rest.needLane(gen) {
+			state = 0
+		}
+		add(int(state))
+	}
+	for _, left := range v.state.Left {
+		add(left)
+	}
+	add(len(v.running))
+	for _, c := range v.running {
+		add(c.event)
+	}
+	for _, message := range v.state.Network {
+		if s.everything || rest.need(message.Value.(fence.Input)) {
+			add(message.ID)
+		}
+	}
+	return string(key)
+}
+
+type queue []*visit
+
+func (q queue) Len() int      { return len(q) }
+func (q queue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
+func (q *queue) Push(v any)   { *q = append(*q, v.(*visit)) }
+
+func (q queue) Less(i, j int) bool {
+	return q[i].cost < q[j].cost || q[i].cost == q[j].cost && q[i].born < q[j].born
+}
+
+func (q *queue) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
+}
