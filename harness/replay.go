@@ -62,6 +62,9 @@ func play(trace *scenarios.Trace) (playback, error) {
 	if monitor := p.marks&p.table.Marks(fence.Linearizable) == 0; monitor != calls.Linearizable(fence.Specification) {
 		return p, fmt.Errorf("a fault in fencesim: its monitor and porcupine disagree on this history:\n%s", p.listing.Command)
 	}
+	if p.marks&p.table.Marks(fence.Linearizable) != 0 {
+		p.listing.Calls = unlinearizable(calls, events)
+	}
 	return p, nil
 }
 

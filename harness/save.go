@@ -10,7 +10,7 @@ import (
 	"github.com/fencesim/fencesim/reports"
 )
 
-// Save writes a report to a folder: result.json, and a trace for each broken property.
+// Save writes a report to a folder: result.json, report.html, and a trace for each broken property.
 func Save(dir string, report reports.Report) error {
 	writeJSON := func(name string, value any) error {
 		return outdir.Write(dir, name, func(w io.Writer) error { return reports.JSON(w, value) })
@@ -27,7 +27,10 @@ func Save(dir string, report reports.Report) error {
 			}
 		}
 	}
-	return writeJSON("result.json", report)
+	if err := writeJSON("result.json", report); err != nil {
+		return err
+	}
+	return outdir.Write(dir, "report.html", func(w io.Writer) error { return reports.HTML(w, report) })
 }
 
 // fileStem makes a user's name safe on every file system, and different from those taken.

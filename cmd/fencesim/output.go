@@ -21,7 +21,7 @@ type output struct {
 func outputFlags(cmd *cobra.Command) *output {
 	o := &output{began: time.Now()}
 	choiceFlag(cmd, &o.format, "format", "how to print the result", "text", "json")
-	cmd.Flags().StringVar(&o.dir, "out", "", "write the result and its traces to this `folder`")
+	cmd.Flags().StringVar(&o.dir, "out", "", "write the result, its traces and an HTML report to this `folder`")
 	return o
 }
 

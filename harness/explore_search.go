@@ -1,0 +1,201 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fencesim/fencesim/reports"
+	"github.com/fencesim/fencesim/scenarios"
+	"github.com/fencesim/fencesim/sim"
+)
+
+// A position is a state, with the properties that held all the way to it.
+type position struct {
+	state    *sim.State
+	unbroken sim.Marks
+}
+
+func startPosition(table *sim.Table) position { return position{table.Start(), table.Breakable()} }
+
+func (p position) after(step string) (position, sim.Event, error) {
+	state := p.state.Clone()
+	events, err := state.Play([]string{step})
+	if err != nil {
+		return p, sim.Event{}, err
+	}
+	return position{state, p.unbroken &^ events[0].Marks}, events[0], nil
+}
+
+// follow returns each position from the start to the end of the steps.
+func follow(table *sim.Table, steps []string) ([]position, error) {
+	way := []position{startPosition(table)}
+	for i, step := range steps {
+		next, _, err := way[i].after(step)
+		if err != nil {
+			return nil, err
+		}
+		way = append(way, next)
+	}
+	return way, nil
+}
+
+func (p position) key() string {
+	network := make([]int, len(p.state.Network))
+	for i, message := range p.state.Network {
+		network[i] = message.ID
+	}
+	return fmt.Sprint(p.state.Parts, network, p.state.Left, p.state.Halted, p.unbroken)
+}
+
+// A survey is what the searches have learned of one design.
+type survey struct {
+	table *sim.Table
+	known map[string]reports.Outlook // by position
+}
+
+func (s *survey) knownSafe(p position) bool { return s.known[p.key()].Outlook == reports.OutlookSafe }
+
+// inTurn waits until no other request searches, and then does the work at the end of a trace.
+func (e *Explorer) inTurn(ctx context.Context, trace *scenarios.Trace, work func(s *survey, way []position) error) error {
+	select {
+	case e.turn <- struct{}{}:
+		defer func() { <-e.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	design := trace.Scenario.Design
+	if e.surveys[design] == nil {
+		e.surveys[design] = &survey{trace.Scenario.System().Model().Table(), map[string]reports.Outlook{}}
+	}
+	way, err := follow(e.surveys[design].table, trace.Steps)
+	if err != nil {
+		return err
+	}
+	return work(e.surveys[design], way)
+}
+
+// next sends the steps that are possible after a trace at once, and again with each answer that a search adds.
+func (e *Explorer) next(ctx context.Context, trace *scenarios.Trace, send func(any)) error {
+	prospect, err := possibleMoves(trace)
+	if err != nil {
+		return err
+	}
+	send(prospect)
+	return e.inTurn(ctx, trace, func(s *survey, way []position) error {
+		here := way[len(way)-1]
+		if slices.ContainsFunc(way, s.knownSafe) {
+			prospect.Outlook = reports.Outlook{Outlook: reports.OutlookSafe}
+		} else if prospect.Outlook, err = e.outlook(ctx, s, here); err != nil {
+			return err
+		}
+		safe := prospect.Outlook.Outlook == reports.OutlookSafe
+		for i := range prospect.Moves {
+			move := &prospect.Moves[i]
+			if safe {
+				move.Outlook = prospect.Outlook
+			} else if move.Outlook.Outlook == reports.OutlookSearching {
+				send(prospect)
+				there, _, err := here.after(move.Event.Step)
+				if err != nil {
+					return err
+				}
+				if move.Outlook, err = e.outlook(ctx, s, there); err != nil {
+					return err
+				}
+			}
+		}
+		if send(prospect); safe {
+			// While the person reads: if the start is safe too, no click needs a search again.
+			_, err = e.outlook(ctx, s, way[0])
+		}
+		return err
+	})
+}
+
+// possibleMoves has a table of its own, so it waits for no search.
+func possibleMoves(trace *scenarios.Trace) (reports.Prospect, error) {
+	searching := reports.Outlook{Outlook: reports.OutlookSearching}
+	prospect := reports.Prospect{Outlook: searching, Moves: []reports.Move{}}
+	table := trace.Scenario.System().Model().Table()
+	way, err := follow(table, trace.Steps)
+	if err != nil {
+		return prospect, err
+	}
+	here := way[len(way)-1]
+	for _, step := range here.state.Steps() {
+		move := reports.Move{Event: here.state.Clone().Tell(step), Outlook: searching}
+		var broken []string
+		for i := range (move.Marks & here.unbroken).All() {
+			broken = append(broken, table.Properties[i].Name)
+		}
+		if broken != nil {
+			move.Outlook = reports.Outlook{Outlook: reports.OutlookBreaks, Why: "Breaks " + strings.Join(broken, ", ") + "."}
+		}
+		prospect.Moves = append(prospect.Moves, move)
+	}
+	slices.SortStableFunc(prospect.Moves, func(a, b reports.Move) int { return cmp.Compare(a.Fault, b.Fault) })
+	return prospect, nil
+}
+
+// outlook searches from a position, once. Only a search that covered everything says that it is safe.
+func (e *Explorer) outlook(ctx context.Context, s *survey, from position) (reports.Outlook, error) {
+	key := from.key()
+	if known, ok := s.known[key]; ok {
+		return known, nil
+	}
+	outlook := reports.Outlook{Outlook: reports.OutlookSafe}
+	found, stopped, err := e.search(ctx, s, from, true)
+	switch {
+	case err != nil:
+		return reports.Outlook{}, err
+	case found.Marks&from.unbroken != 0:
+		outlook.Outlook = reports.OutlookUnsafe
+	case stopped != nil:
+		outlook = reports.Outlook{Outlook: reports.OutlookUnknown, Why: "No answer: " + stopped.Error() + "."}
+	}
+	s.known[key] = outlook
+	return outlook, nil
+}
+
+// search looks for the next violation. stopped is the limit that ended it early, if any.
+func (e *Explorer) search(request context.Context, s *survey, from position, noPaths bool) (found sim.Result, stopped, err error) {
+	if bounds := e.start.Scenario.Bounds; bounds.Attempts*bounds.Generations > maxChecked {
+		return found, fmt.Errorf("attempts times generations is above the limit of %d for a search", maxChecked), nil
+	}
+	if from.unbroken == 0 {
+		return found, nil, nil
+	}
+	ctx := request
+	if e.timeout != 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeoutCause(ctx, e.timeout, fmt.Errorf("the timeout of %v passed", e.timeout))
+		defer cancel()
+	}
+	found, _, err = e.checker.search(ctx, s.table, sim.Options{From: from.state, Until: from.unbroken, NoPaths: noPaths, MaxMemory: e.checker.MaxMemory})
+	if err != nil && request.Err() == nil && isLimit(ctx, err) {
+		return found, err, nil
+	}
+	return found, nil, err
+}
+
+// shortest sends a trace's steps, followed by the fewest more that break a property.
+func (e *Explorer) shortest(ctx context.Context, trace *scenarios.Trace, send func(any)) error {
+	return e.inTurn(ctx, trace, func(s *survey, way []position) error {
+		found, stopped, err := e.search(ctx, s, way[len(way)-1], false)
+		if len(found.Paths) == 0 {
+			return cmp.Or(err, stopped, errors.New("no violation can follow"))
+		}
+		var best []sim.Step
+		for i := range s.table.Properties {
+			if steps, ok := found.Paths[i]; ok && (best == nil || len(steps) < len(best)) {
+				best = steps
+			}
+		}
+		send(path{Steps: slices.Concat(trace.Steps, s.table.Names(best))})
+		return nil
+	})
+}

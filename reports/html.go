@@ -1,0 +1,73 @@
+package reports
+
+import (
+	"embed"
+	"encoding/json"
+	"fmt"
+	"html"
+	"io"
+	"strings"
+)
+
+// The page draws itself from the JSON that it is given. page/types.d.ts describes that JSON.
+//
+//go:embed page/*.html page/*.css page/*.js
+var pageFiles embed.FS
+
+type page struct {
+	Title    string        `json:"title"`
+	Outcome  Verdict       `json:"outcome,omitempty"`
+	Summary  string        `json:"summary,omitempty"`
+	Exhibits []pageExhibit `json:"exhibits,omitempty"`
+	Results  []pageResult  `json:"results,omitempty"`
+	Explore  *pageExplore  `json:"explore,omitempty"`
+}
+
+// HTML writes a report as one page that needs no other file and no network.
+func HTML(w io.Writer, report Report) error {
+	p := page{Title: counted(len(report.Results), "scenario", "scenarios"), Outcome: report.Outcome()}
+	count := map[Verdict]int{}
+	for _, result := range report.Results {
+		p.Results = append(p.Results, result.onPage())
+		count[result.Outcome()]++
+	}
+	p.Summary = fmt.Sprintf("%d ok, %d failed, %d inconclusive", count[Holds], count[Violated], count[Inconclusive])
+	if len(p.Results) == 1 {
+		// Alone on a page, a broken design must not look sound just because that was expected.
+		if p.Title = p.Results[0].Name; report.Results[0].Verdict == Violated {
+			p.Outcome = Violated
+		}
+	}
+	// Some artifact viewers run no scripts.
+	var plain strings.Builder
+	if err := Text(&plain, report, Style{}); err != nil {
+		return err
+	}
+	return p.write(w, "'none'", plain.String())
+}
+
+// write joins the page's files around its data. connect says where the page may send requests.
+func (p page) write(w io.Writer, connect, withoutScripts string) error {
+	data, err := json.Marshal(p) // escapes "<", so no text can end the element that holds it
+	if err != nil {
+		return err
+	}
+	style := joinPageFiles("base.css", "report.css", "viewer.css", "explore.css")
+	script := joinPageFiles("dom.js", "diagram.js", "state.js", "viewer.js", "plot.js", "report.js", "moves.js", "explore.js", "main.js")
+	_, err = fmt.Fprintf(w, joinPageFiles("page.html"), connect, html.EscapeString(p.Title), style, html.EscapeString(withoutScripts), data, script)
+	return err
+}
+
+// joinPageFiles is the page's whole build. Modules that follow what they import need no import lines.
+func joinPageFiles(names ...string) string {
+	var joined strings.Builder
+	for _, name := range names {
+		content, _ := pageFiles.ReadFile("page/" + name)
+		for line := range strings.Lines(string(content)) {
+			if !strings.HasPrefix(line, "import ") {
+				joined.WriteString(line)
+			}
+		}
+	}
+	return joined.String()
+}

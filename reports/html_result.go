@@ -1,0 +1,211 @@
+package reports
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/scenarios"
+	"github.com/fencesim/fencesim/sim"
+)
+
+type pageResult struct {
+	Name       string        `json:"name"`
+	About      string        `json:"about,omitempty"`
+	Outcome    Verdict       `json:"outcome"`
+	Headline   string        `json:"headline"`
+	Lead       string        `json:"lead"`
+	Figures    pageFacts     `json:"figures,omitempty"`
+	Facts      pageFacts     `json:"facts,omitempty"`
+	Properties []pageClaim   `json:"properties,omitempty"`
+	Witnesses  []pageClaim   `json:"witnesses,omitempty"`
+	Orders     []pageClaim   `json:"orders,omitempty"`
+	Exhibits   []pageExhibit `json:"exhibits,omitempty"`
+	Histories  []pageHistory `json:"histories,omitempty"`
+}
+
+type pageFacts []pageFact
+
+type pageFact struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	Note  string `json:"note,omitempty"`
+}
+
+// add leaves out a fact that has no value.
+func (f *pageFacts) add(name, value, note string) {
+	if value != "" {
+		*f = append(*f, pageFact{name, value, note})
+	}
+}
+
+type pageClaim struct {
+	Name    string  `json:"name,omitempty"`
+	Text    string  `json:"text"`
+	Verdict Verdict `json:"verdict"`
+	Status  string  `json:"status"`
+	// History is the place of the one that shows it, or -1.
+	History int `json:"history"`
+}
+
+// A pageExhibit is a table or a plot.
+type pageExhibit struct {
+	Title  string       `json:"title"`
+	Note   string       `json:"note,omitempty"`
+	Header []string     `json:"header,omitempty"`
+	Rows   [][]pageCell `json:"rows,omitempty"`
+	Plot   *pagePlot    `json:"plot,omitempty"`
+}
+
+type pageCell struct {
+	Text    string  `json:"text"`
+	Verdict Verdict `json:"verdict,omitempty"`
+}
+
+func pageCells(texts ...string) (cells []pageCell) {
+	for _, text := range texts {
+		cells = append(cells, pageCell{Text: text})
+	}
+	return cells
+}
+
+// oneLine is a user's text as a heading shows it. Marks that would reorder the words around it are spelled out.
+func oneLine(text string) string { return Printable(strings.Join(strings.Fields(text), " ")) }
+
+func (r Result) onPage() pageResult {
+	p := pageResult{Name: oneLine(r.Scenario), About: oneLine(r.About), Outcome: r.Outcome(), Headline: r.headline(), Lead: r.lead()}
+	if r.Acceptance != nil {
+		p.Figures = append(p.Figures, r.Acceptance.figure())
+	}
+	p.Figures.add("Histories covered", grouped(r.Histories), "")
+	p.Figures.add("States", grouped(r.States), "")
+	if r.Config != nil {
+		p.Facts = configFacts(*r.Config)
+	}
+	p.Facts.add("Covered", r.coverage(), "")
+	p.Facts.add("Engine", r.Engine, "")
+
+	for _, listing := range r.Listings {
+		p.Histories = append(p.Histories, listing.onPage(r.scenarioOf(listing)))
+	}
+	for _, property := range r.Properties {
+		p.Properties = append(p.Properties, r.propertyClaim(property))
+	}
+	for _, witness := range r.Witnesses {
+		claim := pageClaim{witness.Name, witness.Order, Holds, "reached", -1}
+		if !witness.Reached {
+			claim.Verdict, claim.Status = NotChecked, "not reached"
+		}
+		p.Witnesses = append(p.Witnesses, claim)
+	}
+	for _, order := range r.Orders {
+		p.addOrder(r, order)
+	}
+	return p
+}
+
+// lead is the result in one sentence.
+func (r Result) lead() string {
+	broken, held := len(r.Named(Violated)), len(r.Named(Holds))
+	var sentences []string
+	switch {
+	case broken > 0:
+		sentences = append(sentences, fmt.Sprintf("%d of %d properties %s.", broken, len(r.Properties), map[bool]string{true: "breaks", false: "break"}[broken == 1]))
+	case r.Verdict != Holds:
+	case r.States != "":
+		sentences = append(sentences, counted(held, "property holds", "properties hold")+" in every history within the bounds.")
+	case len(r.Listings) == 1:
+		sentences = append(sentences, "This one history breaks no property.")
+	}
+	if unmet := r.unmetOrders(); len(unmet) > 0 {
+		sentences = append(sentences, counted(len(unmet), "named order", "named orders")+" did not come out as expected.")
+	}
+	if r.Reason != "" {
+		sentences = append(sentences, capitalized(r.Reason)+".")
+	}
+	return strings.Join(sentences, " ")
+}
+
+func capitalized(text string) string {
+	if text == "" {
+		return text
+	}
+	letters := []rune(text)
+	return strings.ToUpper(string(letters[:1])) + string(letters[1:])
+}
+
+func (a Acceptance) figure() pageFact {
+	figure := pageFact{Name: "Acceptance ratio", Value: string(a.Ratio)}
+	if a.Denominator != "" && a.Denominator != "0" {
+		figure.Note = fmt.Sprintf("%s of %s with a late label kept their count", grouped(a.Numerator), counted(a.Denominator, "generation", "generations"))
+	}
+	return figure
+}
+
+func configFacts(config fence.Config) pageFacts {
+	return pageFacts{
+		{Name: "Design", Value: designPhrase(config.Design)},
+		{Name: "Bounds", Value: boundsPhrase(config.Bounds)},
+		{Name: "Faults", Value: faultsPhrase(config.Faults)},
+	}
+}
+
+func (r Result) propertyClaim(property Property) pageClaim {
+	claim := pageClaim{property.Name, property.Name, property.Verdict, strings.ReplaceAll(string(property.Verdict), "-", " "), -1}
+	if i := slices.IndexFunc(fence.Properties, func(p sim.Property) bool { return p.Name == property.Name }); i >= 0 {
+		claim.Text = fence.Properties[i].Claim
+	}
+	claim.History = slices.IndexFunc(r.Listings, func(l Listing) bool {
+		return slices.ContainsFunc(l.Breaches, func(b Breach) bool { return b.Property == property.Name })
+	})
+	if property.Steps > 0 {
+		claim.Status = "broken in " + counted(property.Steps, "step", "steps")
+	}
+	return claim
+}
+
+// scenarioOf returns the scenario in which a listing was played, or nil if it was recorded.
+func (r Result) scenarioOf(listing Listing) *scenarios.Scenario {
+	for _, property := range r.Properties {
+		if property.Trace != nil && len(listing.Breaches) > 0 && listing.Breaches[0].Property == property.Name {
+			return &property.Trace.Scenario
+		}
+	}
+	if r.Config == nil {
+		return nil
+	}
+	return &scenarios.Scenario{Format: scenarios.Format, Name: r.Scenario, Config: *r.Config}
+}
+
+func (p *pageResult) addOrder(r Result, order Order) {
+	claim := pageClaim{Text: oneLine(order.outcome()), Verdict: order.Verdict, History: -1}
+	claim.Status = map[Verdict]string{Holds: "as expected", Violated: "not as expected", NotChecked: "played", Inconclusive: "cut short"}[order.Verdict]
+	if order.Name != "" {
+		claim.Text = oneLine(order.Name) + ": " + claim.Text
+	}
+	switch {
+	case order.Listing != nil:
+		claim.History = len(p.Histories)
+		p.Histories = append(p.Histories, order.Listing.onPage(r.scenarioOf(Listing{})))
+		p.Histories[claim.History].Folded = order.Verdict != Violated
+	case order.Impossible != "" && order.Verdict != Inconclusive:
+		claim.Status = "not possible"
+	case r.Engine == EngineRun && len(p.Histories) > 0:
+		claim.History = 0
+	}
+	if p.Orders = append(p.Orders, claim); claim.History < 0 {
+		return
+	}
+	history := &p.Histories[claim.History]
+	history.Title = "Order: " + oneLine(order.title())
+	for _, event := range order.Events {
+		if event.Step > 0 {
+			history.Steps[event.Step-1].Named = true
+		}
+		if outcome := event.outcome(); outcome != "" {
+			history.Notes.add(oneLine(event.Event), "returns "+outcome, "")
+		}
+	}
+	history.Notes.add("Not as expected", strings.Join(order.Unmet, "\n"), "")
+}

@@ -1,0 +1,99 @@
+/** @import { Breach, History, Step } from "./types" */
+import { el, icon } from "./dom.js";
+
+/** The lifelines, from the left. All but the planner are failure domains. */
+export const nodeNames = ["planner", "lane", "server", "log"];
+
+/** @param {string} node */
+const lifeline = (node) => (nodeNames.indexOf(node) + 0.5) * 25;
+
+/**
+ * The word for the fault that a step spends, if any.
+ * @param {Step} step
+ */
+export function faultWord(step) {
+  if (step.kind === "duplicate") return "duplicated";
+  if (step.kind === "drop") return "dropped";
+  if (step.kind === "restart") return "restart";
+  return step.fault && "fault";
+}
+
+/** @param {Step} step */
+export function route(step) {
+  return step.from ? `${step.from} → ${step.to}` : step.to;
+}
+
+/** @param {Step} step */
+function arrow(step) {
+  const from = lifeline(step.from ?? step.to);
+  const to = lifeline(step.to);
+  const fault = faultWord(step);
+  return el(
+    "div",
+    { class: `arrow ${to < from ? "leftward" : "rightward"}`, style: `left:${Math.min(from, to)}%;width:${Math.abs(to - from)}%` },
+    el("span", { class: "label" }, step.input, fault && el("b", { class: "tag fault" }, fault)),
+    step.kind === "drop" && icon("cross"),
+  );
+}
+
+/** @param {Step} step */
+function action(step) {
+  const words = step.kind === "restart" ? [icon("restart"), "restart"] : [step.input, step.fault && el("b", { class: "tag fault" }, "fault")];
+  return el("span", { class: "action", style: `left:${lifeline(step.to)}%` }, words);
+}
+
+/** @param {Step} step */
+function effects(step) {
+  return el(
+    "div",
+    { class: "effects" },
+    step.returns && el("span", { class: "returns" }, "returns ", el("b", {}, step.returns)),
+    (step.changes ?? []).map(({ field, before, after }) => el("span", {}, `${field} ${before} → `, el("b", {}, after))),
+  );
+}
+
+/** @param {Breach} breach */
+function callout(breach) {
+  return el(
+    "p",
+    { class: "breach" },
+    icon("violated"),
+    el("span", {}, el("b", {}, `Breaks ${breach.property}. `), `Expected: ${breach.expected}. Observed: ${breach.observed}.`),
+  );
+}
+
+/**
+ * One row for each step, with a message drawn where it arrives.
+ * @param {History} history
+ */
+export function diagramRows(history) {
+  return history.steps.map((step, i) => {
+    const breaches = (history.breaches ?? []).filter((breach) => breach.step === i + 1);
+    const classes = ["step", step.kind, step.fault && "faulty", step.raced && "raced", step.named && "named", breaches.length > 0 && "breaking"];
+    return el(
+      "li",
+      { class: classes.filter(Boolean).join(" "), "data-number": i + 1, "data-nodes": `${step.from ?? ""} ${step.to}` },
+      el("div", { class: "number" }, String(i + 1), step.raced && el("b", { class: "tag race" }, "raced"), step.named && el("b", { class: "tag" }, "named"), step.clock && el("small", {}, step.clock)),
+      el("div", { class: "lanes" }, el("span", { class: "unseen" }, route(step)), step.from ? arrow(step) : action(step)),
+      effects(step),
+      (step.details ?? []).map((detail) => el("pre", { class: "detail" }, detail)),
+      breaches.map(callout),
+    );
+  });
+}
+
+/**
+ * The heads of the lifelines. Pressing one leaves only the steps of that node.
+ * @param {(node: string) => void} choose
+ */
+export function diagramHead(choose) {
+  const heads = nodeNames.map((node) =>
+    el(
+      "button",
+      { class: `node ${node}`, "aria-pressed": "false", title: `Show only the steps of the ${node}`, value: node, click: () => choose(node) },
+      el("b", {}, node),
+      el("small", {}, node === "planner" ? "durable" : "failure domain"),
+    ),
+  );
+  return el("div", { class: "head" }, el("div"), el("div", { class: "lanes" }, heads), el("div", { class: "effects" }, "What changed"));
+}

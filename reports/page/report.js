@@ -1,0 +1,138 @@
+/** @import { Claim, Exhibit, Fact, History, Page, Result } from "./types" */
+import { el, factList, icon, verdictLabel } from "./dom.js";
+import { drawPlot } from "./plot.js";
+import { Viewer } from "./viewer.js";
+
+/** @param {Fact[]} figures */
+function figureList(figures) {
+  const figure = (/** @type {Fact} */ { name, value, note }) => el("div", {}, el("dt", {}, name), el("dd", {}, value, note && el("small", {}, note)));
+  return el("dl", { class: "figures" }, figures.map(figure));
+}
+
+/**
+ * @param {string} title
+ * @param {Claim[]} claims
+ * @param {HTMLDetailsElement[]} histories
+ */
+function claimList(title, claims, histories) {
+  const items = claims.map(({ name, text, verdict, status, history }) => {
+    const shown = histories[history];
+    const go = () => {
+      shown.open = true;
+      shown.dispatchEvent(new Event("toggle")); // the browser's own comes too late to scroll by
+      shown.scrollIntoView();
+      shown.querySelector(/** @type {"div"} */ (".diagram"))?.focus({ preventScroll: true });
+    };
+    return el(
+      "li",
+      { class: verdict, title: name },
+      icon(verdict),
+      el("span", { class: "claim" }, text),
+      shown ? el("button", { class: "status link", click: go }, status) : el("span", { class: "status" }, status),
+    );
+  });
+  return el("section", { class: `card ${title.toLowerCase()}` }, el("h3", {}, title), el("ul", { class: "claims" }, items));
+}
+
+/** @param {Exhibit} exhibit */
+function exhibitCard({ title, note, header, rows, plot }) {
+  const table =
+    rows &&
+    el(
+      "table",
+      {},
+      header && el("thead", {}, el("tr", {}, header.map((name) => el("th", { scope: "col" }, name)))),
+      el("tbody", {}, rows.map((row) => el("tr", {}, row.map(({ text, verdict }) => el("td", {}, verdict ? verdictLabel(verdict, text) : text))))),
+    );
+  return el(
+    "section",
+    { class: plot ? "card exhibit" : "card exhibit wide" },
+    el("h3", {}, title),
+    note && el("p", { class: "note" }, note),
+    plot && drawPlot(plot),
+    table && el("div", { class: "scrolls" }, table),
+  );
+}
+
+/**
+ * Its content is drawn when it is first opened, so a long report loads at once.
+ * @param {string} className
+ * @param {boolean} open
+ * @param {HTMLElement[]} summary
+ * @param {() => HTMLElement[]} content
+ */
+function foldable(className, open, summary, content) {
+  const details = el("details", { class: className, open }, el("summary", {}, summary));
+  const draw = () => details.open && details.children.length === 1 && details.append(...content());
+  details.addEventListener("toggle", draw);
+  draw();
+  return details;
+}
+
+/**
+ * @param {History} history
+ * @param {string} name
+ */
+function historyCard(history, name) {
+  return foldable("card history", !history.folded, [el("h3", {}, history.title)], () => {
+    const viewer = new Viewer(name);
+    viewer.show(history, history.breaches?.[0].step ?? history.steps.length);
+    return [factList(history.notes ?? []), viewer.element];
+  });
+}
+
+/** @param {Result} result */
+function resultBody(result) {
+  const histories = (result.histories ?? []).map((history) => historyCard(history, result.name));
+  return [
+    result.figures && figureList(result.figures),
+    el(
+      "div",
+      { class: "cards" },
+      result.properties && claimList("Properties", result.properties, histories),
+      result.witnesses && claimList("Witnesses", result.witnesses, histories),
+      result.orders && claimList("Orders", result.orders, histories),
+      result.exhibits?.map(exhibitCard),
+    ),
+    ...histories,
+    result.facts && el("section", { class: "card" }, el("h3", {}, "What was checked"), factList(result.facts)),
+  ];
+}
+
+/**
+ * One of several results.
+ * @param {Result} result
+ * @param {boolean} open
+ */
+function foldedResult(result, open) {
+  const summary = [el("h2", {}, result.name), verdictLabel(result.outcome, result.headline), el("span", { class: "lead" }, result.lead)];
+  return foldable("", open, summary, () => [el("div", { class: "result" }, result.about && el("p", { class: "about" }, result.about), resultBody(result))]);
+}
+
+/**
+ * @param {Page} page
+ * @param {Result[]} results
+ */
+export function reportPage(page, results) {
+  const outcome = page.outcome ?? "inconclusive";
+  /** @type {(title: string, verdict: string, ...lines: (string | undefined)[]) => HTMLElement} */
+  const banner = (title, verdict, lead, about) =>
+    el(
+      "header",
+      { class: `banner ${outcome}` },
+      icon(outcome),
+      el("h1", {}, el("span", { class: "name" }, title), " ", el("span", { class: "headline" }, verdict)),
+      lead && el("p", { class: "lead" }, lead),
+      about && el("p", { class: "about" }, about),
+    );
+  if (results.length === 1 && !page.exhibits) {
+    const [result] = results;
+    return [banner(result.name, result.headline, result.lead, result.about), el("div", { class: "result" }, resultBody(result))];
+  }
+  const firstFailure = page.exhibits ? undefined : results.find((result) => result.outcome === outcome && outcome !== "holds");
+  return [
+    banner(page.title, page.summary ?? ""),
+    page.exhibits && el("div", { class: "cards" }, page.exhibits.map(exhibitCard)),
+    el("div", { class: "card results" }, results.map((result) => foldedResult(result, result === firstFailure))),
+  ];
+}

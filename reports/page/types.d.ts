@@ -1,0 +1,148 @@
+// What package reports hands to the page. Every string is plain text.
+
+export type Verdict = "holds" | "violated" | "inconclusive" | "not-checked";
+
+export interface Page {
+  title: string;
+  outcome?: Verdict;
+  summary?: string;
+  /** Exhibits that span the results. */
+  exhibits?: Exhibit[];
+  results?: Result[];
+  explore?: { about?: string; choices: Choice[]; facts: Fact[]; steps?: string[] };
+}
+
+export interface Result {
+  name: string;
+  about?: string;
+  outcome: Verdict;
+  headline: string;
+  lead: string;
+  figures?: Fact[];
+  facts?: Fact[];
+  properties?: Claim[];
+  witnesses?: Claim[];
+  orders?: Claim[];
+  exhibits?: Exhibit[];
+  histories?: History[];
+}
+
+export interface Fact {
+  name: string;
+  value: string;
+  note?: string;
+}
+
+export interface Claim {
+  name?: string;
+  text: string;
+  verdict: Verdict;
+  status: string;
+  /** The place in Result.histories of the one that shows it, or -1. */
+  history: number;
+}
+
+/** A table or a plot. */
+export interface Exhibit {
+  title: string;
+  note?: string;
+  header?: string[];
+  rows?: Cell[][];
+  plot?: Plot;
+}
+
+export interface Cell {
+  text: string;
+  verdict?: Verdict;
+}
+
+export interface Plot {
+  x: string;
+  y: string;
+  unit: "ms" | "%";
+  /** The places along x, in order. */
+  ticks: string[];
+  /** Whether the places form a scale, so that a line may join them. */
+  joined?: boolean;
+  series: { name: string; points: Point[] }[];
+}
+
+export interface Point {
+  tick: number;
+  value: number;
+  low?: number;
+  high?: number;
+  text: string;
+}
+
+export interface History {
+  title: string;
+  folded?: boolean;
+  /** What it means, ahead of the diagram. */
+  notes?: Fact[];
+  start: { fields?: Field[]; in_flight?: string[] };
+  steps: Step[];
+  breaches?: Breach[];
+  command?: string;
+  trace?: object;
+  /** Porcupine's own page. */
+  timeline?: string;
+}
+
+export interface Field {
+  node: string;
+  name: string;
+  value: string;
+}
+
+export interface Step {
+  step: string;
+  kind: string;
+  fault?: string;
+  input?: string;
+  from?: string;
+  to: string;
+  changes?: { field: string; before: string; after: string }[];
+  sends?: string[];
+  returns?: string;
+  clock?: string;
+  raced?: boolean;
+  /** Whether it is one of the events of a named order. */
+  named?: boolean;
+  details?: string[];
+}
+
+export interface Breach {
+  property: string;
+  promise: string;
+  step: number;
+  expected: string;
+  observed: string;
+}
+
+export interface Choice {
+  key: string;
+  value: string;
+  values: string[];
+  doc: string;
+}
+
+/** A design, as the choices that differ from the scenario's, and an order of steps. */
+export interface Path {
+  design: Record<string, string>;
+  steps: string[];
+}
+
+export interface Walk {
+  history: History;
+  /** The steps that the design does not allow at their turn. */
+  skipped?: string[];
+}
+
+export type Outlook = "searching" | "safe" | "unsafe" | "breaks" | "unknown";
+
+export interface Prospect {
+  outlook: Outlook;
+  why?: string;
+  moves: (Step & { outlook: Outlook; why?: string })[];
+}
