@@ -1,0 +1,37 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/explicit"
+	"github.com/fencesim/fencesim/sim/symbolic"
+)
+
+var engines = map[string]sim.Engine{"symbolic": symbolic.Search, "explicit": explicit.Engine{CountUpTo: 1000}.Search}
+
+func TestPublishedCounts(t *testing.T) {
+	for n, states := range map[int]int64{3: 288, 5: 8832, 6: 50816, 10: 61515776} {
+		for name, search := range engines {
+			if name == "explicit" && n == 10 {
+				continue
+			}
+			result, err := search(t.Context(), twoPhase(n, false).Table(), sim.Options{})
+			if err != nil || result.States.Int64() != states || result.Marks != 0 {
+				t.Errorf("%s, n=%d: %v states, marks %b, error %v; want %d states", name, n, result.States, result.Marks, err, states)
+			}
+			if name == "explicit" && n == 3 && !result.Counts.Unbounded {
+				t.Errorf("a message that stays deliverable makes a cycle, but %v histories were counted", result.Counts.Histories)
+			}
+		}
+	}
+}
+
+func TestHastyCommitIsCaught(t *testing.T) {
+	for name, search := range engines {
+		result, err := search(t.Context(), twoPhase(3, true).Table(), sim.Options{})
+		if err != nil || len(result.Paths[0]) != 5 {
+			t.Errorf("%s: a counterexample of %d steps, error %v; want 5 steps", name, len(result.Paths[0]), err)
+		}
+	}
+}
