@@ -3,6 +3,7 @@ package reports
 import (
 	"fmt"
 	"io"
+	"math/big"
 	"strings"
 	"time"
 
@@ -51,7 +52,7 @@ func (r RetryExploration) Text(w io.Writer, style Style) error {
 	case retry.Inconclusive:
 		fmt.Fprintf(&text, " %s\n", retryReach(found))
 	default:
-		fmt.Fprintf(&text, " sequences=%v runs=%d max_attempts=%d\n\n", found.Sequences, found.Runs, r.Trace.Budget)
+		fmt.Fprintf(&text, " sequences=%.15g runs=%d max_attempts=%d\n\n", new(big.Float).SetInt(found.Sequences), found.Runs, r.Trace.Budget)
 		text.WriteString("No order of these failures kills the candidate or charges twice:\n")
 		for _, behaviour := range found.Behaviours {
 			fmt.Fprintf(&text, "  %s\n", strings.Replace(behaviour.String(), "that charged", "that charged, and one that did not", 1))

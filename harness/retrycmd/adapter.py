@@ -1,6 +1,6 @@
 """Runs a function of (key, call, sleep, budget) against fencesim's partner, on its frozen clock.
 
-fencesim replaces its placeholders in this text too, so none may appear here.
+It is passed as an argument, so it must not contain a placeholder such as the one for the URL.
 """
 
 from __future__ import annotations
@@ -16,7 +16,8 @@ import time
 import traceback
 import types
 import urllib.parse
-from typing import Any, Callable
+from collections.abc import Callable
+from typing import Any
 
 YEAR_3000_MS = 32_503_680_000_000
 
@@ -25,7 +26,7 @@ class Broken(Exception):
     """There is no candidate to judge."""
 
 
-class Headers(dict):  # type: ignore[type-arg]
+class Headers(dict[str, str]):
     """A dict whose names match in any letter case."""
 
     def __getitem__(self, name: str) -> Any:
@@ -112,8 +113,8 @@ def load(code: types.CodeType, name: str) -> Callable[..., object]:
     module = sys.modules["candidate"] = types.ModuleType("candidate")
     module.__file__ = path
     try:
-        exec(code, vars(module))
-    except (Exception, SystemExit) as error:
+        exec(code, vars(module))  # noqa: S102 (running the user's file is the job)
+    except (Exception, SystemExit) as error:  # noqa: BLE001
         raise Broken(f"{path}: cannot be loaded: {describe(error, path)}") from None
     function: Callable[..., object] | None = getattr(module, name, None)
     if not callable(function):
@@ -139,11 +140,11 @@ def run(partner: Partner, code: types.CodeType, name: str) -> str:
     partner.now_ms = partner.start_ms
     function = load(code, name)
     key, budget = os.environ["IDEMPOTENCY_KEY"], int(os.environ["MAX_ATTEMPTS"])
-    arguments = dict(key=key, call=partner.call, sleep=partner.sleep, budget=budget)
+    arguments = {"key": key, "call": partner.call, "sleep": partner.sleep, "budget": budget}
     bound = bind(function, arguments, f"{code.co_filename}: {name}")
     try:
         function(*bound.args, **bound.kwargs)
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit) as error:  # noqa: BLE001
         if not (isinstance(error, SystemExit) and not error.code):
             return describe(error, code.co_filename)
     return ""
@@ -162,9 +163,9 @@ def main() -> None:
         while True:  # fencesim answers when it wants another run, and ends this process when it does not
             failure = run(partner, code, name)
             sys.stdout.flush()
-            partner.post("done", json.dumps(dict(failure=failure)).encode())
+            partner.post("done", json.dumps({"failure": failure}).encode())
     except Broken as error:
-        partner.post("done", json.dumps(dict(broken=str(error))).encode())
+        partner.post("done", json.dumps({"broken": str(error)}).encode())
 
 
 if __name__ == "__main__":

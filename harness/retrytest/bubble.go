@@ -14,9 +14,14 @@ import (
 	"github.com/fencesim/fencesim/model/retry"
 )
 
-// afterlife is the frozen time for which calls still count once the candidate has returned,
-// because it may have left a goroutine to go on retrying.
-const afterlife = 10 * time.Minute
+const (
+	// afterlife is the frozen time for which calls still count once the candidate has returned,
+	// because it may have left a goroutine to go on retrying.
+	afterlife = 10 * time.Minute
+	// horizon keeps clear of the end of a bubble's clock, 262 years on, where time.Sleep crashes the runtime.
+	horizon = 250 * year
+	year    = 365 * 24 * time.Hour
+)
 
 // A bubble runs a candidate on the frozen clock of package synctest.
 type bubble struct {
@@ -29,11 +34,9 @@ func (b bubble) Run(ctx context.Context, partner *retry.Partner) error {
 	go func() {
 		s := &stage{partner: partner}
 		defer func() {
-			// synctest panics when every goroutine is blocked for good. Leftover ones are no fault.
+			// synctest panics over goroutines that are still blocked at the end. They break no rule.
 			if problem := recover(); problem != nil && !strings.HasPrefix(fmt.Sprint(problem), "deadlock") {
 				s.crash = fmt.Errorf("%v", problem)
-			} else if !s.returned {
-				partner.Stop("it blocked and would never have returned")
 			}
 			ended <- s.crash
 		}()
@@ -49,9 +52,8 @@ func (b bubble) Run(ctx context.Context, partner *retry.Partner) error {
 
 // A stage tells the partner how the bubble's time was spent.
 type stage struct {
-	partner  *retry.Partner
-	returned bool
-	crash    error
+	partner *retry.Partner
+	crash   error
 
 	mutex sync.Mutex
 	mark  time.Time // time up to here is accounted for
@@ -74,10 +76,13 @@ func (s *stage) host(ctx context.Context, candidate Candidate) {
 			failure = err.Error()
 		}
 	}()
-	<-done
-	s.returned = true
-	s.account()
-	time.Sleep(afterlife)
+	select {
+	case <-done:
+		s.account()
+		time.Sleep(afterlife)
+	case <-time.After(horizon):
+		s.partner.Stop("it had not returned after 250 years on the frozen clock: it blocks, or its backoff has no cap")
+	}
 }
 
 // account books the time since the mark as sleep.
@@ -102,12 +107,11 @@ func (s *stage) call(request retry.Request) retry.Answer {
 
 // sleep differs from time.Sleep in that the partner also sees a wait below zero, or one of centuries.
 func (s *stage) sleep(d time.Duration) {
-	const longest = 366 * 24 * time.Hour
 	s.account()
 	if !s.partner.Sleep(d) {
 		runtime.Goexit()
 	}
-	d = min(max(d, 0), longest)
+	d = min(max(d, 0), year/12) // a month for each attempt of the largest budget is within the horizon
 	s.skipTo(time.Now().Add(d))
 	time.Sleep(d)
 }

@@ -62,6 +62,10 @@ func parsePolicy(file string, data []byte) (*Policy, error) {
 	if err := input.Decode(file, data, policy); err != nil {
 		return nil, err
 	}
+	// A file that a failed export left empty must not ship on the defaults.
+	if keys := map[string]any{}; input.Decode(file, data, &keys) == nil && len(keys) == 0 {
+		return nil, fmt.Errorf("%s: the policy is empty", file)
+	}
 	return policy, nil
 }
 

@@ -63,7 +63,7 @@ func (t *Trace) prepare() (err error) {
 // ParseDate reads a day, such as 2027-01-02, or an RFC 3339 time. Without a zone it is in UTC.
 func ParseDate(text string) (time.Time, error) {
 	text = strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", time.DateOnly} {
 		if date, err := time.Parse(layout, text); err == nil {
 			return date, nil
 		}

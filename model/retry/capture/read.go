@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -44,7 +46,7 @@ type entry struct {
 		Headers     pairs
 	}
 	Response struct {
-		Status  json.Number
+		Status  any
 		Headers pairs
 		Error   any `json:"_error"`       // Chrome
 		Failure any `json:"_failureText"` // Playwright
@@ -95,8 +97,12 @@ func read(file string, data []byte) ([]exchange, error) {
 		return nil, fmt.Errorf("%s:%d: not a HAR file, nor the YAML of a go-vcr or vcrpy cassette", file, max(syntax.Mark.Line, 1))
 	}
 	var exchanges []exchange
-	for _, e := range r.Log.Entries {
-		exchanges = append(exchanges, e.exchange())
+	for n, e := range r.Log.Entries {
+		exchange, err := e.exchange()
+		if err != nil {
+			return nil, fmt.Errorf("%s: log.entries[%d].%w", file, n, err)
+		}
+		exchanges = append(exchanges, exchange)
 	}
 	slices.SortStableFunc(exchanges, func(a, b exchange) int { return a.started.Compare(b.started) })
 	for n, i := range r.Interactions {
@@ -110,13 +116,19 @@ func read(file string, data []byte) ([]exchange, error) {
 	return exchanges, nil
 }
 
-func (e entry) exchange() exchange {
-	started, _ := retry.ParseDate(e.StartedDateTime)
-	status, _ := e.Response.Status.Int64()
+func (e entry) exchange() (exchange, error) {
+	started, err := retry.ParseDate(e.StartedDateTime)
+	if err != nil && e.StartedDateTime != "" {
+		return exchange{}, fmt.Errorf("startedDateTime: %w", err)
+	}
+	status, err := strconv.ParseFloat(fmt.Sprint(e.Response.Status), 64)
+	if err != nil {
+		return exchange{}, errors.New("response.status: expected a number")
+	}
 	return exchange{
 		method: e.Request.Method, url: e.Request.URL, key: keyIn(e.Request.Headers.header()), started: started,
 		status: int(status), failure: fmt.Sprint(e.Response.Error, e.Response.Failure), header: e.Response.Headers.header(),
-	}
+	}, nil
 }
 
 func (i interaction) exchange() exchange {
@@ -151,6 +163,12 @@ func (l lists) header() http.Header {
 	return header
 }
 
+// keyIn also takes a partner's own name for the header, such as X-Idempotency-Key.
 func keyIn(header http.Header) string {
-	return strings.Trim(cmp.Or(header.Get("Idempotency-Key"), header.Get("X-Idempotency-Key")), `"`)
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		if strings.HasSuffix(name, "Idempotency-Key") {
+			return strings.Trim(header.Get(name), `"`)
+		}
+	}
+	return ""
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fencesim/fencesim/model/input"
@@ -20,19 +19,31 @@ type finding struct {
 	steps []string
 }
 
-// Check refuses a JSON or YAML file that holds anything sensitive, naming the place.
+// Check refuses a JSON or YAML file that holds anything sensitive, naming the place, or is too large to search.
 func Check(file string, data []byte) error {
-	var document any
-	decoded := input.Decode(file, data, &document) == nil
-	if found := inValue("", document); found != nil {
+	text, err := io.ReadAll(input.Text(bytes.NewReader(data)))
+	if err != nil {
+		return input.FileError(file, err)
+	}
+	var tree any
+	var fromYAML yamlTree
+	isJSON := json.Valid(text)
+	if isJSON {
+		tree = jsonTree(text)
+	} else if tree = fromYAML.read(text); fromYAML.overflowed() {
+		return input.FileError(file, errTooLarge)
+	}
+	if tooWide(tree) {
+		return input.FileError(file, errTooWide)
+	}
+	if found := inValue("", tree); found != nil {
 		slices.Reverse(found.steps)
 		return refusal(strings.TrimSuffix(file+": "+strings.TrimPrefix(strings.Join(found.steps, ""), "."), ": "), found.kind)
 	}
-	if decoded && json.Valid(data) {
+	if isJSON {
 		return nil
 	}
-	// Comments are not in the document, and nothing is in one that could not be decoded.
-	text, _ := io.ReadAll(input.Text(bytes.NewReader(data)))
+	// Comments are not in the tree, and a file that does not parse has none.
 	for i, line := range strings.Split(string(text), "\n") {
 		if kind := InText(line); kind != "" {
 			return refusal(fmt.Sprintf("%s:%d", file, i+1), kind)
@@ -57,12 +68,6 @@ func inValue(name string, value any) *finding {
 			}
 		}
 		return nil
-	case map[any]any:
-		named := make(map[string]any, len(value))
-		for key, item := range value {
-			named[fmt.Sprint(key)] = item
-		}
-		return inValue(name, named)
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			if kind := InText(key); kind != "" {
@@ -77,19 +82,14 @@ func inValue(name string, value any) *finding {
 			}
 		}
 		return nil
-	case float64:
-		return inScalar(name, strconv.FormatFloat(value, 'f', -1, 64))
 	}
 	return inScalar(name, fmt.Sprint(value))
 }
 
 func inScalar(name, text string) *finding {
 	if start := strings.TrimSpace(text); (strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")) && json.Valid([]byte(text)) {
-		var inner any // a body is often JSON inside a string, with escapes of its own
-		decoder := json.NewDecoder(strings.NewReader(text))
-		decoder.UseNumber()
-		_ = decoder.Decode(&inner)
-		if found := inValue(name, inner); found != nil {
+		// A body is often JSON inside a string, with escapes of its own.
+		if found := inValue(name, jsonTree([]byte(text))); found != nil {
 			return found
 		}
 	}

@@ -33,11 +33,12 @@ var (
 	otherToken  = lazy(`^(?:[rs]k_(?:live|test)_\w{8}|whsec_\w{8}|sk-[\w-]{20}|github_pat_\w{20}|gh[pousr]_\w{20}|glpat-[\w-]{20}|AIza[\w-]{35}|eyJ[\w-]{8,}\.eyJ)`)
 	urlPassword = lazy(`://[^\s/:@]*:([^\s/@]+)@`)
 	scheme      = lazy(`(?i)\b(bearer|basic) +([\w+/.~-]{8,}=*)`)
-	// assignment is name=value, "name": "value", name: value or <name>value.
-	assignment = lazy(`([\w-]+)(["']?\s*[=:>]\s*["']?)([^\s"'&,;<}]+)`)
 )
 
-const shortestToken = 16
+const (
+	shortestToken = 16
+	idCharacters  = "0123456789abcdef-." // of UUIDs and hashes; no vendor's token has only these
+)
 
 func hasSecret(text string) bool {
 	if strings.Contains(text, "PRIVATE KEY") && strings.Contains(text, "BEGIN") || hasToken(text) {
@@ -64,7 +65,7 @@ func hasToken(text string) bool {
 	}
 	words := map[string]string{}
 	for word := range strings.FieldsFuncSeq(text, endsWord) {
-		if word = strings.Trim(word, "."); len(word) < shortestToken {
+		if word = strings.Trim(word, "."); len(word) < shortestToken || strings.Trim(word, idCharacters) == "" {
 			continue
 		}
 		if otherToken().MatchString(word) {
@@ -87,19 +88,29 @@ func isCredential(match []string) bool {
 	return !isPlaceholder(match[2]) && (hasDigit(match[2]) || len(match[2]) >= 20)
 }
 
+// hasAssignment looks for a secret's name in name=value, "name": "value", name: value or <name>value.
 func hasAssignment(text string) bool {
-	for {
-		at := assignment().FindStringSubmatchIndex(text)
-		if at == nil {
-			return false
+	const longest = 100 // of a name or a value, as far as they are read
+	for at, sign := range []byte(text) {
+		if sign != '=' && sign != ':' && sign != '>' {
+			continue
 		}
-		name, sign, value := text[at[2]:at[3]], text[at[4]:at[5]], text[at[6]:at[7]]
-		isProse := strings.TrimSpace(sign) == ":" && !hasDigit(value) // "invalid token: expired"
-		if isSecretName(name) && !isPlaceholder(value) && !isProse {
+		before := strings.TrimRight(text[max(at-longest, 0):at], " \t")
+		name := strings.TrimRight(before, `"'\`)
+		name = name[strings.LastIndexAny(name, " \t\n\"'&?;,:=<>{/")+1:]
+		if !isSecretName(name) || strings.HasSuffix(before, "</"+name) {
+			continue
+		}
+		value := strings.TrimLeft(text[at+1:min(at+longest, len(text))], " \t\"'\\")
+		if end := strings.IndexAny(value, " \t\r\n\"'\\&,;<}"); end >= 0 {
+			value = value[:end]
+		}
+		isProse := sign == ':' && strings.HasSuffix(before, name) && !hasDigit(value) // "invalid token: expired"
+		if !isPlaceholder(value) && !isProse {
 			return true
 		}
-		text = text[at[6]:] // the value may hold another, as a URL does
 	}
+	return false
 }
 
 func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }

@@ -23,6 +23,19 @@ func lazy(pattern string) func() *regexp.Regexp {
 
 // InText names the kind of sensitive value that a text holds, or returns "".
 func InText(text string) string {
+	kind := inPlainText(text)
+	if kind == "" && strings.Contains(text, "%") { // url.QueryUnescape would give up at a stray percent sign
+		return inPlainText(percentEscape().ReplaceAllStringFunc(text, func(escape string) string {
+			decoded, _ := url.QueryUnescape(escape)
+			return decoded
+		}))
+	}
+	return kind
+}
+
+var percentEscape = lazy(`%[[:xdigit:]]{2}`)
+
+func inPlainText(text string) string {
 	switch {
 	case hasSecret(text):
 		return secret
@@ -30,9 +43,6 @@ func InText(text string) string {
 		return card
 	case hasEmail(text):
 		return email
-	}
-	if decoded, err := url.QueryUnescape(text); err == nil && decoded != text {
-		return InText(strings.NewReplacer("%", " ", "+", " ").Replace(decoded)) // once only
 	}
 	return ""
 }
@@ -56,7 +66,7 @@ func hasEmail(text string) bool {
 
 var (
 	// cardLayout is a number as cards print it, or bare; not a fraction, nor the tail of an id such as ord_123.
-	cardLayout = lazy(`(?:^|[^\w.]|\D\.|(?i:card|pan|cc)_?)(\d{13,19}|\d{4}(?:[ .-]\d{4}){3}|\d{4}[ .-]\d{6}[ .-]\d{4,5})\b`)
+	cardLayout = lazy(`(?:^|[^\w.]|\D\.|(?i:card|pan|cc)_?)(\d{13,19}|\d{4}(?:[ .+-]\d{4}){3}|\d{4}[ .+-]\d{6}[ .+-]\d{4,5})\b`)
 	// cardIssuer holds the prefixes and lengths of Visa, Mastercard, Mir, Amex, Diners, JCB, Discover and UnionPay.
 	cardIssuer = lazy(`^(?:4(?:\d{12}|\d{15}|\d{18})|(?:5[0-8]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}(?:\d\d)?|35\d{14}|6(?:\d{15}|\d{18}))$`)
 )
@@ -65,13 +75,17 @@ func hasCard(text string) bool {
 	if !hasDigitRun(text) {
 		return false
 	}
-	for _, match := range cardLayout().FindAllStringSubmatch(text, -1) {
-		digits := strings.Join(strings.FieldsFunc(match[1], func(r rune) bool { return r < '0' }), "")
-		if cardIssuer().MatchString(digits) && passesLuhn(digits) {
+	for {
+		at := cardLayout().FindStringSubmatchIndex(text)
+		if at == nil {
+			return false
+		}
+		groups := strings.FieldsFunc(text[at[2]:at[3]], func(r rune) bool { return r < '0' })
+		if digits := strings.Join(groups, ""); cardIssuer().MatchString(digits) && passesLuhn(digits) {
 			return true
 		}
+		text = text[at[2]+len(groups[0]):] // a card may start at the next group
 	}
-	return false
 }
 
 // hasDigitRun spares most texts the patterns: a card has 13 digits with only separators between.
@@ -82,7 +96,7 @@ func hasDigitRun(text string) bool {
 			if run++; run == 13 {
 				return true
 			}
-		} else if c != ' ' && c != '-' && c != '.' {
+		} else if c != ' ' && c != '-' && c != '.' && c != '+' {
 			run = 0
 		}
 	}
