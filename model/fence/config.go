@@ -1,6 +1,7 @@
 package fence
 
 import (
+	"encoding/json"
 	"errors"
 	"reflect"
 	"strconv"
@@ -66,6 +67,12 @@ func (r *Restarts) UnmarshalText(text []byte) error {
 	}
 	*r = Restarts{n, n, n, n}
 	return nil
+}
+
+// UnmarshalJSON reads what json.Marshal wrote, which UnmarshalText alone would forbid.
+func (r *Restarts) UnmarshalJSON(data []byte) error {
+	type plain Restarts
+	return json.Unmarshal(data, (*plain)(r))
 }
 
 // Default returns the sound design with the faults on, so that an empty scenario is a hard test.
