@@ -31,6 +31,8 @@ type Scenario struct {
 	Source string `json:"-"`
 	// Changed says that it is no longer as written, so Expect does not apply.
 	Changed bool `json:"-"`
+	// Gate is nil for the built-in gate.
+	Gate fence.Supply `json:"-"`
 }
 
 // Expect is the outcome that counts as success.
@@ -73,9 +75,6 @@ func Parse(file string, data []byte) (Scenario, error) {
 	}
 	return scenario, scenario.validate()
 }
-
-// System returns the protocol that the scenario describes.
-func (s Scenario) System() fence.System { return fence.System{Config: s.Config} }
 
 // With returns the scenario after assignments such as "design.fence=none".
 func (s Scenario) With(assignments ...string) (Scenario, error) {

@@ -175,7 +175,9 @@ func (b builtInGate) Running(state GateState, g Generation) (calls []Input) {
 	return calls
 }
 
-func (b builtInGate) Read(state GateState, g Generation) Record { return entryOf(state, g).Record }
+func (b builtInGate) Read(state GateState, g Generation) Reading {
+	return Reading{Record: entryOf(state, g).Record}
+}
 
 func (b builtInGate) Describe(state GateState, g Generation) []sim.Field {
 	e := entryOf(state, g)

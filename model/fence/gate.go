@@ -13,9 +13,10 @@ type Gate interface {
 	Do(GateState, Input) (GateState, Reply)
 	// Steps lists the gate's own steps, such as the appends of its running calls.
 	Steps(GateState) []sim.OwnStep[Input]
-	// Running lists the unfinished calls that name a generation, oldest first.
+	// Running lists the unfinished calls that name a generation, oldest first. Those of a
+	// background job name the zero Generation.
 	Running(GateState, Generation) []Input
-	Read(GateState, Generation) Record
+	Read(GateState, Generation) Reading
 	// Describe gives what a trace should show of a generation besides its record and running calls.
 	Describe(GateState, Generation) []sim.Field
 }
@@ -37,6 +38,15 @@ const (
 type Record struct {
 	Status               Status
 	Auths, Compensations int
+}
+
+// A Reading is a record as a gate shows it.
+type Reading struct {
+	Record
+	// Outcome is JSON that must not change once the seal is answered, or empty.
+	Outcome string
+	// Compensates says that a supplied gate gave a count of compensations.
+	Compensates bool
 }
 
 // Status is the stage of a record.
@@ -62,7 +72,20 @@ type Reply struct {
 	Stale bool
 	// Why gives the gate's reason, for the reader of a trace.
 	Why string
+
+	// Failed says that the gate gave the call up, which may have taken effect.
+	Failed bool
+	// Error says how the gate broke down: it reported an error, crashed, hung or deadlocked.
+	Error string
+	// Skipped says that the step was not taken, so nothing is known of what follows it.
+	// Declined says that this was the gate's own choice.
+	Skipped, Declined bool
+	// Did words what a supplied gate did, such as its SQL and where it paused.
+	Did string
 }
+
+// Returned says that the call has ended with an answer.
+func (r Reply) Returned() bool { return !r.Paused && !r.Failed && !r.Skipped && r.Error == "" }
 
 // A Result is what a label call returns.
 type Result string

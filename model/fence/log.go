@@ -11,7 +11,7 @@ import (
 // A Touch is the fact that a step of the log named a generation or changed its record.
 type Touch struct {
 	Gen           Generation
-	Before, After Record
+	Before, After Reading
 	// Call is what the step was part of. It may name another generation, or none.
 	Call Input
 	// Arrived says that the call began in this step.
@@ -58,18 +58,25 @@ func (l *logPart) handle(state GateState, in Input, out *effects) GateState {
 		in = Input{Kind: Label, Gen: in.Gen, Answer: Yes}
 	}
 	next, reply := l.Gate.Do(state, in)
-	touch := Touch{Call: in, Reply: reply}
-	if in.Kind != Flush {
-		running := l.Gate.Running(state, in.Gen)
-		place := len(running)
-		if touch.Arrived = in.Kind != Append; touch.Arrived {
+	touch := Touch{Call: in, Arrived: in.Kind != Append && in.Kind != Resume && in.Kind != Flush, Reply: reply}
+	running := l.Gate.Running(state, in.Gen)
+	place := len(running)
+	if in.Kind == Append || in.Kind == Resume {
+		touch.Call, place = running[in.N], in.N
+	}
+	if l.judgeTurn(in, touch, out); reply.Skipped {
+		return state
+	}
+	if in.Gen != (Generation{}) {
+		if touch.Arrived {
 			out.Note(callEvent(in, 0, nil))
-		} else {
-			touch.Call, place = running[in.N], in.N
 		}
-		if !reply.Paused {
+		if reply.Failed {
+			out.Note(callEvent(touch.Call, place, linear.Unknown{}))
+			out.Send(touch.Call)
+		} else if reply.Returned() {
 			out.Note(callEvent(touch.Call, place, reply.output(touch.Call)))
-			l.answer(touch.Call, reply, l.Gate.Read(next, in.Gen), out)
+			l.answer(touch.Call, reply, l.Gate.Read(next, in.Gen).Record, out)
 		}
 	}
 	l.noteTouches(state, next, touch, out)
@@ -94,14 +101,21 @@ func (l *logPart) answer(call Input, reply Reply, own Record, out *effects) {
 }
 
 func (l *logPart) restart(state GateState, out *effects) GateState {
+	touch := Touch{Call: Input{Kind: Restart}}
+	next, reply := l.Gate.Do(state, touch.Call)
+	if l.judgeTurn(touch.Call, Touch{Call: touch.Call, Reply: reply}, out); !reply.Returned() {
+		return state
+	}
 	for _, g := range l.generations {
 		for place, call := range slices.Backward(l.Gate.Running(state, g)) {
 			out.Note(callEvent(call, place, linear.Unknown{}))
 			out.Reach(LogRestartInFlight)
+			if call.Kind != Label {
+				out.Send(call)
+			}
 		}
 	}
-	next, _ := l.Gate.Do(state, Input{Kind: Restart})
-	l.noteTouches(state, next, Touch{Call: Input{Kind: Restart}}, out)
+	l.noteTouches(state, next, touch, out)
 	return next
 }
 
@@ -110,6 +124,7 @@ func (l *logPart) noteTouches(before, after GateState, touch Touch, out *effects
 		touch.Gen, touch.Before, touch.After = g, l.Gate.Read(before, g), l.Gate.Read(after, g)
 		if touch.Named() || touch.Before != touch.After {
 			out.Note(touch)
+			witnessShown(touch.After, out)
 		}
 		if touch.Named() && touch.Arrived && touch.Call.Answer == Yes && touch.Before.Status == StatusSealed && touch.Before.Auths > 0 {
 			out.Note(cue{g, yesRepeated})
@@ -137,7 +152,7 @@ func Returns(facts []any) string {
 	for _, fact := range facts {
 		touch, ok := fact.(Touch)
 		switch {
-		case !ok || !touch.Named() || touch.Reply.Paused:
+		case !ok || !touch.Named() || !touch.Reply.Returned():
 		case touch.answersSeal():
 			return strconv.Itoa(touch.Reply.Auths)
 		case touch.Reply.Why != "":

@@ -8,8 +8,11 @@ import (
 	"github.com/fencesim/fencesim/sim/linear"
 )
 
-// Strays names the budget of stray labels. Like those of package sim, it is a key under "faults".
-const Strays = "strays"
+// The budgets of stray labels and of a background job. Like those of package sim, they are keys under "faults".
+const (
+	Strays      = "strays"
+	Backgrounds = "background"
+)
 
 type effects = sim.Effects[Input]
 
@@ -49,6 +52,10 @@ func (s System) Model() *sim.Model[Input] {
 			from, to := message.Kind.Route()
 			return from == Lane || to == Lane
 		},
+	}
+	if s.supplied() {
+		model.Properties = slices.Concat(Properties, GateProperties, Witnesses, ratioWitnesses, gateWitnesses)
+		model.Faults[Backgrounds] = s.Faults.Background
 	}
 	monitor := linear.NewMonitor(Specification, Linearizable)
 	var shared []Generation

@@ -1,6 +1,7 @@
 package fence
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/fencesim/fencesim/sim"
@@ -16,6 +17,8 @@ const (
 	OnlyPlannerOpensAndSeals  = "only-planner-opens-and-seals"
 	Linearizable              = "linearizable"
 	EveryGenerationSeals      = "every-generation-seals"
+	SealedOutcomeUnchanged    = "sealed-outcome-unchanged"
+	GateAnswers               = "gate-answers"
 )
 
 // Properties are the promises of a fence, the gravest first.
@@ -30,10 +33,17 @@ var Properties = []sim.Property{
 	{Name: EveryGenerationSeals, Kind: sim.AtRest, Claim: "Every generation that is started gets sealed."},
 }
 
+// GateProperties are the further promises of a supplied gate.
+var GateProperties = []sim.Property{
+	{Name: SealedOutcomeUnchanged, Claim: "Once its seal is answered, a generation's outcome never changes."},
+	{Name: GateAnswers, Claim: "The gate answers every call, with no error, crash, hang or deadlock."},
+}
+
 // sealMemory is what the checker knows of a generation's seal.
 type sealMemory struct {
 	answered bool
 	count    int
+	outcome  string
 	// late and changed outlast their step only under RememberLate.
 	late, changed bool
 }
@@ -52,7 +62,7 @@ func (s System) judge(g Generation) sim.Observer[sealMemory, Touch] {
 				findings.Reach(RatioBelowOne)
 			}
 			if !remember {
-				return sealMemory{answered: seal.answered, count: seal.count}
+				seal.late, seal.changed = false, false
 			}
 			return seal
 		},
@@ -61,12 +71,17 @@ func (s System) judge(g Generation) sim.Observer[sealMemory, Touch] {
 
 // answersSeal says that a seal of the touched generation returned, whoever sent it.
 func (t Touch) answersSeal() bool {
-	return t.Named() && (t.Call.Kind == Seal || t.Call.Kind == RogueSeal) && !t.Reply.Paused
+	return t.Named() && (t.Call.Kind == Seal || t.Call.Kind == RogueSeal) && t.Reply.Returned()
 }
 
 func (seal *sealMemory) judge(t Touch, g string, findings *sim.Findings) {
 	if !seal.answered && t.answersSeal() {
-		seal.answered, seal.count = true, t.Reply.Auths
+		seal.answered, seal.count, seal.outcome = true, t.Reply.Auths, t.After.Outcome
+	}
+	if seal.answered && t.After.Outcome != seal.outcome {
+		findings.Break(SealedOutcomeUnchanged,
+			fmt.Sprintf("%s.outcome stays %s, as at its seal", g, cmp.Or(seal.outcome, "null")),
+			fmt.Sprintf("%s.outcome is %s", g, cmp.Or(t.After.Outcome, "null")))
 	}
 	if seal.answered && t.After.Auths != seal.count {
 		seal.changed = true

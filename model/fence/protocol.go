@@ -40,8 +40,10 @@ type Input struct {
 	Kind   Kind
 	Gen    Generation
 	Answer Answer
-	// N is the auth count in a Sealed, and the place among the running calls in an Append.
+	// N is the auth count in a Sealed, and the place among the running calls in an Append or a Resume.
 	N int
+	// Of is the kind of call that a Resume goes on with.
+	Of Kind
 }
 
 // Kind is the word by which an input is known.
@@ -71,6 +73,9 @@ const (
 	Append     Kind = "append"
 	Flush      Kind = "flush"
 	Restart    Kind = "restart"
+	// Resume is a supplied gate's Append, for a call of any kind.
+	Resume     Kind = "resume"
+	Background Kind = "background"
 )
 
 // Route returns the sender and the receiver of a message.
@@ -106,7 +111,9 @@ func (b Bounds) attemptPrefix(attempt int) string {
 func (b Bounds) InputName(in Input) string {
 	g := b.GenerationName(in.Gen)
 	switch {
-	case in.Gen == Generation{}:
+	case in.Kind == Resume:
+		return "resume " + b.InputName(Input{Kind: in.Of, Gen: in.Gen, Answer: in.Answer, N: in.N})
+	case in.Gen == Generation{} && in.N == 0:
 		return string(in.Kind)
 	case in.Kind == Sealed:
 		return fmt.Sprintf("%s(%s, %d)", in.Kind, g, in.N)

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/scenarios"
+)
+
+// gateOption is the flags that put a user's gate in place of the built-in one.
+type gateOption struct {
+	cmd      *cobra.Command
+	command  string
+	patience time.Duration
+}
+
+func gateFlag(cmd *cobra.Command) *gateOption {
+	g := &gateOption{cmd: cmd}
+	cmd.Flags().StringVar(&g.command, "gate", "", "use your own gate, which this `command` starts, in place of the built-in one")
+	cmd.Flags().DurationVar(&g.patience, "gate-timeout", 5*time.Second, "how long your gate may take over one request")
+	return g
+}
+
+// given goes by the flag, not its value, so that an empty variable cannot pass on the built-in gate.
+func (g *gateOption) given() bool { return g.cmd.Flags().Changed("gate") }
+
+// apply puts the gate, if one was given, in the scenarios. Its processes end at stop, or with ctx.
+func (g *gateOption) apply(ctx context.Context, all []scenarios.Scenario) (stop func(), err error) {
+	stop = func() {}
+	switch {
+	case !g.given():
+		return stop, nil
+	case strings.TrimSpace(g.command) == "":
+		return stop, errors.New("--gate: the command is empty")
+	case g.patience <= 0:
+		return stop, errors.New("--gate-timeout: expected a time above zero, such as 30s")
+	}
+	supply := harness.CommandGate(ctx, g.command, g.patience)
+	for i := range all {
+		if all[i], err = all[i].WithGate(supply); err != nil {
+			return stop, err
+		}
+	}
+	return supply.Close, nil
+}
+
+// applyTo is apply for one scenario.
+func (g *gateOption) applyTo(ctx context.Context, scenario *scenarios.Scenario) (stop func(), err error) {
+	all := []scenarios.Scenario{*scenario}
+	stop, err = g.apply(ctx, all)
+	*scenario = all[0]
+	return stop, err
+}

@@ -1,0 +1,50 @@
+package scenarios
+
+import (
+	"fmt"
+
+	"github.com/fencesim/fencesim/model/fence"
+)
+
+// maxSupplied is the limit on attempts times generations with a supplied gate, all of whose records
+// are read after every step.
+const maxSupplied = 256
+
+// WithGate returns the scenario with a user's gate in place of the built-in one.
+func (s Scenario) WithGate(gate fence.Supply) (Scenario, error) {
+	if n := s.Bounds.Attempts * s.Bounds.Generations; n > maxSupplied {
+		return s, fmt.Errorf("%s: bounds: attempts times generations is %d, above the limit of %d for a supplied gate", s.Source, n, maxSupplied)
+	}
+	s.Gate, s.Design, s.Changed = gate, s.Design.Wiring(), true
+	return s, nil
+}
+
+// System returns the protocol that the scenario describes. A supplied gate is a fresh one each
+// time, and runs every history call by call.
+func (s Scenario) System() fence.System {
+	if s.Gate == nil {
+		return fence.System{Config: s.Config}
+	}
+	return fence.System{Config: s.Config, Gate: s.Gate.Straight()}
+}
+
+// SearchSystem is System for a search: it merges the states of a supplied gate by their dumps.
+func (s Scenario) SearchSystem() fence.System {
+	if s.Gate == nil {
+		return s.System()
+	}
+	return fence.System{Config: s.Config, Gate: s.Gate.Merging()}
+}
+
+// ForGates returns what a supplied gate meets when no scenario is named, with the assignments applied.
+func ForGates(assignments []string) ([]Scenario, error) {
+	// Without the advice, no generation ever follows one that was sealed with no auth.
+	hard := Default()
+	hard.Design.Advice = "late-yes"
+
+	pair := Default()
+	pair.Name, pair.Source = "two-attempts", "the scenario two-attempts"
+	pair.Bounds = fence.Bounds{Attempts: 2, Generations: 1, Answers: []fence.Answer{fence.Yes, fence.No}}
+	pair.Faults = fence.Faults{Background: 1}
+	return assign([]Scenario{hard, pair}, assignments)
+}
