@@ -10,7 +10,6 @@ import (
 // A cache remembers recent results of an operation on a set. It may forget, but is never wrong.
 type cache struct {
 	entries []entry
-	shift   uint
 	puts    int
 }
 
@@ -19,10 +18,11 @@ type entry struct {
 	right, result set
 }
 
-func newCache() cache { return cache{entries: make([]entry, 1<<10), shift: 64 - 10} }
+func newCache() cache { return cache{entries: make([]entry, 1<<10)} }
 
+// at keeps sets that were made together near each other, as they tend to be asked about together.
 func (c *cache) at(left uint32, right set) *entry {
-	return &c.entries[(uint64(left)<<32|uint64(right))*0x9e3779b97f4a7c15>>(c.shift&63)]
+	return &c.entries[(uint64(left)*0x9e3779b97f4a7c15>>32+uint64(right))&uint64(len(c.entries)-1)]
 }
 
 func (c *cache) get(left uint32, right set) (set, bool) {
@@ -38,7 +38,7 @@ func (c *cache) put(left uint32, right, result set, f *forest) {
 	if c.puts > len(c.entries) && len(c.entries) < 16*len(f.nodes) {
 		old := c.entries
 		f.reserve(2 * len(old) * int(unsafe.Sizeof(old[0])))
-		c.entries, c.shift = make([]entry, 2*len(old)), c.shift-1
+		c.entries = make([]entry, 2*len(old))
 		for _, e := range old {
 			if e.right != empty {
 				*c.at(e.left, e.right) = e

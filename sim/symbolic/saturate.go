@@ -44,12 +44,20 @@ type draft struct {
 	values   []uint32
 	pending  []uint32
 	queued   []bool
+	menus    []menu
+}
+
+// A menu is the free steps that may apply to one value, among the first seen of its level.
+type menu struct {
+	ops  []*op
+	seen int
 }
 
 // add says whether the value's child grew.
 func (s *stepper) add(d *draft, value uint32, child set) bool {
 	if int(value) >= len(d.children) {
 		d.children, d.queued = extend(d.children, int(value)), extend(d.queued, int(value))
+		d.menus = extend(d.menus, int(value))
 	}
 	old := d.children[value]
 	if old == empty {
@@ -91,16 +99,21 @@ func (s *stepper) saturate(level int) {
 		value := d.pending[next]
 		d.queued[value] = false
 		// An event that is learned meanwhile applies to no value that was done before.
-		for i := 0; i < len(free.events[level]); i++ {
-			o := free.events[level][i].op
-			if int(value) < len(o.arcs) && o.arcs[value].kind == blocked {
-				continue
+		m := d.menus[value]
+		for i := 0; i < len(m.ops) || m.seen < len(free.events[level]); i++ {
+			if i == len(m.ops) {
+				m.ops, m.seen = append(m.ops, free.events[level][m.seen].op), m.seen+1
 			}
+			o := m.ops[i]
 			to, child := s.cross(o, edge{value, d.children[value]}, closing)
 			if child != empty && s.add(d, to, child) && !d.queued[to] {
 				d.pending, d.queued[to] = append(d.pending, to), true
 			}
+			if child == empty && int(value) < len(o.arcs) && o.arcs[value].kind == blocked {
+				m.ops, i = slices.Delete(m.ops, i, i+1), i-1
+			}
 		}
+		d.menus[value] = m
 	}
 }
 

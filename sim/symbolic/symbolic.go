@@ -107,9 +107,11 @@ func (s *search) cover() (done bool) {
 // fill gives a region all its states: those that a fault brings in, and all that follow without one.
 func (s *search) fill(r *region) {
 	s.reserve(0)
-	for i := 0; i < len(s.transitions); i++ {
-		if t := s.transitions[i]; t.fault != sim.NoFault {
+	// Restarts, which are listed last, go first: they bring in most of the states and leave little to close.
+	for _, t := range slices.Backward(s.transitions) {
+		if t.fault != sim.NoFault {
 			r.states = s.union(r.states, s.follow(t, s.before.source(r.left, t), once))
+			r.states = s.close(r.states, 0)
 		}
 	}
 	for closed := empty; closed != r.states; {
