@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -145,6 +146,9 @@ func (e exchange) response() retry.Response {
 		if value := e.header.Get(name); value != "" {
 			response.Headers[name] = value
 		}
+	}
+	if again, err := strconv.ParseBool(cmp.Or(e.header.Get("Stripe-Should-Retry"), e.header.Get("X-Should-Retry"))); err == nil && e.failed() {
+		response.Final = new(!again) // the partner's own word outranks its status
 	}
 	if _, err := http.ParseTime(e.header.Get("Retry-After")); err == nil {
 		if sent, err := http.ParseTime(e.header.Get("Date")); err == nil {
