@@ -1,0 +1,148 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/fencesim/fencesim/model/fence"
+)
+
+// A Source is a log, with the name by which messages call it.
+type Source struct {
+	Name string
+	io.Reader
+}
+
+// ErrStopped can be wrapped by a source's error. The audit then reports on the lines so far, and cannot pass.
+var ErrStopped = errors.New("the log was not read to its end")
+
+// MaxTolerance is the limit on the skew and on the maximum delay.
+const MaxTolerance = 365 * 24 * time.Hour
+
+// Options say how to read a history. The zero value trusts its clocks fully.
+type Options struct {
+	// Skew is the most by which any two clocks differ.
+	Skew time.Duration
+	// MaxDelay is the most by which a line of a stream starts before one that came ahead of it.
+	MaxDelay time.Duration
+	// TimeUnit is that of times given as numbers: one of TimeUnits, or empty.
+	TimeUnit string
+	// Show limits the findings, and MaxMemory the bytes that are kept. 0 is no limit.
+	Show      int
+	MaxMemory int64
+	// Warn is told at once when a history can no longer pass.
+	Warn func(doubt string)
+}
+
+// An auditor is what files and streams have in common.
+type auditor struct {
+	Options
+	summary   Summary
+	judge     judge
+	board     scoreboard
+	clock     clock
+	seed      maphash.Seed
+	firstCall position
+}
+
+func newAuditor(options Options, sources ...Source) (*auditor, error) {
+	if min(options.Skew, options.MaxDelay) < 0 || max(options.Skew, options.MaxDelay) > MaxTolerance {
+		return nil, fmt.Errorf("--skew and --max-delay must be between 0 and %.0fh", MaxTolerance.Hours())
+	}
+	a := &auditor{Options: options, seed: maphash.MakeSeed(), clock: clock{unit: max(0, slices.Index(TimeUnits, options.TimeUnit))}}
+	a.summary = Summary{Skew: options.Skew.String(), Findings: []Finding{}, Broken: map[string]bool{}}
+	for _, source := range sources {
+		a.summary.Files = append(a.summary.Files, source.Name)
+	}
+	return a, nil
+}
+
+func (a *auditor) skew() int64 {
+	if !a.summary.Timed {
+		return 0
+	}
+	return int64(a.Skew)
+}
+
+func (a *auditor) place(p position) Place { return Place{a.summary.Files[p.file()], p.line()} }
+
+// doubt keeps the first reason why the history cannot pass.
+func (a *auditor) doubt(format string, args ...any) {
+	if a.summary.Doubt != "" {
+		return
+	}
+	if a.summary.Doubt = fmt.Sprintf(format, args...); a.Warn != nil {
+		a.Warn(a.summary.Doubt)
+	}
+}
+
+// stopped notes an error that only cut the reading short, and reports whether it was one.
+func (a *auditor) stopped(err error) bool {
+	if !errors.Is(err, ErrStopped) {
+		return false
+	}
+	if a.summary.Doubt == "" {
+		a.summary.Doubt = err.Error()
+	}
+	return true
+}
+
+func (a *auditor) checkMemory(bytes int64) error {
+	if a.MaxMemory > 0 && bytes > a.MaxMemory {
+		return fmt.Errorf("%w: %d calls reached the memory limit; raise --max-memory, or audit a shorter time", ErrStopped, a.summary.Lines.Calls)
+	}
+	return nil
+}
+
+func (a *auditor) begin(g *generation, n name, first position) {
+	g.reset(n, first)
+	a.board.generations.Seen++
+	a.board.generations.NoOpen++
+	a.board.generations.NoSeal++
+}
+
+func (a *auditor) arrive(g *generation, c *call) error {
+	switch {
+	case g.conflicts(c):
+		place := a.place(c.position)
+		return fmt.Errorf("%s:%d: an earlier open of this generation has another hash, so it is not known which yes is misstamped", place.File, place.Line)
+	case c.op == opOpen && !g.opened:
+		a.board.generations.NoOpen--
+	case c.op == opSeal && c.outcome != unknown && g.digest.seal() == nil:
+		a.board.generations.NoSeal--
+	}
+	g.arrive(*c)
+	return nil
+}
+
+func (a *auditor) ripen(g *generation, c *call) {
+	g.ripen(c)
+	a.board.count(g, c, a.skew())
+}
+
+// condemn records a bad generation.
+func (a *auditor) condemn(g *generation, horizon int64) {
+	a.board.generations.Bad++
+	breaches := g.breaches(horizon)
+	for _, b := range breaches {
+		if a.summary.Broken[b.property] = true; b.property == fence.SealedAuthCountUnchanged && g.lateLabel {
+			a.board.generations.Unchanged--
+		}
+	}
+	unlinearizable, calls := a.judge.unlinearizable(g, horizon)
+	if unlinearizable != nil {
+		a.summary.Broken[fence.Linearizable], breaches = true, append(breaches, *unlinearizable)
+	}
+	if a.Show == 0 || len(a.summary.Findings) < a.Show {
+		a.summary.Findings = append(a.summary.Findings, a.finding(g, breaches, calls))
+	}
+}
+
+func (a *auditor) finish() *Summary {
+	a.board.fill(&a.summary)
+	return &a.summary
+}

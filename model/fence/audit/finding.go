@@ -1,0 +1,139 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/sim"
+)
+
+// contradiction finds a few operations that cannot be linearized, by forgetting the outcome of
+// each that is not needed. To drop them would be wrong: a seal of 1 contradicts a history with no yes.
+func (j *judge) contradiction(starts states, history []operation) (needed []int) {
+	order := make([]int, len(history))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(history[b].end, history[a].end) })
+	for _, i := range order {
+		whole := history[i]
+		if whole.outcome == unknown {
+			continue
+		}
+		// What changes nothing is left as a harmless label, so that the other places stay.
+		history[i].class = class{op: opLabel, answer: no, outcome: rejected}
+		if whole.changes() {
+			history[i].class, history[i].end = class{op: whole.op, answer: whole.answer}, forever
+		}
+		if j.linearizable(starts, history) {
+			history[i], needed = whole, append(needed, i)
+		}
+	}
+	return needed
+}
+
+// unlinearizable blames the last call of a contradiction, and gives the calls that take part in it.
+func (j *judge) unlinearizable(g *generation, horizon int64) (*breach, []*call) {
+	starts, history := g.starts(), j.history(g, horizon)
+	if starts == 0 {
+		open := &g.digest[0].first
+		return &breach{fence.Linearizable, open, g.digest.seal(), "no open follows, as earlier lines fit only a record from before the log"}, nil
+	}
+	if j.linearizable(starts, history) {
+		return nil, nil
+	}
+	var calls []*call
+	needed := j.contradiction(starts, history)
+	for _, i := range needed {
+		calls = append(calls, history[i].calls[:]...)
+	}
+	blamed := &history[needed[0]]
+	b := &breach{property: fence.Linearizable, blamed: blamed.calls[1], expected: "the calls fit some order"}
+	var allowed []string
+	for _, blamed.class = range blamed.alternatives() {
+		if j.linearizable(starts, history) {
+			allowed = append(allowed, fence.Describe(blamed.output()))
+		}
+	}
+	if allowed != nil {
+		b.expected = fmt.Sprintf("%v returns %s", blamed.input(), strings.Join(allowed, " or "))
+	}
+	return b, calls
+}
+
+// alternatives lists the same call with each outcome that a correct fence can give.
+func (c class) alternatives() (all []class) {
+	for outcome := counted; outcome <= readSealed; outcome++ {
+		for auths := range int32(2) {
+			other := class{op: c.op, answer: c.answer, outcome: outcome, auths: auths}
+			if (auths == 0 || other.hasCount()) && slices.Contains(fence.Specification.Outputs(c.input()), other.output()) {
+				all = append(all, other)
+			}
+		}
+	}
+	return all
+}
+
+// finding tells a bad generation by the calls that show its breaches and those that could change its record.
+func (a *auditor) finding(g *generation, breaches []breach, calls []*call) Finding {
+	var f Finding
+	f.Attempt, f.Generation = g.name.split()
+	for _, record := range g.starts().records() {
+		f.Starts = append(f.Starts, State{record.(fence.Record).Status.String(), record.(fence.Record).Auths})
+	}
+	for _, b := range breaches {
+		calls = append(calls, b.blamed, b.against)
+		promise := fence.Properties[slices.IndexFunc(fence.Properties, func(p sim.Property) bool { return p.Name == b.property })].Claim
+		f.Breaches = append(f.Breaches, Breach{b.property, promise, b.expected, b.observed()})
+	}
+	for i := range g.digest {
+		if e := &g.digest[i]; e.changes() && e.auths <= 1 {
+			calls = append(calls, &e.first)
+		}
+	}
+	calls = slices.DeleteFunc(calls, func(c *call) bool { return c == nil })
+	slices.SortFunc(calls, func(a, b *call) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.position, b.position))
+	})
+	calls = slices.CompactFunc(calls, func(a, b *call) bool { return a.position == b.position })
+
+	var times []int64
+	for _, c := range calls {
+		times = append(times, c.start, c.end)
+	}
+	slices.Sort(times)
+	for _, c := range calls {
+		line := a.line(c)
+		line.From, line.To = slices.Index(times, c.start), slices.Index(times, c.end)
+		line.Blamed = slices.ContainsFunc(breaches, func(b breach) bool { return b.blamed.position == c.position })
+		f.Lines = append(f.Lines, line)
+	}
+	return f
+}
+
+func (b breach) observed() string {
+	switch b.property {
+	case fence.AtMostOneCompensation:
+		return "read returned more"
+	case fence.OnlyPlannerOpensAndSeals:
+		return "the lane sealed it"
+	}
+	return fmt.Sprintf("%v returned %s", b.blamed.input(), fence.Describe(b.blamed.output()))
+}
+
+func (a *auditor) line(c *call) Line {
+	line := Line{Place: a.place(c.position), Call: c.input().String(), Returns: fence.Describe(c.output())}
+	if !a.summary.Timed {
+		return line
+	}
+	utc := func(nanoseconds int64) string { return time.Unix(0, nanoseconds).UTC().Format(time.RFC3339Nano) }
+	line.Time = utc(c.start)
+	if end := c.end - a.skew(); c.outcome != unknown && end != c.start {
+		line.End = utc(end)
+	}
+	return line
+}

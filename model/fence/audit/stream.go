@@ -1,0 +1,185 @@
+package audit
+
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+	"time"
+)
+
+// Follow judges a live stream, and returns at its end or at the first violation that later lines cannot undo.
+func Follow(options Options, source Source) (*Summary, error) {
+	a, err := newAuditor(options, source)
+	if err != nil {
+		return nil, err
+	}
+	a.summary.MaxDelay = options.MaxDelay.String()
+	s := stream{auditor: a, horizon: never, live: map[uint64]*generation{}, settled: map[uint64]settled{}}
+	r := a.reader(0, source)
+	for err == nil && !s.violated && r.next() {
+		err = s.take(r)
+	}
+	if err == nil && !s.violated {
+		if err = r.err(); err == nil {
+			s.horizon = forever
+		}
+	}
+	if err != nil && !a.stopped(err) {
+		return nil, err
+	}
+	s.drain()
+	return a.finish(), nil
+}
+
+// A stream knows a generation by the 64-bit hash of its name.
+type stream struct {
+	*auditor
+	// horizon is the time before which no unread line starts. The line at newest put it there.
+	horizon  int64
+	newest   position
+	unripe   queue
+	live     map[uint64]*generation
+	settled  map[uint64]settled
+	spare    []*generation
+	violated bool
+}
+
+// settled is all that is kept of a sealed generation that has no call near the horizon.
+// A label may come for it at any time.
+type settled struct {
+	answered int64
+	lineLow  uint32
+	hash     uint32
+	standing
+	lineHigh uint8
+	outcome  outcome
+	auths    uint8
+}
+
+// What a stream holds for each, with the room that its maps and queue take while they grow.
+const (
+	bytesPerUnripe  = 200
+	bytesPerLive    = 1000
+	bytesPerSettled = 80
+	bytesPerID      = 24
+)
+
+func (s *stream) take(r *reader) error {
+	c := &r.call
+	g := s.generation(r)
+	if c.start < s.horizon {
+		s.tooLate(g, c)
+	}
+	if err := s.arrive(g, c); err != nil {
+		return err
+	}
+	g.waiting++
+	s.unripe = append(s.unripe, waiting{*c, g})
+	heap.Fix(&s.unripe, len(s.unripe)-1)
+
+	horizon := c.start + 1
+	if s.summary.Timed {
+		horizon = c.start - int64(s.MaxDelay+s.Skew)
+	}
+	if horizon > s.horizon {
+		s.horizon, s.newest = horizon, c.position
+	}
+	s.violated = s.judge.bad(g, s.horizon)
+	for !s.violated && len(s.unripe) > 0 && s.unripe[0].ripeAt() < s.horizon {
+		g := s.ripenNext()
+		// Its other calls may be ripe too, and must be in the digest before it is settled.
+		if s.violated = s.judge.bad(g, s.horizon); !s.violated && g.waiting == 0 {
+			s.settle(g)
+		}
+	}
+	return s.checkMemory(int64(len(s.unripe))*bytesPerUnripe + int64(len(s.live))*bytesPerLive +
+		int64(len(s.settled))*bytesPerSettled + int64(len(s.board.ids))*bytesPerID)
+}
+
+// tooLate lets the guard go on, without trusting what was concluded in the call's absence.
+func (s *stream) tooLate(g *generation, c *call) {
+	s.summary.Lines.TooLate++
+	place := s.place(c.position)
+	s.doubt("%s:%d starts %v before line %d, which is more than the --max-delay of %v allows",
+		place.File, place.Line, time.Duration(s.horizon-c.start)+s.MaxDelay+s.Skew, s.newest.line(), s.MaxDelay)
+	if seal := g.digest.seal(); g.ifOpened != absent && c.start <= seal.end {
+		g.ifOpened, g.otherwise = anyState, anyState
+	}
+}
+
+func (s *stream) ripenNext() *generation {
+	next, last := s.unripe[0], len(s.unripe)-1
+	s.unripe[0], s.unripe = s.unripe[last], s.unripe[:last]
+	heap.Fix(&s.unripe, 0)
+	next.of.waiting--
+	s.ripen(next.of, &next.call)
+	return next.of
+}
+
+func (s *stream) generation(r *reader) *generation {
+	g := s.live[r.key]
+	if g != nil {
+		return g
+	}
+	if last := len(s.spare) - 1; last >= 0 {
+		g, s.spare = s.spare[last], s.spare[:last]
+	} else {
+		g = new(generation)
+	}
+	if old, known := s.settled[r.key]; known {
+		g.reset(r.name, r.call.position)
+		g.hash, g.standing = old.hash, old.standing
+		g.digest.add(&call{
+			class: class{op: opSeal, outcome: old.outcome, auths: int32(old.auths)},
+			start: old.answered - s.skew(), end: old.answered, position: position(old.lineHigh)<<32 | position(old.lineLow),
+		})
+	} else {
+		s.begin(g, r.name, r.call.position)
+	}
+	g.key, s.live[r.key] = r.key, g
+	return g
+}
+
+func (s *stream) settle(g *generation) {
+	seal := g.digest.seal()
+	if seal == nil {
+		return
+	}
+	if g.ifOpened = s.judge.ends(g, g.ifOpened); !g.opened {
+		g.otherwise = s.judge.ends(g, g.otherwise)
+	}
+	s.settled[g.key] = settled{seal.end, uint32(seal.position), g.hash, g.standing, uint8(seal.position >> 32), seal.outcome, uint8(seal.auths)}
+	delete(s.live, g.key)
+	s.spare = append(s.spare, g)
+}
+
+// drain counts the calls that are not yet ripe, and records the bad generations.
+func (s *stream) drain() {
+	for len(s.unripe) > 0 {
+		s.ripenNext()
+	}
+	var bad []*generation
+	for _, g := range s.live {
+		if s.judge.bad(g, s.horizon) {
+			bad = append(bad, g)
+		}
+	}
+	slices.SortFunc(bad, func(a, b *generation) int { return cmp.Compare(a.first, b.first) })
+	for _, g := range bad {
+		s.condemn(g, s.horizon)
+	}
+}
+
+type waiting struct {
+	call
+	of *generation
+}
+
+// A queue is a heap of calls, the first to ripen on top. Only heap.Fix is used, as Push and Pop allocate.
+type queue []waiting
+
+func (q queue) Len() int           { return len(q) }
+func (q queue) Less(i, k int) bool { return byRipeness(q[i].call, q[k].call) < 0 }
+func (q queue) Swap(i, k int)      { q[i], q[k] = q[k], q[i] }
+func (q queue) Push(any)           {}
+func (q queue) Pop() any           { return nil }
