@@ -52,13 +52,32 @@ func (e *Explorer) trace(p path) (*scenarios.Trace, error) {
 			return nil, fmt.Errorf("in the address: %w", err)
 		}
 	}
+	if scenario.Gate != nil && scenario.Design != scenario.Design.Wiring() {
+		return nil, errors.New("in the address: only seal, advice and writers apply to a supplied gate")
+	}
 	return scenarios.NewTrace(scenario, p.Steps), nil
 }
 
 // walk sends as much of an order as the design allows.
 func walk(_ context.Context, trace *scenarios.Trace, send func(any)) error {
-	state := trace.Scenario.System().Model().Table().Start()
-	var played, skipped []string
+	var skipped []string
+	replayed, err := play(trace)
+	if _, misfit := errors.AsType[*sim.ImpossibleStep](err); misfit {
+		if trace.Steps, skipped, err = fit(trace); err == nil {
+			replayed, err = play(trace)
+		}
+	}
+	if err == nil {
+		send(reports.NewWalk(trace.Scenario, replayed.listing, skipped))
+	}
+	return err
+}
+
+// fit sorts a trace's steps into those that are possible at their turn and those that are not.
+func fit(trace *scenarios.Trace) (played, skipped []string, err error) {
+	system := trace.Scenario.System()
+	defer system.Close()
+	state := system.Model().Table().Start()
 	for _, name := range trace.Steps {
 		_, err := state.Play([]string{name})
 		if impossible, ok := errors.AsType[*sim.ImpossibleStep](err); ok {
@@ -71,15 +90,11 @@ func walk(_ context.Context, trace *scenarios.Trace, send func(any)) error {
 			_, err = state.Play([]string{name})
 		}
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
 		played = append(played, name)
 	}
-	replayed, err := play(scenarios.NewTrace(trace.Scenario, played))
-	if err == nil {
-		send(reports.NewWalk(trace.Scenario, replayed.listing, skipped))
-	}
-	return err
+	return played, skipped, nil
 }
 
 // butForCount drops the count from the name of a step on sealed(g, n). Under another design the

@@ -69,7 +69,7 @@ func (e *Explorer) inTurn(ctx context.Context, trace *scenarios.Trace, work func
 	}
 	design := trace.Scenario.Design
 	if e.surveys[design] == nil {
-		e.surveys[design] = &survey{trace.Scenario.System().Model().Table(), map[string]reports.Outlook{}}
+		e.surveys[design] = &survey{trace.Scenario.SearchSystem().Model().Table(), map[string]reports.Outlook{}}
 	}
 	way, err := follow(e.surveys[design].table, trace.Steps)
 	if err != nil {
@@ -120,7 +120,9 @@ func (e *Explorer) next(ctx context.Context, trace *scenarios.Trace, send func(a
 func possibleMoves(trace *scenarios.Trace) (reports.Prospect, error) {
 	searching := reports.Outlook{Outlook: reports.OutlookSearching}
 	prospect := reports.Prospect{Outlook: searching, Moves: []reports.Move{}}
-	table := trace.Scenario.System().Model().Table()
+	system := trace.Scenario.System()
+	defer system.Close()
+	table := system.Model().Table()
 	way, err := follow(table, trace.Steps)
 	if err != nil {
 		return prospect, err

@@ -25,19 +25,18 @@ type page struct {
 
 // HTML writes a report as one page that needs no other file and no network.
 func HTML(w io.Writer, report Report) error {
-	p := page{Title: counted(len(report.Results), "scenario", "scenarios"), Outcome: report.Outcome()}
-	count := map[Verdict]int{}
+	p := page{Outcome: report.Outcome()}
+	p.Title, p.Summary, _ = strings.Cut(report.tally(), ": ")
 	for _, result := range report.Results {
 		p.Results = append(p.Results, result.onPage())
-		count[result.Outcome()]++
 	}
-	p.Summary = fmt.Sprintf("%d ok, %d failed, %d inconclusive", count[Holds], count[Violated], count[Inconclusive])
 	if len(p.Results) == 1 {
 		// Alone on a page, a broken design must not look sound just because that was expected.
 		if p.Title = p.Results[0].Name; report.Results[0].Verdict == Violated {
 			p.Outcome = Violated
 		}
 	}
+	p.addComparison(report)
 	// Some artifact viewers run no scripts.
 	var plain strings.Builder
 	if err := Text(&plain, report, Style{}); err != nil {
@@ -53,7 +52,7 @@ func (p page) write(w io.Writer, connect, withoutScripts string) error {
 		return err
 	}
 	style := joinPageFiles("base.css", "report.css", "viewer.css", "explore.css")
-	script := joinPageFiles("dom.js", "diagram.js", "state.js", "viewer.js", "plot.js", "report.js", "moves.js", "explore.js", "main.js")
+	script := joinPageFiles("dom.js", "diagram.js", "state.js", "timeline.js", "viewer.js", "plot.js", "report.js", "moves.js", "explore.js", "main.js")
 	_, err = fmt.Fprintf(w, joinPageFiles("page.html"), connect, html.EscapeString(p.Title), style, html.EscapeString(withoutScripts), data, script)
 	return err
 }

@@ -26,10 +26,16 @@ type pageChoice struct {
 // ExplorerPage writes the explorer's page, which opens at the end of the trace.
 func ExplorerPage(w io.Writer, trace *scenarios.Trace) error {
 	scenario := trace.Scenario
-	explore := pageExplore{About: oneLine(scenario.About), Facts: configFacts(scenario.Config)[1:], Steps: trace.Steps}
+	explore := pageExplore{Facts: configFacts(scenario.Config)[1:], Steps: trace.Steps}
+	if !scenario.Changed {
+		explore.About = oneLine(scenario.About)
+	}
 	fields := input.Fields(reflect.TypeOf(scenario.Design))
 	for i, choice := range scenario.Design.Choices() {
-		explore.Choices = append(explore.Choices, pageChoice{choice.Key, choice.Value, choice.Values, fields[i].Tag.Get("doc")})
+		// Only the wiring can change around a supplied gate.
+		if other := scenario.Design.With(choice.Key, choice.Values[1]); scenario.Gate == nil || other == other.Wiring() {
+			explore.Choices = append(explore.Choices, pageChoice{choice.Key, choice.Value, choice.Values, fields[i].Tag.Get("doc")})
+		}
 	}
 	return page{Title: oneLine(scenario.Name), Explore: &explore}.write(w, "'self'", "The explorer needs JavaScript.")
 }

@@ -2,7 +2,6 @@ package reports
 
 import (
 	"strings"
-	"time"
 
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/scenarios"
@@ -21,7 +20,9 @@ type pageHistory struct {
 	Breaches []Breach         `json:"breaches,omitempty"`
 	Command  string           `json:"command,omitempty"`
 	Trace    *scenarios.Trace `json:"trace,omitempty"`
-	Timeline string           `json:"timeline,omitempty"`
+	// Lines stand in for the steps of a recorded history.
+	Lines    *pageExhibit `json:"lines,omitempty"`
+	Timeline string       `json:"timeline,omitempty"`
 }
 
 type pageStep struct {
@@ -55,30 +56,33 @@ func (l Listing) onPage(scenario *scenarios.Scenario) pageHistory {
 	}
 	h.Steps = make([]pageStep, len(l.Steps))
 	names := make([]string, len(l.Steps))
+	var times []float64
 	for i, step := range l.Steps {
-		h.Steps[i], names[i] = pageStep{Step: step, Raced: l.raced(i + 1)}, step.Step
+		h.Steps[i], names[i] = pageStep{Step: step, Clock: step.when(), Raced: l.raced(i + 1)}, step.Step
 		if step.TimeMS != nil {
-			h.Steps[i].Clock = time.Duration(*step.TimeMS * 1e6).Round(100 * time.Microsecond).String()
+			times = append(times, *step.TimeMS)
 		}
 	}
 	if scenario != nil {
-		h.Start, h.Trace = startOf(*scenario), scenarios.NewTrace(*scenario, names)
+		h.Start, h.Trace = startOf(scenario.Config), scenarios.NewTrace(*scenario, names)
+		h.Trace.TimesMS = times
 	}
 	return h
 }
 
-func startOf(scenario scenarios.Scenario) (start pageStart) {
-	if scenario.Bounds.Attempts*scenario.Bounds.Generations > maxDescribed {
+// startOf is the same for every gate, which starts empty.
+func startOf(config fence.Config) (start pageStart) {
+	if config.Bounds.Attempts*config.Bounds.Generations > maxDescribed {
 		return start
 	}
-	table := scenario.System().Model().Table()
+	table := fence.System{Config: config}.Model().Table()
 	for _, part := range table.Parts {
 		for _, field := range part.Describe(0) {
 			start.Fields = append(start.Fields, pageField{part.Node, field.Name, field.Value})
 		}
 	}
 	for _, message := range table.Start().Network {
-		start.InFlight = append(start.InFlight, scenario.Bounds.InputName(message.Value.(fence.Input)))
+		start.InFlight = append(start.InFlight, config.Bounds.InputName(message.Value.(fence.Input)))
 	}
 	return start
 }

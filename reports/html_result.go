@@ -7,7 +7,6 @@ import (
 
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/scenarios"
-	"github.com/fencesim/fencesim/sim"
 )
 
 type pageResult struct {
@@ -49,10 +48,11 @@ type pageClaim struct {
 	History int `json:"history"`
 }
 
-// A pageExhibit is a table or a plot.
+// A pageExhibit is a list of facts, a table or a plot.
 type pageExhibit struct {
 	Title  string       `json:"title"`
 	Note   string       `json:"note,omitempty"`
+	Facts  pageFacts    `json:"facts,omitempty"`
 	Header []string     `json:"header,omitempty"`
 	Rows   [][]pageCell `json:"rows,omitempty"`
 	Plot   *pagePlot    `json:"plot,omitempty"`
@@ -65,7 +65,7 @@ type pageCell struct {
 
 func pageCells(texts ...string) (cells []pageCell) {
 	for _, text := range texts {
-		cells = append(cells, pageCell{Text: text})
+		cells = append(cells, pageCell{Text: Printable(text)})
 	}
 	return cells
 }
@@ -74,14 +74,19 @@ func pageCells(texts ...string) (cells []pageCell) {
 func oneLine(text string) string { return Printable(strings.Join(strings.Fields(text), " ")) }
 
 func (r Result) onPage() pageResult {
-	p := pageResult{Name: oneLine(r.Scenario), About: oneLine(r.About), Outcome: r.Outcome(), Headline: r.headline(), Lead: r.lead()}
+	p := pageResult{Name: oneLine(r.title()), About: oneLine(r.About), Outcome: r.Outcome(), Headline: r.headline(), Lead: r.lead()}
 	if r.Acceptance != nil {
 		p.Figures = append(p.Figures, r.Acceptance.figure())
 	}
-	p.Figures.add("Histories covered", grouped(r.Histories), "")
+	p.Figures.add("Histories "+map[bool]string{true: "drawn", false: "covered"}[r.sampled()], grouped(r.Histories), "")
 	p.Figures.add("States", grouped(r.States), "")
 	if r.Config != nil {
 		p.Facts = configFacts(*r.Config)
+		p.Figures = slices.Insert(p.Figures, 0, p.Facts[0])
+	}
+	if r.Verdict == Violated && r.Expect == nil && p.About != "" {
+		// It tells what the author hoped for, which under the verdict would read as a finding.
+		p.Facts, p.About = slices.Insert(p.Facts, 0, pageFact{Name: "About", Value: p.About}), ""
 	}
 	p.Facts.add("Covered", r.coverage(), "")
 	p.Facts.add("Engine", r.Engine, "")
@@ -89,8 +94,10 @@ func (r Result) onPage() pageResult {
 	for _, listing := range r.Listings {
 		p.Histories = append(p.Histories, listing.onPage(r.scenarioOf(listing)))
 	}
+	p.addSimulation(r)
+	p.addAudit(r)
 	for _, property := range r.Properties {
-		p.Properties = append(p.Properties, r.propertyClaim(property))
+		p.Properties = append(p.Properties, r.propertyClaim(property, p.Histories))
 	}
 	for _, witness := range r.Witnesses {
 		claim := pageClaim{witness.Name, witness.Order, Holds, "reached", -1}
@@ -113,6 +120,10 @@ func (r Result) lead() string {
 	case broken > 0:
 		sentences = append(sentences, fmt.Sprintf("%d of %d properties %s.", broken, len(r.Properties), map[bool]string{true: "breaks", false: "break"}[broken == 1]))
 	case r.Verdict != Holds:
+	case r.sampled():
+		sentences = append(sentences, "These histories were drawn at random, so this is no proof.")
+	case r.Audit != nil:
+		sentences = append(sentences, counted(held, "property holds", "properties hold")+" in the recorded history.")
 	case r.States != "":
 		sentences = append(sentences, counted(held, "property holds", "properties hold")+" in every history within the bounds.")
 	case len(r.Listings) == 1:
@@ -151,16 +162,20 @@ func configFacts(config fence.Config) pageFacts {
 	}
 }
 
-func (r Result) propertyClaim(property Property) pageClaim {
+func (r Result) propertyClaim(property Property, histories []pageHistory) pageClaim {
 	claim := pageClaim{property.Name, property.Name, property.Verdict, strings.ReplaceAll(string(property.Verdict), "-", " "), -1}
-	if i := slices.IndexFunc(fence.Properties, func(p sim.Property) bool { return p.Name == property.Name }); i >= 0 {
-		claim.Text = fence.Properties[i].Claim
+	for _, known := range slices.Concat(fence.Properties, fence.GateProperties) {
+		if known.Name == property.Name {
+			claim.Text = known.Claim
+		}
 	}
-	claim.History = slices.IndexFunc(r.Listings, func(l Listing) bool {
-		return slices.ContainsFunc(l.Breaches, func(b Breach) bool { return b.Property == property.Name })
+	claim.History = slices.IndexFunc(histories, func(h pageHistory) bool {
+		return slices.ContainsFunc(h.Breaches, func(b Breach) bool { return b.Property == property.Name })
 	})
 	if property.Steps > 0 {
 		claim.Status = "broken in " + counted(property.Steps, "step", "steps")
+	} else if property.Verdict == Holds && r.sampled() {
+		claim.Status = "not seen to break"
 	}
 	return claim
 }
@@ -179,11 +194,8 @@ func (r Result) scenarioOf(listing Listing) *scenarios.Scenario {
 }
 
 func (p *pageResult) addOrder(r Result, order Order) {
-	claim := pageClaim{Text: oneLine(order.outcome()), Verdict: order.Verdict, History: -1}
+	claim := pageClaim{Text: oneLine(order.summary()), Verdict: order.Verdict, History: -1}
 	claim.Status = map[Verdict]string{Holds: "as expected", Violated: "not as expected", NotChecked: "played", Inconclusive: "cut short"}[order.Verdict]
-	if order.Name != "" {
-		claim.Text = oneLine(order.Name) + ": " + claim.Text
-	}
 	switch {
 	case order.Listing != nil:
 		claim.History = len(p.Histories)
@@ -203,8 +215,10 @@ func (p *pageResult) addOrder(r Result, order Order) {
 		if event.Step > 0 {
 			history.Steps[event.Step-1].Named = true
 		}
-		if outcome := event.outcome(); outcome != "" {
-			history.Notes.add(oneLine(event.Event), "returns "+outcome, "")
+		if event.Result != "" {
+			history.Notes.add(oneLine(event.Event), "→ "+event.outcome(), "")
+		} else {
+			history.Notes.add(oneLine(event.Event), event.Why, "")
 		}
 	}
 	history.Notes.add("Not as expected", strings.Join(order.Unmet, "\n"), "")

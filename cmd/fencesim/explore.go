@@ -19,6 +19,7 @@ another design. Each step says whether a violation can still follow it. A saved 
 The page is served to this machine only, until Ctrl-C.`,
 		Example: `  fencesim explore check-then-append
   fencesim explore sound --set design.writes=buffered
+  fencesim explore sound --gate 'python3 gate.py'
   fencesim explore results/no-fence.linearizable.trace.json --port 8080`,
 		Args: func(_ *cobra.Command, sources []string) error {
 			if len(sources) != 1 {
@@ -29,7 +30,7 @@ The page is served to this machine only, until Ctrl-C.`,
 		ValidArgsFunction: completeScenario,
 	}
 	port := cmd.Flags().Uint16("port", 0, "listen on this `port` of 127.0.0.1 (default: any free one)")
-	assignments, limits := setFlag(cmd), limitFlags(cmd)
+	assignments, gate, limits := setFlag(cmd), gateFlag(cmd), limitFlags(cmd)
 	cmd.Flag("timeout").Usage = "give up each search after this long, such as 10s (default: at the next click)"
 
 	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
@@ -40,6 +41,11 @@ The page is served to this machine only, until Ctrl-C.`,
 		if trace.Scenario, err = trace.Scenario.With(*assignments...); err != nil {
 			return err
 		}
+		stop, err := gate.applyTo(cmd.Context(), &trace.Scenario)
+		if err != nil {
+			return err
+		}
+		defer stop()
 		_, cancel, maxMemory := limits.apply(cmd.Context())
 		defer cancel()
 		explorer, err := harness.NewExplorer(trace, harness.Checker{MaxMemory: maxMemory}, limits.timeout)

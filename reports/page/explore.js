@@ -57,9 +57,10 @@ export class Explorer {
     this.selects = start.choices.map(({ key, values }) =>
       el("select", { name: key, change: () => this.redesign() }, values.map((value) => el("option", {}, value))),
     );
+    this.about = el("p", { class: "about" }, start.about);
     const choices = start.choices.map(({ key, doc }, i) => el("label", { title: doc }, el("small", {}, key), this.selects[i]));
     this.elements = [
-      el("header", { class: "title" }, el("h1", {}, name), this.status, start.about && el("p", { class: "about" }, start.about)),
+      el("header", { class: "title" }, el("h1", {}, name), this.status, this.about),
       el("div", { class: "design", role: "group", "aria-label": "Design choices" }, choices),
       el("section", { class: "card history" }, this.notice, this.viewer.element, this.branchList),
       factList(start.facts),
@@ -129,6 +130,7 @@ export class Explorer {
       this.selects[i].value = this.path.design[key] ?? value;
       this.selects[i].classList.toggle("changed", this.selects[i].value !== values[0]);
     });
+    this.about.style.visibility = Object.keys(this.path.design).length > 0 ? "hidden" : ""; // it speaks of another design
     const broken = breaches?.map(({ property }) => property).join(", ");
     fill(this.status, steps.length > 0 && verdictLabel(broken ? "violated" : "holds", broken ? `This order breaks ${broken}` : "This order breaks nothing"));
     const named = skipped?.slice(0, 6).join("; ") + (skipped && skipped.length > 6 ? "; …" : "");

@@ -97,7 +97,7 @@ func TestExplorerShowsTheSameOrderUnderAnotherDesign(t *testing.T) {
 	const steps = "deliver open(g1);deliver opened(g1);deliver classify(g1);deliver infer(g1);decide(g1, yes);deliver answer(g1, yes);" +
 		"seal-timer(g1);deliver seal(g1);deliver label(g1, yes);append(g1, yes)"
 	page := newTab(t, serve(t, bundled("no-fence"), 0)+"#steps="+strings.ReplaceAll(steps, " ", "+"))
-	page.shows(".position, .told .returns b", "Step 10 of 10 | accept (the first yes)")
+	page.shows(".position, .told .returns b", "Step 10 of 10 | accept (the record is sealed, but no fence stops it)")
 
 	page.choose("fence", "at-append")
 	page.shows(".standing, .notice", "This order breaks nothing | Left out 1 step that cannot happen here under this design: append(g1, yes)")

@@ -1,7 +1,7 @@
 /** @import { Plot, Point } from "./types" */
 import { el, svg } from "./dom.js";
 
-const frame = { width: 560, height: 270, left: 62, right: 16, top: 14, bottom: 48 };
+const frame = { width: 600, left: 62, right: 584, top: 22, base: 222, height: 270 };
 
 // Series differ in their marker and their dashes as well as in colour.
 const markers = ["M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", "M-3.5-3.5h7v7h-7z", "M0-5l4.8 8.5h-9.6z", "M0-5l5 5l-5 5l-5-5z", "M0 5l4.8-8.5h-9.6z"];
@@ -13,81 +13,123 @@ const colours = 6;
  * @param {number} most
  */
 function gridValues(most) {
-  const rough = (most || 1) / 4;
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const gap = power * ([1, 2, 2.5, 5].find((factor) => factor * power >= rough) ?? 10);
-  return Array.from({ length: Math.ceil((most || 1) / gap) + 1 }, (_, i) => i * gap);
+  const power = 10 ** Math.floor(Math.log10(most / 5));
+  const gap = power * ([1, 2, 2.5, 5].find((factor) => factor * power >= most / 5) ?? 10);
+  return Array.from({ length: Math.ceil(most / gap) + 1 }, (_, i) => i * gap);
 }
 
 /**
  * @param {number} value
  * @param {Plot["unit"]} unit
- * @param {number} most
  */
-function axisLabel(value, unit, most) {
-  const [scaled, suffix] = unit === "%" ? [value, "%"] : most >= 2000 ? [value / 1000, " s"] : [value, " ms"];
-  return scaled.toLocaleString("en", { maximumSignificantDigits: 4 }) + suffix;
+function quantity(value, unit) {
+  const [scaled, suffix] = unit === "%" ? [value, "%"] : value >= 1000 ? [value / 1000, " s"] : [value, " ms"];
+  return scaled.toLocaleString("en", { maximumSignificantDigits: 4 }) + (value === 0 ? "" : suffix);
 }
 
-/** @param {Plot} plot */
-export function drawPlot(plot) {
-  const { width, left, right, top, bottom } = frame;
-  const slot = (width - left - right) / plot.ticks.length;
-  const longest = Math.max(...plot.ticks.map((tick) => tick.length));
-  const slanted = longest * 6.5 > slot;
-  const base = frame.height - bottom;
-  const height = frame.height + (slanted ? Math.min(longest, 24) * 3.4 : 0);
-  const grid = gridValues(Math.max(0, ...plot.series.flatMap(({ points }) => points.map((point) => point.high ?? point.value))));
-  const most = grid[grid.length - 1];
-  /** @param {number} value */
-  const y = (value) => base - (value / most) * (base - top);
-  /** @param {number} tick */
-  const x = (tick) => left + (tick + 0.5) * slot;
+/**
+ * @param {number} x
+ * @param {string} text
+ * @param {boolean} slanted
+ */
+function tickLabel(x, text, slanted = false) {
+  const transform = `translate(${x} ${frame.base + 18}) rotate(${slanted ? -32 : 0})`;
+  return svg("text", { transform, "text-anchor": slanted ? "end" : "middle" }, slanted && text.length > 24 ? text.slice(0, 23) + "…" : text);
+}
 
-  const series = plot.series.map(({ name, points }, i) => {
-    const nudge = (i - (plot.series.length - 1) / 2) * Math.min(plot.joined ? 4 : 14, slot / (plot.series.length + 1));
+/**
+ * Bars on a logarithmic scale of time.
+ * @param {Plot} plot
+ * @param {(value: number) => number} y
+ */
+function histogram({ bars = [], marks = [] }, y) {
+  const least = bars[0].from || bars[0].to / 2;
+  const [from, to] = [Math.log10(least) - 0.15, Math.log10(bars[bars.length - 1].to) + 0.15];
+  /** @param {number} ms */
+  const x = (ms) => frame.left + ((Math.log10(Math.max(ms, least)) - from) / (to - from)) * (frame.right - frame.left);
+  const ticks = [];
+  for (let power = Math.floor(from); power < to; power++) {
+    const factors = to - from > 3.5 ? [1] : to - from > 1 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 7];
+    ticks.push(...factors.map((factor) => factor * 10 ** power).filter((ms) => ms >= least && Math.log10(ms) <= to));
+  }
+  return [
+    ...ticks.map((ms) => tickLabel(x(ms), quantity(ms, "ms"))),
+    ...bars.map((bar) => {
+      const height = Math.max(frame.base - y(bar.value), 1.5); // the tail is what matters, so it must show
+      return svg("rect", { class: "bar", x: x(bar.from), width: x(bar.to) - x(bar.from), y: frame.base - height, height }, svg("title", {}, bar.text));
+    }),
+    ...marks.flatMap(({ at, text }, i) => [
+      svg("path", { class: "mark", d: `M${x(at)} ${frame.top - 14}V${frame.base}` }),
+      svg("text", { class: "axis-name", x: x(at) + (i === 0 ? -5 : 5), y: frame.top - 6, "text-anchor": i === 0 ? "end" : "start" }, text),
+    ]),
+  ];
+}
+
+/**
+ * A series' own look.
+ * @param {number} i
+ */
+function look(i) {
+  return { tone: `series series-${i % colours}`, marker: markers[i % markers.length], dash: dashes[i % dashes.length] };
+}
+
+/**
+ * Points with whiskers, over evenly spaced places.
+ * @param {Plot} plot
+ * @param {(value: number) => number} y
+ * @param {boolean} slanted
+ */
+function pointsByPlace({ ticks = [], series = [], joined }, y, slanted) {
+  const slot = (frame.right - frame.left) / ticks.length;
+  /** @param {number} tick */
+  const x = (tick) => frame.left + (tick + 0.5) * slot;
+  const drawn = series.map(({ name, points }, i) => {
+    const { tone, marker, dash } = look(i);
+    const nudge = (i - (series.length - 1) / 2) * Math.min(joined ? 8 : 16, slot / (series.length + 1));
     /** @param {Point} point */
     const mark = (point) =>
       svg(
         "g",
         { class: "point", transform: `translate(${x(point.tick) + nudge})` },
-        svg("title", {}, [name, plot.ticks[point.tick], point.text].filter(Boolean).join(": ")),
-        point.high !== undefined && svg("path", { class: "interval", d: `M-3 ${y(point.low ?? 0)}h6m-3 0V${y(point.high)}m-3 0h6` }),
-        svg("path", { class: "marker", d: markers[i % markers.length], transform: `translate(0 ${y(point.value)})` }),
+        svg("title", {}, [name, ticks[point.tick], point.text].filter(Boolean).join(": ")),
+        svg("path", { class: "interval", d: `M-3 ${y(point.low)}h6m-3 0V${y(point.high)}m-3 0h6` }),
+        svg("path", { class: "marker", d: marker, transform: `translate(0 ${y(point.value)})` }),
       );
     const line = points.map((point) => `${x(point.tick) + nudge},${y(point.value)}`).join(" ");
-    return svg("g", { class: `series series-${i % colours}` }, plot.joined && svg("polyline", { points: line, "stroke-dasharray": dashes[i % dashes.length] }), points.map(mark));
+    return svg("g", { class: tone }, joined && svg("polyline", { points: line, "stroke-dasharray": dash }), points.map(mark));
   });
+  return [...ticks.map((tick, i) => tickLabel(x(i), tick, slanted)), ...drawn];
+}
 
+/** @param {Plot} plot */
+function legend({ series = [], joined }) {
+  const items = series.map(({ name }, i) => {
+    const { tone, marker, dash } = look(i);
+    const line = joined && svg("polyline", { points: "-14,0 14,0", "stroke-dasharray": dash });
+    return el("li", {}, svg("svg", { class: tone, viewBox: "-14 -7 28 14", "aria-hidden": "true" }, line, svg("path", { class: "marker", d: marker })), name);
+  });
+  return series.length > 1 && el("ul", { class: "legend" }, items);
+}
+
+/** @param {Plot} plot */
+export function drawPlot(plot) {
+  const { width, left, right, top, base } = frame;
+  const { ticks = [], series = [], bars } = plot;
+  const longest = Math.max(0, ...ticks.map((tick) => tick.length));
+  const slanted = longest * 6 * ticks.length > right - left;
+  const height = frame.height + (slanted ? Math.min(longest, 24) * 3.2 : 0);
+  const grid = gridValues(Math.max(...(bars?.map((bar) => bar.value) ?? series.flatMap(({ points }) => points.map((point) => point.high)))) || 1);
+  /** @param {number} value */
+  const y = (value) => base - (value / grid[grid.length - 1]) * (base - top);
   const drawing = svg(
     "svg",
     { class: "plot", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${plot.y} against ${plot.x}` },
     grid.flatMap((value) => [
-      svg("path", { class: value === 0 ? "axis" : "grid", d: `M${left} ${y(value)}H${width - right}` }),
-      svg("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, axisLabel(value, plot.unit, most)),
+      svg("path", { class: value === 0 ? "axis" : "grid", d: `M${left} ${y(value)}H${right}` }),
+      svg("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, quantity(value, plot.unit)),
     ]),
-    plot.ticks.map((tick, i) =>
-      svg(
-        "text",
-        { transform: `translate(${x(i)} ${base + 18}) rotate(${slanted ? -32 : 0})`, "text-anchor": slanted ? "end" : "middle" },
-        slanted && tick.length > 24 ? tick.slice(0, 23) + "…" : tick,
-      ),
-    ),
-    svg("text", { class: "axis-name", x: (left + width - right) / 2, y: height - 8, "text-anchor": "middle" }, plot.x),
-    series,
+    svg("text", { class: "axis-name", x: (left + right) / 2, y: height - 8, "text-anchor": "middle" }, plot.x),
+    bars ? histogram(plot, y) : pointsByPlace(plot, y, slanted),
   );
-  const legend = plot.series.map(({ name }, i) =>
-    el(
-      "li",
-      {},
-      svg(
-        "svg",
-        { class: `series series-${i % colours}`, viewBox: "-14 -7 28 14", "aria-hidden": "true" },
-        plot.joined && svg("polyline", { points: "-14,0 14,0", "stroke-dasharray": dashes[i % dashes.length] }),
-        svg("path", { class: "marker", d: markers[i % markers.length] }),
-      ),
-      name,
-    ),
-  );
-  return [drawing, plot.series.length > 1 && el("ul", { class: "legend" }, legend)];
+  return [drawing, legend(plot)];
 }

@@ -1,6 +1,7 @@
-/** @import { Claim, Exhibit, Fact, History, Page, Result } from "./types" */
+/** @import { Cell, Claim, Exhibit, Fact, History, Page, Result } from "./types" */
 import { el, factList, icon, verdictLabel } from "./dom.js";
 import { drawPlot } from "./plot.js";
+import { timeline } from "./timeline.js";
 import { Viewer } from "./viewer.js";
 
 /** @param {Fact[]} figures */
@@ -35,22 +36,23 @@ function claimList(title, claims, histories) {
 }
 
 /** @param {Exhibit} exhibit */
-function exhibitCard({ title, note, header, rows, plot }) {
-  const table =
-    rows &&
-    el(
-      "table",
-      {},
-      header && el("thead", {}, el("tr", {}, header.map((name) => el("th", { scope: "col" }, name)))),
-      el("tbody", {}, rows.map((row) => el("tr", {}, row.map(({ text, verdict }) => el("td", {}, verdict ? verdictLabel(verdict, text) : text))))),
-    );
+function table({ header = [], rows = [] }) {
+  const cell = (/** @type {Cell} */ { text, verdict }) => el("td", {}, verdict ? verdictLabel(verdict, text) : text);
+  const head = el("thead", {}, el("tr", {}, header.map((name) => el("th", { scope: "col" }, name))));
+  return el("div", { class: "scrolls" }, el("table", {}, head, el("tbody", {}, rows.map((row) => el("tr", {}, row.map(cell))))));
+}
+
+/** @param {Exhibit} exhibit */
+function exhibitCard(exhibit) {
+  const { title, note, facts, rows, plot } = exhibit;
   return el(
     "section",
-    { class: plot ? "card exhibit" : "card exhibit wide" },
+    { class: rows ? "card exhibit wide" : "card exhibit" },
     el("h3", {}, title),
     note && el("p", { class: "note" }, note),
+    facts && factList(facts),
     plot && drawPlot(plot),
-    table && el("div", { class: "scrolls" }, table),
+    rows && table(exhibit),
   );
 }
 
@@ -75,9 +77,11 @@ function foldable(className, open, summary, content) {
  */
 function historyCard(history, name) {
   return foldable("card history", !history.folded, [el("h3", {}, history.title)], () => {
+    const notes = factList(history.notes ?? []);
+    if (history.lines) return [notes, table(history.lines), el("div", { class: "timeline" }, history.timeline && timeline(history.timeline))];
     const viewer = new Viewer(name);
     viewer.show(history, history.breaches?.[0].step ?? history.steps.length);
-    return [factList(history.notes ?? []), viewer.element];
+    return [notes, viewer.element];
   });
 }
 
@@ -91,8 +95,8 @@ function resultBody(result) {
       { class: "cards" },
       result.properties && claimList("Properties", result.properties, histories),
       result.witnesses && claimList("Witnesses", result.witnesses, histories),
-      result.orders && claimList("Orders", result.orders, histories),
       result.exhibits?.map(exhibitCard),
+      result.orders && claimList("Orders", result.orders, histories),
     ),
     ...histories,
     result.facts && el("section", { class: "card" }, el("h3", {}, "What was checked"), factList(result.facts)),

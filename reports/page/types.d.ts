@@ -42,10 +42,11 @@ export interface Claim {
   history: number;
 }
 
-/** A table or a plot. */
+/** A list of facts, a table or a plot. */
 export interface Exhibit {
   title: string;
   note?: string;
+  facts?: Fact[];
   header?: string[];
   rows?: Cell[][];
   plot?: Plot;
@@ -61,17 +62,20 @@ export interface Plot {
   y: string;
   unit: "ms" | "%";
   /** The places along x, in order. */
-  ticks: string[];
+  ticks?: string[];
   /** Whether the places form a scale, so that a line may join them. */
   joined?: boolean;
-  series: { name: string; points: Point[] }[];
+  series?: { name: string; points: Point[] }[];
+  /** In place of series: bars over milliseconds, in order, with some times marked. */
+  bars?: { from: number; to: number; value: number; text: string }[];
+  marks?: { at: number; text: string }[];
 }
 
 export interface Point {
   tick: number;
   value: number;
-  low?: number;
-  high?: number;
+  low: number;
+  high: number;
   text: string;
 }
 
@@ -85,6 +89,8 @@ export interface History {
   breaches?: Breach[];
   command?: string;
   trace?: object;
+  /** In place of the steps, for a recorded history. */
+  lines?: Exhibit;
   /** Porcupine's own page. */
   timeline?: string;
 }

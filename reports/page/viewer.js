@@ -1,7 +1,8 @@
 /** @import { History } from "./types" */
-import { diagramHead, diagramRows, faultWord, route } from "./diagram.js";
+import { diagramHead, diagramRows, faultWord, nodeNames, route } from "./diagram.js";
 import { el, fill, icon } from "./dom.js";
 import { sentAt, statePanel } from "./state.js";
+import { timeline } from "./timeline.js";
 
 /** @type {Viewer[]} */
 const viewers = [];
@@ -40,7 +41,8 @@ export class Viewer {
     );
     this.head = diagramHead((node) => this.focusOn(node));
     this.list = el("ol", { class: "steps", click: (event) => this.pick(event) });
-    this.diagram = el("div", { class: "diagram", tabindex: 0, role: "group", "aria-label": "Sequence diagram" }, el("div", { class: "sheet" }, this.head, this.list));
+    const bands = el("div", { class: "bands" }, nodeNames.map(() => el("div")));
+    this.diagram = el("div", { class: "diagram", tabindex: 0, role: "group", "aria-label": "Sequence diagram" }, el("div", { class: "sheet" }, bands, this.head, this.list));
     this.told = el("div", { class: "told", "aria-live": "polite" });
     this.state = el("div");
     this.timeline = el("div", { class: "timeline" });
@@ -50,7 +52,8 @@ export class Viewer {
       { class: "viewer" },
       el("div", { class: "toolbar" }, el("span", { class: "controls" }, this.controls), this.position, keys, this.exports),
       this.diagram,
-      el("aside", {}, panel, this.told, this.state),
+      panel,
+      el("aside", {}, this.told, this.state),
       this.timeline,
     );
     viewers.push(this);
@@ -61,7 +64,7 @@ export class Viewer {
    * @param {number} at
    */
   show(history, at) {
-    if (history.timeline !== this.history.timeline) fill(this.timeline, history.timeline && timelineFrame(history.timeline));
+    if (history.timeline !== this.history.timeline) fill(this.timeline, history.timeline && timeline(history.timeline));
     this.history = history;
     this.rows = diagramRows(history);
     fill(this.list, this.rows);
@@ -163,37 +166,6 @@ export class Viewer {
     const href = URL.createObjectURL(new Blob([JSON.stringify(this.history.trace, null, 2) + "\n"], { type: "application/json" }));
     el("a", { href, download: `${name.replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 48)}.trace.json` }).click();
   }
-}
-
-// Porcupine's page has one look. These rules give it ours, and dash the invalid points so that they differ by more than colour.
-const timelineStyle = `<style>
-  html { color-scheme: light dark; background: light-dark(#fff, #171b22); color: light-dark(#1c2330, #e3e7ee) }
-  text, #legend polygon { fill: currentColor }
-  #legend { background: none; backdrop-filter: none; transform: scale(.82); transform-origin: 0 0 }
-  #legend line, .linearization { stroke: currentColor }
-  #legend rect:first-of-type { fill: currentColor }
-  .linearization { stroke-opacity: .55 }
-  .linearization-invalid { stroke: light-dark(#c0262d, #ff8d8a); stroke-dasharray: 5 3 }
-  #legend rect:last-of-type { fill: light-dark(#c0262d, #ff8d8a) }
-  .history-rect { fill: light-dark(#e4ecfc, #23324e); stroke: light-dark(#9db3e0, #4d6597) }
-  .link { fill: light-dark(#2457c5, #8fb2ff) }
-  .tooltip { background: Canvas; margin-top: -60px }
-  .tooltip br + br { display: none }
-</style>`;
-
-// It also measures its labels as it loads, and a frame that is out of sight measures everything as 0.
-const timelineRuler = "SVGTextElement.prototype.getBBox = function () { return { width: 8.8 * this.textContent.length } };";
-
-/**
- * Porcupine writes some text as markup, so its page runs in a sandbox with no origin.
- * @param {string} html
- */
-function timelineFrame(html) {
-  return [
-    el("h4", {}, "Porcupine’s timeline of the calls"),
-    el("p", {}, "Each bar is a call on the log, and its times are step numbers. A solid mark is a point where a call can take effect (LP). A dashed one is a call that fits nowhere."),
-    el("iframe", { title: "Porcupine’s timeline", sandbox: "allow-scripts", srcdoc: html.replace("const data =", timelineRuler + "$&") + timelineStyle }),
-  ];
 }
 
 /** The viewer that holds the focus while it is in sight, or else the one that fills most of the window. */
