@@ -51,7 +51,13 @@ func (c Checker) Check(ctx context.Context, scenario scenarios.Scenario) (report
 		return reports.Result{}, fmt.Errorf("%s: bounds: attempts times generations is %d, above the limit of %d for a check; simulate takes more",
 			scenario.Source, n, maxChecked)
 	}
-	system := scenario.System()
+	if scenario.Gate != nil {
+		return c.checkGate(ctx, scenario)
+	}
+	return c.check(ctx, scenario, scenario.System())
+}
+
+func (c Checker) check(ctx context.Context, scenario scenarios.Scenario, system fence.System) (reports.Result, error) {
 	table := system.Model().Table()
 	options := sim.Options{MaxMemory: c.MaxMemory}
 	if c.Progress != nil {
@@ -63,6 +69,9 @@ func (c Checker) Check(ctx context.Context, scenario scenarios.Scenario) (report
 	result.Engine = engine
 	if found.States.Sign() > 0 {
 		result.States = found.States.String()
+	}
+	if stopped == nil {
+		stopped = verifyGate(ctx, system, table, found)
 	}
 	if stopped == nil {
 		result.Acceptance, stopped = c.acceptance(ctx, system, table, found)
@@ -82,6 +91,7 @@ func (c Checker) Check(ctx context.Context, scenario scenarios.Scenario) (report
 		unbroken, result.Reason = reports.Inconclusive, "the search was cut short: "+stopped.Error()
 	}
 	judge(&result, table, found.Marks, unbroken)
+	system.Close()
 	if err := addCounterexamples(&result, scenario, table, found.Paths); err != nil {
 		return result, err
 	}
@@ -102,7 +112,8 @@ func (c Checker) Check(ctx context.Context, scenario scenarios.Scenario) (report
 }
 
 func isLimit(ctx context.Context, err error) bool {
-	return ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) ||
+	_, gap := errors.AsType[gateGap](err)
+	return gap || ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) ||
 		errors.Is(err, sim.ErrMemory) || errors.Is(err, explicit.ErrTooManyStates)
 }
 

@@ -1,9 +1,9 @@
 package harness
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/fencesim/fencesim/model/fence"
@@ -40,9 +40,14 @@ func (c Checker) explain(ctx context.Context, result *reports.Result, scenario s
 			}
 		}
 	}
-	err = e.tryChanges(ctx)
+	if scenario.Gate != nil {
+		return nil // the choices describe the built-in gate
+	}
+	if scenario.Gate == nil { // the fix for a supplied gate lies in its code
+		err = e.tryChanges(ctx)
+	}
 	for _, explanation := range e.explanations {
-		slices.SortStableFunc(explanation.Fixes, func(a, b reports.Fix) int { return cmp.Compare(len(a.Drawbacks()), len(b.Drawbacks())) })
+		explanation.Fixes = append([]reports.Fix{}, slices.SortedStableFunc(slices.Values(explanation.Fixes), reports.Fix.Compare)...)
 		if isLimit(ctx, err) {
 			explanation.CutShort = err.Error()
 		}
@@ -54,7 +59,7 @@ func (c Checker) explain(ctx context.Context, result *reports.Result, scenario s
 }
 
 func fewestFaults(table *sim.Table, spent []int) *reports.Explanation {
-	explanation := &reports.Explanation{Spent: map[string]int{}, Fixes: []reports.Fix{}}
+	explanation := &reports.Explanation{Spent: map[string]int{}}
 	for budget, n := range spent {
 		if explanation.FewestFaults += n; n > 0 {
 			explanation.Spent[table.Faults[budget].Name] = n
@@ -93,54 +98,53 @@ func (e *explainer) try(ctx context.Context, choice fence.Choice, value string) 
 	for _, names := range e.counterexamples {
 		state := table.Start()
 		marks, _ := playWhatFits(table, state, names)
-		kept &^= marks | settle(table, state)
+		kept &^= marks | runOn(table, state, nil)
 	}
-	if kept == 0 {
-		return nil
-	}
-	found, _, err := e.search(ctx, table, options)
-	if kept &^= found.Marks; err != nil || kept == 0 {
+	kept, marks, err := e.holding(ctx, table, kept, options)
+	if err != nil || kept == 0 {
 		return err
 	}
 
-	fix := reports.Fix{Choice: choice.Key, Value: value, Untested: found.Marks&table.Marks(fence.LateYesArrives) == 0}
-	for place := range (found.Marks & table.Breakable() &^ e.broken).All() {
-		fix.Breaks = append(fix.Breaks, table.Properties[place].Name)
+	fix := reports.Fix{Choice: choice.Key, Value: value, Untested: marks&table.Marks(fence.LateYesArrives) == 0}
+	for place := range (marks & table.Breakable()).All() {
+		if name := table.Properties[place].Name; e.broken.Has(place) {
+			fix.Leaves = append(fix.Leaves, name)
+		} else {
+			fix.Breaks = append(fix.Breaks, name)
+		}
 	}
-	// A choice that is not the sound one may hold only because the scenario lacks the fault that breaks it.
-	robust := kept
-	if harsher := withDefaultFaults(changed); value != choice.Values[0] && harsher.Faults != changed.Faults {
-		if robust, err = e.holding(ctx, harsher, kept, options); err != nil {
+	if value != choice.Values[0] && !fix.Untested && fix.Breaks == nil {
+		if fix.Fragile, err = e.fragile(ctx, changed.Config, table.Breakable()&^marks, options); err != nil {
 			return err
 		}
 	}
 	for place := range kept.All() {
-		fix.Fragile = !robust.Has(place)
 		e.explanations[place].Fixes = append(e.explanations[place].Fixes, fix)
 	}
 	return nil
 }
 
-// holding returns those of the properties that hold in a scenario, and searches no more than that takes.
-func (e *explainer) holding(ctx context.Context, scenario scenarios.Scenario, properties sim.Marks, options sim.Options) (sim.Marks, error) {
-	table := scenario.System().Model().Table()
+// fragile says whether any of the properties breaks in the default scenario. A choice that is not the
+// sound one may hold only because the scenario lacks the fault or the generation that breaks it.
+func (e *explainer) fragile(ctx context.Context, config fence.Config, properties sim.Marks, options sim.Options) (bool, error) {
+	hard := fence.Default()
+	if hard.Design = config.Design; reflect.DeepEqual(hard, config) {
+		return false, nil
+	}
+	options.Until = properties
+	found, _, err := e.search(ctx, fence.System{Config: hard}.Model().Table(), options)
+	return found.Marks&properties != 0, err
+}
+
+// holding returns those of the properties that hold and, if there are any, the marks of a completed search.
+func (e *explainer) holding(ctx context.Context, table *sim.Table, properties sim.Marks, options sim.Options) (held, marks sim.Marks, err error) {
 	for properties != 0 {
 		options.Until = properties
 		found, _, err := e.search(ctx, table, options)
 		if err != nil || found.Marks&properties == 0 {
-			return properties, err
+			return properties, found.Marks, err
 		}
 		properties &^= found.Marks
 	}
-	return 0, nil
-}
-
-func withDefaultFaults(scenario scenarios.Scenario) scenarios.Scenario {
-	f, least := &scenario.Faults, fence.Default().Faults
-	f.Duplicates, f.Strays = max(f.Duplicates, least.Duplicates), max(f.Strays, least.Strays)
-	f.Restarts = fence.Restarts{
-		Planner: max(f.Restarts.Planner, least.Restarts.Planner), Lane: max(f.Restarts.Lane, least.Restarts.Lane),
-		Server: max(f.Restarts.Server, least.Restarts.Server), Log: max(f.Restarts.Log, least.Restarts.Log),
-	}
-	return scenario
+	return 0, 0, nil
 }

@@ -41,8 +41,14 @@ type playback struct {
 	quiet   bool
 }
 
-func play(trace *scenarios.Trace) (playback, error) {
-	p := playback{table: trace.Scenario.System().Model().Table()}
+func play(trace *scenarios.Trace) (_ playback, err error) {
+	defer sim.Recover(&err)
+	if trace.SuppliedGate && trace.Scenario.Gate == nil {
+		return playback{}, fmt.Errorf("%s: this is a trace of a supplied gate; give the gate's command with --gate", trace.Scenario.Source)
+	}
+	system := trace.Scenario.System()
+	defer system.Close()
+	p := playback{table: system.Model().Table()}
 	state := p.table.Start()
 	events, err := state.Play(trace.Steps)
 	if err != nil {
@@ -55,7 +61,10 @@ func play(trace *scenarios.Trace) (playback, error) {
 	p.listing.Steps = make([]reports.Step, len(events))
 	for i, event := range events {
 		calls.Record(event.Facts)
-		names[i], p.listing.Steps[i] = event.Step, reports.Step{Event: event, Returns: fence.Returns(event.Facts)}
+		names[i], p.listing.Steps[i] = event.Step, reports.Step{Event: event, Did: did(event.Facts), Returns: fence.Returns(event.Facts)}
+		if len(trace.TimesMS) == len(events) { // not once steps were added or removed by hand
+			p.listing.Steps[i].TimeMS = &trace.TimesMS[i]
+		}
 		p.addBreaches(event, i+1)
 	}
 	p.listing.Command = scenarios.NewTrace(trace.Scenario, names).Command()

@@ -11,7 +11,7 @@ import (
 )
 
 func newResult(scenario scenarios.Scenario) reports.Result {
-	return reports.Result{Scenario: scenario.Name, About: scenario.About, Config: &scenario.Config}
+	return reports.Result{Scenario: scenario.Name, About: scenario.About, Config: &scenario.Config, SuppliedGate: scenario.Gate != nil}
 }
 
 // judge gives each property its verdict, and the result its own.
@@ -23,6 +23,9 @@ func judge(result *reports.Result, table *sim.Table, marks sim.Marks, unbroken r
 			property.Verdict, result.Verdict = reports.Violated, reports.Violated
 		}
 		result.Properties = append(result.Properties, property)
+	}
+	if fence.Supplied(table) {
+		judgeGate(result, table, marks)
 	}
 }
 
@@ -56,7 +59,9 @@ func addCounterexamples(result *reports.Result, scenario scenarios.Scenario, tab
 			property.Steps, property.Trace = len(path), trace
 			return false
 		})
-		if result.Properties[i].Trace == nil {
+		if result.Properties[i].Trace == nil && scenario.Gate != nil {
+			return notConfirmed(trace)
+		} else if result.Properties[i].Trace == nil {
 			return fmt.Errorf("a fault in fencesim: a counterexample to %s does not break it when replayed:\n%s", result.Properties[i].Name, trace.Command())
 		}
 		result.Listings = append(result.Listings, listing)

@@ -45,6 +45,9 @@ type Result struct {
 	Reason string       `json:"reason,omitempty"`
 	Expect *Expectation `json:"expect,omitempty"`
 	*fence.Config
+	// SuppliedGate says that a user's gate stood in for the built-in one. Assumes is what its pass takes on trust.
+	SuppliedGate bool     `json:"supplied_gate,omitempty"`
+	Assumes      []string `json:"assumes,omitempty"`
 
 	Engine     string      `json:"engine,omitempty"`
 	States     string      `json:"states,omitempty"`
@@ -124,6 +127,8 @@ type Step struct {
 	sim.Event
 	// TimeMS is the virtual time of a simulated step.
 	TimeMS *float64 `json:"time_ms,omitempty"`
+	// Did is what a supplied gate did in this step: its SQL, where it paused, how it broke down.
+	Did string `json:"did,omitempty"`
 	// Returns is what the log's call returned in this step, with the reason.
 	Returns string `json:"returns,omitempty"`
 }

@@ -21,6 +21,13 @@ func Brief(w io.Writer, report Report, style Style) error {
 
 func text(w io.Writer, report Report, style Style, inFull func(Result) bool) error {
 	out := bufio.NewWriter(w)
+	if report.Shard != nil {
+		fmt.Fprintf(out, "Shard %d/%d alone. For the whole result, merge all of them.\n\n", report.Shard.Index, report.Shard.Count)
+	}
+	if report.Comparison != nil {
+		style.comparison(out, report)
+		return out.Flush()
+	}
 	several := len(report.Results) > 1
 	for _, result := range report.Results {
 		if inFull(result) {
@@ -74,7 +81,7 @@ func (r Result) facts() (all []remark) {
 	fact("reason", r.Reason)
 	// A counterexample speaks for itself, but a pass is only as good as its bounds and witnesses.
 	if r.Verdict != Violated && r.Config != nil {
-		fact("design", designPhrase(r.Design))
+		fact("design", r.designPhrase())
 		fact("bounds", boundsPhrase(r.Bounds))
 		fact("faults", faultsPhrase(r.Faults))
 	}
@@ -83,8 +90,14 @@ func (r Result) facts() (all []remark) {
 	if r.Acceptance != nil {
 		fact("ratio", r.Acceptance.String())
 	}
+	for _, measured := range r.simulationFacts() {
+		fact(measured[0], measured[1])
+	}
 	fact("properties", propertiesPhrase(r))
 	fact("not checked", strings.Join(r.Named(NotChecked), ", "))
+	for _, assumption := range r.Assumes {
+		fact("assumes", assumption)
+	}
 	if r.Verdict != Violated {
 		for _, witness := range r.Witnesses {
 			fact(map[bool]string{true: "reached", false: "NOT reached"}[witness.Reached], witness.Order)
@@ -98,7 +111,9 @@ func propertiesPhrase(r Result) string {
 	if broken := r.Named(Violated); len(broken) > 0 {
 		parts = append(parts, fmt.Sprintf("%d violated (%s)", len(broken), strings.Join(broken, ", ")))
 	}
-	if n := len(r.Named(Holds)); n > 0 {
+	if n := len(r.Named(Holds)); n > 0 && r.sampled() {
+		parts = append(parts, fmt.Sprintf("%d not seen to break", n))
+	} else if n > 0 {
 		parts = append(parts, counted(n, "holds", "hold"))
 	}
 	if n := len(r.Named(Inconclusive)); n > 0 {
@@ -107,19 +122,35 @@ func propertiesPhrase(r Result) string {
 	return strings.Join(parts, ", ")
 }
 
-// listing marks a breaking step with >, one that raced with ~, and one that the order names with *.
 func (s Style) listing(w io.Writer, l Listing, order Order) {
+	for _, breach := range l.Breaches {
+		fmt.Fprintf(w, "%s %s %s\n", s.bad("Broken:"), Printable(breach.Promise), s.faint("["+Printable(breach.Property)+"]"))
+	}
+	s.steps(w, l, order)
+	for _, breach := range l.Breaches {
+		fmt.Fprintf(w, "Expected: %s. Observed: %s.\n", Printable(breach.Expected), Printable(breach.Observed))
+	}
+	for _, remark := range l.remarks() {
+		fmt.Fprintf(w, "%s: %s\n", Printable(remark.Label), Printable(remark.Text))
+	}
+	fmt.Fprintf(w, "Repeat: %s\n", Printable(l.Command))
+}
+
+// steps marks a breaking step with >, one that raced with ~, and one that the order names with *.
+func (s Style) steps(w io.Writer, l Listing, order Order) {
 	breaks := map[int]bool{}
 	for _, breach := range l.Breaches {
 		breaks[breach.Step] = true
-		fmt.Fprintf(w, "%s %s %s\n", s.bad("Broken:"), Printable(breach.Promise), s.faint("["+Printable(breach.Property)+"]"))
 	}
-	var who, what int
+	var when, who, what int
 	for _, step := range l.Steps {
+		if step.TimeMS != nil {
+			when = max(when, len(step.when())+2)
+		}
 		who, what = max(who, utf8.RuneCountInString(step.who())), max(what, utf8.RuneCountInString(step.what()))
 	}
 	for i, step := range l.Steps {
-		line := fmt.Sprintf("%3d  %-*s  %-*s  %s", i+1, who, step.who(), what, step.what(), step.effect())
+		line := fmt.Sprintf("%3d%*s  %-*s  %-*s  %s", i+1, when, step.when(), who, step.who(), what, step.what(), step.effect())
 		line = Printable(strings.TrimRight(line, " "))
 		switch {
 		case breaks[i+1]:
@@ -134,27 +165,35 @@ func (s Style) listing(w io.Writer, l Listing, order Order) {
 			fmt.Fprintln(w, " "+line)
 		}
 	}
-	for _, breach := range l.Breaches {
-		fmt.Fprintf(w, "Expected: %s. Observed: %s.\n", Printable(breach.Expected), Printable(breach.Observed))
-	}
-	for _, remark := range l.remarks() {
-		fmt.Fprintf(w, "%s: %s\n", Printable(remark.Label), Printable(remark.Text))
-	}
-	fmt.Fprintf(w, "Repeat: %s\n", Printable(l.Command))
 }
 
 func (s Style) summary(w io.Writer, report Report) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	count := map[Verdict]int{}
 	for _, r := range report.Results {
-		count[r.Outcome()]++
-		detail := r.coverage()
-		if broken := r.Named(Violated); len(broken) > 0 {
-			detail = strings.Join(broken, ", ")
-		}
 		status := map[Verdict]string{Holds: "ok", Violated: "FAIL", Inconclusive: "?"}[r.Outcome()]
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", s.verdict(r.Outcome(), status), Printable(r.title()), Printable(r.headline()), Printable(detail))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", s.verdict(r.Outcome(), status), Printable(r.title()), Printable(r.headline()), Printable(r.detail()))
 	}
 	table.Flush()
-	fmt.Fprintf(w, "\n%d scenarios: %d ok, %d failed, %d inconclusive\n", len(report.Results), count[Holds], count[Violated], count[Inconclusive])
+	fmt.Fprintf(w, "\n%s\n", report.tally())
+}
+
+// detail ends a result's line in a summary.
+func (r Result) detail() string {
+	if broken := r.Named(Violated); len(broken) > 0 {
+		return strings.Join(broken, ", ")
+	}
+	if order, ok := r.played(); ok {
+		return order.outcome()
+	}
+	return r.coverage()
+}
+
+func (r Report) tally() string {
+	count, noun := map[Verdict]int{}, "scenarios"
+	for _, result := range r.Results {
+		if count[result.Outcome()]++; result.Engine == EngineRun {
+			noun = "orders"
+		}
+	}
+	return fmt.Sprintf("%d %s: %d ok, %d failed, %d inconclusive", len(r.Results), noun, count[Holds], count[Violated], count[Inconclusive])
 }

@@ -34,6 +34,8 @@ func (r Result) headline() string {
 	switch unmet := len(r.unmetOrders()); {
 	case unmet > 0 && (r.Expect == nil || r.Expect.Met):
 		return string(r.Verdict) + ", but " + counted(unmet, "named order", "named orders") + " did not come out as expected"
+	case r.sampled() && r.Verdict == Holds:
+		return "no violation in " + counted(r.Histories, "history", "histories")
 	case r.Expect == nil:
 		return string(r.Verdict)
 	case r.Expect.Met:
@@ -62,6 +64,13 @@ func (a Acceptance) String() string {
 		return string(a.Ratio)
 	}
 	return fmt.Sprintf("%s (%s of %s)", a.Ratio, grouped(a.Numerator), grouped(a.Denominator))
+}
+
+func (r Result) designPhrase() string {
+	if r.SuppliedGate {
+		return "a supplied gate; " + designPhrase(r.Design)
+	}
+	return designPhrase(r.Design)
 }
 
 func designPhrase(design fence.Design) string {
@@ -119,6 +128,9 @@ func (s Step) what() string {
 // effect is what the step returned and changed.
 func (s Step) effect() string {
 	var parts []string
+	if s.Did != "" {
+		parts = append(parts, s.Did)
+	}
 	if s.Returns != "" {
 		parts = append(parts, "returns "+s.Returns)
 	}

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/fencesim/fencesim/model/fence"
 )
@@ -25,7 +26,7 @@ func (s Scenario) System() fence.System {
 	if s.Gate == nil {
 		return fence.System{Config: s.Config}
 	}
-	return fence.System{Config: s.Config, Gate: s.Gate.Straight()}
+	return fence.System{Config: s.Config, Gate: s.Gate.Straight(s.Config)}
 }
 
 // SearchSystem is System for a search: it merges the states of a supplied gate by their dumps.
@@ -33,7 +34,15 @@ func (s Scenario) SearchSystem() fence.System {
 	if s.Gate == nil {
 		return s.System()
 	}
-	return fence.System{Config: s.Config, Gate: s.Gate.Merging()}
+	return fence.System{Config: s.Config, Gate: s.Gate.Merging(s.Config)}
+}
+
+// quoteCommand uses double quotes, which every shell takes, unless only sh's single ones are safe.
+func quoteCommand(line string) string {
+	if strings.ContainsAny(line, "\"$`\\!") {
+		return "'" + strings.ReplaceAll(line, "'", `'\''`) + "'"
+	}
+	return `"` + line + `"`
 }
 
 // ForGates returns what a supplied gate meets when no scenario is named, with the assignments applied.

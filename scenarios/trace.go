@@ -17,6 +17,8 @@ type Trace struct {
 	Format   int      `json:"format" min:"1" max:"1"`
 	Scenario Scenario `json:"scenario"`
 	Steps    []string `json:"steps"`
+	// SuppliedGate says that the steps are not those of the built-in gate.
+	SuppliedGate bool `json:"supplied_gate,omitempty"`
 	// TimesMS has the virtual time of each step, if they were simulated.
 	TimesMS []float64 `json:"times_ms,omitempty"`
 }
@@ -25,7 +27,7 @@ type Trace struct {
 func NewTrace(scenario Scenario, steps []string) *Trace {
 	scenario.Expect, scenario.Orders = Expect{}, nil
 	scenario.Timing = timing.Timing{}
-	return &Trace{Format: Format, Scenario: scenario, Steps: append([]string{}, steps...)}
+	return &Trace{Format: Format, Scenario: scenario, Steps: append([]string{}, steps...), SuppliedGate: scenario.Gate != nil}
 }
 
 // LoadTrace reads a saved trace.
@@ -65,13 +67,21 @@ func TypedTrace(steps string) *Trace {
 // Double quotes make it the same in sh, cmd and PowerShell, and no step or value holds one.
 func (t *Trace) Command() string {
 	words := []string{"fencesim replay"}
-	for _, assignment := range differences("", reflect.ValueOf(t.Scenario.Config), reflect.ValueOf(fence.Default())) {
+	if gate := t.Scenario.Gate; gate != nil {
+		words = append(words, "--gate", quoteCommand(gate.Command()))
+	}
+	for _, assignment := range Assignments(t.Scenario.Config) {
 		if strings.Contains(assignment, "[") {
 			assignment = `"` + assignment + `"`
 		}
 		words = append(words, "--set", assignment)
 	}
 	return strings.Join(append(words, "--steps", `"`+strings.Join(t.Steps, "; ")+`"`), " ")
+}
+
+// Assignments lists what --set needs to turn the default scenario into this one.
+func Assignments(config fence.Config) []string {
+	return differences("", reflect.ValueOf(config), reflect.ValueOf(fence.Default()))
 }
 
 // differences lists the assignments that turn base into value.

@@ -22,9 +22,9 @@ With --steps in place of a file, the steps run in the default scenario, as chang
 		Args: cobra.MaximumNArgs(1),
 	}
 	steps := cmd.Flags().String("steps", "", "the `names` of the steps, with semicolons between")
-	assignments, output := setFlag(cmd), outputFlags(cmd)
+	assignments, gate, output := setFlag(cmd), gateFlag(cmd), outputFlags(cmd)
 
-	cmd.RunE = func(_ *cobra.Command, files []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, files []string) (err error) {
 		if (len(files) == 1) == (*steps != "") {
 			return errors.New("replay takes either a trace file or --steps")
 		}
@@ -37,6 +37,11 @@ With --steps in place of a file, the steps run in the default scenario, as chang
 		if trace.Scenario, err = trace.Scenario.With(*assignments...); err != nil {
 			return err
 		}
+		stop, err := gate.applyTo(cmd.Context(), &trace.Scenario)
+		if err != nil {
+			return err
+		}
+		defer stop()
 		result, err := harness.Replay(trace)
 		if err != nil {
 			return err

@@ -19,11 +19,11 @@ is filled in with the fewest faults and then the fewest steps. The log sees no o
   open, seal                     the planner's message arrives at the log
   classify                       the planner's request arrives at the lane
   stray, rogue                   a yes that nobody asked for, or the lane's own seal, arrives at the log
-  flush                          the log writes its records to disk
+  flush, background              the log writes to disk, or a supplied gate runs its background job
   restart NODE                   planner, lane, server or log
 
 An event is about generation 1 unless it says otherwise: "yes g2", "seal a2.g1".
-Without --order, every order that the scenario lists is played.`,
+Without --order, the orders that the scenario lists are played, but for those that it calls impossible.`,
 		Example: `  fencesim run sound --order "seal, yes, restart planner, yes"
   fencesim run check-then-append --order "yes, seal, append"
   fencesim run duplicate-yes-after-seal --set design.fence=none`,
@@ -31,10 +31,15 @@ Without --order, every order that the scenario lists is played.`,
 		ValidArgsFunction: completeScenario,
 	}
 	orders := cmd.Flags().StringArray("order", nil, "`events` with commas between, or the name of an order in the scenario; may be repeated")
-	assignments, output := setFlag(cmd), outputFlags(cmd)
+	assignments, gate, output := setFlag(cmd), gateFlag(cmd), outputFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
 		all, err := scenarios.Load(sources, *assignments)
+		if err != nil {
+			return err
+		}
+		stop, err := gate.apply(cmd.Context(), all)
+		defer stop()
 		if err != nil {
 			return err
 		}

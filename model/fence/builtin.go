@@ -179,10 +179,13 @@ func (b builtInGate) Read(state GateState, g Generation) Reading {
 	return Reading{Record: entryOf(state, g).Record}
 }
 
-func (b builtInGate) Describe(state GateState, g Generation) []sim.Field {
+func (b builtInGate) Describe(state GateState, g Generation) (fields []sim.Field) {
 	e := entryOf(state, g)
-	return []sim.Field{
-		{Name: "in-fence-set", Value: yesOrNo(e.remembered)},
-		{Name: "on-disk", Value: fmt.Sprintf("%s/%d/%d", e.disk.Status, e.disk.Auths, e.disk.Compensations)},
+	if b.Fence == "in-memory" {
+		fields = append(fields, sim.Field{Name: "in-fence-set", Value: yesOrNo(e.remembered)})
 	}
+	if b.Writes == "buffered" {
+		fields = append(fields, sim.Field{Name: "on-disk", Value: fmt.Sprintf("%s/%d/%d", e.disk.Status, e.disk.Auths, e.disk.Compensations)})
+	}
+	return fields
 }

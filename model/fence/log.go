@@ -59,7 +59,10 @@ func (l *logPart) handle(state GateState, in Input, out *effects) GateState {
 	}
 	next, reply := l.Gate.Do(state, in)
 	touch := Touch{Call: in, Arrived: in.Kind != Append && in.Kind != Resume && in.Kind != Flush, Reply: reply}
-	running := l.Gate.Running(state, in.Gen)
+	var running []Input
+	if in.Kind != Flush {
+		running = l.Gate.Running(state, in.Gen)
+	}
 	place := len(running)
 	if in.Kind == Append || in.Kind == Resume {
 		touch.Call, place = running[in.N], in.N

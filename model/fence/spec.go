@@ -9,9 +9,9 @@ import (
 )
 
 // A Call is an input of the sequential specification. An open returns Done, a seal its auth count
-// as an int, and a label its Result.
+// as an int, a label its Result, and a read the Record.
 type Call struct {
-	Kind   Kind // Open, Label or Seal
+	Kind   Kind // Open, Label, Seal or ReadCall
 	Answer Answer
 }
 
@@ -22,8 +22,16 @@ func (c Call) String() string {
 	return string(c.Kind)
 }
 
-// Done is what an open returns.
+// ReadCall looks at a record. Only a recorded history has such calls.
+const ReadCall Kind = "read"
+
+// Done is what an open returns, and a seal whose count was not recorded.
 const Done = "done"
+
+// AnyRecord lists the states of the specification. A generation first met in mid-life may be in any of them.
+var AnyRecord = []any{
+	Record{}, Record{Status: StatusOpen}, Record{Status: StatusOpen, Auths: 1}, Record{Status: StatusSealed}, Record{Status: StatusSealed, Auths: 1},
+}
 
 // Specification is how one generation behaves when it takes one call at a time. Its state is a
 // Record without compensations.
@@ -31,10 +39,8 @@ var Specification = linear.Spec{
 	Model: porcupine.Model{
 		Init:              func() any { return Record{} },
 		Step:              func(state, call, output any) (bool, any) { return specify(state.(Record), call.(Call), output) },
-		DescribeOperation: func(call, output any) string { return fmt.Sprintf("%v → %v", call, output) },
-		DescribeState: func(state any) string {
-			return fmt.Sprintf("%s, auths %d", state.(Record).Status, state.(Record).Auths)
-		},
+		DescribeOperation: func(call, output any) string { return fmt.Sprintf("%v → %s", call, Describe(output)) },
+		DescribeState:     Describe,
 	},
 	Outputs: func(call any) []any {
 		switch call.(Call).Kind {
@@ -42,9 +48,19 @@ var Specification = linear.Spec{
 			return []any{Done}
 		case Seal:
 			return []any{0, 1}
+		case ReadCall:
+			return AnyRecord
 		}
 		return []any{Accept, Duplicate, Reject}
 	},
+}
+
+// Describe words a state or an output of the specification.
+func Describe(value any) string {
+	if r, ok := value.(Record); ok {
+		return fmt.Sprintf("%s, auths %d", r.Status, r.Auths)
+	}
+	return fmt.Sprint(value)
 }
 
 func specify(r Record, call Call, output any) (allowed bool, next Record) {
@@ -55,7 +71,9 @@ func specify(r Record, call Call, output any) (allowed bool, next Record) {
 		return true, r
 	case call.Kind == Seal:
 		r.Status = StatusSealed
-		return output == r.Auths, r
+		return output == r.Auths || output == Done, r
+	case call.Kind == ReadCall:
+		return output == r, r
 	case yes && r.Status == StatusOpen && r.Auths == 0:
 		r.Auths = 1
 		return output == Accept, r

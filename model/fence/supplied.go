@@ -9,10 +9,10 @@ import (
 // A Supply makes gates out of a user's code.
 type Supply interface {
 	// Straight returns a fresh gate that runs every history call by call, and so needs no dump.
-	Straight() Gate
+	Straight(Config) Gate
 	// Merging returns a fresh gate that takes equal dumps as one state, which makes a search finite.
 	// If the code gives no dump, it is a straight one.
-	Merging() Gate
+	Merging(Config) Gate
 	// Command is what --gate was given, or empty for a gate that is not a command.
 	Command() string
 }

@@ -1,0 +1,121 @@
+"""Serves a fence gate to `fencesim check --gate`. Copy this one file next to your gate.
+
+A gate is an object with these methods:
+
+    open(attempt, generation, hash)
+    label(attempt, generation, hash, label)  returns "accept", "duplicate" or "reject"
+    seal(attempt, generation)                returns the number of auths
+    read(attempt, generation)                returns {"status": ..., "auths": ...}
+
+It may also have restart(), background() and dump(). Without dump(), its attributes are the dump.
+
+Where another request can get in, a call says `yield`. It says `yield BLOCKED` while it waits for
+another call's lock, and raises Failed to give up.
+"""
+
+from __future__ import annotations
+
+import enum
+import json
+import os
+import sys
+import traceback
+from collections import deque
+from collections.abc import Callable, Generator
+from types import GeneratorType
+from typing import Any
+
+Reply = dict[str, Any]
+Paused = Generator[Any, None, Any]
+
+BLOCKED = "blocked"
+
+
+class Failed(Exception):
+    """Raise this to give a call up because another got in its way."""
+
+
+def plain(value: Any) -> Any:
+    """Turns data into JSON values, so that equal data gives equal text."""
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if isinstance(value, dict):
+        return {repr(key): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple, deque)):
+        return [plain(item) for item in value]
+    if isinstance(value, (set, frozenset)):
+        return sorted((plain(item) for item in value), key=repr)
+    if isinstance(value, enum.Enum) or callable(value):
+        return getattr(value, "__qualname__", None) or str(value)
+    if hasattr(value, "__dict__"):
+        return {name: plain(item) for name, item in vars(value).items()}
+    return repr(value).split(" at 0x")[0]
+
+
+class Server:
+    def __init__(self, new_gate: Callable[[], Any]) -> None:
+        self.new_gate = new_gate
+        self.gate: Any = None
+        self.calls: dict[int, tuple[str, Paused]] = {}
+        # A crash runs no `finally`, so the calls that it cuts off are kept until the next reset.
+        self.cut_off: list[tuple[str, Paused]] = []
+
+    def answer(self, request: dict[str, Any]) -> Reply:
+        op, gate = request["op"], self.gate
+        if op == "read":
+            return dict(gate.read(request["attempt"], request["generation"]))
+        if op == "resume":
+            return self.step(request["call"], *self.calls.pop(request["call"]))
+        if op == "dump":
+            return {"state": plain(gate.dump() if hasattr(gate, "dump") else gate)}
+        if op == "reset":
+            self.calls.clear()
+            self.cut_off.clear()
+            self.gate = self.new_gate()
+            return {}
+        if not hasattr(gate, op):
+            return {"unsupported": True}
+        if op == "restart":
+            self.cut_off.extend(self.calls.values())
+            self.calls.clear()
+            gate.restart()
+            return {}
+        arguments = [request[key] for key in ("attempt", "generation", "hash", "label") if key in request]
+        result = getattr(gate, op)(*arguments)
+        return self.step(request["call"], op, result) if type(result) is GeneratorType else ended(op, result)
+
+    def step(self, number: int, op: str, call: Paused) -> Reply:
+        try:
+            why = next(call)
+        except StopIteration as end:
+            return ended(op, end.value)
+        self.calls[number] = op, call
+        line = call.gi_frame.f_lineno  # type: ignore[attr-defined]
+        # With no "state", fencesim knows a call by its request and by the dumps that it has seen.
+        if why == BLOCKED:
+            return {"blocked": True, "did": f"is blocked at line {line}"}
+        return {"paused": True, "did": f"pauses at line {line}"}
+
+
+def ended(op: str, result: Any) -> Reply:
+    return {"result": result} if op == "label" else {"auths": result} if op == "seal" else {}
+
+
+def serve(new_gate: Callable[[], Any]) -> None:
+    """Answers requests until standard input ends. `new_gate` returns an empty gate."""
+    replies = os.dup(1)
+    os.dup2(2, 1)  # whatever the gate prints must not be taken for a reply
+    server = Server(new_gate)
+    encode = json.JSONEncoder(check_circular=False, default=plain).encode
+    requests: dict[bytes, dict[str, Any]] = {}
+    for line in sys.stdin.buffer:
+        request = requests.get(line) or requests.setdefault(line, json.loads(line))
+        try:
+            reply = server.answer(request)
+            text = encode(reply) if reply else "{}"
+        except Failed:
+            text = encode({"failed": True})
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            text = encode({"error": f"{error!r} at {os.path.basename(place.filename)}:{place.lineno}"})
+        os.write(replies, (text + "\n").encode())

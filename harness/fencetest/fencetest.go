@@ -1,0 +1,164 @@
+// Package fencetest checks a fence gate that is written in Go, from an ordinary test.
+//
+// Check covers every history within the bounds. Random and Fuzz draw single histories, which suits
+// larger bounds and gates whose state never repeats. Replay runs one history again. The interface
+// to implement, and the Pause that marks where another request can get in, are in package gate.
+package fencetest
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/model/fence/gate"
+	"github.com/fencesim/fencesim/model/fence/gogate"
+	"github.com/fencesim/fencesim/model/fence/live"
+	"github.com/fencesim/fencesim/reports"
+	"github.com/fencesim/fencesim/scenarios"
+)
+
+// An Option changes what is checked, or how.
+type Option func(*settings)
+
+type settings struct {
+	sources, assignments []string
+	patience             time.Duration
+}
+
+// Scenario names a file, a folder or a bundled scenario to use in place of the default ones.
+func Scenario(source string) Option {
+	return func(s *settings) { s.sources = append(s.sources, source) }
+}
+
+// Set overrides keys of each scenario, as in Set("faults.duplicates=2").
+func Set(assignments ...string) Option {
+	return func(s *settings) { s.assignments = append(s.assignments, assignments...) }
+}
+
+// Timeout is how long one step of a call may take before it counts as a hang. The default is 5 seconds.
+func Timeout(d time.Duration) Option { return func(s *settings) { s.patience = d } }
+
+// Check fails the test unless the gate holds in every history, and then prints the shortest
+// counterexample. newGate must return an empty gate each time.
+func Check[G gate.Gate](t testing.TB, newGate func() G, options ...Option) {
+	t.Helper()
+	inMemory(t, newGate, options).check()
+}
+
+// Replay runs the steps that a failure printed, and fails the test if they still break a property.
+func Replay[G gate.Gate](t testing.TB, newGate func() G, steps string, options ...Option) {
+	t.Helper()
+	inMemory(t, newGate, options).replay(steps)
+}
+
+// A subject is a gate under test.
+type subject struct {
+	settings
+	t      testing.TB
+	supply *live.Supply
+	// defaults gives the scenarios to use when none is named.
+	defaults func(assignments []string) ([]scenarios.Scenario, error)
+	// replayCall is how a call that replays a history of this gate begins.
+	replayCall string
+}
+
+func newSubject(t testing.TB, newWorld func() gogate.World, options []Option) *subject {
+	s := &subject{settings: settings{patience: 5 * time.Second}, t: t}
+	for _, option := range options {
+		option(&s.settings)
+	}
+	s.supply = &live.Supply{Opaque: true, Start: func() live.Driver { return gogate.NewDriver(newWorld, s.patience) }}
+	t.Cleanup(s.supply.Close)
+	return s
+}
+
+func inMemory[G gate.Gate](t testing.TB, newGate func() G, options []Option) *subject {
+	s := newSubject(t, func() gogate.World { return gogate.Memory(func() gate.Gate { return newGate() }) }, options)
+	s.supply.SecondPaths, s.supply.Histories = 2, 100
+	s.defaults, s.replayCall = scenarios.ForGates, "fencetest.Replay(t, newGate"
+	return s
+}
+
+func (s *subject) replay(steps string) {
+	s.t.Helper()
+	if s.sources == nil {
+		s.defaults = func(assignments []string) ([]scenarios.Scenario, error) {
+			scenario, err := scenarios.Default().With(assignments...)
+			return []scenarios.Scenario{scenario}, err
+		}
+	}
+	for _, scenario := range s.scenarios() {
+		result, err := harness.Replay(scenarios.NewTrace(scenario, scenarios.TypedTrace(steps).Steps))
+		s.must(s.t, err)
+		s.report(s.t, result)
+	}
+}
+
+func (s *subject) scenarios() []scenarios.Scenario {
+	s.t.Helper()
+	all, err := scenarios.Load(s.sources, s.assignments)
+	if s.sources == nil {
+		all, err = s.defaults(s.assignments)
+	}
+	s.must(s.t, err)
+	for i := range all {
+		all[i], err = all[i].WithGate(s.supply)
+		s.must(s.t, err)
+	}
+	return all
+}
+
+func (s *subject) check() {
+	s.t.Helper()
+	for _, scenario := range s.scenarios() {
+		result, err := harness.Checker{}.Check(s.t.Context(), scenario)
+		s.must(s.t, err)
+		s.report(s.t, result)
+	}
+}
+
+// A tester is a testing.TB or a rapid.T.
+type tester interface {
+	Helper()
+	Logf(format string, args ...any)
+	Fatalf(format string, args ...any)
+}
+
+func (*subject) must(t tester, err error) {
+	if t.Helper(); err != nil {
+		t.Fatalf("%v", err)
+	}
+}
+
+// report fails on any verdict but holds: an inconclusive check must not look like a pass.
+func (s *subject) report(t tester, result reports.Result) {
+	t.Helper()
+	for i, listing := range result.Listings {
+		result.Listings[i].Command = s.repeat(result, listing)
+	}
+	var text strings.Builder
+	s.must(t, reports.Text(&text, reports.Report{Results: []reports.Result{result}}, reports.Style{}))
+	if result.Outcome() != reports.Holds {
+		t.Fatalf("%s", &text)
+	}
+	t.Logf("%s", &text)
+}
+
+// repeat is the Go for what the command line calls fencesim replay.
+func (s *subject) repeat(result reports.Result, listing reports.Listing) string {
+	var steps, assignments []string
+	for _, step := range listing.Steps {
+		steps = append(steps, step.Step)
+	}
+	for _, assignment := range scenarios.Assignments(*result.Config) {
+		assignments = append(assignments, strconv.Quote(assignment))
+	}
+	call := fmt.Sprintf("%s, %q", s.replayCall, strings.Join(steps, "; "))
+	if assignments != nil {
+		call += ", fencetest.Set(" + strings.Join(assignments, ", ") + ")"
+	}
+	return call + ")"
+}

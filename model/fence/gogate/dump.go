@@ -1,0 +1,211 @@
+package gogate
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fencesim/fencesim/model/fence/gate"
+)
+
+// A dumper writes all the data that a value can reach as JSON, unexported fields included.
+type dumper struct {
+	text []byte
+	// met has the pointers and maps so far, because two fields that share one are not two equal fields.
+	met   []reference
+	plans map[reflect.Type]*structPlan
+	err   error
+}
+
+type reference struct {
+	address uintptr
+	kind    reflect.Type
+}
+
+// A structPlan is the fields of a type that hold state, or a function that stands in for them.
+type structPlan struct {
+	fields []int
+	names  []string
+	custom func(*dumper, reflect.Value)
+}
+
+// plumbing is the packages whose types hold no state of a gate.
+var plumbing = []string{"context", "database/sql", "log", "log/slog", "os", "testing"}
+
+var errHeldLock = errors.New("a sync.Mutex or sync.RWMutex of the gate is locked while no call runs: one that is held across a pause must be a gate.Mutex")
+
+func (d *dumper) dump(v reflect.Value) (string, error) {
+	d.text, d.met, d.err = d.text[:0], d.met[:0], nil
+	d.value(v)
+	return string(d.text), d.err
+}
+
+func (d *dumper) write(text string) { d.text = append(d.text, text...) }
+
+func (d *dumper) quote(text string) {
+	if strings.IndexFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) >= 0 {
+		// Go's quoting first, as JSON's would make all bytes that are not UTF-8 the same.
+		quoted, _ := json.Marshal(strconv.QuoteToASCII(text))
+		d.text = append(d.text, quoted...)
+		return
+	}
+	d.text = append(append(append(d.text, '"'), text...), '"')
+}
+
+// end closes a list or an object, in place of its last comma.
+func (d *dumper) end(bracket byte) {
+	d.text = append(bytes.TrimSuffix(d.text, []byte(",")), bracket)
+}
+
+func (d *dumper) value(v reflect.Value) {
+	switch kind := v.Kind(); {
+	case kind == reflect.String:
+		d.quote(v.String())
+	case kind == reflect.Bool:
+		d.text = strconv.AppendBool(d.text, v.Bool())
+	case v.CanInt():
+		d.text = strconv.AppendInt(d.text, v.Int(), 10)
+	case v.CanUint():
+		d.text = strconv.AppendUint(d.text, v.Uint(), 10)
+	case v.CanFloat(), v.CanComplex():
+		d.quote(fmt.Sprint(v))
+	case kind == reflect.Struct:
+		d.structure(v)
+	case kind == reflect.Slice, kind == reflect.Array:
+		d.write("[")
+		for i := range v.Len() {
+			d.value(v.Index(i))
+			d.write(",")
+		}
+		d.end(']')
+	case kind == reflect.Invalid, v.IsNil():
+		d.write("null")
+	case kind == reflect.Interface:
+		d.write("{")
+		d.quote(v.Elem().Type().String())
+		d.write(":")
+		d.value(v.Elem())
+		d.write("}")
+	case kind == reflect.Chan:
+		d.quote(fmt.Sprintf("a channel of %d items", v.Len()))
+	case kind == reflect.Func, kind == reflect.UnsafePointer:
+		d.write(`"set"`)
+	case d.shared(v):
+	case kind == reflect.Pointer:
+		d.value(v.Elem())
+	default:
+		d.mapping(v)
+	}
+}
+
+func (d *dumper) shared(v reflect.Value) bool {
+	r := reference{v.Pointer(), v.Type()}
+	if i := slices.Index(d.met, r); i >= 0 {
+		d.quote("reference " + strconv.Itoa(i))
+		return true
+	}
+	d.met = append(d.met, r)
+	return false
+}
+
+func (d *dumper) mapping(v reflect.Value) {
+	type entry struct {
+		key   string
+		value reflect.Value
+	}
+	entries := make([]entry, 0, v.Len())
+	for items := v.MapRange(); items.Next(); {
+		start, met := len(d.text), len(d.met)
+		d.value(items.Key())
+		key := d.text[start:]
+		if key[0] != '"' {
+			for i, b := range key {
+				if b == '"' {
+					key[i] = '\''
+				}
+			}
+		}
+		entries = append(entries, entry{strings.Trim(string(key), `"`), items.Value()})
+		d.text, d.met = d.text[:start], d.met[:met]
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.key, b.key) })
+	d.write("{")
+	for _, e := range entries {
+		d.quote(e.key)
+		d.write(":")
+		d.value(e.value)
+		d.write(",")
+	}
+	d.end('}')
+}
+
+func (d *dumper) structure(v reflect.Value) {
+	plan := d.plans[v.Type()]
+	if plan == nil {
+		if plan = planFor(v.Type()); d.plans == nil {
+			d.plans = map[reflect.Type]*structPlan{}
+		}
+		d.plans[v.Type()] = plan
+	}
+	if plan.custom != nil && v.CanAddr() {
+		plan.custom(d, reflect.NewAt(v.Type(), v.Addr().UnsafePointer()))
+		return
+	}
+	d.write("{")
+	for i, field := range plan.fields {
+		d.write(plan.names[i])
+		d.value(v.Field(field))
+		d.write(",")
+	}
+	d.end('}')
+}
+
+func planFor(t reflect.Type) *structPlan {
+	plan := &structPlan{}
+	switch {
+	case slices.Contains(plumbing, t.PkgPath()), t == reflect.TypeFor[gate.Mutex](), t == reflect.TypeFor[time.Location]():
+		return plan
+	case t == reflect.TypeFor[sync.Mutex](), t == reflect.TypeFor[sync.RWMutex]():
+		plan.custom = (*dumper).lock
+	case t == reflect.TypeFor[sync.Map]():
+		plan.custom = (*dumper).syncMap
+	case t.PkgPath() == "sync/atomic" && strings.HasPrefix(t.Name(), "Pointer["):
+		pointee := t.Field(0).Type.Elem().Elem()
+		plan.custom = func(d *dumper, p reflect.Value) {
+			d.value(reflect.NewAt(pointee, p.Elem().FieldByName("v").UnsafePointer()))
+		}
+	}
+	for field := range t.Fields() {
+		if field.Tag.Get("fencesim") != "-" && field.Name != "_" {
+			plan.fields, plan.names = append(plan.fields, field.Index[0]), append(plan.names, `"`+field.Name+`":`)
+		}
+	}
+	return plan
+}
+
+func (d *dumper) lock(p reflect.Value) {
+	mutex := p.Interface().(interface {
+		TryLock() bool
+		Unlock()
+	})
+	if d.write("{}"); mutex.TryLock() {
+		mutex.Unlock()
+	} else {
+		d.err = errHeldLock
+	}
+}
+
+func (d *dumper) syncMap(p reflect.Value) {
+	plain := map[any]any{}
+	for key, value := range p.Interface().(*sync.Map).Range {
+		plain[key] = value
+	}
+	d.mapping(reflect.ValueOf(plain))
+}

@@ -1,0 +1,172 @@
+// Package live makes a pure fence.Gate out of a user's running code. It reaches a state by a reset
+// and the shortest known calls, and checks all along that the code is what its dumps claim.
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"github.com/fencesim/fencesim/model/fence"
+)
+
+// A Driver talks to one instance of a user's gate.
+type Driver interface {
+	// Exchange answers requests in order. It stops after a response with an Error, and then expects
+	// a reset. With an error of its own, it returns the responses that came before. Ahead allows it
+	// to send a request before the last is answered.
+	Exchange(requests []Request, ahead bool) ([]Response, error)
+	Close()
+}
+
+// An Op is what a request asks for.
+type Op string
+
+// The ops.
+const (
+	Reset      Op = "reset"
+	Open       Op = "open"
+	Label      Op = "label"
+	Seal       Op = "seal"
+	Resume     Op = "resume"
+	Read       Op = "read"
+	Restart    Op = "restart"
+	Background Op = "background"
+	Dump       Op = "dump"
+)
+
+// A Request is one line of the gate protocol.
+type Request struct {
+	Op         Op     `json:"op"`
+	Call       int    `json:"call,omitempty"`
+	Attempt    string `json:"attempt,omitempty"`
+	Generation int    `json:"generation,omitempty"`
+	Hash       string `json:"hash,omitempty"`
+	Label      string `json:"label,omitempty"`
+}
+
+// The hash of the error being judged, and that of another.
+const (
+	rightHash = "9f2c41d7"
+	wrongHash = "03be86a5"
+)
+
+func naming(op Op, g fence.Generation) Request {
+	return Request{Op: op, Attempt: "a" + strconv.Itoa(g.Attempt), Generation: g.Number}
+}
+
+// request is what a gate is sent for an input that is no resume.
+func request(in fence.Input) (r Request) {
+	switch in.Kind {
+	case fence.Open:
+		r = naming(Open, in.Gen)
+		r.Hash = rightHash
+	case fence.Seal, fence.RogueSeal:
+		r = naming(Seal, in.Gen)
+	case fence.Label:
+		r = naming(Label, in.Gen)
+		if r.Hash, r.Label = rightHash, string(in.Answer); in.Answer == fence.Misstamped {
+			r.Hash, r.Label = wrongHash, string(fence.Yes)
+		}
+	default:
+		r.Op = Op(in.Kind)
+	}
+	return r
+}
+
+func (r Request) String() string {
+	switch {
+	case r.Attempt == "":
+		return string(r.Op)
+	case r.Hash == wrongHash:
+		return fmt.Sprintf("label(%s, %d, yes with another hash)", r.Attempt, r.Generation)
+	case r.Op == Label:
+		return fmt.Sprintf("label(%s, %d, %s)", r.Attempt, r.Generation, r.Label)
+	}
+	return fmt.Sprintf("%s(%s, %d)", r.Op, r.Attempt, r.Generation)
+}
+
+// A Response is a gate's answer to a request.
+type Response struct {
+	Result, Status       string
+	Auths, Compensations Count
+	// State and Outcome are JSON in which equal values are equal text.
+	State, Outcome string
+
+	Paused, Blocked, Failed, Unsupported bool
+
+	Error string
+	// Crashed and Hung say that the Error cost a new process, or a long wait.
+	Crashed, Hung bool
+	// Did words what the gate did, for the reader of a trace.
+	Did string
+}
+
+// A Count is a number that a response may leave out.
+type Count struct {
+	N     int
+	Given bool
+}
+
+func (r Response) running() bool { return r.Paused || r.Blocked }
+
+// fits says what is wrong with a response. For a resume, op is that of the call.
+func (r Response) fits(op Op) error {
+	isCall := op == Open || op == Label || op == Seal || op == Background
+	_, isStatus := statuses[r.Status]
+	var expected string
+	switch {
+	case r.Error != "", r.Unsupported && (op == Restart || op == Background || op == Dump):
+	case r.Unsupported:
+		return fmt.Errorf("the gate declined %s, but only restart, background and dump are optional", op)
+	case (r.running() || r.Failed) && !isCall:
+		return fmt.Errorf("%s cannot pause, block or fail", op)
+	case r.running() && (r.Failed || r.Result != "" || r.Auths.Given):
+		return fmt.Errorf("the reply to %s both pauses the call and ends it", op)
+	case r.running(), r.Failed:
+	case op == Label && r.Result != string(fence.Accept) && r.Result != string(fence.Duplicate) && r.Result != string(fence.Reject):
+		expected = `a "result" of accept, duplicate or reject`
+	case op == Read && !isStatus:
+		expected = `a "status" of absent, open or sealed`
+	case (op == Seal || op == Read) && (!r.Auths.Given || r.Auths.N < 0):
+		expected = `"auths", a whole number from 0`
+	case op == Dump && r.State == "":
+		expected = `a "state"`
+	}
+	if expected != "" {
+		return fmt.Errorf("the reply to %s needs %s, but it %s", op, expected, r)
+	}
+	return nil
+}
+
+var statuses = map[string]fence.Status{"absent": fence.StatusAbsent, "open": fence.StatusOpen, "sealed": fence.StatusSealed}
+
+func (r Response) reading() fence.Reading {
+	return fence.Reading{
+		Record:  fence.Record{Status: statuses[r.Status], Auths: r.Auths.N, Compensations: r.Compensations.N},
+		Outcome: r.Outcome, Compensates: r.Compensations.Given,
+	}
+}
+
+// String words what a caller sees of a response. Two that read alike are the same answer.
+func (r Response) String() string {
+	switch {
+	case r.Error != "":
+		return "broke down: " + r.Error
+	case r.Unsupported:
+		return "was declined"
+	case r.Blocked:
+		return "was blocked"
+	case r.Paused:
+		return "paused"
+	case r.Failed:
+		return "failed"
+	case r.Status != "":
+		return fmt.Sprintf("gave status %s, auths %d, compensations %d, outcome %s", r.Status, r.Auths.N, r.Compensations.N, cmp.Or(r.Outcome, "null"))
+	case r.Result != "":
+		return "returned " + r.Result
+	case r.Auths.Given:
+		return fmt.Sprintf("returned %d", r.Auths.N)
+	}
+	return "returned nothing"
+}

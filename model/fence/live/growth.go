@@ -1,0 +1,101 @@
+package live
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fencesim/fencesim/sim"
+)
+
+// The limits past which a gate's states are taken never to repeat.
+const (
+	// maxValues is for one field of the dump, while all records stay the same.
+	maxValues = 10
+	// maxDumps is for whole dumps, while all records stay the same.
+	maxDumps = 4096
+	// maxResumes is for one call that runs with no other step in between.
+	maxResumes = 100
+	maxNodes   = 500_000
+)
+
+// watchGrowth aborts a search that would not end.
+func (g *Gate) watchGrowth(n *node, records sim.List[Response]) {
+	if g.dumps[records] == nil {
+		g.dumps[records] = map[string]bool{}
+	}
+	dumps := g.dumps[records]
+	isNew := !dumps[n.dump]
+	dumps[n.dump] = true
+	// Looking only when the count has doubled keeps the work linear.
+	if count := len(dumps); isNew && count > maxValues && count&(count-1) == 0 {
+		if field, values := mostVaried(dumps); len(values) > maxValues || count >= maxDumps {
+			sim.Abort(fmt.Errorf("the gate's dump never repeats: %s has had %d values (%s) while the records stayed the same\n"+
+				"Leave clocks, counters, fresh ids and logs of past calls out of the dump, if they decide nothing.\nThe calls: %s",
+				field, len(values), strings.Join(values[:min(3, len(values))], ", ")+", ...", n.path))
+		}
+	}
+
+	resumes := 0
+	for t := n.path; t != nil && t.resume && t.Input == n.path.Input; t = t.before {
+		resumes++
+	}
+	if resumes > maxResumes {
+		field, _, _ := firstDifference(n.path.before.response.State, n.path.response.State)
+		sim.Abort(fmt.Errorf("%s has paused %d times in a row, and its %s never repeats\nA call that waits for another must be blocked, and must not count its tries.",
+			request(n.path.Input), resumes, field))
+	}
+	if len(g.nodes) > maxNodes {
+		sim.Abort(fmt.Errorf("the gate has over %d states, which is the limit: lower the bounds, or let its paused calls remember less", maxNodes))
+	}
+}
+
+// mostVaried returns the field with the most values among dumps, and those values.
+func mostVaried(dumps map[string]bool) (field string, values []string) {
+	all := map[string]map[string]bool{}
+	for dump := range dumps {
+		for field, value := range fields(dump) {
+			if all[field] == nil {
+				all[field] = map[string]bool{}
+			}
+			all[field][value] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if len(all[name]) > len(all[field]) {
+			field = name
+		}
+	}
+	return field, slices.Sorted(maps.Keys(all[field]))
+}
+
+// fields flattens JSON into paths such as state.jobs[0].id. A list or an object stands for its size.
+func fields(text string) map[string]string {
+	var value any
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value) // what is not JSON has no fields
+	all := map[string]string{}
+	var walk func(path string, value any)
+	walk = func(path string, value any) {
+		switch value := value.(type) {
+		case map[string]any:
+			all[path] = fmt.Sprintf("%d keys", len(value))
+			for key, item := range value {
+				walk(path+"."+key, item)
+			}
+		case []any:
+			all[path] = fmt.Sprintf("%d items", len(value))
+			for i, item := range value {
+				walk(fmt.Sprintf("%s[%d]", path, i), item)
+			}
+		default:
+			scalar, _ := json.Marshal(value)
+			all[path] = string(scalar)
+		}
+	}
+	walk("state", value)
+	return all
+}

@@ -1,0 +1,160 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/sim"
+)
+
+const (
+	// maxWalk keeps a disagreement readable, and batch a plan small.
+	maxWalk = 48
+	batch   = 512
+)
+
+// Assumptions words what a pass of this gate takes on trust.
+func (g *Gate) Assumptions() []string {
+	all := []string{"the gate's dump is complete, and the same calls always get the same answers (both were spot-checked)"}
+	if !slices.ContainsFunc(g.nodes, func(n *node) bool { return len(n.calls) > 0 }) {
+		all = append(all, "every call is atomic, since none paused")
+	}
+	if g.supply.Assumes != "" {
+		all = append(all, g.supply.Assumes)
+	}
+	return all
+}
+
+// Histories is how many random histories Verify should be given.
+func (g *Gate) Histories() int { return g.supply.Histories }
+
+// Verify holds what a search has learned against the real gate. It tries each state's inputs after
+// other ways into it, and then plays whole histories on a fresh instance of the code.
+func (g *Gate) Verify(ctx context.Context, histories [][]fence.Turn) (err error) {
+	defer sim.Recover(&err)
+	if g.strikes < maxCrashes {
+		g.trySecondWays(ctx)
+	}
+	g.Close()
+	for _, turns := range histories {
+		g.play(ctx, turns)
+	}
+	return g.checkProgress()
+}
+
+func (g *Gate) trySecondWays(ctx context.Context) {
+	ways, untried := g.secondWays()
+	p := &plan{}
+	for _, way := range ways {
+		for len(untried[way]) > 0 {
+			p.replay(g, way.from.path.then(way))
+			// Each edge that is tried may be a second way itself, which saves a replay.
+			for by := way; len(untried[by]) > 0 && p.trail.length() < way.from.path.length()+maxWalk; {
+				e := untried[by][0]
+				untried[by] = untried[by][1:]
+				if p.take(g, e); e.to != e.from {
+					p.look(g)
+					by = e
+				} else if len(untried[by]) == 0 {
+					p.look(g)
+				}
+			}
+			if len(p.requests) >= batch {
+				g.flush(ctx, p)
+			}
+		}
+	}
+	g.flush(ctx, p)
+}
+
+func (g *Gate) flush(ctx context.Context, p *plan) {
+	if ctx.Err() != nil {
+		sim.Abort(context.Cause(ctx))
+	}
+	if len(p.requests) > 0 {
+		defer g.takeTurn()()
+		g.run(p)
+	}
+	p.requests, p.expected = p.requests[:0], p.expected[:0]
+}
+
+// secondWays picks the edges by which to come to each node again, and lists what to try after each.
+func (g *Gate) secondWays() (ways []*edge, untried map[*edge][]*edge) {
+	into := map[*node][]*edge{}
+	for _, n := range g.nodes {
+		for _, e := range n.edges {
+			if e.to != nil && (e.to.path == nil || e.to.path.edge != e) {
+				into[e.to] = append(into[e.to], e)
+			}
+		}
+	}
+	untried = map[*edge][]*edge{}
+	for i, n := range g.nodes {
+		// Moves that stay in the node go first, as they need no replay. Of these a restart goes
+		// last, because it may wipe what was hidden.
+		rank := func(e *edge) int {
+			switch {
+			case e.to != n:
+				return 2
+			case e.Kind == fence.Restart:
+				return 1
+			}
+			return 0
+		}
+		out := slices.DeleteFunc(slices.Clone(n.edges), func(e *edge) bool { return e.to == nil })
+		slices.SortStableFunc(out, func(a, b *edge) int { return rank(a) - rank(b) })
+		// Where there are too many ways, each node starts at another, so that all kinds get their turn.
+		for k := range min(len(into[n]), g.supply.SecondPaths) {
+			way := into[n][(i+k)%len(into[n])]
+			ways, untried[way] = append(ways, way), out
+		}
+	}
+	return ways, untried
+}
+
+// checkProgress finds calls that keep changing but can never end, whichever is resumed.
+func (g *Gate) checkProgress() error {
+	ends := map[*node]bool{}
+	for grew := true; grew; {
+		grew = false
+		for _, n := range slices.Backward(g.nodes) {
+			moves, escapes := false, false
+			for _, c := range n.calls {
+				e := n.known(move{c, true})
+				moves = moves || e == nil || e.to != n
+				escapes = escapes || e == nil || e.to == nil || ends[e.to]
+			}
+			// Where nothing moves there are no calls, or the search has reported a deadlock.
+			if !ends[n] && (escapes || !moves) {
+				ends[n], grew = true, true
+			}
+		}
+	}
+	for _, n := range g.nodes {
+		if !ends[n] {
+			return fmt.Errorf("%s pauses for ever, however often it is resumed\nThe calls: %s", request(n.calls[0].Input), n.path)
+		}
+	}
+	return nil
+}
+
+// play runs a history from one reset to its end, one request at a time and with no replay in between.
+func (g *Gate) play(ctx context.Context, turns []fence.Turn) {
+	p := &plan{cursor: cursor{fresh: true}, cautious: true}
+	p.reset(g)
+	s := state{node: g.root}
+	for _, turn := range turns {
+		m, _ := s.move(turn.Input)
+		e := g.edge(s.node, m)
+		if e == nil || e.to == nil {
+			break
+		}
+		p.take(g, e)
+		p.look(g)
+		next, _ := g.Do(s, turn.Input)
+		s = next.(state)
+	}
+	g.flush(ctx, p)
+}
