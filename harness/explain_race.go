@@ -7,34 +7,46 @@ import (
 	"github.com/fencesim/fencesim/sim"
 )
 
-// maxSettling ends a run to rest in a model that never comes to one.
-const maxSettling = 10_000
+// maxRunOn ends a run to rest in a model that never comes to one.
+const maxRunOn = 10_000
 
-// findRace returns the last two steps of the node where a listing breaks that could have come the
-// other way round, with nothing broken then. It tries each such order instead of guessing.
+// findRace looks at the node where a listing breaks, for its last step that had only to wait for
+// another and nothing would have broken. It plays each such order instead of guessing.
 func findRace(table *sim.Table, listing reports.Listing) *reports.Race {
 	var broken sim.Marks
 	for _, breach := range listing.Breaches {
 		broken |= table.Marks(breach.Property)
 	}
 	names, node := stepNames(listing), listing.Steps[len(listing.Steps)-1].To
-	// avoided lets a rival go before the step at a place, after what it can take of the steps between them.
+	// Only the node's own steps may fall away, as an append does when its label is turned down.
+	essential := func(name string) bool {
+		step := listing.Steps[slices.Index(names, name)]
+		return step.To != node || step.Kind != sim.Own.String()
+	}
+	// avoided lets the step at a place wait for a rival, and for what can happen of the steps between them.
 	avoided := func(at int, between []string, rival string, rest []string) bool {
 		state := table.Start()
 		playWhatFits(table, state, names[:at])
 		early, waiting := playWhatFits(table, state, between)
-		swapped, missed := playWhatFits(table, state, []string{rival, names[at]})
-		late, _ := playWhatFits(table, state, slices.Concat(waiting, rest))
-		return missed == nil && (early|swapped|late|settle(table, state))&broken == 0
+		before := state.Steps()
+		first, impossible := playWhatFits(table, state, []string{rival})
+		first |= runOn(table, state, func(step sim.Step) bool { // a call that the rival began runs to its end
+			return step.Kind == sim.Own && step.Input.To[0].Node == node && !slices.Contains(before, step)
+		})
+		second, missed := playWhatFits(table, state, names[at:at+1])
+		late, lost := playWhatFits(table, state, slices.Concat(waiting, rest))
+		return impossible == nil && missed == nil && !slices.ContainsFunc(lost, essential) &&
+			(early|first|second|late|runOn(table, state, nil))&broken == 0
 	}
 
-	later := -1
 	for at, step := range slices.Backward(listing.Steps) {
 		if step.To != node {
 			continue
 		}
-		if later >= 0 && avoided(at, names[at+1:later], names[later], names[later+1:]) {
-			return &reports.Race{Winner: at + 1, Loser: later + 1, Overtaken: inWords(listing.Steps[later].Event)}
+		for later := at + 1; later < len(names); later++ {
+			if rival := listing.Steps[later]; rival.To == node && avoided(at, names[at+1:later], rival.Step, names[later+1:]) {
+				return &reports.Race{Winner: at + 1, Loser: later + 1, Overtaken: rival.Short()}
+			}
 		}
 		// The loser may also be a step that the listing ends without.
 		state := table.Start()
@@ -43,10 +55,9 @@ func findRace(table *sim.Table, listing reports.Listing) *reports.Race {
 			name := table.Name(rival)
 			left := rival.Input.To[0].Node == node && table.Spends(rival) == sim.NoFault && !slices.Contains(names[at:], name)
 			if left && avoided(at, nil, name, names[at+1:]) {
-				return &reports.Race{Winner: at + 1, Overtaken: inWords(state.Tell(rival))}
+				return &reports.Race{Winner: at + 1, Overtaken: reports.Step{Event: state.Tell(rival)}.Short()}
 			}
 		}
-		later = at
 	}
 	return nil
 }
@@ -56,13 +67,6 @@ func stepNames(listing reports.Listing) (names []string) {
 		names = append(names, step.Step)
 	}
 	return names
-}
-
-func inWords(event sim.Event) string {
-	if event.Input == "" {
-		return event.Step
-	}
-	return event.Input
 }
 
 // playWhatFits takes those of the named steps that are possible in their turn, and returns the others.
@@ -78,21 +82,15 @@ func playWhatFits(table *sim.Table, state *sim.State, names []string) (marks sim
 	return marks, skipped
 }
 
-// settle runs on without faults, and returns what is broken at rest.
-func settle(table *sim.Table, state *sim.State) (atRest sim.Marks) {
-	var marks sim.Marks
-	for range maxSettling {
+// runOn takes steps that are no faults for as long as pick allows one. A nil pick allows all.
+func runOn(table *sim.Table, state *sim.State, pick func(sim.Step) bool) (marks sim.Marks) {
+	for range maxRunOn {
 		steps := state.Steps()
-		at := slices.IndexFunc(steps, func(step sim.Step) bool { return table.Spends(step) == sim.NoFault })
+		at := slices.IndexFunc(steps, func(step sim.Step) bool { return table.Spends(step) == sim.NoFault && (pick == nil || pick(step)) })
 		if at < 0 {
 			break
 		}
 		marks |= state.Do(steps[at], nil)
 	}
-	for i := range marks.All() {
-		if table.Properties[i].Kind == sim.AtRest {
-			atRest |= 1 << i
-		}
-	}
-	return atRest
+	return marks
 }

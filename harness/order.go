@@ -39,11 +39,12 @@ func Run(ctx context.Context, all []scenarios.Scenario, orders []string) (report
 }
 
 func chooseOrders(scenario scenarios.Scenario, orders []string) (chosen []scenarios.NamedOrder, err error) {
-	if len(orders) == 0 && len(scenario.Orders) == 0 {
-		return nil, fmt.Errorf(`%s lists no orders; name one, as in --order "seal, yes"`, scenario.Source)
-	}
 	if len(orders) == 0 {
-		return scenario.Orders, nil
+		chosen = slices.DeleteFunc(slices.Clone(scenario.Orders), func(o scenarios.NamedOrder) bool { return o.Expect.Impossible })
+		if len(chosen) == 0 {
+			err = fmt.Errorf(`%s lists no order to play; name one, as in --order "seal, yes"`, scenario.Source)
+		}
+		return chosen, err
 	}
 	for _, text := range orders {
 		named, err := scenario.OrderNamed(text)
@@ -58,7 +59,7 @@ func chooseOrders(scenario scenarios.Scenario, orders []string) (chosen []scenar
 // playOrder fills an order in and replays it from scratch. That it is impossible is no error.
 func playOrder(ctx context.Context, scenario scenarios.Scenario, named scenarios.NamedOrder) (reports.Result, reports.Order, error) {
 	played := reports.Order{Name: named.Name, Order: named.Order.String(), Verdict: reports.NotChecked}
-	history, err := order.Find(ctx, scenario.System(), named.Order)
+	history, err := order.Find(ctx, scenario.Config, scenario.Gate, named.Order)
 	if impossible, ok := errors.AsType[order.Impossible](err); ok {
 		played.Impossible = string(impossible)
 		return newResult(scenario), played, nil

@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,8 +26,9 @@ type Explanation struct {
 	// history spends of each budget. That history may be longer than the listing.
 	FewestFaults int            `json:"fewest_faults"`
 	Spent        map[string]int `json:"spent,omitempty"`
-	// Fixes are the single design changes under which a completed check finds that it holds.
-	Fixes []Fix `json:"fixes"`
+	// Fixes are the single design changes under which a completed check finds that it holds, the
+	// best first. It is nil where none were sought, as for a supplied gate.
+	Fixes []Fix `json:"fixes,omitzero"`
 	// CutShort says why not every change was checked.
 	CutShort string `json:"cut_short,omitempty"`
 }
@@ -37,11 +39,28 @@ type Fix struct {
 	Value  string `json:"value"`
 	// Untested says that with it no sealed generation gets a late yes.
 	Untested bool `json:"untested,omitempty"`
-	// Fragile says that the property still breaks with the default faults added to the scenario's.
-	Fragile bool `json:"fragile,omitempty"`
-	// Breaks lists the properties that held before the change and do not after it.
+	// Breaks lists the properties that only the change breaks, and Leaves those that break with it too.
 	Breaks []string `json:"breaks,omitempty"`
+	Leaves []string `json:"leaves,omitempty"`
+	// Fragile says that what holds here does not all hold in the default scenario. It is looked into
+	// for a value that is not the sound one, unless the change is untested or breaks something already.
+	Fragile bool `json:"fragile,omitempty"`
 }
+
+// Compare puts the better fix first.
+func (f Fix) Compare(other Fix) int {
+	return cmp.Or(cmp.Compare(f.doubts(), other.doubts()), cmp.Compare(len(f.Leaves), len(other.Leaves)))
+}
+
+func (f Fix) doubts() int {
+	if f.Untested || f.Fragile || len(f.Breaks) > 0 {
+		return 1
+	}
+	return 0
+}
+
+// Short is the message or own step, or "restart log".
+func (s Step) Short() string { return cmp.Or(s.Input, s.Step) }
 
 // raced says whether the step of this number is one of the two that raced.
 func (l Listing) raced(number int) bool {
@@ -56,17 +75,56 @@ func (l Listing) remarks() (all []remark) {
 	if l.Race != nil {
 		all = append(all, remark{"Race", l.racePhrase()})
 	}
-	return slices.Concat(all, l.forEachBreach("Faults", l.fewestFaultsPhrase), l.forEachBreach("Fix", Explanation.fixesPhrase))
+	return slices.Concat(all, l.faultRemarks(), l.fixRemarks())
 }
 
-func (l Listing) forEachBreach(label string, phrase func(Explanation) string) (all []remark) {
+func (l Listing) faultRemarks() (all []remark) {
 	for _, breach := range l.Breaches {
 		if breach.Explanation != nil {
-			all = append(all, remark{label + " for " + breach.Property, phrase(*breach.Explanation)})
+			all = append(all, remark{"Faults for " + breach.Property, l.fewestFaultsPhrase(*breach.Explanation)})
 		}
 	}
 	if len(all) > 0 && !slices.ContainsFunc(all, func(r remark) bool { return r.Text != all[0].Text }) {
-		return []remark{{label, all[0].Text}}
+		return []remark{{"Faults", all[0].Text}}
+	}
+	return all
+}
+
+// fixRemarks has a line for the best changes, and one for all others.
+func (l Listing) fixRemarks() (all []remark) {
+	var fixes []Fix
+	var sought *Explanation
+	for _, breach := range l.Breaches {
+		if breach.Explanation == nil || breach.Explanation.Fixes == nil {
+			continue
+		}
+		sought = breach.Explanation
+		for _, fix := range sought.Fixes {
+			if !slices.ContainsFunc(fixes, func(f Fix) bool { return f.Choice == fix.Choice && f.Value == fix.Value }) {
+				fixes = append(fixes, fix)
+			}
+		}
+	}
+	slices.SortStableFunc(fixes, Fix.Compare)
+	var best, others []string
+	for _, fix := range fixes {
+		if fix.doubts() == 0 && fix.Compare(fixes[0]) == 0 {
+			best = append(best, fix.String())
+		} else {
+			others = append(others, fix.String())
+		}
+	}
+	if best != nil {
+		all = append(all, remark{"Fix", strings.Join(best, " or ") + "."})
+	}
+	if others != nil {
+		all = append(all, remark{"Weak fix", strings.Join(others, ", ") + "."})
+	}
+	switch {
+	case sought != nil && sought.CutShort != "":
+		return append(all, remark{"Fix", "not every change was checked: " + sought.CutShort + "."})
+	case sought != nil && all == nil:
+		return []remark{{"Fix", "no single design change is enough."}}
 	}
 	return all
 }
@@ -76,11 +134,7 @@ func (l Listing) racePhrase() string {
 	if l.Race.Loser == 0 {
 		loser = "still to come"
 	}
-	first := winner.Input
-	if first == "" {
-		first = winner.Step
-	}
-	return fmt.Sprintf("%s (step %d) overtook %s (%s).", first, l.Race.Winner, l.Race.Overtaken, loser)
+	return fmt.Sprintf("%s (step %d) overtook %s (%s).", winner.Short(), l.Race.Winner, l.Race.Overtaken, loser)
 }
 
 func (l Listing) fewestFaultsPhrase(e Explanation) string {
@@ -120,23 +174,6 @@ func spentPhrase(spent map[string]int) string {
 	return strings.Join(parts, " and ")
 }
 
-func (e Explanation) fixesPhrase() string {
-	var parts []string
-	for _, fix := range e.Fixes {
-		parts = append(parts, fix.String())
-	}
-	phrase := strings.Join(parts, ", or ")
-	switch {
-	case e.CutShort != "" && phrase == "":
-		return "none found before " + e.CutShort + "."
-	case e.CutShort != "":
-		return phrase + "; not every change was checked, as " + e.CutShort + "."
-	case phrase == "":
-		return "no single design change makes it hold."
-	}
-	return phrase + "."
-}
-
 // String is the change as --set takes it, with its drawbacks.
 func (f Fix) String() string {
 	change := "design." + f.Choice + "=" + f.Value
@@ -152,10 +189,13 @@ func (f Fix) Drawbacks() (all []string) {
 		all = append(all, "untested: no late yes then occurs")
 	}
 	if f.Fragile {
-		all = append(all, "fails under the default faults")
+		all = append(all, "fails in the default scenario")
 	}
 	if len(f.Breaks) > 0 {
 		all = append(all, "breaks "+strings.Join(f.Breaks, ", "))
+	}
+	if len(f.Leaves) > 0 {
+		all = append(all, "still broken: "+strings.Join(f.Leaves, ", "))
 	}
 	return all
 }

@@ -73,7 +73,7 @@ func (m markdown) result(level int, r Result) {
 	if r.About != "" {
 		facts = append(facts, remark{"about", r.About})
 	}
-	// Unlike a terminal, a pull request does not show the command that chose the design.
+	// Unlike a terminal, a pull request does not show the command that chose these.
 	if r.Verdict == Violated && r.Config != nil {
 		facts = append(facts, remark{"design", r.designPhrase()})
 	}

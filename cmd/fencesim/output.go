@@ -15,12 +15,13 @@ import (
 type output struct {
 	format, dir string
 	brief       bool
+	silent      bool // standard output has another use
 	began       time.Time
 }
 
 func outputFlags(cmd *cobra.Command) *output {
 	o := &output{began: time.Now()}
-	choiceFlag(cmd, &o.format, "format", "how to print the result", "text", "json")
+	choiceFlag(cmd, &o.format, "format", "how to print the result", "text", "json", "markdown", "junit")
 	cmd.Flags().StringVar(&o.dir, "out", "", "write the result, its traces and an HTML report to this `folder`")
 	return o
 }
@@ -46,8 +47,14 @@ func (o *output) emit(report reports.Report) error {
 
 func (o *output) print(report reports.Report) error {
 	switch {
+	case o.silent:
+		return nil
 	case o.format == "json":
 		return reports.JSON(os.Stdout, report)
+	case o.format == "markdown":
+		return reports.Markdown(os.Stdout, report, o.brief)
+	case o.format == "junit":
+		return reports.JUnit(os.Stdout, report)
 	case o.brief:
 		return reports.Brief(os.Stdout, report, stdoutStyle())
 	}

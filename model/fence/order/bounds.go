@@ -17,12 +17,12 @@ type Impossible string
 func (i Impossible) Error() string { return string(i) }
 
 // whyNot finds the bounds that stand in the way by trying higher ones.
-func (o Order) whyNot(ctx context.Context, system fence.System) error {
-	needed := o.admit(&system.Config)
+func (o Order) whyNot(ctx context.Context, config fence.Config, gate fence.Supply) error {
+	needed := o.admit(&config)
 	var failure error
 	var furthest int
-	possible := func(changed fence.System) bool {
-		s, end, err := o.solve(ctx, changed)
+	possible := func(changed fence.Config) bool {
+		s, end, err := o.solve(ctx, changed, gate)
 		if err != nil {
 			failure = err
 			return true
@@ -30,13 +30,13 @@ func (o Order) whyNot(ctx context.Context, system fence.System) error {
 		furthest = s.furthest
 		return end != nil
 	}
-	if len(needed) == 0 || !possible(system) {
+	if len(needed) == 0 || !possible(config) {
 		// Duplicates can bring any message again, so if they do not help then nothing does.
-		generous := system
+		generous := config
 		if generous.Faults.Duplicates += len(o); !possible(generous) {
-			return Impossible(o.ruledOut(furthest, system.Design))
+			return Impossible(o.ruledOut(furthest, config.Design))
 		}
-		needed = append(needed, "raise "+strings.Join(o.repeaters(system, possible), " or "))
+		needed = append(needed, "raise "+strings.Join(o.repeaters(config, possible), " or "))
 	}
 	if failure != nil {
 		return failure
@@ -62,6 +62,7 @@ func (o Order) admit(config *fence.Config) (done []string) {
 		}
 	}
 	raise("faults."+fence.Strays, &f.Strays, named[string(fence.Stray)])
+	raise("faults."+fence.Backgrounds, &f.Background, named[string(fence.Background)])
 	for i, bound := range []*int{&f.Restarts.Planner, &f.Restarts.Lane, &f.Restarts.Server, &f.Restarts.Log} {
 		raise("faults."+sim.Restarts(nodes[i]), bound, named[string(fence.Restart)+nodes[i]])
 	}
@@ -69,18 +70,18 @@ func (o Order) admit(config *fence.Config) (done []string) {
 }
 
 // repeaters lists the least value of each bound that alone brings the messages that are missing.
-func (o Order) repeaters(system fence.System, possible func(fence.System) bool) (ways []string) {
+func (o Order) repeaters(config fence.Config, possible func(fence.Config) bool) (ways []string) {
 	for _, bound := range []struct {
 		key   string
 		value *int
 	}{
-		{"bounds.retries", &system.Bounds.Retries},
-		{"faults." + sim.Duplicates, &system.Faults.Duplicates},
+		{"bounds.retries", &config.Bounds.Retries},
+		{"faults." + sim.Duplicates, &config.Faults.Duplicates},
 	} {
 		was := *bound.value
 		more := sort.Search(len(o), func(n int) bool {
 			*bound.value = was + n + 1
-			return possible(system)
+			return possible(config)
 		})
 		if *bound.value = was; more < len(o) {
 			ways = append(ways, fmt.Sprintf("%s to %d", bound.key, was+more+1))
@@ -98,6 +99,8 @@ func (o Order) ruledOut(at int, design fence.Design) string {
 		return text + ": a stray comes only while its generation has no record"
 	case event.kind == fence.Flush:
 		return text + ": a flush needs design.writes=buffered and a write that is not on disk"
+	case event.kind == fence.Background:
+		return text + ": it needs a supplied gate that has a background job"
 	case event.gen.Number > 1:
 		return text + ": a generation opens only after the one before was sealed with a yes, and the order must name that yes and that seal"
 	case event.kind == fence.Seal && design.Seal == "after-label":

@@ -33,24 +33,29 @@ type Outcome struct {
 
 // Find returns the history with the fewest faults that are not named, and then the fewest steps, in
 // which the events happen in this order and the log sees no other label or seal. If there is none,
-// the error is an Impossible.
-func Find(ctx context.Context, system fence.System, order Order) (History, error) {
-	s, end, err := order.solve(ctx, system)
+// the error is an Impossible. A nil gate is the built-in one.
+func Find(ctx context.Context, config fence.Config, gate fence.Supply, order Order) (History, error) {
+	s, end, err := order.solve(ctx, config, gate)
 	if err != nil {
 		return History{}, err
 	}
 	if end == nil {
-		return History{}, order.whyNot(ctx, system)
+		return History{}, order.whyNot(ctx, config, gate)
 	}
 	return s.tell(end), nil
 }
 
-func (o Order) solve(ctx context.Context, system fence.System) (s *search, end *visit, err error) {
-	s = &search{plan: plan{Order: o}, resets: system.Design.RepeatOpen == "reset"}
+func (o Order) solve(ctx context.Context, config fence.Config, gate fence.Supply) (s *search, end *visit, err error) {
+	defer sim.Recover(&err)
+	s = &search{plan: plan{Order: o}, resets: config.Design.RepeatOpen == "reset"}
 	if s.appendOf, err = o.appends(); err != nil {
 		return nil, nil, err
 	}
-	system.Config = o.shrink(system.Config)
+	system := fence.System{Config: o.shrink(config)}
+	if gate != nil {
+		system.Gate = gate.Merging(system.Config)
+	}
+	defer system.Close()
 	s.table = system.Model().Table()
 	// Most orders need no unnamed fault, and without those the search can leave much more out.
 	if end, err = s.run(ctx); end == nil && err == nil {
@@ -79,7 +84,7 @@ func (o Order) lastGeneration() fence.Generation {
 	return last
 }
 
-// tell plays the way to the end again, and notes what became of each event.
+// tell goes the way to the end again, over transitions that the table has learned, and notes what became of each event.
 func (s *search) tell(end *visit) History {
 	var way []*visit
 	for v := end; v.from != nil; v = v.from {
@@ -91,8 +96,9 @@ func (s *search) tell(end *visit) History {
 		if v.step.Input == nil {
 			continue
 		}
-		told := state.Tell(v.step)
-		history.Steps = append(history.Steps, told.Step)
+		var facts []any
+		state.Do(v.step, func(outcome *sim.Outcome) { facts = append(facts, outcome.Facts...) })
+		history.Steps = append(history.Steps, s.table.Name(v.step))
 		event := v.event
 		if c, ok := v.from.resumed(v.step); ok && c.event != unnamed && s.appendOf[c.event] != 0 {
 			event = s.appendOf[c.event]
@@ -100,11 +106,14 @@ func (s *search) tell(end *visit) History {
 		if event != unnamed && history.Outcomes[event].Step == 0 {
 			history.Outcomes[event].Step = len(history.Steps)
 		}
-		why := history.count(told)
-		v.from.after(told.Facts, v.event, func(c call, output any) { history.finish(c, output, why) })
+		why := history.count(facts)
+		if v.step.Kind == sim.Restart {
+			why = "the restart cut it off"
+		}
+		v.from.after(facts, v.event, func(c call, output any) { history.finish(c, output, why) })
 	}
 	for _, c := range end.running {
-		history.finish(c, linear.Unknown{}, "")
+		history.finish(c, linear.Unknown{}, "it had not returned by the end")
 	}
 	for i, event := range s.Order {
 		switch outcome := &history.Outcomes[i]; {
@@ -120,15 +129,14 @@ func (s *search) tell(end *visit) History {
 }
 
 // count adds a step's auths to the history, and returns the gate's reason for what it did.
-func (h *History) count(told sim.Event) (why string) {
-	for _, fact := range told.Facts {
+func (h *History) count(facts []any) (why string) {
+	for _, fact := range facts {
 		if touch, ok := fact.(fence.Touch); ok {
 			h.Auths += touch.After.Auths - touch.Before.Auths
-			why = touch.Reply.Why
+			if why = touch.Reply.Why; touch.Reply.Failed {
+				why = "the gate gave it up"
+			}
 		}
-	}
-	if told.Kind == sim.Restart.String() {
-		return "the restart cut it off"
 	}
 	return why
 }

@@ -19,17 +19,18 @@ import (
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.nofailfile", "true")
 	os.Exit(m.Run())
 }
 
-func system(t testing.TB, assignments string) fence.System {
+func config(t testing.TB, assignments string) fence.Config {
 	config := fence.Default()
 	for assignment := range strings.FieldsSeq(assignments) {
 		if err := input.Set(assignment, &config); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return fence.System{Config: config}
+	return config
 }
 
 func TestFind(t *testing.T) {
@@ -56,7 +57,7 @@ func TestFind(t *testing.T) {
 		{"design.writers=shared", "rogue, seal", "0 0", 9, 0, ""},
 		{"bounds.attempts=3", "yes a3, seal a1", "accept 0", 10, 1, "deliver seal(a1.g1)"},
 	} {
-		history, err := Find(t.Context(), system(t, c.set), mustParse(t, c.order))
+		history, err := Find(t.Context(), config(t, c.set), nil, mustParse(t, c.order))
 		var results []string
 		for _, outcome := range history.Outcomes {
 			results = append(results, strings.Fields(outcome.Result)...)
@@ -82,7 +83,7 @@ func TestFindSaysWhatStandsInTheWay(t *testing.T) {
 		{"", "seal, stray", "only while its generation has no record"},
 		{"design.seal=after-label", "seal, yes", "the planner seals only after a label has returned"},
 	} {
-		_, err := Find(t.Context(), system(t, c[0]), mustParse(t, c[1]))
+		_, err := Find(t.Context(), config(t, c[0]), nil, mustParse(t, c[1]))
 		if impossible, _ := errors.AsType[Impossible](err); !strings.Contains(string(impossible), c[2]) {
 			t.Errorf("%s: %v; want %q", c[1], err, c[2])
 		}
@@ -92,7 +93,7 @@ func TestFindSaysWhatStandsInTheWay(t *testing.T) {
 func TestFindStopsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Find(ctx, system(t, ""), mustParse(t, "seal")); !errors.Is(err, context.Canceled) {
+	if _, err := Find(ctx, config(t, ""), nil, mustParse(t, "seal")); !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
 }
@@ -101,7 +102,7 @@ func TestPruningLosesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		config, order := drawCase(t)
 		system := fence.System{Config: config}
-		s, pruned, err := order.solve(context.Background(), system)
+		s, pruned, err := order.solve(context.Background(), config, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -203,7 +204,7 @@ func BenchmarkFind(b *testing.B) {
 	} {
 		b.Run(c[0], func(b *testing.B) {
 			for b.Loop() {
-				if _, err := Find(b.Context(), system(b, c[1]), mustParse(b, c[2])); err != nil && c[0] != "impossible" {
+				if _, err := Find(b.Context(), config(b, c[1]), nil, mustParse(b, c[2])); err != nil && c[0] != "impossible" {
 					b.Fatal(err)
 				}
 			}
@@ -213,7 +214,7 @@ func BenchmarkFind(b *testing.B) {
 
 func ExampleFind() {
 	order, _ := Parse("yes, seal, yes")
-	history, _ := Find(context.Background(), fence.System{Config: fence.Default()}, order)
+	history, _ := Find(context.Background(), fence.Default(), nil, order)
 	for i, outcome := range history.Outcomes {
 		fmt.Println(order[i], outcome.Result)
 	}

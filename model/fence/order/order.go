@@ -21,7 +21,7 @@ const (
 
 var (
 	answers = []string{string(fence.Yes), string(fence.No), string(fence.Unknown), string(fence.Misstamped), string(fence.Rogue)}
-	verbs   = append([]string{"open", "classify", "label", "stray", "append", "seal", "flush", "restart"}, answers...)
+	verbs   = append([]string{"seal", "open", "classify", "label", "stray", "append", "flush", "background", "restart"}, answers...)
 	nodes   = []string{fence.Planner, fence.Lane, fence.Server, fence.Log}
 	first   = fence.Generation{Attempt: 1, Number: 1}
 )
@@ -29,10 +29,10 @@ var (
 // An Order is the events that a person cares about.
 type Order []Event
 
-// An Event is a message that arrives, an append, a flush or a restart.
+// An Event is a message that arrives, a step of the log, or a restart.
 type Event struct {
 	kind   fence.Kind
-	gen    fence.Generation // of all but a flush and a restart
+	gen    fence.Generation // zero for a step of a whole node
 	answer fence.Answer     // of a label, and optionally of an append
 	node   string           // of a restart
 }
@@ -213,7 +213,9 @@ func (e Event) String() string {
 // IsLabel says that the event is a label call, which returns accept, duplicate or reject.
 func (e Event) IsLabel() bool { return e.kind == fence.Label || e.kind == fence.Stray }
 
-func (e Event) hasGeneration() bool { return e.kind != fence.Restart && e.kind != fence.Flush }
+func (e Event) hasGeneration() bool {
+	return e.kind != fence.Restart && e.kind != fence.Flush && e.kind != fence.Background
+}
 
 // answered is what the server must say for the event to happen, if anything.
 func (e Event) answered() fence.Answer {

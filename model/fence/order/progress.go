@@ -62,7 +62,10 @@ func (p progress) place(gen fence.Generation, n int) int {
 
 // resumed returns the running call that a step takes further, if any.
 func (p progress) resumed(step sim.Step) (call, bool) {
-	if in := inputOf(step); in.Kind == fence.Append {
+	switch in := inputOf(step); {
+	case in.Of == fence.Background:
+		return call{event: unnamed}, true
+	case in.Kind == fence.Append, in.Kind == fence.Resume:
 		return p.running[p.place(in.Gen, in.N)], true
 	}
 	return call{}, false

@@ -50,8 +50,7 @@ type search struct {
 }
 
 // run returns the end of the cheapest history, or nil if there is none.
-func (s *search) run(ctx context.Context) (_ *visit, err error) {
-	defer sim.Recover(&err)
+func (s *search) run(ctx context.Context) (*visit, error) {
 	s.queue, s.best, s.lanes = nil, map[string]int64{}, map[int]fence.Generation{}
 	s.push(&visit{state: s.table.Start()})
 	for len(s.queue) > 0 {
@@ -114,6 +113,9 @@ func (s *search) take(from *visit, step sim.Step, event int) {
 	v.state.Do(step, func(outcome *sim.Outcome) {
 		v.progress, sent = v.after(outcome.Facts, event, nil), sent || len(outcome.Sends) > 0
 	})
+	if v.state.Halted && event == unnamed && cost >= faultCost {
+		return // a gate that breaks down ends the order, but not over a fault that nobody asked for
+	}
 	to := step.Input.To[0]
 	if event != unnamed {
 		v.next++

@@ -1,0 +1,157 @@
+package reports
+
+import (
+	"encoding/xml"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/fencesim/fencesim/model/fence/audit"
+)
+
+type junitSuites struct {
+	XMLName xml.Name `xml:"testsuites"`
+	junitCounts
+	Suites []junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	junitCounts
+	Cases  []junitCase `xml:"testcase"`
+	Output junitText   `xml:"system-out"`
+}
+
+type junitCounts struct {
+	Name     string `xml:"name,attr"`
+	Tests    int    `xml:"tests,attr"`
+	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"`
+	Skipped  int    `xml:"skipped,attr"`
+}
+
+type junitCase struct {
+	Name    string     `xml:"name,attr"`
+	Class   string     `xml:"classname,attr"`
+	Failure *junitText `xml:"failure"`
+	Error   *junitText `xml:"error"`
+	Skipped *junitText `xml:"skipped"`
+}
+
+type junitText struct {
+	Message string `xml:"message,attr,omitempty"`
+	Text    string `xml:",cdata"`
+}
+
+// JUnit writes a suite for each result, with a case for each property and named order. What is
+// inconclusive is an error and not a skip, so that the file is green only if the report's outcome is.
+func JUnit(w io.Writer, report Report) error {
+	all := junitSuites{junitCounts: junitCounts{Name: "fencesim"}}
+	for _, result := range report.Results {
+		suite := junitSuite{junitCounts: junitCounts{Name: Printable(result.title())}, Cases: junitCases(result)}
+		suite.Output.Text = plain(func(w io.Writer) { Style{}.result(w, result) })
+		for i, c := range suite.Cases {
+			suite.Cases[i].Class = suite.Name
+			suite.count(c)
+			all.count(c)
+		}
+		all.Suites = append(all.Suites, suite)
+	}
+	text, err := xml.MarshalIndent(all, "", "  ")
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, text)
+	}
+	return err
+}
+
+func (n *junitCounts) count(c junitCase) {
+	switch n.Tests++; {
+	case c.Failure != nil:
+		n.Failures++
+	case c.Error != nil:
+		n.Errors++
+	case c.Skipped != nil:
+		n.Skipped++
+	}
+}
+
+func newCase(name string, outcome Verdict, message, text string) junitCase {
+	c, detail := junitCase{Name: Printable(name)}, &junitText{Printable(message), text}
+	switch outcome {
+	case Holds:
+	case Violated:
+		c.Failure = detail
+	case NotChecked:
+		c.Skipped = detail
+	default:
+		c.Error = detail
+	}
+	return c
+}
+
+func junitCases(r Result) (cases []junitCase) {
+	for _, property := range r.Properties {
+		cases = append(cases, propertyCase(r, property))
+	}
+	for _, order := range r.Orders {
+		name := "order: " + order.title()
+		switch {
+		case r.Engine == EngineRun:
+		case order.Verdict == Violated:
+			cases = append(cases, newCase(name, Violated, strings.Join(order.Unmet, "; "), plain(func(w io.Writer) { Style{}.unmetOrder(w, order) })))
+		case order.Verdict == NotChecked:
+			cases = append(cases, newCase(name, NotChecked, "expect does not apply to a changed scenario: "+order.outcome(), ""))
+		default:
+			cases = append(cases, newCase(name, order.Verdict, r.Reason, ""))
+		}
+	}
+	// All else can pass and the result still not, as when the fence was never put to the test.
+	if r.Outcome() != Holds && !slices.ContainsFunc(cases, func(c junitCase) bool { return c.Failure != nil || c.Error != nil }) {
+		cases = append(cases, newCase("verdict", r.Outcome(), r.headline()+": "+r.Reason, ""))
+	}
+	return cases
+}
+
+func propertyCase(r Result, p Property) junitCase {
+	switch expected := r.Expect != nil && slices.Contains(r.Expect.Violated, p.Name); {
+	case expected && p.Verdict == Violated:
+		return newCase(p.Name, Holds, "", "")
+	case expected:
+		return newCase(p.Name, Violated, "expected to break, but its verdict is "+string(p.Verdict), "")
+	case p.Verdict == Violated:
+		message, text := r.evidence(p.Name)
+		return newCase(p.Name, Violated, message, text)
+	case p.Verdict == NotChecked:
+		return newCase(p.Name, NotChecked, "not checked", "")
+	}
+	return newCase(p.Name, p.Verdict, r.Reason, "")
+}
+
+// evidence is the promise that a property makes, and the histories or findings that break it.
+func (r Result) evidence(property string) (message, text string) {
+	message = string(Violated)
+	played, _ := r.played()
+	for _, listing := range r.Listings {
+		if i := slices.IndexFunc(listing.Breaches, func(b Breach) bool { return b.Property == property }); i >= 0 {
+			message = "Broken: " + listing.Breaches[i].Promise
+			text += plain(func(w io.Writer) { Style{}.listing(w, listing, played) })
+		}
+	}
+	if r.Audit == nil {
+		return message, text
+	}
+	return message, text + plain(func(w io.Writer) {
+		for _, finding := range r.Audit.Findings {
+			if i := slices.IndexFunc(finding.Breaches, func(b audit.Breach) bool { return b.Property == property }); i >= 0 {
+				message = "Broken: " + finding.Breaches[i].Promise
+				fmt.Fprintln(w, Printable(findingTitle(finding)))
+			}
+		}
+	})
+}
+
+func plain(write func(io.Writer)) string {
+	var text strings.Builder
+	write(&text)
+	return text.String()
+}

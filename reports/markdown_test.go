@@ -1,0 +1,195 @@
+package reports_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/harness/needs"
+	"github.com/fencesim/fencesim/reports"
+	"github.com/fencesim/fencesim/scenarios"
+)
+
+var hostileTexts = []string{
+	"<img src=x onerror=alert(1)></details><br>",
+	"a | b \\| c\\",
+	"x\n```\n# title\r\nend\nparticipant evil",
+	"[a](http://example.test) ![b](c) www.example.test https://example.test me@example.test",
+	"*a* _b_ `c` ~~d~~ $$e$$ &amp; @team #12 :tada:",
+	"a; planner->>log: b %% c #59; wrap: style classDef",
+	"%%{init: {'theme': 'dark'}}%%",
+	"]]></failure>\x00\x1b[31m\u202e\ufffe ﬂ°lt¶ß \"'",
+	"````````",
+}
+
+// A page is what .ci/read-markdown.js makes of a document.
+type page struct {
+	Tags     []string
+	Text     string
+	Diagrams []struct {
+		Actors []string
+		Lines  []int
+	}
+}
+
+func renderMarkdown(t *testing.T, all ...reports.Report) (pages []page) {
+	t.Helper()
+	node := needs.Program(t, "node")
+	needs.Program(t, "../.ci/node_modules/.bin/marked") // from npm ci, in .ci
+	var documents []string
+	for _, report := range all {
+		var document strings.Builder
+		if err := reports.Markdown(&document, report, false); err != nil {
+			t.Fatal(err)
+		}
+		documents = append(documents, document.String())
+	}
+	input, _ := json.Marshal(documents)
+	var complaints strings.Builder
+	cmd := exec.CommandContext(t.Context(), node, "../.ci/read-markdown.js")
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &complaints
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, &complaints)
+	}
+	if err := json.Unmarshal(output, &pages); err != nil {
+		t.Fatal(err)
+	}
+	return pages
+}
+
+func checked(t *testing.T, names []string, assignments ...string) reports.Report {
+	t.Helper()
+	all, err := scenarios.Load(names, assignments)
+	if err != nil {
+		t.Fatal(err)
+	}
+	report, err := harness.Checker{}.CheckAll(t.Context(), all)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report
+}
+
+func replayed(t *testing.T, steps string, assignments ...string) reports.Report {
+	t.Helper()
+	trace := scenarios.TypedTrace(steps)
+	trace.Scenario, _ = trace.Scenario.With(assignments...)
+	result, err := harness.Replay(trace)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return reports.Report{Results: []reports.Result{result}}
+}
+
+// withText puts a text in place of every string that a user, a gate or a merged file could choose.
+func withText(t *testing.T, report reports.Report, text string) (changed reports.Report) {
+	t.Helper()
+	free := strings.Fields("scenario about reason name order event why result input step to from returns field before after " +
+		"property promise expected observed command overtaken choice value unmet impossible attempt generation call time keys values")
+	var replace func(key string, value any) any
+	replace = func(key string, value any) any {
+		switch value := value.(type) {
+		case map[string]any:
+			delete(value, "trace")
+			for key := range value {
+				value[key] = replace(key, value[key])
+			}
+		case []any:
+			for i := range value {
+				value[i] = replace(key, value[i])
+			}
+		case string:
+			if slices.Contains(free, key) && value != "" {
+				return text
+			}
+		}
+		return value
+	}
+	var tree any
+	data, _ := json.Marshal(report)
+	_ = json.Unmarshal(data, &tree)
+	data, _ = json.Marshal(replace("", tree))
+	if err := json.Unmarshal(data, &changed); err != nil {
+		t.Fatal(err)
+	}
+	return changed
+}
+
+// everyKind has a report of each shape that the renderings treat in its own way.
+func everyKind(t *testing.T) []reports.Report {
+	t.Helper()
+	unmet := checked(t, []string{"check-then-append", "naive-log", "buffered-writes"})
+	order := &unmet.Results[0].Orders[0]
+	order.Name, order.Verdict, order.Unmet = "late", reports.Violated, []string{"expected auths 1, observed 0"}
+	all, _ := scenarios.Load([]string{"check-then-append"}, nil)
+	run, err := harness.Run(t.Context(), all, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return []reports.Report{unmet, run}
+}
+
+func TestMermaidAcceptsEveryDiagram(t *testing.T) {
+	small := slices.DeleteFunc(scenarios.BundledNames(), func(name string) bool { return name == "sound" })
+	bundled := checked(t, small)
+	faults := replayed(t, "stray(g1); duplicate open(g1); deliver opened(g1); drop classify(g1); restart log", "faults.drops=1")
+	long := replayed(t, strings.Repeat("restart lane;", 300)+"seal-timer(g1); deliver seal(g1)"+strings.Repeat(";restart lane", 200),
+		"faults.restarts=500", "design.early-seal=ignore")
+	pages := renderMarkdown(t, bundled, faults, long, replayed(t, ";"))
+
+	listings := 0
+	for _, result := range bundled.Results {
+		listings += len(result.Listings)
+	}
+	if got := len(pages[0].Diagrams); got != listings || got < 16 {
+		t.Errorf("%d diagrams for %d counterexamples", got, listings)
+	}
+	for _, page := range pages {
+		for _, diagram := range page.Diagrams {
+			if !slices.Equal(diagram.Actors, []string{"planner", "lane", "server", "log"}) {
+				t.Errorf("actors: %q", diagram.Actors)
+			}
+		}
+	}
+	for page, wanted := range map[int][]string{
+		1: {"planner-->>log: 2. open(g1) DUPLICATED", "planner--xlane: 4. classify(g1) DROPPED", "Note over log: 5. RESTART"},
+		2: {"steps 1 to 202 are left out", "BREAKS seal-is-terminal", "steps 303 to 502 are left out"},
+	} {
+		for _, want := range wanted {
+			if !strings.Contains(pages[page].Text, want) {
+				t.Errorf("document %d lacks %q", page, want)
+			}
+		}
+	}
+}
+
+func TestTextStaysTextInMarkdownAndMermaid(t *testing.T) {
+	texts := append([]string{"harmless"}, hostileTexts...)
+	var all []reports.Report
+	for _, report := range everyKind(t) {
+		for _, text := range texts {
+			all = append(all, withText(t, report, text))
+		}
+	}
+	for pages := range slices.Chunk(renderMarkdown(t, all...), len(texts)) {
+		for i, page := range pages {
+			if diff := cmp.Diff([]any{pages[0].Tags, pages[0].Diagrams}, []any{page.Tags, page.Diagrams}); diff != "" {
+				t.Errorf("%q changes the structure:\n%s", texts[i], diff)
+			}
+			title, _, _ := strings.Cut(page.Text, "sequenceDiagram")
+			if !strings.Contains(strings.ReplaceAll(title, "\u2060", ""), reports.Printable(texts[i])) {
+				t.Errorf("%q does not read as it was written:\n%s", texts[i], title)
+			}
+			if strings.Contains(title, "@team") || strings.Contains(title, "#12") || strings.Contains(title, ":tada:") {
+				t.Errorf("%q would still mention, refer or turn into an emoji", texts[i])
+			}
+		}
+	}
+}
