@@ -82,9 +82,7 @@ func decode(node *yaml.Node, target reflect.Value, tag reflect.StructTag, path s
 		target.Set(fresh)
 		return decode(node, fresh.Elem(), tag, path)
 	case kind == reflect.Interface:
-		if node.Decode(target.Addr().Interface()) != nil {
-			err = errors.New("the value cannot be read")
-		}
+		return decodeAny(node, target, path)
 	case takesText && node.Kind == yaml.ScalarNode:
 		err = text.UnmarshalText([]byte(strings.TrimSpace(node.Value)))
 	case kind == reflect.Struct || kind == reflect.Map:
@@ -98,6 +96,23 @@ func decode(node *yaml.Node, target reflect.Value, tag reflect.StructTag, path s
 		return &problem{line, path, err}
 	}
 	return nil
+}
+
+// decodeAny walks lists and mappings itself, as the YAML library takes quadratic time over many keys.
+func decodeAny(node *yaml.Node, target reflect.Value, path string) *problem {
+	if node.Kind == yaml.ScalarNode {
+		if node.Decode(target.Addr().Interface()) != nil {
+			return &problem{node.Line, path, errors.New("the value cannot be read")}
+		}
+		return nil
+	}
+	value := reflect.New(reflect.TypeFor[[]any]()).Elem()
+	if node.Kind == yaml.MappingNode {
+		value = reflect.New(reflect.TypeFor[map[string]any]()).Elem()
+	}
+	problem := decode(node, value, "", path)
+	target.Set(value)
+	return problem
 }
 
 func decodeMapping(node *yaml.Node, target reflect.Value, path string) *problem {

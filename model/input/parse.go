@@ -24,6 +24,31 @@ func parse(file string, data []byte) (*yaml.Node, error) {
 	return parseYAML(file, data)
 }
 
+const (
+	maxDepth = 100
+	// maxAliased is how many values the aliases of a document may add to it.
+	maxAliased = 100_000
+)
+
+// withinLimits spends one of the values left on each that the tree holds with its aliases written out.
+func withinLimits(file string, node *yaml.Node, depth int, left *int) error {
+	if *left--; *left < 0 {
+		return fmt.Errorf("%s:%d: aliases expand to more than the limit of %d values", file, node.Line, maxAliased)
+	}
+	if depth > maxDepth {
+		return fmt.Errorf("%s:%d: values are nested more than %d deep", file, node.Line, maxDepth)
+	}
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	for _, child := range node.Content {
+		if err := withinLimits(file, child, depth+1, left); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func parseYAML(file string, data []byte) (*yaml.Node, error) {
 	root := &yaml.Node{Kind: yaml.MappingNode, Line: 1}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
@@ -31,7 +56,7 @@ func parseYAML(file string, data []byte) (*yaml.Node, error) {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		if errors.Is(err, io.EOF) {
-			return root, nil
+			return root, withinLimits(file, root, 0, new(2*len(data)+maxAliased))
 		}
 		if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
 			return nil, fmt.Errorf("%s:%d: not valid YAML: %s", file, max(syntax.Mark.Line, 1), syntax.Message)
@@ -83,7 +108,8 @@ func parseJSON(file string, data []byte) (*yaml.Node, error) {
 		}
 		return node
 	}
-	return next(), nil
+	root := next()
+	return root, withinLimits(file, root, 0, new(len(data)))
 }
 
 func isNull(node *yaml.Node) bool {
