@@ -32,7 +32,7 @@ func TestConformance(t *testing.T) {
 			t.Parallel()
 			states := map[string]bool{}
 			for _, engine := range harness.Engines {
-				result, err := harness.Checker{Engine: engine}.Check(t.Context(), scenario)
+				result, err := harness.Checker{Engine: engine, NoExplain: true}.Check(t.Context(), scenario)
 				if err != nil {
 					t.Fatal(err)
 				}

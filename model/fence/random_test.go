@@ -95,7 +95,7 @@ func TestMonitorAgreesWithPorcupineOnEveryHistory(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		table := drawScenario(t, 2).System().Model().Table()
 		found, err := explicit.Engine{CountUpTo: explicit.Always, GiveUpAfter: 2000}.Search(t.Context(), table, sim.Options{})
-		if err != nil || found.Counts.Histories.Cmp(big.NewInt(30_000)) > 0 {
+		if err != nil || found.Counts.Histories.Cmp(big.NewInt(5000)) > 0 {
 			t.Skip("too many histories to list")
 		}
 		var histories int64

@@ -31,7 +31,8 @@ type stepper struct {
 	results cache
 	drafts  []draft // by level
 	// marks gathers those of the steps that are applied.
-	marks sim.Marks
+	marks   sim.Marks
+	learned int
 
 	// roots lists the sets in use outside the stepper.
 	roots     func() []set
@@ -123,9 +124,12 @@ func (s *stepper) cross(o *op, e edge, m mode) (to uint32, child set) {
 		if s.asksHandler(o, e.value) && !s.passes(o, e.child, m) {
 			return 0, empty
 		}
-		learned := s.learn(o, e.value)
+		if s.learned++; s.learned%64 == 0 {
+			s.reserve(0) // the tables grow too, and a handler may be slow
+		}
+		a := s.learn(o, e.value)
 		o.arcs = extend(o.arcs, int(e.value))
-		o.arcs[e.value] = learned
+		o.arcs[e.value] = a
 	}
 	a := o.arcs[e.value]
 	if a.kind == blocked {

@@ -70,6 +70,7 @@ func (s *search) roots() (roots []set) {
 
 // cover finds every state, in the order of the number of faults behind it. It gives up if the layout is outgrown.
 func (s *search) cover() (done bool) {
+	defer func() { s.result.Marks |= s.marks &^ sim.Halt }() // also when a limit ends the search
 	states, cheapest, traced := new(big.Int), map[int][]int{}, s.options.Traced(s.table)
 	var seen sim.Marks
 	s.after = slices.Clone(s.layers[0])
@@ -78,7 +79,6 @@ func (s *search) cover() (done bool) {
 			s.marks = 0
 			r := &s.after[i]
 			if s.fill(r); s.outgrown {
-				s.result.Marks |= s.marks &^ sim.Halt
 				return false
 			}
 			s.result.States = new(big.Int).Set(states.Add(states, s.count(r.states)))

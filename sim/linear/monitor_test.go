@@ -1,0 +1,84 @@
+package linear_test
+
+import (
+	"flag"
+	"slices"
+	"testing"
+
+	"github.com/anishathalye/porcupine"
+	"pgregory.net/rapid"
+
+	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/linear"
+)
+
+func init() { _ = flag.Set("rapid.seed", "1") }
+
+// swap is a register of 0, 1 or 2. An input of -1 reads it, and any other swaps itself in.
+var swap = linear.Spec{
+	Model: porcupine.Model{
+		Init: func() any { return 0 },
+		Step: func(state, input, output any) (bool, any) {
+			if input == -1 {
+				return output == state, state
+			}
+			return output == state, input
+		},
+	},
+	Outputs: func(any) []any { return []any{0, 1, 2} },
+}
+
+func TestMonitorAgreesWithPorcupineAfterEveryEvent(t *testing.T) {
+	verdicts := map[bool]int{}
+	rapid.Check(t, func(t *rapid.T) {
+		model := &sim.Model[linear.Event]{Properties: []sim.Property{{Name: "linearizable"}}}
+		var offered []sim.OwnStep[linear.Event]
+		sim.AddNode(model, sim.Node[int, linear.Event]{
+			Steps: func(step int) []sim.OwnStep[linear.Event] {
+				return offered[min(step, len(offered)):min(step+1, len(offered))]
+			},
+			Handle: func(step int, event linear.Event, out *sim.Effects[linear.Event]) int {
+				out.Note(event)
+				return step + 1
+			},
+		})
+		sim.AddObserver(model, linear.NewMonitor(swap, "linearizable").Observer(sim.Address{}, "x", "x"))
+
+		// The outputs come from a real register, but now and then one is a lie.
+		var running []linear.Event
+		value := 0
+		for range 24 {
+			place := rapid.IntRange(0, min(len(running), 4)).Draw(t, "place")
+			switch {
+			case place == len(running):
+				running = append(running, linear.Event{Partition: "x", Input: rapid.IntRange(-1, 2).Draw(t, "input")})
+				offered = append(offered, sim.OwnStep[linear.Event]{Input: running[place]})
+			case running[place].Output == nil && rapid.IntRange(0, 5).Draw(t, "cut off") < 5:
+				if running[place].Output = value; running[place].Input != -1 {
+					value = running[place].Input.(int)
+				}
+			default:
+				end := running[place]
+				if end.Place = place; end.Output == nil {
+					end.Output = linear.Unknown{}
+				} else if rapid.IntRange(0, 5).Draw(t, "lie") == 5 {
+					end.Output = rapid.SampledFrom([]any{0, 1, 2, 3, linear.Unknown{}}).Draw(t, "output")
+				}
+				offered, running = append(offered, sim.OwnStep[linear.Event]{Input: end}), slices.Delete(running, place, place+1)
+			}
+		}
+
+		var history linear.History
+		var marks sim.Marks
+		for state := model.Table().Start(); len(state.Steps()) > 0; {
+			marks |= state.Do(state.Steps()[0], func(outcome *sim.Outcome) { history.Record(outcome.Facts) })
+			if monitor := marks == 0; monitor != history.Linearizable(swap) {
+				t.Fatalf("the monitor says %v, and porcupine the opposite, of %+v", monitor, history.Partitions[0].Calls)
+			}
+		}
+		verdicts[marks == 0]++
+	})
+	if verdicts[true] == 0 || verdicts[false] == 0 {
+		t.Errorf("the histories did not have both verdicts: %v", verdicts)
+	}
+}
