@@ -48,7 +48,11 @@ func play(trace *scenarios.Trace) (_ playback, err error) {
 	}
 	system := trace.Scenario.System()
 	defer system.Close()
-	p := playback{table: system.Model().Table()}
+	return playOn(system.Model().Table(), trace)
+}
+
+func playOn(table *sim.Table, trace *scenarios.Trace) (playback, error) {
+	p := playback{table: table}
 	state := p.table.Start()
 	events, err := state.Play(trace.Steps)
 	if err != nil {

@@ -57,3 +57,21 @@ func ForGates(assignments []string) ([]Scenario, error) {
 	pair.Faults = fence.Faults{Background: 1}
 	return assign([]Scenario{hard, pair}, assignments)
 }
+
+// ForDatabases is ForGates for a gate whose every statement is a step, and a round trip. It spreads
+// the faults over small scenarios, since the work grows fast with the calls that run at once.
+func ForDatabases(assignments []string) ([]Scenario, error) {
+	small := func(name string, bounds fence.Bounds, faults fence.Faults) Scenario {
+		s := Default()
+		s.Name, s.Source, s.Bounds, s.Faults = name, "the scenario "+name, bounds, faults
+		s.Design.Advice, s.Faults.Background = "late-yes", 1
+		return s
+	}
+	yes := []fence.Answer{fence.Yes}
+	return assign([]Scenario{
+		small("one-generation", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes}, fence.Faults{Duplicates: 1, Restarts: fence.Restarts{Log: 1}}),
+		small("every-answer", fence.Bounds{Attempts: 1, Generations: 1, Answers: fence.Default().Bounds.Answers}, fence.Faults{Strays: 1}),
+		small("two-generations", fence.Bounds{Attempts: 1, Generations: 2, Answers: yes}, fence.Faults{Duplicates: 1}),
+		small("two-attempts", fence.Bounds{Attempts: 2, Generations: 1, Answers: yes}, fence.Faults{}),
+	}, assignments)
+}

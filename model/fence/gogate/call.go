@@ -47,11 +47,12 @@ func (in *instance) step(r live.Request) (live.Response, error) {
 		response.Did = strings.Join(slices.DeleteFunc(append(c.did, response.Did), func(s string) bool { return s == "" }), "; ")
 		c.did = nil
 	}
-	if !response.Paused && !response.Blocked {
+	ended := !response.Paused && !response.Blocked
+	if ended {
 		in.calls, in.idle = slices.Delete(in.calls, i, i+1), append(in.idle, c)
 		in.abandonLocks(c)
 	}
-	return response, in.world.Leave()
+	return response, in.world.Leave(ended)
 }
 
 // abandonLocks keeps locked what a call forgot to unlock, without tying it to the call's successor.

@@ -20,9 +20,9 @@ type World interface {
 	Reset() (gate.Gate, error)
 	// Restart returns the gate after a crash, or errors.ErrUnsupported.
 	Restart(context.Context, gate.Gate) (gate.Gate, error)
-	// Enter is told which call is about to take a step, and Leave that the step is over.
+	// Enter is told which call is about to take a step, and Leave that the step, or the whole call, is over.
 	Enter(*Call)
-	Leave() error
+	Leave(ended bool) error
 	// Dump returns as JSON what the gate keeps outside itself, if anything.
 	Dump() (string, error)
 	Close()
@@ -46,7 +46,7 @@ func (Memory) Restart(ctx context.Context, g gate.Gate) (gate.Gate, error) {
 func (Memory) Enter(*Call) {}
 
 // Leave implements World.
-func (Memory) Leave() error { return nil }
+func (Memory) Leave(bool) error { return nil }
 
 // Dump implements World.
 func (Memory) Dump() (string, error) { return "", nil }

@@ -21,6 +21,7 @@ type dumper struct {
 	// met has the pointers and maps so far, because two fields that share one are not two equal fields.
 	met   []reference
 	plans map[reflect.Type]*structPlan
+	maps  int
 	err   error
 }
 
@@ -45,6 +46,13 @@ func (d *dumper) dump(v reflect.Value) (string, error) {
 	d.text, d.met, d.err = d.text[:0], d.met[:0], nil
 	d.value(v)
 	return string(d.text), d.err
+}
+
+// Stateless says that a gate has no field that could hold data.
+func Stateless(g gate.Gate) bool {
+	var d dumper
+	text, _ := d.dump(reflect.ValueOf(g))
+	return d.maps == 0 && text[0] == '{' && strings.Count(text, ":") == strings.Count(text, ":{") // nothing but structs
 }
 
 func (d *dumper) write(text string) { d.text = append(d.text, text...) }
@@ -85,6 +93,8 @@ func (d *dumper) value(v reflect.Value) {
 			d.write(",")
 		}
 		d.end(']')
+	case kind == reflect.Pointer && slices.Contains(plumbing, v.Type().Elem().PkgPath()):
+		d.write("{}")
 	case kind == reflect.Invalid, v.IsNil():
 		d.write("null")
 	case kind == reflect.Interface:
@@ -101,6 +111,7 @@ func (d *dumper) value(v reflect.Value) {
 	case kind == reflect.Pointer:
 		d.value(v.Elem())
 	default:
+		d.maps++
 		d.mapping(v)
 	}
 }

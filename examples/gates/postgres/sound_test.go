@@ -1,0 +1,18 @@
+package postgres
+
+import (
+	"testing"
+
+	"github.com/fencesim/fencesim/harness/fencetest"
+	"github.com/fencesim/fencesim/harness/needs"
+)
+
+func TestOneRow(t *testing.T) {
+	t.Parallel()
+	fencetest.CheckPostgres(t, fencetest.Postgres{URL: needs.Postgres(t), Schema: OneRowSchema}, NewOneRow)
+}
+
+func TestSharedLock(t *testing.T) {
+	t.Parallel()
+	fencetest.CheckPostgres(t, fencetest.Postgres{URL: needs.Postgres(t), Schema: SharedLockSchema}, NewSharedLock)
+}

@@ -1,0 +1,46 @@
+package fencetest
+
+import (
+	"database/sql"
+	"testing"
+
+	"github.com/fencesim/fencesim/model/fence/gate"
+	"github.com/fencesim/fencesim/model/fence/gogate"
+	"github.com/fencesim/fencesim/model/fence/pggate"
+	"github.com/fencesim/fencesim/scenarios"
+)
+
+// Postgres says where a gate on database/sql is checked.
+type Postgres struct {
+	// URL reaches a server as a role that may create databases. All work is done in new ones, which
+	// are dropped afterwards; the database that the URL names is left alone.
+	URL string
+	// Schema is the SQL that creates the gate's tables.
+	Schema string
+	// Ignore lists columns, as "table.column", that decide nothing and never repeat: times and serial ids.
+	Ignore []string
+}
+
+// CheckPostgres is Check for a gate on database/sql. Every statement and every commit is a step,
+// with no Pause in the gate's code. newGate is called again after each restart, on the same tables.
+//
+// With no scenario named, the gate meets one generation with a retry, a duplicate, a stray and a log
+// restart, and then two generations and two attempts with no fault.
+func CheckPostgres[G gate.Gate](t testing.TB, postgres Postgres, newGate func(*sql.DB) G, options ...Option) {
+	t.Helper()
+	onPostgres(t, postgres, newGate, options).check()
+}
+
+// ReplayPostgres is Replay for a gate on database/sql.
+func ReplayPostgres[G gate.Gate](t testing.TB, postgres Postgres, newGate func(*sql.DB) G, steps string, options ...Option) {
+	t.Helper()
+	onPostgres(t, postgres, newGate, options).replay(steps)
+}
+
+func onPostgres[G gate.Gate](t testing.TB, postgres Postgres, newGate func(*sql.DB) G, options []Option) *subject {
+	config := pggate.Config{URL: postgres.URL, Schema: postgres.Schema, Ignore: postgres.Ignore, NewGate: func(db *sql.DB) gate.Gate { return newGate(db) }}
+	s := newSubject(t, func() gogate.World { return pggate.NewWorld(config) }, options)
+	s.supply.SecondPaths, s.supply.Histories, s.supply.Assumes = 1, 30, pggate.Assumes
+	s.defaults, s.replayCall = scenarios.ForDatabases, "fencetest.ReplayPostgres(t, postgres, newGate"
+	return s
+}
