@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/fencesim/fencesim/model/fence"
@@ -26,17 +27,45 @@ type Explorer struct {
 	// turn is held by the one request that may search and use the surveys.
 	turn    chan struct{}
 	surveys map[fence.Design]*survey
+	stepper stepper
+}
+
+// A stepper is a table that no search uses, so a click never waits for one. It is kept between
+// clicks, because a supplied gate is slow to start.
+type stepper struct {
+	sync.Mutex
+	system fence.System
+	table  *sim.Table
+}
+
+func (s *stepper) use(scenario scenarios.Scenario, work func(*sim.Table) error) (err error) {
+	s.Lock()
+	defer s.Unlock()
+	if s.table == nil || s.system.Design != scenario.Design {
+		s.system.Close()
+		s.system = scenario.System()
+		s.table = s.system.Model().Table()
+	}
+	defer func() {
+		if err != nil {
+			s.table = nil // its gate may have stopped making sense
+		}
+	}()
+	defer sim.Recover(&err)
+	return work(s.table)
 }
 
 // NewExplorer returns an explorer that opens at the end of a trace, which may have no steps.
 // The trace must fit its scenario, unless that was changed.
 func NewExplorer(start *scenarios.Trace, checker Checker, timeout time.Duration) (*Explorer, error) {
-	if !start.Scenario.Changed {
-		if _, err := play(start); err != nil {
-			return nil, err
-		}
+	_, err := play(start)
+	if _, misfit := errors.AsType[*sim.ImpossibleStep](err); err != nil && (!misfit || !start.Scenario.Changed) {
+		return nil, err
 	}
-	return &Explorer{start, checker, timeout, make(chan struct{}, 1), map[fence.Design]*survey{}}, nil
+	e := &Explorer{start: start, checker: checker, timeout: timeout, turn: make(chan struct{}, 1), surveys: map[fence.Design]*survey{}}
+	// A supplied gate that cannot start is better told of in the terminal.
+	_, err = e.possibleMoves(scenarios.NewTrace(start.Scenario, nil))
+	return e, err
 }
 
 // A path is where the browser stands: the design choices that it has changed, and its steps.
@@ -59,26 +88,24 @@ func (e *Explorer) trace(p path) (*scenarios.Trace, error) {
 }
 
 // walk sends as much of an order as the design allows.
-func walk(_ context.Context, trace *scenarios.Trace, send func(any)) error {
+func (e *Explorer) walk(_ context.Context, trace *scenarios.Trace, send func(any)) error {
 	var skipped []string
-	replayed, err := play(trace)
-	if _, misfit := errors.AsType[*sim.ImpossibleStep](err); misfit {
-		if trace.Steps, skipped, err = fit(trace); err == nil {
-			replayed, err = play(trace)
+	var replayed playback
+	err := e.stepper.use(trace.Scenario, func(table *sim.Table) (err error) {
+		if trace.Steps, skipped, err = fit(table.Start(), trace.Steps); err == nil {
+			replayed, err = playOn(table, trace)
 		}
-	}
+		return err
+	})
 	if err == nil {
-		send(reports.NewWalk(trace.Scenario, replayed.listing, skipped))
+		send(reports.NewWalk(trace, replayed.listing, skipped))
 	}
 	return err
 }
 
-// fit sorts a trace's steps into those that are possible at their turn and those that are not.
-func fit(trace *scenarios.Trace) (played, skipped []string, err error) {
-	system := trace.Scenario.System()
-	defer system.Close()
-	state := system.Model().Table().Start()
-	for _, name := range trace.Steps {
+// fit sorts steps into those that are possible at their turn and those that are not.
+func fit(state *sim.State, steps []string) (played, skipped []string, err error) {
+	for _, name := range steps {
 		_, err := state.Play([]string{name})
 		if impossible, ok := errors.AsType[*sim.ImpossibleStep](err); ok {
 			i := slices.IndexFunc(impossible.Possible, func(other string) bool { return butForCount(other) == butForCount(name) })

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/model/fence/live"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
@@ -17,24 +19,28 @@ import (
 type position struct {
 	state    *sim.State
 	unbroken sim.Marks
+	// last are the marks of the step that led here.
+	last sim.Marks
 }
 
-func startPosition(table *sim.Table) position { return position{table.Start(), table.Breakable()} }
+func startPosition(table *sim.Table) position {
+	return position{state: table.Start(), unbroken: table.Breakable()}
+}
 
-func (p position) after(step string) (position, sim.Event, error) {
+func (p position) after(step string) (position, error) {
 	state := p.state.Clone()
 	events, err := state.Play([]string{step})
 	if err != nil {
-		return p, sim.Event{}, err
+		return p, err
 	}
-	return position{state, p.unbroken &^ events[0].Marks}, events[0], nil
+	return position{state, p.unbroken &^ events[0].Marks, events[0].Marks}, nil
 }
 
 // follow returns each position from the start to the end of the steps.
 func follow(table *sim.Table, steps []string) ([]position, error) {
 	way := []position{startPosition(table)}
 	for i, step := range steps {
-		next, _, err := way[i].after(step)
+		next, err := way[i].after(step)
 		if err != nil {
 			return nil, err
 		}
@@ -53,8 +59,21 @@ func (p position) key() string {
 
 // A survey is what the searches have learned of one design.
 type survey struct {
-	table *sim.Table
-	known map[string]reports.Outlook // by position
+	system fence.System
+	table  *sim.Table
+	known  map[string]reports.Outlook // by position
+	// verified says that a supplied gate's dumps have stood the test that check puts them to.
+	verified bool
+	// failed is why the table can no longer be trusted, as when a gate has contradicted itself.
+	failed error
+}
+
+func newSurvey(scenario scenarios.Scenario) *survey {
+	system := scenario.SearchSystem()
+	if gate, supplied := system.Gate.(*live.Gate); supplied {
+		gate.NeedsDump = true
+	}
+	return &survey{system: system, table: system.Model().Table(), known: map[string]reports.Outlook{}}
 }
 
 func (s *survey) knownSafe(p position) bool { return s.known[p.key()].Outlook == reports.OutlookSafe }
@@ -69,18 +88,22 @@ func (e *Explorer) inTurn(ctx context.Context, trace *scenarios.Trace, work func
 	}
 	design := trace.Scenario.Design
 	if e.surveys[design] == nil {
-		e.surveys[design] = &survey{trace.Scenario.SearchSystem().Model().Table(), map[string]reports.Outlook{}}
+		e.surveys[design] = newSurvey(trace.Scenario)
 	}
-	way, err := follow(e.surveys[design].table, trace.Steps)
+	s := e.surveys[design]
+	if s.failed != nil {
+		return s.failed
+	}
+	way, err := follow(s.table, trace.Steps)
 	if err != nil {
 		return err
 	}
-	return work(e.surveys[design], way)
+	return work(s, way)
 }
 
 // next sends the steps that are possible after a trace at once, and again with each answer that a search adds.
 func (e *Explorer) next(ctx context.Context, trace *scenarios.Trace, send func(any)) error {
-	prospect, err := possibleMoves(trace)
+	prospect, err := e.possibleMoves(trace)
 	if err != nil {
 		return err
 	}
@@ -99,7 +122,7 @@ func (e *Explorer) next(ctx context.Context, trace *scenarios.Trace, send func(a
 				move.Outlook = prospect.Outlook
 			} else if move.Outlook.Outlook == reports.OutlookSearching {
 				send(prospect)
-				there, _, err := here.after(move.Event.Step)
+				there, err := here.after(move.Event.Step)
 				if err != nil {
 					return err
 				}
@@ -116,31 +139,32 @@ func (e *Explorer) next(ctx context.Context, trace *scenarios.Trace, send func(a
 	})
 }
 
-// possibleMoves has a table of its own, so it waits for no search.
-func possibleMoves(trace *scenarios.Trace) (reports.Prospect, error) {
+// possibleMoves lists the steps after a trace, faults last, with the answers that need no search.
+func (e *Explorer) possibleMoves(trace *scenarios.Trace) (reports.Prospect, error) {
 	searching := reports.Outlook{Outlook: reports.OutlookSearching}
-	prospect := reports.Prospect{Outlook: searching, Moves: []reports.Move{}}
-	system := trace.Scenario.System()
-	defer system.Close()
-	table := system.Model().Table()
-	way, err := follow(table, trace.Steps)
-	if err != nil {
-		return prospect, err
-	}
-	here := way[len(way)-1]
-	for _, step := range here.state.Steps() {
-		move := reports.Move{Event: here.state.Clone().Tell(step), Outlook: searching}
-		var broken []string
-		for i := range (move.Marks & here.unbroken).All() {
-			broken = append(broken, table.Properties[i].Name)
+	moves := []reports.Move{}
+	err := e.stepper.use(trace.Scenario, func(table *sim.Table) error {
+		way, err := follow(table, trace.Steps)
+		if err != nil {
+			return err
 		}
-		if broken != nil {
-			move.Outlook = reports.Outlook{Outlook: reports.OutlookBreaks, Why: "Breaks " + strings.Join(broken, ", ") + "."}
+		here := way[len(way)-1]
+		for _, step := range here.state.Steps() {
+			move := reports.Move{Event: here.state.Clone().Tell(step), Outlook: searching}
+			var broken []string
+			for i := range (move.Marks & here.unbroken).All() {
+				broken = append(broken, table.Properties[i].Name)
+			}
+			if broken != nil {
+				move.Outlook = reports.Outlook{Outlook: reports.OutlookBreaks, Why: "Breaks " + strings.Join(broken, ", ") + "."}
+			}
+			moves = append(moves, move)
 		}
-		prospect.Moves = append(prospect.Moves, move)
-	}
-	slices.SortStableFunc(prospect.Moves, func(a, b reports.Move) int { return cmp.Compare(a.Fault, b.Fault) })
-	return prospect, nil
+		return nil
+	})
+	// By name, since the table's own order depends on what it has met before.
+	slices.SortFunc(moves, func(a, b reports.Move) int { return cmp.Or(cmp.Compare(a.Fault, b.Fault), cmp.Compare(a.Step, b.Step)) })
+	return reports.Prospect{Outlook: searching, Moves: moves}, err
 }
 
 // outlook searches from a position, once. Only a search that covered everything says that it is safe.
@@ -153,14 +177,20 @@ func (e *Explorer) outlook(ctx context.Context, s *survey, from position) (repor
 	found, stopped, err := e.search(ctx, s, from, true)
 	switch {
 	case err != nil:
-		return reports.Outlook{}, err
 	case found.Marks&from.unbroken != 0:
 		outlook.Outlook = reports.OutlookUnsafe
 	case stopped != nil:
 		outlook = reports.Outlook{Outlook: reports.OutlookUnknown, Why: "No answer: " + stopped.Error() + "."}
+	case !s.verified:
+		err = verifyGate(ctx, s.system, s.table, sim.Result{})
+		s.verified = err == nil
 	}
-	s.known[key] = outlook
-	return outlook, nil
+	if err == nil {
+		s.known[key] = outlook
+	} else if ctx.Err() == nil {
+		s.failed = err
+	}
+	return outlook, err
 }
 
 // search looks for the next violation. stopped is the limit that ended it early, if any.
@@ -180,6 +210,9 @@ func (e *Explorer) search(request context.Context, s *survey, from position, noP
 	found, _, err = e.checker.search(ctx, s.table, sim.Options{From: from.state, Until: from.unbroken, NoPaths: noPaths, MaxMemory: e.checker.MaxMemory})
 	if err != nil && request.Err() == nil && isLimit(ctx, err) {
 		return found, err, nil
+	}
+	if err == nil && fence.Supplied(s.table) {
+		return found, gapIn(s.table, found.Marks|from.last), nil
 	}
 	return found, nil, err
 }

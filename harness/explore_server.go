@@ -61,7 +61,7 @@ func (e *Explorer) routes() http.Handler {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		_ = reports.ExplorerPage(w, e.start) // fails only if the browser has left
 	})
-	mux.Handle("POST /walk", e.question(walk))
+	mux.Handle("POST /walk", e.question(e.walk))
 	mux.Handle("POST /next", e.question(e.next))
 	mux.Handle("POST /shortest", e.question(e.shortest))
 	return mux

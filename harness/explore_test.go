@@ -53,7 +53,7 @@ func stepsToViolation(from position) int {
 		var next []position
 		for _, here := range level {
 			for _, step := range here.state.Steps() {
-				there := position{here.state.Clone(), here.unbroken}
+				there := position{state: here.state.Clone(), unbroken: here.unbroken}
 				if there.state.Do(step, nil)&here.unbroken != 0 {
 					return depth
 				}
@@ -78,7 +78,7 @@ func TestExplorerAnswersMatchAPlainSearch(t *testing.T) {
 		here := startPosition(table)
 		for n := rapid.IntRange(0, 12).Draw(t, "steps"); n > 0 && len(here.state.Steps()) > 0; n-- {
 			p.Steps = append(p.Steps, rapid.SampledFrom(table.Names(here.state.Steps())).Draw(t, "step"))
-			here, _, _ = here.after(p.Steps[len(p.Steps)-1])
+			here, _ = here.after(p.Steps[len(p.Steps)-1])
 		}
 		want := func(at position) string {
 			switch {
@@ -98,7 +98,7 @@ func TestExplorerAnswersMatchAPlainSearch(t *testing.T) {
 			t.Fatalf("got %v, want %s", last.Outlook, want(here))
 		}
 		for _, move := range last.Moves {
-			if there, _, _ := here.after(move.Step); move.Outlook.Outlook != want(there) {
+			if there, _ := here.after(move.Step); move.Outlook.Outlook != want(there) {
 				t.Fatalf("after %s: got %v, want %s", move.Step, move.Outlook, want(there))
 			}
 		}

@@ -26,9 +26,11 @@ type pageChoice struct {
 // ExplorerPage writes the explorer's page, which opens at the end of the trace.
 func ExplorerPage(w io.Writer, trace *scenarios.Trace) error {
 	scenario := trace.Scenario
-	explore := pageExplore{Facts: configFacts(scenario.Config)[1:], Steps: trace.Steps}
+	explore := pageExplore{Facts: configFacts(Result{Config: &scenario.Config})[1:], Steps: trace.Steps}
 	if !scenario.Changed {
 		explore.About = oneLine(scenario.About)
+	} else if scenario.Gate != nil {
+		explore.About = "With the supplied gate: " + oneLine(scenario.Gate.Command())
 	}
 	fields := input.Fields(reflect.TypeOf(scenario.Design))
 	for i, choice := range scenario.Design.Choices() {
@@ -47,9 +49,9 @@ type Walk struct {
 	Skipped []string `json:"skipped,omitempty"`
 }
 
-// NewWalk returns the walk whose possible steps make this listing.
-func NewWalk(scenario scenarios.Scenario, listing Listing, skipped []string) Walk {
-	return Walk{listing.onPage(&scenario), skipped}
+// NewWalk returns the walk along a trace, given its listing.
+func NewWalk(trace *scenarios.Trace, listing Listing, skipped []string) Walk {
+	return Walk{listing.onPage(*trace), skipped}
 }
 
 // An Outlook says whether a property that has held so far can still break.

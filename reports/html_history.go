@@ -43,7 +43,7 @@ type pageField struct {
 	Value string `json:"value"`
 }
 
-func (l Listing) onPage(scenario *scenarios.Scenario) pageHistory {
+func (l Listing) onPage(setting scenarios.Trace) pageHistory {
 	h := pageHistory{Title: "History of " + counted(len(l.Steps), "step", "steps"), Breaches: l.Breaches, Command: l.Command, Timeline: timeline(l.Calls)}
 	if len(l.Breaches) > 0 {
 		h.Title = "Counterexample in " + counted(len(l.Steps), "step", "steps")
@@ -54,31 +54,29 @@ func (l Listing) onPage(scenario *scenarios.Scenario) pageHistory {
 	for _, remark := range l.remarks() {
 		h.Notes.add(remark.Label, strings.ReplaceAll(remark.Text, ", or design.", "\nor design."), "")
 	}
-	h.Steps = make([]pageStep, len(l.Steps))
-	names := make([]string, len(l.Steps))
-	var times []float64
+	h.Start, h.Trace, h.Steps = startOf(setting), &setting, []pageStep{}
+	setting.Steps, setting.TimesMS = nil, nil
 	for i, step := range l.Steps {
-		h.Steps[i], names[i] = pageStep{Step: step, Clock: step.when(), Raced: l.raced(i + 1)}, step.Step
-		if step.TimeMS != nil {
-			times = append(times, *step.TimeMS)
+		h.Steps = append(h.Steps, pageStep{Step: step, Clock: step.when(), Raced: l.raced(i + 1)})
+		if setting.Steps = append(setting.Steps, step.Step); step.TimeMS != nil {
+			setting.TimesMS = append(setting.TimesMS, *step.TimeMS)
 		}
-	}
-	if scenario != nil {
-		h.Start, h.Trace = startOf(scenario.Config), scenarios.NewTrace(*scenario, names)
-		h.Trace.TimesMS = times
 	}
 	return h
 }
 
-// startOf is the same for every gate, which starts empty.
-func startOf(config fence.Config) (start pageStart) {
+// startOf needs no supplied gate, since every gate starts empty. But one may keep no count of compensations.
+func startOf(trace scenarios.Trace) (start pageStart) {
+	config := trace.Scenario.Config
 	if config.Bounds.Attempts*config.Bounds.Generations > maxDescribed {
 		return start
 	}
 	table := fence.System{Config: config}.Model().Table()
 	for _, part := range table.Parts {
 		for _, field := range part.Describe(0) {
-			start.Fields = append(start.Fields, pageField{part.Node, field.Name, field.Value})
+			if !trace.SuppliedGate || !strings.HasSuffix(field.Name, ".compensations") {
+				start.Fields = append(start.Fields, pageField{part.Node, field.Name, field.Value})
+			}
 		}
 	}
 	for _, message := range table.Start().Network {

@@ -81,7 +81,7 @@ func (r Result) onPage() pageResult {
 	p.Figures.add("Histories "+map[bool]string{true: "drawn", false: "covered"}[r.sampled()], grouped(r.Histories), "")
 	p.Figures.add("States", grouped(r.States), "")
 	if r.Config != nil {
-		p.Facts = configFacts(*r.Config)
+		p.Facts = configFacts(r)
 		p.Figures = slices.Insert(p.Figures, 0, p.Facts[0])
 	}
 	if r.Verdict == Violated && r.Expect == nil && p.About != "" {
@@ -89,10 +89,11 @@ func (r Result) onPage() pageResult {
 		p.Facts, p.About = slices.Insert(p.Facts, 0, pageFact{Name: "About", Value: p.About}), ""
 	}
 	p.Facts.add("Covered", r.coverage(), "")
+	p.Facts.add("Assumes", strings.Join(r.Assumes, "\n"), "")
 	p.Facts.add("Engine", r.Engine, "")
 
 	for _, listing := range r.Listings {
-		p.Histories = append(p.Histories, listing.onPage(r.scenarioOf(listing)))
+		p.Histories = append(p.Histories, listing.onPage(r.settingOf(listing)))
 	}
 	p.addSimulation(r)
 	p.addAudit(r)
@@ -114,11 +115,11 @@ func (r Result) onPage() pageResult {
 
 // lead is the result in one sentence.
 func (r Result) lead() string {
-	broken, held := len(r.Named(Violated)), len(r.Named(Holds))
+	broken, held := r.Named(Violated), len(r.Named(Holds))
 	var sentences []string
 	switch {
-	case broken > 0:
-		sentences = append(sentences, fmt.Sprintf("%d of %d properties %s.", broken, len(r.Properties), map[bool]string{true: "breaks", false: "break"}[broken == 1]))
+	case len(broken) > 0:
+		sentences = append(sentences, fmt.Sprintf("It breaks %d of %d properties: %s.", len(broken), len(r.Properties), strings.Join(broken, ", ")))
 	case r.Verdict != Holds:
 	case r.sampled():
 		sentences = append(sentences, "These histories were drawn at random, so this is no proof.")
@@ -129,8 +130,8 @@ func (r Result) lead() string {
 	case len(r.Listings) == 1:
 		sentences = append(sentences, "This one history breaks no property.")
 	}
-	if unmet := r.unmetOrders(); len(unmet) > 0 {
-		sentences = append(sentences, counted(len(unmet), "named order", "named orders")+" did not come out as expected.")
+	if len(r.Assumes) > 0 {
+		sentences = append(sentences, "That rests on "+counted(len(r.Assumes), "assumption", "assumptions")+" about the gate, listed below.")
 	}
 	if r.Reason != "" {
 		sentences = append(sentences, capitalized(r.Reason)+".")
@@ -154,11 +155,11 @@ func (a Acceptance) figure() pageFact {
 	return figure
 }
 
-func configFacts(config fence.Config) pageFacts {
+func configFacts(r Result) pageFacts {
 	return pageFacts{
-		{Name: "Design", Value: designPhrase(config.Design)},
-		{Name: "Bounds", Value: boundsPhrase(config.Bounds)},
-		{Name: "Faults", Value: faultsPhrase(config.Faults)},
+		{Name: "Design", Value: r.designPhrase()},
+		{Name: "Bounds", Value: boundsPhrase(r.Bounds)},
+		{Name: "Faults", Value: faultsPhrase(r.Faults)},
 	}
 }
 
@@ -180,17 +181,16 @@ func (r Result) propertyClaim(property Property, histories []pageHistory) pageCl
 	return claim
 }
 
-// scenarioOf returns the scenario in which a listing was played, or nil if it was recorded.
-func (r Result) scenarioOf(listing Listing) *scenarios.Scenario {
+// settingOf returns a trace that says where a listing was played. Its steps may be others.
+func (r Result) settingOf(listing Listing) scenarios.Trace {
 	for _, property := range r.Properties {
+		// A counterexample may have been shrunk to smaller bounds.
 		if property.Trace != nil && len(listing.Breaches) > 0 && listing.Breaches[0].Property == property.Name {
-			return &property.Trace.Scenario
+			return *property.Trace
 		}
 	}
-	if r.Config == nil {
-		return nil
-	}
-	return &scenarios.Scenario{Format: scenarios.Format, Name: r.Scenario, Config: *r.Config}
+	scenario := scenarios.Scenario{Format: scenarios.Format, Name: r.Scenario, Config: *r.Config}
+	return scenarios.Trace{Format: scenarios.Format, Scenario: scenario, SuppliedGate: r.SuppliedGate}
 }
 
 func (p *pageResult) addOrder(r Result, order Order) {
@@ -199,7 +199,7 @@ func (p *pageResult) addOrder(r Result, order Order) {
 	switch {
 	case order.Listing != nil:
 		claim.History = len(p.Histories)
-		p.Histories = append(p.Histories, order.Listing.onPage(r.scenarioOf(Listing{})))
+		p.Histories = append(p.Histories, order.Listing.onPage(r.settingOf(Listing{})))
 		p.Histories[claim.History].Folded = order.Verdict != Violated
 	case order.Impossible != "" && order.Verdict != Inconclusive:
 		claim.Status = "not possible"

@@ -15,7 +15,7 @@ func (p *pageResult) addSimulation(r Result) {
 		measured.Facts.add(capitalized(fact[0]), fact[1], "")
 	}
 	if s.Figures != nil {
-		p.Figures.add("Violation rate", percentOf(s.Any.Rate), s.Any.bounds())
+		p.Figures.add("Violation rate", percentOf(s.Any.Rate), "of the timed ones")
 		if latency := s.Figures.SealLatency; len(latency.Histogram) > 0 {
 			p.Exhibits = append(p.Exhibits, latencyHistogram(latency))
 		}
@@ -51,9 +51,7 @@ func (p *page) addComparison(report Report) {
 	p.Summary = strings.Join(parts, ", ")
 
 	header, rows := report.comparisonTable()
-	// The notes on single rows are told by the results below the table.
-	notes := report.comparisonNotes()
-	table := pageExhibit{Title: "Side by side", Note: strings.Join(notes[max(0, len(notes)-2):], " "), Header: header}
+	table := pageExhibit{Title: "Side by side", Note: strings.Join(report.comparisonNotes(), "\n"), Header: header}
 	for i, row := range rows {
 		cells := pageCells(row...)
 		cells[1+len(report.Comparison.Keys)].Verdict = cmp.Or(report.Comparison.Rows[i].Exhaustive, NotChecked)

@@ -18,7 +18,7 @@ import (
 )
 
 // patience is how long a test waits for the page. It is no speed target.
-const patience = 8 * time.Second
+const patience = 30 * time.Second
 
 var chromium struct {
 	once sync.Once

@@ -1,4 +1,4 @@
-/** @import { Breach, History, Step } from "./types" */
+/** @import { Breach, Step } from "./types" */
 import { el, icon } from "./dom.js";
 
 /** The lifelines, from the left. All but the planner are failure domains. */
@@ -39,14 +39,22 @@ function arrow(step) {
 /** @param {Step} step */
 function action(step) {
   const words = step.kind === "restart" ? [icon("restart"), "restart"] : [step.input, step.fault && el("b", { class: "tag fault" }, "fault")];
-  return el("span", { class: "action", style: `left:${lifeline(step.to)}%` }, words);
+  const half = `${(step.input?.length ?? 0) / 2}ch + 6px`; // a long name stays within the lifelines' columns
+  return el("span", { class: "action", style: `left:clamp(${half}, ${lifeline(step.to)}%, 100% - (${half}))` }, words);
 }
+
+/**
+ * Whether what a supplied gate did is too long for the column of effects.
+ * @param {Step} step
+ */
+const needsOwnLine = ({ did = "" }) => did.length > 40;
 
 /** @param {Step} step */
 function effects(step) {
   return el(
     "div",
     { class: "effects" },
+    step.did && !needsOwnLine(step) && el("b", {}, step.did),
     step.returns && el("span", { class: "returns" }, "returns ", el("b", {}, step.returns)),
     (step.changes ?? []).map(({ field, before, after }) => el("span", {}, `${field} ${before} → `, el("b", {}, after))),
   );
@@ -63,23 +71,23 @@ function callout(breach) {
 }
 
 /**
- * One row for each step, with a message drawn where it arrives.
- * @param {History} history
+ * A step's row. A message is drawn where it arrives.
+ * @param {Step} step
+ * @param {number} number
+ * @param {Breach[]} breaches
  */
-export function diagramRows(history) {
-  return history.steps.map((step, i) => {
-    const breaches = (history.breaches ?? []).filter((breach) => breach.step === i + 1);
-    const classes = ["step", step.kind, step.fault && "faulty", step.raced && "raced", step.named && "named", breaches.length > 0 && "breaking"];
-    return el(
-      "li",
-      { class: classes.filter(Boolean).join(" "), "data-number": i + 1, "data-nodes": `${step.from ?? ""} ${step.to}` },
-      el("div", { class: "number" }, String(i + 1), step.raced && el("b", { class: "tag race" }, "raced"), step.named && el("b", { class: "tag" }, "named"), step.clock && el("small", {}, step.clock)),
-      el("div", { class: "lanes" }, el("span", { class: "unseen" }, route(step)), step.from ? arrow(step) : action(step)),
-      effects(step),
-      (step.details ?? []).map((detail) => el("pre", { class: "detail" }, detail)),
-      breaches.map(callout),
-    );
-  });
+export function diagramRow(step, number, breaches) {
+  const classes = ["step", step.kind, step.fault && "faulty", step.raced && "raced", step.named && "named", breaches.length > 0 && "breaking"];
+  const tags = [step.raced && el("b", { class: "tag race" }, "raced"), step.named && el("b", { class: "tag" }, "named")];
+  return el(
+    "li",
+    { class: classes.filter(Boolean).join(" "), "data-number": number, "data-nodes": `${step.from ?? ""} ${step.to}` },
+    el("div", { class: "number" }, String(number), tags, step.clock && el("small", {}, step.clock)),
+    el("div", { class: "lanes" }, el("span", { class: "unseen" }, route(step)), step.from ? arrow(step) : action(step)),
+    effects(step),
+    needsOwnLine(step) && el("pre", { class: "detail" }, step.did),
+    breaches.map(callout),
+  );
 }
 
 /**

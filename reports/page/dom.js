@@ -58,7 +58,7 @@ const iconPaths = {
   inconclusive: ring + "M6.2 6.3a1.8 1.8 0 1 1 2.7 1.6q-.9.4-.9 1.2M8 11.4v.1",
   "not-checked": ring + "M5.2 8h5.6",
   warning: "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.4v.1",
-  searching: "M8 1.5a6.5 6.5 0 1 1-6.5 6.5",
+  searching: "M3.5 8h.1M8 8h.1M12.5 8h.1",
   restart: "M13 8a5 5 0 1 1-1.6-3.7M12 1.5v3.2H8.8",
   cross: "M3.5 3.5l9 9m0-9l-9 9",
   first: "M4 3.5v9M12 3.5L7.5 8l4.5 4.5",

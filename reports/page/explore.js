@@ -100,7 +100,9 @@ export class Explorer {
     try {
       await task(signal);
     } catch (error) {
-      if (!signal.aborted) this.notice.textContent = /** @type {Error} */ (error).message;
+      if (signal.aborted) return;
+      this.notice.textContent = /** @type {Error} */ (error).message;
+      this.moves.giveUp();
     }
   }
 
@@ -142,7 +144,10 @@ export class Explorer {
     /** @param {string[]} steps */
     const leaves = (steps) => steps.findIndex((step, i) => step !== next[i]);
     const left = next === this.path.steps ? [] : [this.steps];
-    this.branches = [...left, ...this.branches].filter((steps) => leaves(steps) >= 0).slice(0, mostBranches);
+    const all = [...left, ...this.branches];
+    /** @type {(steps: string[], i: number) => boolean} */
+    const partOfAnother = (steps, i) => all.some((other, j) => (other.length > steps.length || j < i) && steps.every((step, k) => step === other[k]));
+    this.branches = all.filter((steps, i) => leaves(steps) >= 0 && !partOfAnother(steps, i)).slice(0, mostBranches);
     const buttons = this.branches.map((steps) => {
       const click = () => this.walk({ design: this.path.design, steps }, Infinity);
       return el("button", { title: steps.join("; "), click }, `at step ${leaves(steps) + 1}, `, el("code", {}, steps[leaves(steps)]), ` (${counted(steps.length, "step")})`);

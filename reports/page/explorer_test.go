@@ -141,21 +141,25 @@ func TestExplorerOpensALongTraceAtItsEnd(t *testing.T) {
 	page.shows(".position", "Step 501 of 501")
 }
 
-// BenchmarkExplorerClick times a click on a possible step until the steps after it are offered.
+// BenchmarkExplorerClick times a click on a new step until it is drawn and the steps after it are offered.
 func BenchmarkExplorerClick(b *testing.B) {
-	short := longTrace()
-	short.Steps = short.Steps[:9]
-	for _, trace := range []*scenarios.Trace{short, longTrace()} {
-		b.Run(fmt.Sprint(len(trace.Steps), "-steps"), func(b *testing.B) {
-			page := newTab(b, serve(b, trace, 0))
-			page.counts(`.take[value="restart lane"]`, 1)
+	for name, start := range map[string]func(*testing.B) *scenarios.Trace{
+		"default-scenario": func(*testing.B) *scenarios.Trace { return bundled("sound") },
+		"500-steps":        func(*testing.B) *scenarios.Trace { return longTrace() },
+		"python-gate":      func(b *testing.B) *scenarios.Trace { return withPythonGate(b, pythonGates+"/faulty.py") },
+	} {
+		b.Run(name, func(b *testing.B) {
+			page := newTab(b, serve(b, start(b), 0))
+			page.await(`document.querySelector(".take") !== null`, "true")
+			const click = `new Promise(done => {
+				new MutationObserver(() => done(document.body.offsetHeight > 0)).observe(document.querySelector(".moves"), { childList: true });
+				document.querySelector(%q).click();
+			})`
 			for b.Loop() {
-				evaluate[bool](page, `new Promise(done => {
-					const moves = document.querySelector(".moves"), all = moves.querySelectorAll(".take[value^=restart]:not(.taken > *)");
-					const offered = () => new Promise(then => new MutationObserver(then).observe(moves, { childList: true }));
-					offered().then(() => done(document.body.offsetHeight > 0));
-					all[0].click();
-				})`)
+				evaluate[bool](page, fmt.Sprintf(click, "li:not(.taken) > .take"))
+				b.StopTimer()
+				evaluate[bool](page, fmt.Sprintf(click, ".back"))
+				b.StartTimer()
 			}
 		})
 	}

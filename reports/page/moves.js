@@ -4,7 +4,7 @@ import { el, fill, icon } from "./dom.js";
 
 /** @type {Record<Outlook, { shape: Parameters<typeof icon>[0], word: string, sentence: string }>} */
 const outlooks = {
-  searching: { shape: "searching", word: "", sentence: "Searching for a violation…" },
+  searching: { shape: "searching", word: "searching", sentence: "Searching for a violation…" },
   safe: { shape: "holds", word: "safe", sentence: "No violation can follow." },
   unsafe: { shape: "warning", word: "can break", sentence: "A violation can still follow." },
   breaks: { shape: "violated", word: "breaks", sentence: "This step breaks a property." },
@@ -21,6 +21,14 @@ export class Moves {
   /** Marks the steps as those of a place that the cursor has left. */
   expire() {
     this.element.ariaBusy = "true";
+  }
+
+  /** Ends the wait for answers that will not come. */
+  giveUp() {
+    for (const waiting of [this.summary, ...this.answers].filter(({ dataset }) => dataset.outlook === "searching")) {
+      waiting.dataset.outlook = "unknown";
+      fill(waiting, icon("inconclusive"), waiting === this.summary ? outlooks.unknown.sentence : outlooks.unknown.word);
+    }
   }
 
   searchingWay() {

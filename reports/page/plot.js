@@ -9,13 +9,30 @@ const dashes = ["none", "6 3", "2 3", "8 3 2 3"];
 const colours = 6;
 
 /**
- * Round values from 0 to at least `most`.
- * @param {number} most
+ * The values of the grid lines, from 0 up. Rates that lie far apart get powers of ten, so that a rare one is not taken for none.
+ * @param {Plot} plot
  */
-function gridValues(most) {
+function gridValues({ bars, series = [], unit }) {
+  const points = series.flatMap((one) => one.points);
+  const most = Math.max(...(bars?.map((bar) => bar.value) ?? points.map((point) => point.high))) || 1;
+  const least = Math.min(...points.map((point) => point.value || Infinity));
+  if (unit === "%" && most > 20 * least) {
+    const lowest = Math.floor(Math.log10(least));
+    return [0, ...Array.from({ length: Math.ceil(Math.log10(most)) - lowest + 1 }, (_, i) => 10 ** (lowest + i))];
+  }
   const power = 10 ** Math.floor(Math.log10(most / 5));
   const gap = power * ([1, 2, 2.5, 5].find((factor) => factor * power >= most / 5) ?? 10);
   return Array.from({ length: Math.ceil(most / gap) + 1 }, (_, i) => i * gap);
+}
+
+/**
+ * How many grid lines up a value lies.
+ * @param {number} value
+ * @param {number[]} grid
+ */
+function gridPlace(value, grid) {
+  const logarithmic = grid[2] > 5 * grid[1];
+  return logarithmic && value > grid[1] ? 1 + Math.log10(value / grid[1]) : value / grid[1];
 }
 
 /**
@@ -44,13 +61,15 @@ function tickLabel(x, text, slanted = false) {
  */
 function histogram({ bars = [], marks = [] }, y) {
   const least = bars[0].from || bars[0].to / 2;
-  const [from, to] = [Math.log10(least) - 0.15, Math.log10(bars[bars.length - 1].to) + 0.15];
+  const most = bars[bars.length - 1].to;
+  const margin = Math.max(0.15, 1 - Math.log10(most / least) / 2); // at least two powers of ten in all
+  const [from, to] = [Math.log10(least) - margin, Math.log10(most) + margin];
   /** @param {number} ms */
-  const x = (ms) => frame.left + ((Math.log10(Math.max(ms, least)) - from) / (to - from)) * (frame.right - frame.left);
+  const x = (ms) => frame.left + ((Math.log10(ms || least) - from) / (to - from)) * (frame.right - frame.left);
   const ticks = [];
   for (let power = Math.floor(from); power < to; power++) {
-    const factors = to - from > 3.5 ? [1] : to - from > 1 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 7];
-    ticks.push(...factors.map((factor) => factor * 10 ** power).filter((ms) => ms >= least && Math.log10(ms) <= to));
+    const factors = to - from > 3.5 ? [1] : [1, 2, 5];
+    ticks.push(...factors.map((factor) => factor * 10 ** power).filter((ms) => Math.log10(ms) >= from && Math.log10(ms) <= to));
   }
   return [
     ...ticks.map((ms) => tickLabel(x(ms), quantity(ms, "ms"))),
@@ -114,13 +133,13 @@ function legend({ series = [], joined }) {
 /** @param {Plot} plot */
 export function drawPlot(plot) {
   const { width, left, right, top, base } = frame;
-  const { ticks = [], series = [], bars } = plot;
+  const { ticks = [], bars } = plot;
   const longest = Math.max(0, ...ticks.map((tick) => tick.length));
   const slanted = longest * 6 * ticks.length > right - left;
   const height = frame.height + (slanted ? Math.min(longest, 24) * 3.2 : 0);
-  const grid = gridValues(Math.max(...(bars?.map((bar) => bar.value) ?? series.flatMap(({ points }) => points.map((point) => point.high)))) || 1);
+  const grid = gridValues(plot);
   /** @param {number} value */
-  const y = (value) => base - (value / grid[grid.length - 1]) * (base - top);
+  const y = (value) => base - (gridPlace(value, grid) / (grid.length - 1)) * (base - top);
   const drawing = svg(
     "svg",
     { class: "plot", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${plot.y} against ${plot.x}` },

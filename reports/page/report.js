@@ -49,10 +49,10 @@ function exhibitCard(exhibit) {
     "section",
     { class: rows ? "card exhibit wide" : "card exhibit" },
     el("h3", {}, title),
+    rows && table(exhibit),
     note && el("p", { class: "note" }, note),
     facts && factList(facts),
     plot && drawPlot(plot),
-    rows && table(exhibit),
   );
 }
 

@@ -51,7 +51,7 @@ const cursorInSight = `(() => {
 
 func TestReportOfACounterexample(t *testing.T) {
 	page := newTab(t, saved(t, checked("check-then-append")))
-	page.shows("h1, .lead", "check-then-append violated, as expected | 2 of 8 properties break.")
+	page.shows("h1, .lead", "check-then-append violated, as expected | It breaks 2 of 8 properties: sealed-auth-count-unchanged, linearizable.")
 	page.shows(".figures > :nth-child(2) dd", "below 1150 of 162 generations with a late label kept their count")
 	page.shows(".properties .violated .status", "broken in 10 steps | broken in 10 steps")
 	page.counts(".properties .holds", 6)

@@ -115,7 +115,8 @@ export interface Step {
   raced?: boolean;
   /** Whether it is one of the events of a named order. */
   named?: boolean;
-  details?: string[];
+  /** What a supplied gate did, such as its SQL. */
+  did?: string;
 }
 
 export interface Breach {

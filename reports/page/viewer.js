@@ -1,11 +1,23 @@
 /** @import { History } from "./types" */
-import { diagramHead, diagramRows, faultWord, nodeNames, route } from "./diagram.js";
+import { diagramHead, diagramRow, faultWord, nodeNames, route } from "./diagram.js";
 import { el, fill, icon } from "./dom.js";
 import { sentAt, statePanel } from "./state.js";
 import { timeline } from "./timeline.js";
 
+// The browser skips the blocks that are out of sight, so a step costs about the same in a history of any length.
+const rowsInBlock = 20;
+
 /** @type {Viewer[]} */
 const viewers = [];
+
+/**
+ * @param {History} history
+ * @param {number} i
+ * @returns {Parameters<typeof diagramRow>}
+ */
+function rowData({ steps, breaches = [] }, i) {
+  return [steps[i], i + 1, breaches.filter(({ step }) => step === i + 1)];
+}
 
 /** A history as a sequence diagram with a cursor, beside the state at the cursor. The report and the explorer share it. */
 export class Viewer {
@@ -40,7 +52,7 @@ export class Viewer {
       el("button", { class: "save", click: () => this.save(name) }, "Save trace"),
     );
     this.head = diagramHead((node) => this.focusOn(node));
-    this.list = el("ol", { class: "steps", click: (event) => this.pick(event) });
+    this.list = el("div", { class: "steps", click: (event) => this.pick(event) });
     const bands = el("div", { class: "bands" }, nodeNames.map(() => el("div")));
     this.diagram = el("div", { class: "diagram", tabindex: 0, role: "group", "aria-label": "Sequence diagram" }, el("div", { class: "sheet" }, bands, this.head, this.list));
     this.told = el("div", { class: "told", "aria-live": "polite" });
@@ -65,9 +77,16 @@ export class Viewer {
    */
   show(history, at) {
     if (history.timeline !== this.history.timeline) fill(this.timeline, history.timeline && timeline(history.timeline));
+    // The rows that both histories begin with stay, so a click costs no more in a long one.
+    const differs = this.rows.findIndex((_, i) => JSON.stringify(rowData(this.history, i)) !== JSON.stringify(rowData(history, i)));
+    for (const row of this.rows.splice(differs < 0 ? Infinity : differs)) row.remove();
+    for (const block of this.list.querySelectorAll("ol:empty")) block.remove();
+    for (let i = this.rows.length; i < history.steps.length; i++) {
+      if (i % rowsInBlock === 0) this.list.append(el("ol", { start: i + 1 }));
+      this.rows.push(diagramRow(...rowData(history, i)));
+      this.list.lastElementChild?.append(this.rows[i]);
+    }
     this.history = history;
-    this.rows = diagramRows(history);
-    fill(this.list, this.rows);
     this.exports.hidden = !history.trace || this.rows.length === 0;
     this.filter();
     this.move(at);
@@ -109,7 +128,7 @@ export class Viewer {
   reveal() {
     const row = this.rows[this.at - 1];
     if (row?.hidden) return;
-    const top = row ? row.offsetTop : 0;
+    const top = row ? row.getBoundingClientRect().top - this.list.getBoundingClientRect().top : 0;
     const bottom = top + (row?.offsetHeight ?? 0) + this.head.offsetHeight;
     const margin = 48;
     this.diagram.scrollTop = Math.min(top - margin, Math.max(this.diagram.scrollTop, bottom + margin - this.diagram.clientHeight));
@@ -145,6 +164,7 @@ export class Viewer {
   }
 
   filter() {
+    this.list.classList.toggle("filtered", this.only !== "");
     for (const head of this.head.querySelectorAll("button")) head.setAttribute("aria-pressed", String(head.value === this.only));
     for (const row of this.rows) row.hidden = !row.dataset.nodes?.includes(this.only);
   }

@@ -1,0 +1,43 @@
+package page_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/harness/needs"
+	"github.com/fencesim/fencesim/scenarios"
+)
+
+const pythonGates = "../../examples/gates/python"
+
+func withPythonGate(t testing.TB, script string, assignments ...string) *scenarios.Trace {
+	needs.Program(t, "python3")
+	t.Setenv("PYTHONPATH", pythonGates)
+	gate := harness.CommandGate(t.Context(), `python3 -B "`+script+`"`, time.Minute)
+	t.Cleanup(gate.Close)
+	return scenarios.NewTrace(must(must(bundled("check-then-append").Scenario.With(assignments...)).WithGate(gate)), nil)
+}
+
+func TestExplorerOfASuppliedGate(t *testing.T) {
+	page := newTab(t, serve(t, withPythonGate(t, pythonGates+"/faulty.py"), 0))
+	page.shows(".design small", "seal | advice | writers")
+	page.offers("deliver open(g1): unsafe", "seal-timer(g1): safe")
+	page.click(".shortest")
+	page.shows(".breaking .action", "resume label(g1, yes)")
+	page.await(`/pauses at line \d+/.test(document.querySelector(".steps").textContent)`, "true")
+	if !page.savedTrace().SuppliedGate {
+		t.Error("the saved trace does not say that it needs a gate")
+	}
+}
+
+func TestExplorerNeverCallsAGateThatDeclinesARestartSafe(t *testing.T) {
+	script := filepath.Join(t.TempDir(), "gate.py")
+	if err := os.WriteFile(script, []byte("import sound, fencegate\ndel sound.Gate.restart\nfencegate.serve(sound.Gate)\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	page := newTab(t, serve(t, withPythonGate(t, script, "faults.restarts.log=1"), 0))
+	page.offers("deliver open(g1): unknown", "restart log: unknown", "seal-timer(g1): unknown")
+}

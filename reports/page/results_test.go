@@ -1,0 +1,75 @@
+package page_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/reports"
+	"github.com/fencesim/fencesim/scenarios"
+)
+
+func scenario(name string) scenarios.Scenario { return must(scenarios.Bundled(name)) }
+
+func TestReportExplainsACounterexample(t *testing.T) {
+	page := newTab(t, saved(t, checked("check-then-append")))
+	page.shows(".raced :is(.label, .action)", "seal(g1) | append(g1, yes)")
+	for _, remark := range []string{"no fault is needed", "design.fence=at-append", "overtook"} {
+		page.await(fmt.Sprintf(`document.querySelector(".history > .facts").textContent.includes(%q)`, remark), "true")
+	}
+
+	// A named order that came out as expected stays folded until it is asked for.
+	page.counts(".viewer", 1)
+	page.click(".orders .link")
+	page.shows(".history:has(:focus) :is(h3, .named .label)", "Order: seal, yes | seal(g1) | label(g1, yes)")
+}
+
+func TestReportOfANamedOrder(t *testing.T) {
+	page := newTab(t, saved(t, must(harness.Run(t.Context(), []scenarios.Scenario{scenario("sound")}, []string{"seal, yes"}))))
+	page.shows(".history > .facts > *", "seal | → 0 | yes | → reject (stale drop, the record is sealed)")
+	page.shows(".lead", "This one history breaks no property.")
+	if replayed := must(harness.Replay(page.savedTrace())); replayed.Verdict != reports.Holds {
+		t.Errorf("the saved order is %s", replayed.Verdict)
+	}
+}
+
+func TestReportOfASimulation(t *testing.T) {
+	simulator := harness.Simulator{Runs: 2000, Seed: 1}
+	result := must(simulator.Simulate(t.Context(), scenario("wait-for-label")))
+	page := newTab(t, saved(t, only(result)))
+	histogram := result.Simulation.Figures.SealLatency.Histogram
+	page.counts(".plot .bar", len(histogram))
+	fullest := 0
+	for i, bucket := range histogram {
+		if bucket.Count > histogram[fullest].Count {
+			fullest = i
+		}
+	}
+	page.await(`(heights => heights.indexOf(Math.max(...heights)))([...document.querySelectorAll(".bar")].map(bar => bar.height.baseVal.value))`, fmt.Sprint(fullest))
+	page.counts(".step .number small", len(result.Listings[0].Steps))
+
+	page = newTab(t, saved(t, only(must(simulator.Simulate(t.Context(), scenario("sound"))))))
+	page.shows(".headline, .lead", "no violation in 2,000 histories | These histories were drawn at random, so this is no proof.")
+	page.shows(".properties .status", strings.Repeat("not seen to break | ", 7)+"not seen to break")
+}
+
+func TestReportOfAComparison(t *testing.T) {
+	base := scenario("no-fence")
+	base.Name = hostile
+	variations := []string{"design.fence=none,at-append", "timing.seal=250ms,1s,4s"}
+	page := newTab(t, saved(t, must(harness.Simulator{Runs: 2000, Seed: 1}.Compare(t.Context(), []scenarios.Scenario{base}, variations))))
+	page.shows("h1", "6 designs 3 hold, 3 violated")
+	page.shows(".exhibit h3", "Side by side | Violation rate by timing.seal | Seal latency by timing.seal")
+	page.shows("td .verdict", "violated | violated | violated | holds | holds | holds")
+	page.shows("tr:first-child td:first-child", hostile)
+	page.shows(".exhibit:nth-child(2) .legend li", "design.fence=none | design.fence=at-append")
+	page.wasNotHacked()
+
+	// A longer timer makes the violation rarer and the seal slower. The sound design lies on the axis.
+	const trend = `[...document.querySelectorAll(".exhibit:nth-child(%d) .plot .series-%d .marker")].map(m => m.getBoundingClientRect().top)
+		.map((y, i, all) => ["up", "level", "down"][1 + Math.sign(y - all[i - 1])]).slice(1)`
+	page.await(fmt.Sprintf(trend, 2, 0), "down,down")
+	page.await(fmt.Sprintf(trend, 2, 1), "level,level")
+	page.await(fmt.Sprintf(trend, 3, 0), "up,up")
+}
