@@ -87,7 +87,10 @@ func (s *search[K]) graph() *graph {
 			g.first[i] = base + len(batch)
 			batch, g.quiet[i] = s.expand(batch, at(v.pages, i).key, uint32(i))
 		}
-		v.locate(batch, func(_ int, cell uint64) { g.edges = append(g.edges, edge{to: index[cell]}) })
+		v.locate(batch, func(_ int, cell uint64) { g.edges = append(g.edges, edge{to: uint32(cell)}) })
+		for j := base; j < len(g.edges); j++ { // in a loop of their own, the cache misses overlap
+			g.edges[j].to = index[g.edges[j].to]
+		}
 		for _, m := range s.marked {
 			e := &g.edges[base+m.at]
 			if e.tally = g.tally(e.tally, m.findings, ratio); m.marks&sim.Halt != 0 {
@@ -176,14 +179,17 @@ func (g *graph) sum(order []uint32, observer int, scratch []uint, width int, pol
 		}
 		for _, e := range g.edges[g.first[state]:g.first[state+1]] {
 			next := row(e.to)
-			for term, source := range sources[e.tally] {
-				var carry uint
-				for w := 0; source >= 0 && w < width; w++ {
-					own[term*width+w], carry = bits.Add(own[term*width+w], next[source*width+w], carry)
+			if e.tally == 0 {
+				add(own, next) // no term is above all, so none carries into the next
+			} else {
+				for term, source := range sources[e.tally] {
+					if source >= 0 {
+						add(own[term*width:][:width], next[source*width:])
+					}
 				}
-				if carry != 0 {
-					return sums, false
-				}
+			}
+			if own[all*width+width-1]>>(bits.UintSize-1) != 0 {
+				return sums, false
 			}
 		}
 	}
@@ -195,4 +201,11 @@ func (g *graph) sum(order []uint32, observer int, scratch []uint, width int, pol
 		sums[term] = new(big.Int).SetBits(words)
 	}
 	return sums, true
+}
+
+func add(sum, addend []uint) {
+	var carry uint
+	for i, word := range addend[:len(sum)] {
+		sum[i], carry = bits.Add(sum[i], word, carry)
+	}
 }
