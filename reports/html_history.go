@@ -52,7 +52,7 @@ func (l Listing) onPage(setting scenarios.Trace) pageHistory {
 		h.Notes.add("Broken", breach.Promise, breach.Property)
 	}
 	for _, remark := range l.remarks() {
-		h.Notes.add(remark.Label, strings.ReplaceAll(remark.Text, ", or design.", "\nor design."), "")
+		h.Notes.add(remark.Label, remark.Text, "")
 	}
 	h.Start, h.Trace, h.Steps = startOf(setting), &setting, []pageStep{}
 	setting.Steps, setting.TimesMS = nil, nil

@@ -82,7 +82,9 @@ func (r Result) onPage() pageResult {
 	p.Figures.add("States", grouped(r.States), "")
 	if r.Config != nil {
 		p.Facts = configFacts(r)
-		p.Figures = slices.Insert(p.Figures, 0, p.Facts[0])
+		if p.Figures != nil {
+			p.Figures = slices.Insert(p.Figures, 0, p.Facts[0])
+		}
 	}
 	if r.Verdict == Violated && r.Expect == nil && p.About != "" {
 		// It tells what the author hoped for, which under the verdict would read as a finding.
@@ -206,7 +208,10 @@ func (p *pageResult) addOrder(r Result, order Order) {
 	case r.Engine == EngineRun && len(p.Histories) > 0:
 		claim.History = 0
 	}
-	if p.Orders = append(p.Orders, claim); claim.History < 0 {
+	if r.Engine != EngineRun || claim.History < 0 {
+		p.Orders = append(p.Orders, claim)
+	}
+	if claim.History < 0 {
 		return
 	}
 	history := &p.Histories[claim.History]

@@ -23,9 +23,12 @@ func Open(source string) (*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
-	var keys map[string]any
-	if input.Decode(source, data, &keys) == nil && (keys["steps"] != nil || keys["scenario"] != nil) {
-		return parseTrace(source, data)
+	var document map[string]any
+	_ = input.Decode(source, data, &document) // Parse says what is wrong with it
+	for key := range document {
+		if _, err := input.Choose("key", key, []string{"scenario", "steps"}); err == nil {
+			return parseTrace(source, data)
+		}
 	}
 	scenario, err := Parse(source, data)
 	return NewTrace(scenario, nil), err

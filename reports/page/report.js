@@ -88,7 +88,10 @@ function historyCard(history, name) {
 /** @param {Result} result */
 function resultBody(result) {
   const histories = (result.histories ?? []).map((history) => historyCard(history, result.name));
+  // Where one history is the whole result, it comes before what was judged of it.
+  const [before, after] = result.figures ? [[], histories] : [histories, []];
   return [
+    ...before,
     result.figures && figureList(result.figures),
     el(
       "div",
@@ -98,7 +101,7 @@ function resultBody(result) {
       result.exhibits?.map(exhibitCard),
       result.orders && claimList("Orders", result.orders, histories),
     ),
-    ...histories,
+    ...after,
     result.facts && el("section", { class: "card" }, el("h3", {}, "What was checked"), factList(result.facts)),
   ];
 }
