@@ -23,37 +23,32 @@ type explainer struct {
 }
 
 // explain adds the cause to each counterexample. A limit leaves the verdict alone, and is noted.
-func (c Checker) explain(ctx context.Context, result *reports.Result, scenario scenarios.Scenario, table *sim.Table, found sim.Result) (err error) {
-	defer sim.Recover(&err)
+func (c Checker) explain(ctx context.Context, result *reports.Result, scenario scenarios.Scenario, table *sim.Table, found sim.Result) error {
 	e := explainer{Checker: c, scenario: scenario, broken: found.Marks & table.Breakable(), explanations: map[int]*reports.Explanation{}}
 	if e.broken == 0 || found.Cheapest == nil {
 		return nil
 	}
-	for i := range result.Listings {
-		listing := &result.Listings[i]
-		listing.Race = findRace(table, *listing)
-		e.counterexamples = append(e.counterexamples, stepNames(*listing))
-		for j, breach := range listing.Breaches {
+	for _, listing := range result.Listings {
+		e.counterexamples = append(e.counterexamples, stepNames(listing))
+		for i, breach := range listing.Breaches {
 			for place := range table.Marks(breach.Property).All() {
 				e.explanations[place] = fewestFaults(table, found.Cheapest[place])
-				listing.Breaches[j].Explanation = e.explanations[place]
+				listing.Breaches[i].Explanation = e.explanations[place]
 			}
 		}
 	}
-	if scenario.Gate != nil {
-		return nil // the choices describe the built-in gate
-	}
-	if scenario.Gate == nil { // the fix for a supplied gate lies in its code
+	err := addRaces(table, result.Listings)
+	if err == nil && scenario.Gate == nil { // the choices describe the built-in gate
 		err = e.tryChanges(ctx)
-	}
-	for _, explanation := range e.explanations {
-		explanation.Fixes = append([]reports.Fix{}, slices.SortedStableFunc(slices.Values(explanation.Fixes), reports.Fix.Compare)...)
-		if isLimit(ctx, err) {
-			explanation.CutShort = err.Error()
-		}
 	}
 	if err != nil && !isLimit(ctx, err) {
 		return fmt.Errorf("%s: %w", scenario.Source, err)
+	}
+	for _, explanation := range e.explanations {
+		slices.SortStableFunc(explanation.Fixes, reports.Fix.Compare)
+		if err != nil {
+			explanation.CutShort = err.Error()
+		}
 	}
 	return nil
 }
@@ -69,6 +64,9 @@ func fewestFaults(table *sim.Table, spent []int) *reports.Explanation {
 }
 
 func (e *explainer) tryChanges(ctx context.Context) error {
+	for _, explanation := range e.explanations {
+		explanation.Fixes = []reports.Fix{}
+	}
 	for _, choice := range e.scenario.Design.Choices() {
 		for _, value := range choice.Values {
 			if value == choice.Value {

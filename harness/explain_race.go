@@ -10,10 +10,18 @@ import (
 // maxRunOn ends a run to rest in a model that never comes to one.
 const maxRunOn = 10_000
 
+func addRaces(table *sim.Table, listings []reports.Listing) (err error) {
+	defer sim.Recover(&err)
+	for i, listing := range listings {
+		listings[i].Race = findRace(table, listing)
+	}
+	return nil
+}
+
 // findRace looks at the node where a listing breaks, for its last step that had only to wait for
 // another and nothing would have broken. It plays each such order instead of guessing.
 func findRace(table *sim.Table, listing reports.Listing) *reports.Race {
-	var broken sim.Marks
+	broken := sim.Halt // an order in which a gate breaks down shows nothing
 	for _, breach := range listing.Breaches {
 		broken |= table.Marks(breach.Property)
 	}

@@ -68,7 +68,9 @@ func playOrder(ctx context.Context, scenario scenarios.Scenario, named scenarios
 	}
 	played.Auths = history.Auths
 	for i, outcome := range history.Outcomes {
-		played.Events = append(played.Events, reports.OrderEvent{Event: named.Order[i].String(), Step: outcome.Step, Result: outcome.Result, Why: outcome.Why})
+		played.Events = append(played.Events, reports.OrderEvent{
+			Event: named.Order[i].String(), Step: outcome.Step, Returned: outcome.Returned, Result: outcome.Result, Why: outcome.Why,
+		})
 	}
 	result, err := Replay(scenarios.NewTrace(scenario, history.Steps))
 	return result, played, err

@@ -52,13 +52,13 @@ func mermaidStep(w io.Writer, l Listing, number int) {
 		text += " at " + when
 	}
 	if l.raced(number) {
-		text, band = text+" RACED", racedBand
+		text, band = text+" (raced)", racedBand
 	}
 	var notes []string
 	if step.Returns != "" {
 		result, why, explained := strings.Cut(step.Returns, " (")
 		if notes = append(notes, "returns "+result); explained {
-			notes = append(notes, "("+why)
+			notes = slices.AppendSeq(notes, strings.SplitAfterSeq("("+why, ", "))
 		}
 	}
 	for _, breach := range l.Breaches {

@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -30,6 +31,8 @@ type OrderEvent struct {
 	Event string `json:"event"`
 	// Step is its place in the listing, from 1. It is 0 for an append whose label had already returned.
 	Step int `json:"step,omitempty"`
+	// Returned is the step in which its call returned.
+	Returned int `json:"returned,omitempty"`
 	// Result is accept, duplicate, reject or unfinished for a label, and the count for a seal.
 	Result string `json:"result,omitempty"`
 	Why    string `json:"why,omitempty"`
@@ -61,10 +64,14 @@ func (o Order) outcome() string {
 
 // outcome is the result with its reason.
 func (e OrderEvent) outcome() string {
-	if e.Result == "" || e.Why == "" {
-		return e.Result + e.Why
+	result := e.Result
+	if e.Returned > e.Step+1 {
+		result += fmt.Sprintf(" at step %d", e.Returned)
 	}
-	return e.Result + " (" + e.Why + ")"
+	if result == "" || e.Why == "" {
+		return result + e.Why
+	}
+	return result + " (" + e.Why + ")"
 }
 
 func (r Result) ordersCutShort() bool {

@@ -22,6 +22,9 @@ func (o Order) whyNot(ctx context.Context, config fence.Config, gate fence.Suppl
 	var failure error
 	var furthest int
 	possible := func(changed fence.Config) bool {
+		if failure != nil {
+			return true
+		}
 		s, end, err := o.solve(ctx, changed, gate)
 		if err != nil {
 			failure = err

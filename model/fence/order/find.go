@@ -27,6 +27,8 @@ type History struct {
 type Outcome struct {
 	// Step counts from 1. It is 0 for an event that took no step.
 	Step int
+	// Returned is the step in which its call returned, if it did.
+	Returned int
 	// Result is what its call returned, if it was a label or a seal.
 	Result, Why string
 }
@@ -47,7 +49,7 @@ func Find(ctx context.Context, config fence.Config, gate fence.Supply, order Ord
 
 func (o Order) solve(ctx context.Context, config fence.Config, gate fence.Supply) (s *search, end *visit, err error) {
 	defer sim.Recover(&err)
-	s = &search{plan: plan{Order: o}, resets: config.Design.RepeatOpen == "reset"}
+	s = &search{plan: plan{Order: o}, design: config.Design}
 	if s.appendOf, err = o.appends(); err != nil {
 		return nil, nil, err
 	}
@@ -148,5 +150,7 @@ func (h *History) finish(c call, output any, why string) {
 	outcome := &h.Outcomes[c.event]
 	if outcome.Result, outcome.Why = fmt.Sprint(output), why; output == (linear.Unknown{}) {
 		outcome.Result = Unfinished
+	} else {
+		outcome.Returned = len(h.Steps)
 	}
 }

@@ -54,6 +54,8 @@ func TestFind(t *testing.T) {
 		{"bounds.retries=0 faults.duplicates=0", "no, yes", "reject accept", 14, 1, "restart planner"},
 		{"", "seal, yes, restart planner, yes", "0 reject reject", 15, 0, ""},
 		{"", "yes, seal, yes g2, seal g2", "accept 1 accept 1", 21, 2, ""},
+		{"design.writes=buffered", "restart log, yes", "reject", 8, 0, ""},
+		{"", "classify, classify, yes, yes", "accept duplicate", 15, 1, ""},
 		{"design.writers=shared", "rogue, seal", "0 0", 9, 0, ""},
 		{"bounds.attempts=3", "yes a3, seal a1", "accept 0", 10, 1, "deliver seal(a1.g1)"},
 	} {
@@ -200,11 +202,13 @@ func BenchmarkFind(b *testing.B) {
 		{"impossible", "", "yes, yes, yes, seal, yes g2, yes g2, yes g2, yes g2, seal g2, yes, yes"},
 		{"20 generations", "bounds.generations=20", strings.Join(chain, ",")},
 		{"20 attempts", "bounds.attempts=20", strings.Join(attempts, ",")},
+		{"5 attempts, 1 fault", "bounds.attempts=5", "yes a1, yes a1, yes a1, yes a2, yes a2, yes a3, seal a4, yes a5"},
+		{"impossible at the limit", "", strings.Repeat("yes, no,", 50)},
 		{"30 duplicates", "faults.duplicates=100", "seal" + strings.Repeat(", yes", 30)},
 	} {
 		b.Run(c[0], func(b *testing.B) {
 			for b.Loop() {
-				if _, err := Find(b.Context(), config(b, c[1]), nil, mustParse(b, c[2])); err != nil && c[0] != "impossible" {
+				if _, err := Find(b.Context(), config(b, c[1]), nil, mustParse(b, c[2])); err != nil && !strings.HasPrefix(c[0], "impossible") {
 					b.Fatal(err)
 				}
 			}

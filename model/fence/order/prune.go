@@ -28,14 +28,52 @@ func (s *search) useful(v *visit, step sim.Step, event int) bool {
 		return true
 	case !rest.need(in):
 		return false
+	case in.Gen.Attempt != next.gen.Attempt && !s.prepares(v, in.Gen.Attempt):
+		return false
 	case next.node == fence.Lane, next.node == fence.Server, next.kind == fence.Classify && next.gen == in.Gen:
 		return true // work may have to get through before it is forgotten, or merged with the next request
-	case inLane(in):
-		arrived := slices.ContainsFunc(v.state.Network, func(m *sim.Input) bool { return next.is(sim.Step{Input: m}) })
-		return rest[:1].need(in) && !arrived
 	}
-	// Other attempts can wait their turn, unless one step of a whole node is to serve them too.
-	return in.Gen.Attempt == next.gen.Attempt || !next.hasGeneration() || s.faults
+	// All else waits until an event needs it.
+	seal := Event{kind: fence.Seal, gen: in.Gen}
+	sealDue := next == seal || rest.count(func(e Event) bool { return e == seal }) > 1
+	switch {
+	case inLane(in):
+		return rest[:1].need(in) && !inFlight(v.state, next)
+	case in.Kind == fence.RetryTimer:
+		return sealDue || rest[:1].need(in) && !inFlight(v.state, Event{kind: fence.Classify, gen: in.Gen})
+	case in.Kind == fence.SealTimer, in.Kind == fence.Decided:
+		return sealDue
+	}
+	return true
+}
+
+// prepares says whether an attempt may have to move out of its turn, to be ready for a step of a
+// whole node. A restart matters only to one that needs some message more than once.
+func (s *search) prepares(v *visit, attempt int) bool {
+	next := s.Order[v.next]
+	if next.kind == fence.Flush || next.node == fence.Log && s.design.Writes == "buffered" {
+		return true // these act on whatever was written
+	}
+	restart := next.kind == fence.Restart || s.faults && slices.ContainsFunc(s.table.Restarts, func(in *sim.Input) bool {
+		return in.To[0].Node == fence.Planner && v.state.Left[in.Fault] > 0
+	})
+	return restart && slices.ContainsFunc(s.Order, func(e Event) bool {
+		alike := func(other Event) bool { return other == e || other.gen == e.gen && other.needsLane() && e.needsLane() }
+		return e.gen.Attempt == attempt && (e.kind == fence.Open || e.gen.Number > 1 || s.count(alike) > 1)
+	})
+}
+
+func inFlight(state *sim.State, event Event) bool {
+	return slices.ContainsFunc(state.Network, func(message *sim.Input) bool { return event.is(sim.Step{Input: message}) })
+}
+
+func (o Order) count(pick func(Event) bool) (n int) {
+	for _, event := range o {
+		if pick(event) {
+			n++
+		}
+	}
+	return n
 }
 
 // worthDuplicating holds for the last copy of a message that the order needs once more. To ask the
@@ -46,7 +84,7 @@ func (s *search) worthDuplicating(state *sim.State, step sim.Step, rest Order) b
 		return false
 	}
 	in := inputOf(step)
-	if in.Kind == fence.Classify || in.Kind == fence.Open && s.resets {
+	if in.Kind == fence.Classify || in.Kind == fence.Open && s.design.RepeatOpen == "reset" {
 		return rest.need(in)
 	}
 	return slices.ContainsFunc(rest[1:], func(e Event) bool { return e.is(step) })

@@ -36,9 +36,8 @@ type visit struct {
 // A search is Dijkstra's over the states of one table and the progress through one order.
 type search struct {
 	plan
-	table *sim.Table
-	// resets says that a repeated open changes a record, and so can make way for an event.
-	resets bool
+	design fence.Design
+	table  *sim.Table
 	// faults allows faults that are not named, and everything turns the pruning off.
 	faults, everything bool
 
