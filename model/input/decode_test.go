@@ -29,7 +29,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const asJSON = "{\n\t\"name\": \"\\u00e9\", \"tries\": 3.0, \"share\": 5e-1, \"loud\": true, \"words\": [\"yes\", \"no\"]}"
 	for file, text := range map[string]string{
 		"clean.yaml": clean, "bom.yaml": "\ufeff" + clean, "utf16.yaml": utf16, "crlf.yaml": strings.ReplaceAll(clean, "\n", "  \r\n"),
-		"markers.yaml": "---\n" + clean + "---\n", "tabs.JSON": asJSON, "bom.json": "\ufeff" + asJSON,
+		"pasted.yaml": strings.ReplaceAll(clean, " ", "\u00a0"), "markers.yaml": "---\n" + clean + "---\n", "tabs.JSON": asJSON, "bom.json": "\ufeff" + asJSON,
 		"typed.yaml": "Name: é\nTRIES: '3'\nshare: \".5\"\nloud: Yes\nwords:\n- YES\n- 'no '\ninner:\n",
 	} {
 		var got settings

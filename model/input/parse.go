@@ -51,7 +51,8 @@ func withinLimits(file string, node *yaml.Node, depth int, left *int) error {
 
 func parseYAML(file string, data []byte) (*yaml.Node, error) {
 	root := &yaml.Node{Kind: yaml.MappingNode, Line: 1}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	// Text copied from a web page has no-break spaces, which look like spaces but are none to YAML.
+	decoder := yaml.NewDecoder(bytes.NewReader(bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" "))))
 	for found := false; ; {
 		var document yaml.Node
 		err := decoder.Decode(&document)
