@@ -24,6 +24,7 @@ type explainer struct {
 
 // explain adds the cause to each counterexample. A limit leaves the verdict alone, and is noted.
 func (c Checker) explain(ctx context.Context, result *reports.Result, scenario scenarios.Scenario, table *sim.Table, found sim.Result) error {
+	c.Engine = "auto" // the engine that was asked for may not cope with the default scenario
 	e := explainer{Checker: c, scenario: scenario, broken: found.Marks & table.Breakable(), explanations: map[int]*reports.Explanation{}}
 	if e.broken == 0 || found.Cheapest == nil {
 		return nil
@@ -112,7 +113,7 @@ func (e *explainer) try(ctx context.Context, choice fence.Choice, value string) 
 		}
 	}
 	if value != choice.Values[0] && !fix.Untested && fix.Breaks == nil {
-		if fix.Fragile, err = e.fragile(ctx, changed.Config, table.Breakable()&^marks, options); err != nil {
+		if fix.Fragile, err = e.fragile(ctx, fix, changed.Config, options); err != nil {
 			return err
 		}
 	}
@@ -122,16 +123,18 @@ func (e *explainer) try(ctx context.Context, choice fence.Choice, value string) 
 	return nil
 }
 
-// fragile says whether any of the properties breaks in the default scenario. A choice that is not the
-// sound one may hold only because the scenario lacks the fault or the generation that breaks it.
-func (e *explainer) fragile(ctx context.Context, config fence.Config, properties sim.Marks, options sim.Options) (bool, error) {
+// fragile says whether a fix's value breaks anything in the default scenario. It may hold here only
+// because this one lacks the fault or the generation that it takes. The design's other choices stay
+// out of it, as several unsound ones together could make that search far larger than the check.
+func (e *explainer) fragile(ctx context.Context, fix reports.Fix, checked fence.Config, options sim.Options) (bool, error) {
 	hard := fence.Default()
-	if hard.Design = config.Design; reflect.DeepEqual(hard, config) {
-		return false, nil
+	if hard.Design = hard.Design.With(fix.Choice, fix.Value); reflect.DeepEqual(hard, checked) {
+		return false, nil // the fix says already what breaks there
 	}
-	options.Until = properties
-	found, _, err := e.search(ctx, fence.System{Config: hard}.Model().Table(), options)
-	return found.Marks&properties != 0, err
+	table := fence.System{Config: hard}.Model().Table()
+	options.Until = table.Breakable()
+	found, _, err := e.search(ctx, table, options)
+	return found.Marks&options.Until != 0, err
 }
 
 // holding returns those of the properties that hold and, if there are any, the marks of a completed search.

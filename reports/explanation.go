@@ -42,7 +42,7 @@ type Fix struct {
 	// Breaks lists the properties that only the change breaks, and Leaves those that break with it too.
 	Breaks []string `json:"breaks,omitempty"`
 	Leaves []string `json:"leaves,omitempty"`
-	// Fragile says that what holds here does not all hold in the default scenario. It is looked into
+	// Fragile says that this value alone breaks a property in the default scenario. It is looked into
 	// for a value that is not the sound one, unless the change is untested or breaks something already.
 	Fragile bool `json:"fragile,omitempty"`
 }
