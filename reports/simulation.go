@@ -7,6 +7,9 @@ import (
 	"github.com/fencesim/fencesim/sim/stats"
 )
 
+// SimulateEngine is the Engine of a result that rests on random histories alone.
+const SimulateEngine = "simulate"
+
 // A Simulation is what random histories showed. Estimates come from the timed ones alone.
 type Simulation struct {
 	Seed string `json:"seed"`
@@ -82,6 +85,8 @@ type Shard struct {
 	Count int `json:"count"`
 	// Job is what all the shards of one job have in common.
 	Job map[string]string `json:"job"`
+	// Digest shows whether the rest was changed.
+	Digest string `json:"digest"`
 	// Work is for merge alone to read.
 	Work json.RawMessage `json:"work,omitempty"`
 }

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/scenarios"
+)
+
+func compareCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "compare [SCENARIO...]",
+		Short: "Put designs side by side: the exhaustive verdict and the simulated figures",
+		Long: `Check and simulate each scenario, on the same seeds, and print one table. --vary crosses any keys.
+With no SCENARIO it varies the default one or, with nothing to vary, compares the four usual answers
+to a late label.`,
+		Example: `  fencesim compare
+  fencesim compare no-fence --vary timing.seal=1s,2s,10s
+  fencesim compare --vary design.fence --vary design.accept=once,every`,
+		ValidArgsFunction: completeScenario,
+	}
+	variations := cmd.Flags().StringArray("vary", nil, "make a row for each value, as `KEY=A,B`; a design choice alone takes all its values")
+	simulator := simulatorFlags(cmd)
+	assignments, limits, output := setFlag(cmd), limitFlags(cmd), outputFlags(cmd)
+	shard := shardFlag(cmd)
+
+	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
+		all, err := scenarios.Load(sources, *assignments)
+		if len(sources) == 0 && len(*variations) > 0 {
+			all, err = defaultScenario(*assignments)
+		} else if len(sources) == 0 {
+			all, err = harness.TradeOffs(*assignments)
+		}
+		if err != nil {
+			return err
+		}
+		ctx, cancel, maxMemory := limits.apply(cmd.Context())
+		defer cancel()
+		update, stop := showProgress()
+		simulator.Shard, simulator.MaxMemory, simulator.Progress = shard.get(), maxMemory, update
+		report, err := simulator.Compare(ctx, all, *variations)
+		if stop(); err != nil {
+			return err
+		}
+		return shard.emit(output, report)
+	}
+	return cmd
+}

@@ -1,0 +1,88 @@
+package harness
+
+import (
+	"context"
+	"slices"
+
+	"github.com/fencesim/fencesim/model/fence/timing"
+	"github.com/fencesim/fencesim/reports"
+	"github.com/fencesim/fencesim/scenarios"
+)
+
+// TradeOffs returns the bundled scenarios that stand for the four usual answers to a late label.
+func TradeOffs(assignments []string) (all []scenarios.Scenario, err error) {
+	for _, name := range []string{"wait-for-label", "no-fence", "reject-stale", "compensate-again"} {
+		scenario, err := scenarios.Bundled(name)
+		if err == nil {
+			scenario, err = scenario.With(assignments...)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, scenario)
+	}
+	return all, nil
+}
+
+// Compare checks and simulates every scenario under every combination of the variations, each given
+// as "KEY=A,B". All rows draw from the same seeds.
+func (s Simulator) Compare(ctx context.Context, bases []scenarios.Scenario, variations []string) (reports.Report, error) {
+	comparison, all, err := cross(bases, variations)
+	if err != nil {
+		return reports.Report{}, err
+	}
+	work := &work{Comparison: comparison, Checks: make([]*reports.Result, len(all))}
+	// Simulations come first because their cost is known, so a timeout falls on the checks.
+	if work.Tallies, err = s.tallyAll(ctx, all); err != nil {
+		return reports.Report{}, err
+	}
+	checker := Checker{NoExplain: true, MaxMemory: s.MaxMemory, Progress: s.Progress}
+	checked := map[string]*reports.Result{}
+	for i, scenario := range all {
+		if !s.Shard.checks(i) || scenario.Bounds.Attempts*scenario.Bounds.Generations > maxChecked {
+			continue
+		}
+		// A check knows no time, so rows that differ only in timing share one.
+		scenario.Name, scenario.Timing = comparison.Rows[i].Scenario, timing.Timing{}
+		key := scenarioDigest(scenario)
+		if checked[key] == nil {
+			result, err := checker.Check(ctx, scenario)
+			if err != nil {
+				return reports.Report{}, err
+			}
+			checked[key] = &result
+		}
+		work.Checks[i] = checked[key]
+	}
+	return s.Shard.label(work.report(), s.job("compare", all), work)
+}
+
+func (w *work) compare(report reports.Report) reports.Report {
+	report.Comparison = &reports.Comparison{Keys: w.Comparison.Keys, Rows: slices.Clone(w.Comparison.Rows)}
+	for i, tally := range w.Tallies {
+		result, row := tally.result(), &report.Comparison.Rows[i]
+		if row.Exhaustive = reports.NotChecked; w.Checks[i] != nil {
+			result, row.Exhaustive = combine(*w.Checks[i], result, tally.CutShort), w.Checks[i].Verdict
+		}
+		report.Results = append(report.Results, result)
+	}
+	return report
+}
+
+// combine is the check's result with the simulation's figures, unless only the simulation got as far
+// as a violation.
+func combine(checked, simulated reports.Result, cutShort string) reports.Result {
+	for _, name := range simulated.Named(reports.Violated) {
+		if !slices.Contains(checked.Named(reports.Violated), name) {
+			simulated.Reason = checked.Reason
+			return simulated
+		}
+	}
+	checked.Scenario, checked.Simulation = simulated.Scenario, simulated.Simulation
+	if cutShort != "" && checked.Reason == "" {
+		if checked.Reason, checked.Expect = cutShort, nil; checked.Verdict == reports.Holds {
+			checked.Verdict = reports.Inconclusive
+		}
+	}
+	return checked
+}

@@ -1,0 +1,74 @@
+package timing
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/timed"
+)
+
+// Fits says why the timing cannot drive a system within these bounds, if it cannot.
+func (t Timing) Fits(bounds fence.Bounds) error {
+	if !slices.ContainsFunc(bounds.Answers, func(answer fence.Answer) bool { return t.Answers.weight(answer) > 0 }) {
+		return errors.New("timing.answers: every answer in bounds.answers has the weight 0")
+	}
+	return nil
+}
+
+// Plan runs copies of a fence model by this timing.
+func (t Timing) Plan(copies int) timed.Plan {
+	return timed.Plan{
+		Copies: copies, Rule: t.rule,
+		Duplicates: t.Rates.Duplicates, Drops: t.Rates.Drops, Redelivery: t.Redelivery, Downtime: t.Downtime,
+		Spec: fence.Specification, Linearizable: fence.Linearizable,
+	}
+}
+
+func (t Timing) rule(input *sim.Input) timed.Rule {
+	if input.Kind == sim.Restart {
+		node := input.To[0].Node
+		return timed.Rule{Kind: sim.Restarts(node), Delay: map[string]timed.Delay{
+			fence.Planner: t.Uptime.Planner, fence.Lane: t.Uptime.Lane, fence.Server: t.Uptime.Server, fence.Log: t.Uptime.Log,
+		}[node]}
+	}
+	in := input.Value.(fence.Input)
+	rule := timed.Rule{Kind: string(in.Kind)}
+	switch {
+	case input.Kind == sim.Deliver:
+		rule.Delay = t.link(in.Kind.Route())
+	case in.Kind == fence.SealTimer:
+		rule.Delay = t.Seal
+	case in.Kind == fence.RetryTimer:
+		rule.Delay = t.Retry
+	case in.Kind == fence.Decide:
+		rule.Delay, rule.OneOf, rule.Weight = t.Answer, true, t.Answers.weight(in.Answer)
+		rule.Timer = fence.Input{Kind: in.Kind, Gen: in.Gen}
+	case in.Kind == fence.Stray:
+		rule.Delay, rule.Chance = t.link(fence.Lane, fence.Log), t.Rates.Strays
+	case in.Gen == fence.Generation{}: // a flush, or a background job
+		rule.Delay, rule.Chance = t.Flush, 1
+	default: // a running call goes on
+		rule.Delay, rule.Timer = t.Append, in.Gen
+	}
+	return rule
+}
+
+func (t Timing) link(from, to string) timed.Delay {
+	return cmp.Or(map[[2]string]timed.Delay{
+		{fence.Planner, fence.Log}:  t.Links.PlannerToLog,
+		{fence.Log, fence.Planner}:  t.Links.LogToPlanner,
+		{fence.Planner, fence.Lane}: t.Links.PlannerToLane,
+		{fence.Lane, fence.Server}:  t.Links.LaneToServer,
+		{fence.Server, fence.Lane}:  t.Links.ServerToLane,
+		{fence.Lane, fence.Log}:     t.Links.LaneToLog,
+	}[[2]string{from, to}], t.Network)
+}
+
+func (m Mix) weight(answer fence.Answer) float64 {
+	return map[fence.Answer]float64{
+		fence.Yes: m.Yes, fence.No: m.No, fence.Unknown: m.Unknown, fence.Misstamped: m.Misstamped, fence.Rogue: m.Rogue,
+	}[answer]
+}

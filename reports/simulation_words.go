@@ -1,0 +1,123 @@
+package reports
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// sampled says that the verdict rests on random histories, which prove nothing.
+func (r Result) sampled() bool { return r.Engine == SimulateEngine }
+
+// simulationFacts are the labels and texts of what a simulation measured.
+func (r Result) simulationFacts() (all [][2]string) {
+	s := r.Simulation
+	if s == nil {
+		return nil
+	}
+	fact := func(label, format string, args ...any) {
+		all = append(all, [2]string{label, fmt.Sprintf(format, args...)})
+	}
+	fact("drawn", "%s", s.drawn())
+	if len(s.Violations) != 1 {
+		fact("frequency", "any violation: %s", s.frequency(s.Any))
+	}
+	for _, violation := range s.Violations {
+		fact("frequency", "%s: %s", violation.Property, s.frequency(violation))
+	}
+	f := s.Figures
+	if f == nil {
+		return all
+	}
+	fact("timed", "%s, %s; ratio %s", counted(f.Attempts, "attempt", "attempts"), counted(f.Generations, "generation", "generations"), f.Acceptance)
+	fact("seal latency", "median %s, p99 %s, never sealed %s", f.SealLatency.quantile(f.SealLatency.MedianMS), f.SealLatency.quantile(f.SealLatency.P99MS), f.neverSealed())
+	for _, cost := range f.costs() {
+		fact(cost.name, "%s%s (%s an attempt)", humanize.Comma(cost.count), cost.what, f.perAttempt(cost.count))
+	}
+	var struck []string
+	for _, name := range slices.Sorted(maps.Keys(f.Faults)) {
+		struck = append(struck, name+" "+humanize.Comma(f.Faults[name]))
+	}
+	if struck != nil {
+		fact("struck", "%s", strings.Join(struck, ", "))
+	}
+	return all
+}
+
+func (s Simulation) drawn() string {
+	return fmt.Sprintf("%s timed and %s hunted histories, from seed %s", humanize.Comma(s.Timed), humanize.Comma(s.Hunted), s.Seed)
+}
+
+func (s Simulation) frequency(f Frequency) string {
+	var parts []string
+	if s.Timed > 0 {
+		parts = append(parts, fmt.Sprintf("%s timed, %s (95%%: %s)", humanize.Comma(f.Timed), percentOf(f.Rate), f.bounds()))
+	}
+	if s.Hunted > 0 {
+		parts = append(parts, humanize.Comma(f.Hunted)+" hunted")
+	}
+	if parts == nil {
+		return "not measured"
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (f Frequency) bounds() string {
+	return percentOf(f.Interval.Low) + " to " + percentOf(f.Interval.High)
+}
+
+type cost struct {
+	name, what string
+	count      int64
+}
+
+func (f Figures) costs() []cost {
+	return []cost{
+		{"stale drops", "", f.StaleDrops}, {"yeses lost", " useful late ones", f.LateYesesLost},
+		{"log writes", "", f.LogWrites}, {"model calls", "", f.ModelCalls},
+	}
+}
+
+func (f Figures) perAttempt(count int64) string {
+	return threeDigits(float64(count) / float64(f.Attempts))
+}
+
+func (f Figures) neverSealed() string {
+	if never := f.SealLatency.NeverSealed; never > 0 {
+		return fmt.Sprintf("%s (%s)", humanize.Comma(never), percentOf(float64(never)/float64(f.Generations)))
+	}
+	return "0"
+}
+
+func (l Latency) quantile(ms float64) string {
+	if l.Sealed == 0 {
+		return "none"
+	}
+	return time.Duration(ms*1e6 + 0.5).String()
+}
+
+// percentOf never rounds a share below 1 up to 100%.
+func percentOf(share float64) string {
+	if text := threeDigits(100 * share); text != "100" || share == 1 {
+		return text + "%"
+	}
+	return ">99.9%"
+}
+
+func threeDigits(x float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+// when is the virtual time of a simulated step.
+func (s Step) when() string {
+	if s.TimeMS == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.4fs", *s.TimeMS/1000)
+}

@@ -1,0 +1,155 @@
+package timed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/anishathalye/porcupine"
+
+	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/linear"
+)
+
+// maxCalls is the limit on one partition's calls, since porcupine's memory is quadratic in them.
+const maxCalls = 10_000
+
+// A judge has porcupine check every partition of every history. It keeps the call histories that it
+// has met in a tree, so an equal one costs a pointer for each call.
+type judge struct {
+	copies int
+	model  porcupine.Model
+	ctx    context.Context
+
+	root   *calls
+	size   int
+	events map[linear.Event]*linear.Event
+	// partitions has, for each key, how far each copy has come in the tree.
+	partitions [][]*calls
+	keys       map[any]int
+}
+
+// calls is one call history: that of its parent, and one more event.
+type calls struct {
+	parent, child, sibling *calls
+	event                  *linear.Event
+	events                 int32
+	judged, linearizable   bool
+}
+
+func newJudge(spec linear.Spec, copies int) *judge {
+	j := &judge{copies: copies, model: spec.Porcupine(), root: &calls{}, events: map[linear.Event]*linear.Event{}, keys: map[any]int{}}
+	// Porcupine takes no context, but soon gives up on a model that allows nothing.
+	step := j.model.Step
+	j.model.Step = func(state, input, output any) (bool, any) {
+		if j.ctx.Err() != nil {
+			return false, state
+		}
+		return step(state, input, output)
+	}
+	return j
+}
+
+func (j *judge) watch(event linear.Event) Watcher {
+	if _, known := j.keys[event.Partition]; !known {
+		j.keys[event.Partition] = len(j.partitions)
+		j.partitions = append(j.partitions, make([]*calls, j.copies))
+	}
+	reached := j.partitions[j.keys[event.Partition]]
+	if event.Partition = nil; j.events[event] == nil {
+		j.events[event] = &event
+	}
+	shared := j.events[event]
+	return func(copy int, _ Time) { reached[copy] = j.extend(reached[copy], shared) }
+}
+
+func (j *judge) extend(from *calls, event *linear.Event) *calls {
+	if from == nil {
+		from = j.root
+	}
+	for next := from.child; next != nil; next = next.sibling {
+		if next.event == event {
+			return next
+		}
+	}
+	if from.events == 2*maxCalls {
+		sim.Abort(fmt.Errorf("a history made more than the limit of %d calls on one object", maxCalls))
+	}
+	j.size++
+	from.child = &calls{parent: from, sibling: from.child, event: event, events: from.events + 1}
+	return from.child
+}
+
+// confirm holds the monitor's verdict on the history against porcupine's.
+func (j *judge) confirm(ctx context.Context, monitor bool) {
+	j.ctx = ctx
+	all := true
+	for _, reached := range j.partitions {
+		for _, c := range reached {
+			all = (c == nil || j.linearizable(c)) && all
+		}
+	}
+	if all != monitor {
+		sim.Abort(errors.New("an internal fault: the monitor and porcupine disagree"))
+	}
+}
+
+func (j *judge) linearizable(c *calls) bool {
+	if !c.judged {
+		facts := make([]any, 0, c.events)
+		for at := c; at != j.root; at = at.parent {
+			facts = append(facts, *at.event)
+		}
+		slices.Reverse(facts)
+		var history linear.History
+		history.Record(facts)
+		c.linearizable = porcupine.CheckOperations(j.model, history.Partitions[0].Calls)
+		if c.judged = j.ctx.Err() == nil; !c.judged {
+			sim.Abort(context.Cause(j.ctx))
+		}
+	}
+	return c.linearizable
+}
+
+// ratio keeps the two properties of Table.Ratio for each observer of each copy.
+type ratio struct {
+	sim.Ratio
+	copies    int
+	observers [][]ratioMarks
+	by        map[int]int
+}
+
+type ratioMarks uint8
+
+const (
+	among ratioMarks = 1 << iota
+	unless
+)
+
+func (r *ratio) watch(finding sim.Finding) Watcher {
+	mark := among
+	if finding.Property == r.Unless {
+		mark = unless
+	} else if finding.Property != r.Among {
+		return nil
+	}
+	if _, known := r.by[finding.By]; !known {
+		r.by[finding.By] = len(r.observers)
+		r.observers = append(r.observers, make([]ratioMarks, r.copies))
+	}
+	marks := r.observers[r.by[finding.By]]
+	return func(copy int, _ Time) { marks[copy] |= mark }
+}
+
+func (r *ratio) terms() (numerator, denominator int) {
+	for _, observer := range r.observers {
+		for _, marks := range observer {
+			if marks == among {
+				numerator++
+			}
+			denominator += int(marks & among)
+		}
+	}
+	return numerator, denominator
+}

@@ -1,0 +1,289 @@
+package timed
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/linear"
+)
+
+// maxSteps ends a history that would never come to rest.
+const maxSteps = 200_000_000
+
+// A Simulator draws histories of one table. Like the table, it is not safe for concurrent use.
+type Simulator struct {
+	table *sim.Table
+	plan  Plan
+	graph
+	judge *judge
+	ratio ratio
+
+	starts               []*place
+	inFlight, restarts   []*action // at the start
+	redelivery, downtime wait
+	linearizable         sim.Marks
+
+	dice  dice
+	queue queue
+	// cells has the parts of the first copy, then those of the second, and so on.
+	cells []cell
+	// busy counts the events that keep the state from being quiet, and down the nodes that are restarting.
+	busy, down int
+	left       []int
+	history    History
+	listen     func(Step)
+}
+
+type cell struct {
+	at     *place
+	timers *event
+}
+
+// New returns a simulator that learns the table as it goes.
+func New(table *sim.Table, plan Plan) (_ *Simulator, err error) {
+	defer sim.Recover(&err)
+	s := &Simulator{
+		table: table, plan: plan, ratio: ratio{Ratio: table.Ratio, copies: plan.Copies, by: map[int]int{}},
+		redelivery: newWait(plan.Redelivery, "redelivery"), downtime: newWait(plan.Downtime, "downtime"),
+		cells: make([]cell, plan.Copies*len(table.Parts)), left: make([]int, len(table.Faults)),
+	}
+	s.graph = graph{
+		rule: plan.Rule, watch: s.watchers,
+		places: map[placeKey]*place{}, messages: map[*sim.Input]*action{}, timers: map[any]*timer{}, nodes: map[string]*node{},
+	}
+	s.dice.Rand, s.dice.rates = rand.New(&s.dice.source), make([]float64, len(table.Faults))
+	s.history.Spent = make([]int, len(table.Faults))
+	if plan.Linearizable != "" {
+		s.judge, s.linearizable = newJudge(plan.Spec, plan.Copies), table.Marks(plan.Linearizable)
+	}
+	for _, part := range table.Parts {
+		s.starts = append(s.starts, s.place(part, 0))
+	}
+	for _, message := range table.Start().Network {
+		s.inFlight = append(s.inFlight, s.message(message))
+	}
+	for _, restart := range table.Restarts {
+		s.restarts = append(s.restarts, s.action(restart, restart.To[0], plan.Rule(restart)))
+	}
+	return s, nil
+}
+
+// Learned counts the entries that the simulator and its table have come to hold. A caller bounds
+// their memory by starting afresh, which changes no history.
+func (s *Simulator) Learned() int {
+	if s.judge == nil {
+		return s.moves
+	}
+	return s.moves + s.judge.size/16 // a call takes that much less memory than a move
+}
+
+func (s *Simulator) watchers(part *sim.Part, outcome *sim.Outcome) (all []Watcher) {
+	for _, fact := range outcome.Facts {
+		if event, ok := fact.(linear.Event); ok && s.judge != nil {
+			all = append(all, s.judge.watch(event))
+		}
+	}
+	for _, finding := range outcome.Findings {
+		all = append(all, s.ratio.watch(finding))
+	}
+	for _, watch := range s.plan.Watch {
+		all = append(all, watch(part, outcome))
+	}
+	return slices.DeleteFunc(all, func(w Watcher) bool { return w == nil })
+}
+
+// Draw runs one history until it is quiet, and shows each step to listen, which may be nil.
+// The result is valid until the next draw.
+func (s *Simulator) Draw(ctx context.Context, draw Draw, listen func(Step)) (_ *History, err error) {
+	defer sim.Recover(&err)
+	s.start(draw, listen)
+	// A hunt goes on with the faults that are still due, which may wake a quiet state.
+	for events := 1; s.history.Marks&sim.Halt == 0 && (s.busy+s.down > 0 || draw.Hunt); events++ {
+		e := s.queue.pop()
+		if e == nil {
+			break
+		}
+		before := s.history.Steps
+		if s.happen(e); s.busy == 0 && s.history.Steps > before && s.history.Marks&sim.Halt == 0 {
+			s.rest()
+		}
+		if events%256 == 0 && ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		if s.history.Steps > maxSteps {
+			return nil, fmt.Errorf("a history did not come to rest within the limit of %d steps", maxSteps)
+		}
+	}
+	if s.judge != nil {
+		s.judge.confirm(ctx, s.history.Marks&s.linearizable == 0)
+	}
+	s.history.Numerator, s.history.Denominator = s.ratio.terms()
+	return &s.history, nil
+}
+
+// Path draws a history again, and returns the steps of one copy up to a break. Since the other
+// copies only spend budgets, that is a history of the table's own model, but for shared steps in which
+// this copy had no part. Shrink leaves those out.
+func (s *Simulator) Path(ctx context.Context, draw Draw, to Break) (path []Step, err error) {
+	_, err = s.Draw(ctx, draw, func(step Step) {
+		if s.history.Steps <= to.Step && (step.Copy == to.Copy || step.Copy == Every) {
+			path = append(path, step)
+		}
+	})
+	return path, err
+}
+
+func (s *Simulator) start(draw Draw, listen func(Step)) {
+	s.dice.start(draw, s.table, s.plan.Copies, s.left)
+	s.queue.reset()
+	s.busy, s.down, s.listen, s.history.Marks, s.history.Steps = 0, 0, listen, 0, 0
+	clear(s.history.Spent)
+	for _, timer := range s.shared {
+		timer.due, timer.waiting = -1, timer.waiting[:0]
+	}
+	for _, marks := range s.ratio.observers {
+		clear(marks)
+	}
+	if s.judge != nil {
+		for _, reached := range s.judge.partitions {
+			clear(reached)
+		}
+	}
+	for copy := range s.plan.Copies {
+		for part, start := range s.starts {
+			c := s.cell(copy, part)
+			if *c = (cell{at: start}); len(start.offers) > 0 {
+				s.setTimers(c, copy)
+			}
+		}
+		for _, message := range s.inFlight {
+			s.schedule(arrival, message, copy, s.dice.delay(&message.wait))
+		}
+	}
+	for _, restart := range s.restarts {
+		restart.node.down = false
+		s.awaitCrash(restart)
+	}
+}
+
+func (s *Simulator) cell(copy, part int) *cell { return &s.cells[copy*len(s.starts)+part] }
+
+func (s *Simulator) happen(e *event) {
+	a, copy := e.action, int(e.copy)
+	if e.kind != cancelled && e.kind != recovery && a.node.down {
+		e.due = a.node.up
+		s.queue.push(e)
+		return
+	}
+	kind := e.kind
+	if kind == expiry || kind == faultExpiry {
+		s.cell(copy, a.part).take(func(other *event) bool { return other == e })
+	}
+	s.cancel(e)
+	s.queue.recycle(e)
+	switch kind {
+	case arrival:
+		s.deliver(a, copy)
+	case expiry, faultExpiry:
+		s.expire(a, copy)
+	case crash:
+		downtime := s.dice.delay(&s.downtime)
+		a.node.down, a.node.up = true, s.queue.now+downtime
+		s.down++
+		s.schedule(recovery, a, Every, downtime)
+	case recovery:
+		s.restart(a)
+	}
+}
+
+func (s *Simulator) deliver(message *action, copy int) {
+	kind := sim.Deliver
+	switch {
+	case message.input.Droppable && s.strikes(s.table.Drops, s.plan.Drops):
+		s.step(sim.Drop, message.input, copy)
+		return
+	case s.strikes(s.table.Duplicates, s.plan.Duplicates):
+		kind = sim.Duplicate
+		s.schedule(arrival, message, copy, s.dice.delay(&s.redelivery))
+	}
+	s.step(kind, message.input, copy)
+	s.apply(copy, message.part, message.input)
+}
+
+func (s *Simulator) strikes(fault int, chance float64) bool {
+	return fault != sim.NoFault && s.left[fault] > 0 && s.dice.strikes(fault, chance)
+}
+
+func (s *Simulator) awaitCrash(restart *action) {
+	if s.left[restart.input.Fault] > 0 {
+		s.schedule(crash, restart, Every, s.dice.delay(&restart.wait))
+	}
+}
+
+// restart is taken when the node is up again. It did nothing while it was down, so that is no different.
+func (s *Simulator) restart(a *action) {
+	a.node.down = false
+	s.down--
+	s.step(sim.Restart, a.input, Every)
+	for copy := range s.plan.Copies {
+		for _, part := range a.input.To {
+			s.apply(copy, part.Index, a.input)
+		}
+	}
+	s.awaitCrash(a)
+}
+
+// step counts a step and spends its budget.
+func (s *Simulator) step(kind sim.StepKind, input *sim.Input, copy int) {
+	step := sim.Step{Kind: kind, Input: input}
+	if fault := s.table.Spends(step); fault != sim.NoFault {
+		s.left[fault]--
+		s.history.Spent[fault]++
+	}
+	if s.history.Steps++; s.listen != nil {
+		s.listen(Step{step, s.queue.now, copy})
+	}
+}
+
+func (s *Simulator) apply(copy, part int, input *sim.Input) {
+	c := s.cell(copy, part)
+	m := s.move(c.at, input)
+	if c.at = m.to; c.timers != nil || len(m.to.offers) > 0 {
+		s.setTimers(c, copy)
+	}
+	s.mark(m.marks, copy)
+	for _, watcher := range m.watchers {
+		watcher(copy, s.queue.now)
+	}
+	for _, message := range m.sends {
+		s.schedule(arrival, message, copy, s.dice.delay(&message.wait))
+	}
+	for _, signal := range m.signals {
+		s.apply(copy, signal.To[0].Index, signal)
+	}
+}
+
+func (s *Simulator) mark(marks sim.Marks, copy int) {
+	if fresh := marks &^ s.history.Marks; fresh != 0 {
+		for property := range fresh.All() {
+			s.history.Breaks[property] = Break{s.history.Steps, copy}
+		}
+		s.history.Marks |= fresh
+	}
+}
+
+// rest judges a quiet state.
+func (s *Simulator) rest() {
+	for copy := range s.plan.Copies {
+		for part := range s.starts {
+			at := s.cell(copy, part).at
+			if at.atRest == nil {
+				at.atRest = at.part.AtRest(at.state)
+			}
+			s.mark(at.atRest.Marks, copy)
+		}
+	}
+}
