@@ -133,7 +133,12 @@ func everyKind(t *testing.T) []reports.Report {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return []reports.Report{unmet, run}
+	simulator := harness.Simulator{Runs: 500, Seed: 1, Draw: harness.Draws[0], Workers: 1}
+	compared, err := simulator.Compare(t.Context(), all, []string{"design.accept"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return []reports.Report{unmet, run, compared}
 }
 
 func TestMermaidAcceptsEveryDiagram(t *testing.T) {
