@@ -122,7 +122,7 @@ func (e *Explorer) next(ctx context.Context, trace *scenarios.Trace, send func(a
 				move.Outlook = prospect.Outlook
 			} else if move.Outlook.Outlook == reports.OutlookSearching {
 				send(prospect)
-				there, err := here.after(move.Event.Step)
+				there, err := here.after(move.Step)
 				if err != nil {
 					return err
 				}
@@ -195,9 +195,6 @@ func (e *Explorer) outlook(ctx context.Context, s *survey, from position) (repor
 
 // search looks for the next violation. stopped is the limit that ended it early, if any.
 func (e *Explorer) search(request context.Context, s *survey, from position, noPaths bool) (found sim.Result, stopped, err error) {
-	if bounds := e.start.Scenario.Bounds; bounds.Attempts*bounds.Generations > maxChecked {
-		return found, fmt.Errorf("attempts times generations is above the limit of %d for a search", maxChecked), nil
-	}
 	if from.unbroken == 0 {
 		return found, nil, nil
 	}

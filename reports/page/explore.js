@@ -54,8 +54,8 @@ export class Explorer {
   constructor(name, start) {
     this.start = start;
     this.viewer = new Viewer(name, { panel: this.moves.element, moved: () => this.moved() });
-    this.selects = start.choices.map(({ key, values }) =>
-      el("select", { name: key, change: () => this.redesign() }, values.map((value) => el("option", {}, value))),
+    this.selects = start.choices.map(({ key, value, values }) =>
+      el("select", { name: key, change: () => this.redesign() }, values.map((word) => el("option", { selected: word === value }, word))),
     );
     this.about = el("p", { class: "about" }, start.about);
     const choices = start.choices.map(({ key, doc }, i) => el("label", { title: doc }, el("small", {}, key), this.selects[i]));
@@ -127,9 +127,9 @@ export class Explorer {
   }
 
   /** @param {Walk} walked */
-  describe({ history: { breaches, steps }, skipped }) {
+  describe({ history: { breaches, steps, trace }, skipped }) {
     this.start.choices.forEach(({ key, value, values }, i) => {
-      this.selects[i].value = this.path.design[key] ?? value;
+      this.selects[i].value = trace?.scenario.design[key] ?? value;
       this.selects[i].classList.toggle("changed", this.selects[i].value !== values[0]);
     });
     this.about.style.visibility = Object.keys(this.path.design).length > 0 ? "hidden" : ""; // it speaks of another design

@@ -40,13 +40,11 @@ func TestReportOfASimulation(t *testing.T) {
 	page := newTab(t, saved(t, only(result)))
 	histogram := result.Simulation.Figures.SealLatency.Histogram
 	page.counts(".plot .bar", len(histogram))
-	fullest := 0
-	for i, bucket := range histogram {
-		if bucket.Count > histogram[fullest].Count {
-			fullest = i
-		}
-	}
-	page.await(`(heights => heights.indexOf(Math.max(...heights)))([...document.querySelectorAll(".bar")].map(bar => bar.height.baseVal.value))`, fmt.Sprint(fullest))
+	page.await(`(() => { // the median's mark halves the bars' area
+		const median = document.querySelector(".plot .mark").getBBox().x, bars = [...document.querySelectorAll(".bar")].map(bar => bar.getBBox());
+		const areaUpTo = x => bars.reduce((sum, bar) => sum + bar.height * Math.max(0, Math.min(bar.width, x - bar.x)), 0);
+		return (areaUpTo(median) / areaUpTo(Infinity)).toFixed(1);
+	})()`, "0.5")
 	page.counts(".step .number small", len(result.Listings[0].Steps))
 
 	page = newTab(t, saved(t, only(must(simulator.Simulate(t.Context(), scenario("sound"))))))

@@ -88,7 +88,7 @@ export interface History {
   steps: Step[];
   breaches?: Breach[];
   command?: string;
-  trace?: object;
+  trace?: { scenario: { design: Record<string, string> } };
   /** In place of the steps, for a recorded history. */
   lines?: Exhibit;
   /** Porcupine's own page. */
