@@ -26,20 +26,19 @@ const (
 
 // checkGate is Check for a supplied gate.
 func (c Checker) checkGate(ctx context.Context, scenario scenarios.Scenario) (result reports.Result, err error) {
-	// Sending requests ahead is several times faster, but a gate may not be built for it. So
-	// nothing is held against the gate until it has had one request at a time.
-	for _, ahead := range []bool{true, false} {
+	// Nothing is held against a gate that was hurried: after an error, the check starts again without.
+	for {
 		system := scenario.SearchSystem()
 		gate := system.Gate.(*live.Gate)
-		gate.Ahead, gate.NeedsDump = ahead, true
+		gate.NeedsDump = true
+		gate.Hurry()
 		if result, err = c.check(ctx, scenario, system); result.Verdict == reports.Holds {
 			result.Assumes = gate.Assumptions()
 		}
-		if gate.Close(); err == nil || !gate.SentAhead() {
-			break
+		if gate.Close(); err == nil || !gate.SlowDown() {
+			return result, err
 		}
 	}
-	return result, err
 }
 
 // verifyGate puts what a completed search took from a supplied gate's dumps to the test.

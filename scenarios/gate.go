@@ -68,10 +68,12 @@ func ForDatabases(assignments []string) ([]Scenario, error) {
 		return s
 	}
 	yes := []fence.Answer{fence.Yes}
+	pair := small("two-attempts", fence.Bounds{Attempts: 2, Generations: 1, Answers: yes}, fence.Faults{})
+	pair.Design.Seal = "after-open"
 	return assign([]Scenario{
 		small("one-generation", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes}, fence.Faults{Duplicates: 1, Restarts: fence.Restarts{Log: 1}}),
 		small("every-answer", fence.Bounds{Attempts: 1, Generations: 1, Answers: fence.Default().Bounds.Answers}, fence.Faults{Strays: 1}),
-		small("two-generations", fence.Bounds{Attempts: 1, Generations: 2, Answers: yes}, fence.Faults{Duplicates: 1}),
-		small("two-attempts", fence.Bounds{Attempts: 2, Generations: 1, Answers: yes}, fence.Faults{}),
+		small("two-generations", fence.Bounds{Attempts: 1, Generations: 2, Answers: yes}, fence.Faults{}),
+		pair,
 	}, assignments)
 }

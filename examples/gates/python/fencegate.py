@@ -15,14 +15,16 @@ another call's lock, and raises Failed to give up.
 
 from __future__ import annotations
 
+import dis
 import enum
+import functools
+import itertools
 import json
 import os
-import sys
 import traceback
 from collections import deque
 from collections.abc import Callable, Generator
-from types import GeneratorType
+from types import CodeType, GeneratorType
 from typing import Any
 
 Reply = dict[str, Any]
@@ -91,10 +93,28 @@ class Server:
             return ended(op, end.value)
         self.calls[number] = op, call
         line = call.gi_frame.f_lineno  # type: ignore[attr-defined]
-        # With no "state", fencesim knows a call by its request and by the dumps that it has seen.
         if why == BLOCKED:
-            return {"blocked": True, "did": f"is blocked at line {line}"}
-        return {"paused": True, "did": f"pauses at line {line}"}
+            return {"blocked": True, "did": f"is blocked at line {line}", **self.memory(call)}
+        return {"paused": True, "did": f"pauses at line {line}", **self.memory(call)}
+
+    def memory(self, call: Any) -> Reply:
+        """A call remembers its place and its variables.
+
+        In a loop, a `with` or a `yield from` it remembers more than these show. It then gives no
+        state, and fencesim knows it by the dumps that it has seen.
+        """
+        if not shows_all(call.gi_code):
+            return {}
+        variables = {name: plain(value) for name, value in call.gi_frame.f_locals.items() if value is not self.gate}
+        return {"state": {"at": call.gi_frame.f_lasti, **variables}}
+
+
+@functools.cache
+def shows_all(code: CodeType) -> bool:
+    """Says that the code is plain statements and branches, with each `yield` a statement of its own."""
+    names = [instruction.opname for instruction in dis.get_instructions(code) if instruction.opname != "RESUME"]
+    hides = any(word in name for name in names for word in ("FOR_ITER", "WITH", "YIELD_FROM", "EXC", "FINALLY", "DEREF"))
+    return not hides and all(after == "POP_TOP" for name, after in itertools.pairwise(names) if name == "YIELD_VALUE")
 
 
 def ended(op: str, result: Any) -> Reply:
@@ -103,19 +123,24 @@ def ended(op: str, result: Any) -> Reply:
 
 def serve(new_gate: Callable[[], Any]) -> None:
     """Answers requests until standard input ends. `new_gate` returns an empty gate."""
-    replies = os.dup(1)
+    replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever the gate prints must not be taken for a reply
     server = Server(new_gate)
     encode = json.JSONEncoder(check_circular=False, default=plain).encode
-    requests: dict[bytes, dict[str, Any]] = {}
-    for line in sys.stdin.buffer:
-        request = requests.get(line) or requests.setdefault(line, json.loads(line))
+    decode = functools.lru_cache(4096)(json.loads)
+
+    def answer(line: bytes) -> str:
         try:
-            reply = server.answer(request)
-            text = encode(reply) if reply else "{}"
+            reply = server.answer(decode(line))
+            return encode(reply) + "\n" if reply else "{}\n"
         except Failed:
-            text = encode({"failed": True})
+            return '{"failed": true}\n'
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
-            text = encode({"error": f"{error!r} at {os.path.basename(place.filename)}:{place.lineno}"})
-        os.write(replies, (text + "\n").encode())
+            return encode({"error": f"{error!r} at {os.path.basename(place.filename)}:{place.lineno}"}) + "\n"
+
+    rest = b""
+    while received := os.read(0, 1 << 16):
+        *lines, rest = (rest + received).split(b"\n")
+        replies.write("".join(map(answer, lines)))
+        replies.flush()

@@ -25,8 +25,9 @@ type Call struct {
 	yield   func(live.Response) bool
 	// unwinding says that the call was cut off, and must now come to an end.
 	unwinding bool
-	pauses    int
 	did       []string
+	// locked counts the locks taken, so that a call that gets one and waits for the next has moved.
+	locked int
 }
 
 // unwound is the panic that ends a call that was cut off.
@@ -75,7 +76,7 @@ func (in *instance) newCall(r live.Request) (c *Call) {
 			}
 		})
 	}
-	c.request, c.unwinding, c.pauses, c.did = r, false, 0, nil
+	c.request, c.unwinding, c.did, c.locked = r, false, nil, 0
 	return c
 }
 
@@ -112,13 +113,9 @@ func (in *instance) unwind() {
 }
 
 // Wait lets other calls run until this one is resumed, and is false if it was cut off meanwhile.
-// Seen is JSON of what the call has learned since it last waited, other than from the gate's state.
-func (c *Call) Wait(blocked bool, words, seen string) bool {
-	if !blocked {
-		c.pauses++
-	}
-	state := `{"pauses":` + strconv.Itoa(c.pauses) + `,"seen":` + seen + "}"
-	return !c.unwinding && c.yield(live.Response{Paused: !blocked, Blocked: blocked, State: state, Did: words}) && !c.unwinding
+// The response's State is what the call has learned since it last waited, other than from the dump.
+func (c *Call) Wait(response live.Response) bool {
+	return !c.unwinding && c.yield(response) && !c.unwinding
 }
 
 // Did adds to the words of the current step.
@@ -129,7 +126,7 @@ func (c *Call) Unwinding() bool { return c.unwinding }
 
 // Pause implements gate.Scheduler.
 func (c *Call) Pause() {
-	if at := pausePlace(); !c.Wait(false, at.pauses, at.json) {
+	if at := pausePlace(); !c.Wait(live.Response{Paused: true, Did: at.pauses}) {
 		panic(unwound{})
 	}
 }
@@ -137,12 +134,13 @@ func (c *Call) Pause() {
 // Lock implements gate.Scheduler.
 func (c *Call) Lock(m *gate.Mutex) {
 	for c.in.locks[m] != nil {
-		if at := pausePlace(); !c.Wait(true, at.blocks, at.json) {
+		if at := pausePlace(); !c.Wait(live.Response{Blocked: true, Did: at.blocks, State: strconv.Itoa(c.locked)}) {
 			panic(unwound{})
 		}
 	}
 	if !c.unwinding {
 		c.in.locks[m] = c
+		c.locked++
 	}
 }
 
@@ -161,7 +159,7 @@ func (onlooker) Pause()             {}
 func (onlooker) Lock(*gate.Mutex)   {}
 func (onlooker) Unlock(*gate.Mutex) {}
 
-type place struct{ pauses, blocks, json string }
+type place struct{ pauses, blocks string }
 
 var places sync.Map // by program counter
 
@@ -173,7 +171,7 @@ func pausePlace() *place {
 	if !ok {
 		frame, _ := runtime.CallersFrames([]uintptr{pc[0]}).Next()
 		at := fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line)
-		known, _ = places.LoadOrStore(pc[0], &place{"pauses at " + at, "is blocked at " + at, strconv.Quote(at)})
+		known, _ = places.LoadOrStore(pc[0], &place{"pauses at " + at, "is blocked at " + at})
 	}
 	return known.(*place)
 }

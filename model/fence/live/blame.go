@@ -53,7 +53,7 @@ func (g *Gate) disagreement(p *plan, i int, got Response) error {
 	switch {
 	case first.String() == expected.trail.String():
 		cause = "the gate answers the same calls differently: it depends on a clock, randomness or map order, or a reset leaves something behind"
-	case p.fresh && !g.supply.Opaque:
+	case p.fresh && g.numbersMatter():
 		cause += ` (a gate must not remember the "call" of a finished request)`
 	}
 	return fmt.Errorf("%s\nFirst: %s\n  → %s\nLater: %s\n  → %s", cause, p.calls(first, i), was, p.calls(expected.trail, i), is)

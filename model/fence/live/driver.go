@@ -94,6 +94,8 @@ type Response struct {
 	State, Outcome string
 
 	Paused, Blocked, Failed, Unsupported bool
+	// Undone says that a blocked step was taken back, so what it saw does not matter.
+	Undone bool
 
 	Error string
 	// Crashed and Hung say that the Error cost a new process, or a long wait.

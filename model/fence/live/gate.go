@@ -10,19 +10,19 @@ import (
 
 // A Gate is a user's code as a pure machine. Its methods call sim.Abort if the code stops making sense.
 type Gate struct {
-	// Ahead lets it send requests before earlier ones are answered, and NeedsDump makes it an error
-	// to give no dump. Set them before the first step.
-	Ahead, NeedsDump bool
+	// NeedsDump makes it an error to give no dump. Set it before the first step.
+	NeedsDump bool
 
 	supply      *Supply
 	merges      bool
 	background  bool // the scenario has a budget for it
 	generations []fence.Generation
 
-	driver Driver
-	at     cursor
+	driver  Driver
+	at      cursor
+	scratch plan
 	graph
-	hasDump bool
+	hasDump, hasty bool
 	// strikes counts the crashes and hangs.
 	strikes int
 }
@@ -46,8 +46,16 @@ func (s state) move(in fence.Input) (m move, place int) {
 	return move{calls[place], true}, place
 }
 
+// SendAhead lets requests be sent before earlier ones are answered.
+func (g *Gate) SendAhead() {
+	g.ahead = !g.supply.Opaque && !g.supply.neverAhead.Load()
+}
+
+// NeverAhead gives the supply's later gates one request at a time.
+func (g *Gate) NeverAhead() { g.supply.neverAhead.Store(true) }
+
 // SentAhead says whether the code may have been sent a request before it had answered the last.
-func (g *Gate) SentAhead() bool { return g.Ahead && !g.supply.Opaque && g.root.records != nil }
+func (g *Gate) SentAhead() bool { return g.ahead && g.root.records != nil }
 
 // Scope implements fence.Gate. A user's code may mix up any two generations.
 func (g *Gate) Scope() fence.Scope { return fence.Everything }

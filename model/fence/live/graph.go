@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim"
@@ -17,11 +16,10 @@ const maxCrashes = 8
 
 // A graph is all that has been learned of a gate.
 type graph struct {
-	root  *node
-	nodes []*node
-	byKey map[nodeKey]*node
-	// memories numbers what opaque calls have seen.
-	memories map[[3]string]string
+	root   *node
+	nodes  []*node
+	byKey  map[nodeKey]*node
+	sights map[sight]int
 	// dumps has the distinct dumps that go with each set of records.
 	dumps map[sim.List[Response]]map[string]bool
 }
@@ -54,13 +52,21 @@ type nodeKey struct {
 type call struct {
 	fence.Input
 	number  int
-	memory  string
 	blocked bool
+	// state is what it says it remembers. Where it does not tell, seen numbers its last sight.
+	state string
+	seen  int
+}
+
+// A sight is what a call could see in one of its steps, after the sights before.
+type sight struct {
+	before      int
+	dump, state string
 }
 
 func compareCalls(a, b call) int {
 	return cmp.Or(a.Gen.Attempt-b.Gen.Attempt, a.Gen.Number-b.Gen.Number, cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Answer, b.Answer),
-		a.number-b.number, cmp.Compare(a.memory, b.memory))
+		a.number-b.number, a.seen-b.seen, cmp.Compare(a.state, b.state), cmp.Compare(strconv.FormatBool(a.blocked), strconv.FormatBool(b.blocked)))
 }
 
 // A move starts a call, resumes one, or restarts the gate.
@@ -119,7 +125,7 @@ func (n *node) known(m move) *edge {
 func (g *Gate) meet() {
 	defer g.takeTurn()()
 	g.hasDump = true
-	p := plan{cautious: true}
+	p := plan{}
 	p.reset(g)
 	p.look(g)
 	responses := g.run(&p)
@@ -133,7 +139,7 @@ func (g *Gate) meet() {
 	}
 	g.merges = g.merges && g.hasDump
 	g.root.view = g.viewOf(responses[1:])
-	g.byKey, g.memories, g.dumps = map[nodeKey]*node{}, map[[3]string]string{}, map[sim.List[Response]]map[string]bool{}
+	g.byKey, g.sights, g.dumps = map[nodeKey]*node{}, map[sight]int{}, map[sim.List[Response]]map[string]bool{}
 	g.add(g.root)
 }
 
@@ -168,7 +174,7 @@ func (g *Gate) edge(n *node, m move) *edge {
 // a dump may hold it.
 func (g *Gate) number(n *node, in fence.Input) int {
 	switch {
-	case g.supply.Opaque:
+	case !g.numbersMatter():
 		return 0
 	case !g.merges:
 		return n.path.length() + 1
@@ -185,7 +191,8 @@ func (g *Gate) number(n *node, in fence.Input) int {
 // learn takes a move on the real gate.
 func (g *Gate) learn(n *node, m move) *edge {
 	defer g.takeTurn()()
-	p := plan{cursor: g.at}
+	p := &g.scratch
+	*p = plan{cursor: g.at, requests: p.requests[:0], expected: p.expected[:0]}
 	if g.at.node != n {
 		p.replay(g, n.path)
 		if !n.revisited {
@@ -197,7 +204,7 @@ func (g *Gate) learn(n *node, m move) *edge {
 	first := len(p.requests)
 	p.ask(e)
 	p.look(g)
-	responses := g.run(&p)[first:]
+	responses := g.run(p)[first:]
 	n.edges = append(n.edges, e)
 
 	e.response = responses[0]
@@ -230,17 +237,18 @@ func (g *Gate) viewOf(responses []Response) view {
 func (g *Gate) follow(e *edge, v view) {
 	from, response := e.from, e.response
 	e.left = e.call
-	e.left.blocked, e.left.memory = response.Blocked, response.State
-	unchanged := e.resume && response.running() && v.dump == from.dump && slices.Equal(v.records, from.records)
-	if g.supply.Opaque || response.State == "" {
-		e.left.memory = g.remember(e.call, from.dump, response, unchanged)
-	}
-	if unchanged && e.left.memory == e.memory {
-		// A call that only spins is blocked, whatever it says.
-		if e.left.blocked = true; e.blocked {
-			e.to = from
-			return
-		}
+	e.left.state, e.left.blocked = response.State, response.Blocked
+	unchanged := e.resume && response.running() && response.State == e.state && v.dump == from.dump && slices.Equal(v.records, from.records)
+	switch tells := !g.supply.Opaque && response.State != ""; {
+	case unchanged && e.blocked && (tells || response.Blocked):
+		e.to = from
+		return
+	case unchanged && tells: // a call that only spins is blocked, whatever it says
+		e.left.blocked = true
+	case tells:
+		e.left.seen = 0
+	case response.running() && !response.Undone:
+		e.left.seen = g.sight(sight{e.seen, from.dump, response.State})
 	}
 
 	calls := slices.Clone(from.calls)
@@ -260,17 +268,11 @@ func (g *Gate) follow(e *edge, v view) {
 	}
 }
 
-// remember stands in for a call that does not tell its state: it names all that the call has seen so
-// far, followed by where it is now.
-func (g *Gate) remember(c call, saw string, response Response, unchanged bool) string {
-	if unchanged && c.blocked && response.Blocked && strings.HasSuffix(c.memory, " "+response.State) {
-		return c.memory
+func (g *Gate) sight(s sight) int {
+	if g.sights[s] == 0 {
+		g.sights[s] = len(g.sights) + 1
 	}
-	key := [3]string{c.memory, saw, response.State}
-	if _, known := g.memories[key]; !known {
-		g.memories[key] = strconv.Itoa(len(g.memories)) + " " + response.State
-	}
-	return g.memories[key]
+	return g.sights[s]
 }
 
 // add returns the node that is the same as n, which is n itself if it is new.

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/fencesim/fencesim/model/fence"
@@ -67,7 +68,7 @@ func (p *plan) take(g *Gate, e *edge) {
 	p.took(e)
 }
 
-func (p *plan) exact(g *Gate) bool { return g.merges && (!p.fresh || g.supply.Opaque) }
+func (p *plan) exact(g *Gate) bool { return g.merges && (!p.fresh || !g.numbersMatter()) }
 
 // ask adds the request of an edge. Until took is called, what follows is unknown.
 func (p *plan) ask(e *edge) {
@@ -154,9 +155,14 @@ func (g *Gate) try(p *plan) (responses []Response, differs int) {
 		g.driver = g.supply.start(g)
 	}
 	g.at = cursor{}
-	responses, err := g.driver.Exchange(p.requests, g.Ahead && !p.cautious)
+	ahead := g.hurries() && !p.cautious
+	responses, err := g.driver.Exchange(p.requests, ahead)
 	for i, response := range responses {
 		expected := p.expected[i]
+		if (response.Crashed || response.Hung) && ahead {
+			// A gate may hold back its replies until it has read on, so any request may be the cause.
+			sim.Abort(errors.New(response.Error))
+		}
 		if err := response.fits(expected.op); err != nil {
 			sim.Abort(p.blame(i, err))
 		}

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/fencesim/fencesim/model/fence"
 )
@@ -23,6 +24,8 @@ type Supply struct {
 	SecondPaths, Histories int
 	// Assumes is what a pass takes on trust, beyond what every pass does.
 	Assumes string
+
+	unhurried atomic.Bool
 
 	turn sync.Mutex
 	last *node // the root of the gate that had the last turn

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/fencesim/fencesim/model/fence/live"
 )
 
 var errCutOff = errors.New("the connection was cut off")
@@ -27,7 +29,7 @@ func (w *world) perform(s *session, st statement) result {
 	pause := func() bool {
 		seen := fmt.Sprintf(`"%x"`, p.seen)
 		p.seen = nil
-		return c.Wait(false, "", seen)
+		return c.Wait(live.Response{Paused: true, State: seen})
 	}
 	// Where nothing has happened yet, a pause would only be a later arrival.
 	if (p.started || !w.stateless) && !pause() {
@@ -116,7 +118,7 @@ func (w *world) await(s *session, st statement) result {
 			return s.result
 		case mayWait:
 			for w.waiter = s; s.running != nil; {
-				if !c.Wait(true, st.String()+" ⇒ waits for a lock", `"waiting"`) {
+				if !c.Wait(live.Response{Blocked: true, State: `"waiting"`, Did: st.String() + " ⇒ waits for a lock"}) {
 					return result{}
 				}
 			}
@@ -124,11 +126,18 @@ func (w *world) await(s *session, st statement) result {
 			return s.result
 		}
 		w.interrupt(s)
-		w.note(s.exec(w.ctx, "ROLLBACK TO fencesim; RELEASE fencesim"))
-		if !c.Wait(true, st.String()+" ⇒ waits for a lock", `"queued"`) {
+		if !c.Wait(live.Response{Blocked: true, State: `"queued"`, Did: st.String() + " ⇒ waits for a lock", Undone: w.takeBack(s)}) {
 			return result{}
 		}
 	}
+}
+
+// takeBack undoes an interrupted statement, and says whether the call is none the wiser for it.
+// Above READ COMMITTED it keeps the snapshot.
+func (w *world) takeBack(s *session) bool {
+	results, err := s.conn.Conn().PgConn().Exec(w.ctx, "ROLLBACK TO fencesim; RELEASE fencesim; SHOW transaction_isolation").ReadAll()
+	w.note(err)
+	return err == nil && w.stateless && string(results[2].Rows[0][0]) == "read committed"
 }
 
 func (s *session) mayHoldLocks() bool {

@@ -103,9 +103,12 @@ func (w *world) endSessions() {
 		w.interrupt(s)
 	}
 	for _, s := range w.sessions[:w.taken] {
-		w.rollBack(s)
-		w.note(s.exec(w.ctx, "RESET ALL; DISCARD TEMP; SELECT pg_advisory_unlock_all()"))
-		s.locksAdvisory = false
+		forget := "RESET ALL; DISCARD TEMP; SELECT pg_advisory_unlock_all()"
+		if s.status() != idle {
+			forget = "ROLLBACK; " + forget
+		}
+		w.note(s.exec(w.ctx, forget))
+		s.waitsFor, s.within, s.locksAdvisory = nil, nil, false
 	}
 	w.taken, w.waiter = 0, nil
 	clear(w.progress)
