@@ -46,16 +46,24 @@ func (s state) move(in fence.Input) (m move, place int) {
 	return move{calls[place], true}, place
 }
 
-// SendAhead lets requests be sent before earlier ones are answered.
-func (g *Gate) SendAhead() {
-	g.ahead = !g.supply.Opaque && !g.supply.neverAhead.Load()
+// Hurry takes two shortcuts that most code allows: it sends requests before earlier ones are
+// answered, and takes the numbers of calls to mean nothing. Code that does not allow them causes an
+// error. Call it before the first step.
+func (g *Gate) Hurry() { g.hasty = !g.supply.Opaque && !g.supply.unhurried.Load() }
+
+// SlowDown says whether an error may be due to Hurry. If so, Hurry does nothing for this code from now on.
+func (g *Gate) SlowDown() bool {
+	if g.hurries() {
+		g.supply.unhurried.Store(true)
+	}
+	return g.hurries()
 }
 
-// NeverAhead gives the supply's later gates one request at a time.
-func (g *Gate) NeverAhead() { g.supply.neverAhead.Store(true) }
+// hurries is false until the first requests have been answered.
+func (g *Gate) hurries() bool { return g.hasty && g.root.records != nil }
 
-// SentAhead says whether the code may have been sent a request before it had answered the last.
-func (g *Gate) SentAhead() bool { return g.ahead && g.root.records != nil }
+// numbersMatter says that a state of the gate may hold the number of a call.
+func (g *Gate) numbersMatter() bool { return !g.supply.Opaque && !g.hasty }
 
 // Scope implements fence.Gate. A user's code may mix up any two generations.
 func (g *Gate) Scope() fence.Scope { return fence.Everything }
