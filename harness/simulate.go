@@ -26,15 +26,16 @@ const (
 	MaxWorkers = 1024
 )
 
+// These numbers of runs are for the default bounds. Larger histories get fewer.
 const (
-	defaultAttempts, defaultGateAttempts, fewestDefaultRuns = 100_000, 4000, 20
-	// batchAttempts is how much work a worker takes at a time.
-	batchAttempts = 256
+	defaultRuns, defaultGateRuns, fewestDefaultRuns = 100_000, 4000, 20
+	// batchRuns is how much work a worker takes at a time.
+	batchRuns = 256
 )
 
 // A Simulator draws random histories on a virtual clock. The zero value draws both ways, on every core.
 type Simulator struct {
-	// Runs is the number of histories. The default adds up to 100,000 attempts, or 4,000 on a supplied gate.
+	// Runs is the number of histories. The default is 100,000, and fewer for large bounds or a supplied gate.
 	Runs int64
 	Seed uint64
 	// Draw is one of Draws. Under the first, every second history is hunted.
@@ -93,15 +94,16 @@ func (s Simulator) tallyAll(ctx context.Context, all []scenarios.Scenario) ([]*t
 }
 
 func (s Simulator) tally(ctx context.Context, scenario scenarios.Scenario) (*tally, error) {
-	attempts, runs, threads := int64(scenario.Bounds.Attempts), int64(defaultAttempts), cmp.Or(s.Workers, runtime.GOMAXPROCS(0))
+	size := int64(scenario.Bounds.Attempts * max(scenario.Bounds.Generations/2, 1))
+	runs, threads := int64(defaultRuns), cmp.Or(s.Workers, runtime.GOMAXPROCS(0))
 	if scenario.Gate != nil { // two of its processes might share a database
-		runs, threads = defaultGateAttempts, cmp.Or(s.Workers, 1)
+		runs, threads = defaultGateRuns, cmp.Or(s.Workers, 1)
 	}
 	if s.Histories != nil { // a log has one order
 		threads = 1
 	}
-	from, to := s.Shard.span(cmp.Or(s.Runs, max(runs/attempts, fewestDefaultRuns)))
-	batch := max(batchAttempts/attempts, 1)
+	from, to := s.Shard.span(cmp.Or(s.Runs, max(runs/size, fewestDefaultRuns)))
+	batch := max(batchRuns/size, 1)
 	workers := make([]*worker, max(1, min(int64(threads), (to-from+batch-1)/batch)))
 
 	var taken atomic.Int64

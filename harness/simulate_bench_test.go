@@ -36,7 +36,7 @@ func BenchmarkSimulateAgainstPorcupine(b *testing.B) {
 	const runs = 20_000
 	scenario := scenarioWith(b, "sound")
 	var calls *linear.History
-	plan := scenario.Timing.Plan(1)
+	plan := scenario.Timing.Plan(scenario.Design, 1)
 	plan.Watch = []timed.Watch{func(_ *sim.Part, outcome *sim.Outcome) timed.Watcher {
 		return func(int, timed.Time) { calls.Record(outcome.Facts) }
 	}}
@@ -108,7 +108,7 @@ func BenchmarkSimulateMemory(b *testing.B) {
 	held := func(runs int64) (most float64) {
 		var batches int64
 		simulated(b, Simulator{Runs: runs, Workers: 1, Progress: func(string) {
-			if batches++; batches%(runs/batchAttempts/10) == 0 {
+			if batches++; batches%(runs/batchRuns/10) == 0 {
 				var memory runtime.MemStats
 				runtime.GC()
 				runtime.ReadMemStats(&memory)

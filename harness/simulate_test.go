@@ -181,8 +181,8 @@ func TestAStoppedSimulationIsNoPass(t *testing.T) {
 
 func TestRecordedHistoriesHaveStrictlyRisingTimes(t *testing.T) {
 	var log bytes.Buffer
-	scenario := scenarioWith(t, "sound", "bounds.attempts=3", "design.writes=buffered", "timing={network: 0, append: 0, seal: 0}")
-	result := simulated(t, Simulator{Runs: 300, Histories: &log}, scenario)
+	scenario := scenarioWith(t, "sound", "bounds.attempts=150", "faults.restarts=3", "timing={network: 0, append: 0, seal: 0 to 1s}")
+	result := simulated(t, Simulator{Runs: 6, Histories: &log}, scenario)
 	var latest time.Time
 	seen, attempts := map[time.Time]bool{}, map[string]bool{}
 	for text := range bytes.Lines(log.Bytes()) {
@@ -203,7 +203,7 @@ func TestRecordedHistoriesHaveStrictlyRisingTimes(t *testing.T) {
 	if delete(attempts, ""); len(attempts) != 900 {
 		t.Errorf("the log has %d attempts, want 900", len(attempts))
 	}
-	if diff := cmp.Diff(jsonOf(t, simulated(t, Simulator{Runs: 300}, scenario)), jsonOf(t, result)); diff != "" {
+	if diff := cmp.Diff(jsonOf(t, simulated(t, Simulator{Runs: 6}, scenario)), jsonOf(t, result)); diff != "" {
 		t.Errorf("recording changed the result:\n%s", diff)
 	}
 }

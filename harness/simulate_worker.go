@@ -39,7 +39,7 @@ func newWorker(scenario scenarios.Scenario, log io.Writer) *worker {
 	if scenario.Gate == nil {
 		w.modelled.Bounds.Attempts = 1
 	}
-	w.plan = scenario.Timing.Plan(scenario.Bounds.Attempts / w.modelled.Bounds.Attempts)
+	w.plan = scenario.Timing.Plan(scenario.Design, scenario.Bounds.Attempts / w.modelled.Bounds.Attempts)
 	if w.plan.Watch = []timed.Watch{w.meter.Watch}; log != nil {
 		w.recorder = timing.NewRecorder()
 		w.plan.Watch = append(w.plan.Watch, w.recorder.Watch)

@@ -84,7 +84,7 @@ func defaultScenario(assignments []string) ([]scenarios.Scenario, error) {
 func simulatorFlags(cmd *cobra.Command) *harness.Simulator {
 	s := &harness.Simulator{Seed: 1}
 	flags := cmd.Flags()
-	flags.Func("runs", "draw this `number` of histories, such as 5000 or 1e9 (default: 100,000 attempts' worth)", func(text string) (err error) {
+	flags.Func("runs", "draw this `number` of histories, such as 5000 or 1e9 (default 100000, and fewer for large bounds or --gate)", func(text string) (err error) {
 		s.Runs, err = parseCount(text, harness.MaxRuns)
 		return err
 	})

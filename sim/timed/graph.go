@@ -74,11 +74,6 @@ type timer struct {
 	waiting []int
 }
 
-type node struct {
-	down bool
-	up   Time
-}
-
 func newWait(delay Delay, kind string) wait {
 	parsed, err := delay.parse()
 	if err != nil {

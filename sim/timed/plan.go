@@ -13,6 +13,10 @@ type Plan struct {
 	// Copies of the model run side by side, at least one. They share the budgets, the restarts and
 	// the steps that parts take together, so a large system can run on the table of a small one.
 	Copies int
+	// Batch, unless 0, lets this many copies run ahead of the rest until the next restart. Their state
+	// then stays in the processor's cache, and only the steps of one batch come in the order of time.
+	// It must be 0 if parts take any step together.
+	Batch int
 	// Rule is asked once about each message, own step and restart.
 	Rule func(*sim.Input) Rule
 	// Duplicates and Drops are the chances of these faults at each delivery, while their budgets last.

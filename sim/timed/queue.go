@@ -39,15 +39,23 @@ func (q *queue) push(e *event) {
 	q.used |= 1 << level
 }
 
-// pop moves the clock to the next event and returns it, or nil if there is none.
-func (q *queue) pop() *event {
+// pop returns the next event that is due before a limit, or nil. No push may be earlier than what
+// it returned or, after a nil, than the limit.
+func (q *queue) pop(limit Time) *event {
 	for q.used != 0 {
 		level := bits.TrailingZeros64(q.used)
 		slot := bits.TrailingZeros64(q.slots[level])
 		bucket := &q.buckets[level][slot]
 		e := bucket.first
-		if level == 0 && e.next != nil {
-			bucket.first, q.now = e.next, e.due
+		earliest := e.due
+		if e.next != nil {
+			earliest &^= 1<<(level*digitBits) - 1
+		}
+		if earliest >= limit {
+			break
+		}
+		if q.now = earliest; level == 0 && e.next != nil {
+			bucket.first = e.next
 			return e
 		}
 		bucket.first = nil
@@ -55,10 +63,9 @@ func (q *queue) pop() *event {
 			q.used &^= 1 << level
 		}
 		if e.next == nil {
-			q.now = e.due
 			return e
 		}
-		for q.now = e.due &^ (1<<(level*digitBits) - 1); e != nil; {
+		for e != nil {
 			next := e.next
 			q.push(e)
 			e = next

@@ -12,25 +12,29 @@ func TestQueueIsAStableSortByTime(t *testing.T) {
 	var q queue
 	for range 300 {
 		q.reset()
+		var now Time
 		var waiting []*event
+		soon := func() Time { return now + Time(random.Int64N(4)<<random.IntN(45)) }
 		for range 300 {
-			if random.IntN(5) < 3 {
+			if random.IntN(2) == 0 {
 				e := q.fresh()
-				*e = event{due: q.now + Time(random.Int64N(4)<<random.IntN(45))}
+				*e = event{due: soon()}
 				q.push(e)
 				waiting = append(waiting, e)
 				continue
 			}
 			slices.SortStableFunc(waiting, func(a, b *event) int { return cmp.Compare(a.due, b.due) })
-			e := q.pop()
-			if e == nil && len(waiting) == 0 {
-				continue
+			var want *event
+			if now = soon(); len(waiting) > 0 && waiting[0].due < now {
+				want, waiting = waiting[0], waiting[1:]
 			}
-			if e != waiting[0] || q.now != e.due {
-				t.Fatalf("at %d the queue gave %+v, want %+v", q.now, e, waiting[0])
+			if got := q.pop(now); got != want {
+				t.Fatalf("before %d the queue gave %+v, want %+v", now, got, want)
 			}
-			waiting = waiting[1:]
-			q.recycle(e)
+			if want != nil {
+				now = want.due
+				q.recycle(want)
+			}
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package timed
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -26,8 +27,10 @@ type Simulator struct {
 	redelivery, downtime wait
 	linearizable         sim.Marks
 
-	dice  dice
-	queue queue
+	dice dice
+	now  Time
+	// queues has one queue for each batch of copies.
+	queues []queue
 	// cells has the parts of the first copy, then those of the second, and so on.
 	cells []cell
 	// busy counts the events that keep the state from being quiet, and down the nodes that are restarting.
@@ -45,8 +48,10 @@ type cell struct {
 // New returns a simulator that learns the table as it goes.
 func New(table *sim.Table, plan Plan) (_ *Simulator, err error) {
 	defer sim.Recover(&err)
+	plan.Batch = cmp.Or(plan.Batch, plan.Copies)
 	s := &Simulator{
-		table: table, plan: plan, ratio: ratio{Ratio: table.Ratio, copies: plan.Copies, by: map[int]int{}},
+		queues: make([]queue, (plan.Copies+plan.Batch-1)/plan.Batch),
+		table:  table, plan: plan, ratio: ratio{Ratio: table.Ratio, copies: plan.Copies, by: map[int]int{}},
 		redelivery: newWait(plan.Redelivery, "redelivery"), downtime: newWait(plan.Downtime, "downtime"),
 		cells: make([]cell, plan.Copies*len(table.Parts)), left: make([]int, len(table.Faults)),
 	}
@@ -100,28 +105,54 @@ func (s *Simulator) watchers(part *sim.Part, outcome *sim.Outcome) (all []Watche
 func (s *Simulator) Draw(ctx context.Context, draw Draw, listen func(Step)) (_ *History, err error) {
 	defer sim.Recover(&err)
 	s.start(draw, listen)
-	// A hunt goes on with the faults that are still due, which may wake a quiet state.
-	for events := 1; s.history.Marks&sim.Halt == 0 && (s.busy+s.down > 0 || draw.Hunt); events++ {
-		e := s.queue.pop()
-		if e == nil {
+	for s.goesOn() {
+		restart, limit := s.nextRestart()
+		for i := range s.queues {
+			s.runBatch(ctx, &s.queues[i], limit)
+		}
+		if restart == nil || !s.goesOn() {
 			break
 		}
-		before := s.history.Steps
-		if s.happen(e); s.busy == 0 && s.history.Steps > before && s.history.Marks&sim.Halt == 0 {
-			s.rest()
-		}
-		if events%256 == 0 && ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		if s.history.Steps > maxSteps {
-			return nil, fmt.Errorf("a history did not come to rest within the limit of %d steps", maxSteps)
-		}
+		s.now = limit
+		s.crashOrRecover(restart)
+		s.obey(ctx)
 	}
 	if s.judge != nil {
 		s.judge.confirm(ctx, s.history.Marks&s.linearizable == 0)
 	}
 	s.history.Numerator, s.history.Denominator = s.ratio.terms()
 	return &s.history, nil
+}
+
+// goesOn lets a hunt go on with the faults that are still due, which may wake a quiet state.
+func (s *Simulator) goesOn() bool {
+	return (s.busy+s.down > 0 || s.dice.hunt) && s.history.Marks&sim.Halt == 0
+}
+
+func (s *Simulator) runBatch(ctx context.Context, q *queue, limit Time) {
+	for events := 1; s.goesOn(); events++ {
+		e := q.pop(limit)
+		if e == nil {
+			return
+		}
+		steps, learned := s.history.Steps, s.moves
+		if s.happen(q, e); s.busy == 0 && s.history.Steps > steps {
+			s.rest()
+		}
+		if events%256 == 0 || s.moves > learned {
+			s.obey(ctx)
+		}
+	}
+}
+
+// obey aborts the draw at a limit.
+func (s *Simulator) obey(ctx context.Context) {
+	if ctx.Err() != nil {
+		sim.Abort(context.Cause(ctx))
+	}
+	if s.history.Steps > maxSteps {
+		sim.Abort(fmt.Errorf("a history did not come to rest within the limit of %d steps", maxSteps))
+	}
 }
 
 // Path draws a history again, and returns the steps of one copy up to a break. Since the other
@@ -138,8 +169,10 @@ func (s *Simulator) Path(ctx context.Context, draw Draw, to Break) (path []Step,
 
 func (s *Simulator) start(draw Draw, listen func(Step)) {
 	s.dice.start(draw, s.table, s.plan.Copies, s.left)
-	s.queue.reset()
-	s.busy, s.down, s.listen, s.history.Marks, s.history.Steps = 0, 0, listen, 0, 0
+	for i := range s.queues {
+		s.queues[i].reset()
+	}
+	s.now, s.busy, s.down, s.listen, s.history.Marks, s.history.Steps = 0, 0, 0, listen, 0, 0
 	clear(s.history.Spent)
 	for _, timer := range s.shared {
 		timer.due, timer.waiting = -1, timer.waiting[:0]
@@ -164,39 +197,29 @@ func (s *Simulator) start(draw Draw, listen func(Step)) {
 		}
 	}
 	for _, restart := range s.restarts {
-		restart.node.down = false
-		s.awaitCrash(restart)
+		s.bringUp(restart)
 	}
 }
 
 func (s *Simulator) cell(copy, part int) *cell { return &s.cells[copy*len(s.starts)+part] }
 
-func (s *Simulator) happen(e *event) {
-	a, copy := e.action, int(e.copy)
-	if e.kind != cancelled && e.kind != recovery && a.node.down {
-		e.due = a.node.up
-		s.queue.push(e)
+func (s *Simulator) happen(q *queue, e *event) {
+	a, copy, kind := e.action, int(e.copy), e.kind
+	if kind != cancelled && a.node.down {
+		e.due = a.node.turn
+		q.push(e)
 		return
 	}
-	kind := e.kind
-	if kind == expiry || kind == faultExpiry {
-		s.cell(copy, a.part).take(func(other *event) bool { return other == e })
-	}
+	s.now = e.due
 	s.cancel(e)
-	s.queue.recycle(e)
 	switch kind {
 	case arrival:
 		s.deliver(a, copy)
 	case expiry, faultExpiry:
+		s.cell(copy, a.part).take(func(other *event) bool { return other == e })
 		s.expire(a, copy)
-	case crash:
-		downtime := s.dice.delay(&s.downtime)
-		a.node.down, a.node.up = true, s.queue.now+downtime
-		s.down++
-		s.schedule(recovery, a, Every, downtime)
-	case recovery:
-		s.restart(a)
 	}
+	q.recycle(e)
 }
 
 func (s *Simulator) deliver(message *action, copy int) {
@@ -217,25 +240,6 @@ func (s *Simulator) strikes(fault int, chance float64) bool {
 	return fault != sim.NoFault && s.left[fault] > 0 && s.dice.strikes(fault, chance)
 }
 
-func (s *Simulator) awaitCrash(restart *action) {
-	if s.left[restart.input.Fault] > 0 {
-		s.schedule(crash, restart, Every, s.dice.delay(&restart.wait))
-	}
-}
-
-// restart is taken when the node is up again. It did nothing while it was down, so that is no different.
-func (s *Simulator) restart(a *action) {
-	a.node.down = false
-	s.down--
-	s.step(sim.Restart, a.input, Every)
-	for copy := range s.plan.Copies {
-		for _, part := range a.input.To {
-			s.apply(copy, part.Index, a.input)
-		}
-	}
-	s.awaitCrash(a)
-}
-
 // step counts a step and spends its budget.
 func (s *Simulator) step(kind sim.StepKind, input *sim.Input, copy int) {
 	step := sim.Step{Kind: kind, Input: input}
@@ -244,7 +248,7 @@ func (s *Simulator) step(kind sim.StepKind, input *sim.Input, copy int) {
 		s.history.Spent[fault]++
 	}
 	if s.history.Steps++; s.listen != nil {
-		s.listen(Step{step, s.queue.now, copy})
+		s.listen(Step{step, s.now, copy})
 	}
 }
 
@@ -256,7 +260,7 @@ func (s *Simulator) apply(copy, part int, input *sim.Input) {
 	}
 	s.mark(m.marks, copy)
 	for _, watcher := range m.watchers {
-		watcher(copy, s.queue.now)
+		watcher(copy, s.now)
 	}
 	for _, message := range m.sends {
 		s.schedule(arrival, message, copy, s.dice.delay(&message.wait))
@@ -277,6 +281,9 @@ func (s *Simulator) mark(marks sim.Marks, copy int) {
 
 // rest judges a quiet state.
 func (s *Simulator) rest() {
+	if s.history.Marks&sim.Halt != 0 {
+		return
+	}
 	for copy := range s.plan.Copies {
 		for part := range s.starts {
 			at := s.cell(copy, part).at

@@ -24,15 +24,21 @@ const (
 	expiry
 	// These do not.
 	faultExpiry
-	crash
-	recovery
 	cancelled
 )
 
+func (s *Simulator) queueOf(copy int) *queue {
+	if len(s.queues) == 1 {
+		return &s.queues[0]
+	}
+	return &s.queues[uint32(copy)/uint32(s.plan.Batch)]
+}
+
 func (s *Simulator) schedule(kind eventKind, a *action, copy int, after Time) *event {
-	e := s.queue.fresh()
-	*e = event{due: s.queue.now + after, action: a, copy: int32(copy), kind: kind}
-	if s.queue.push(e); kind < faultExpiry {
+	q := s.queueOf(copy)
+	e := q.fresh()
+	*e = event{due: s.now + after, action: a, copy: int32(copy), kind: kind}
+	if q.push(e); kind < faultExpiry {
 		s.busy++
 	}
 	return e
@@ -78,15 +84,17 @@ func (s *Simulator) arm(offer *action, copy int) *event {
 		return s.schedule(faultExpiry, offer, copy, s.dice.delay(&offer.wait))
 	case fault != sim.NoFault:
 		// It is never due, and holds the place so that the chance is taken only once.
-		e := s.queue.fresh()
+		e := s.queueOf(copy).fresh()
 		*e = event{kind: cancelled}
 		return e
+	case offer.input.Together && len(s.queues) > 1:
+		panic("timed: copies that take a step together cannot run in batches")
 	case offer.input.Together:
-		if shared.due < s.queue.now {
-			shared.due = s.queue.now + s.dice.delay(&offer.wait)
+		if shared.due < s.now {
+			shared.due = s.now + s.dice.delay(&offer.wait)
 		}
 		shared.waiting = append(shared.waiting, copy*len(s.starts)+offer.part)
-		return s.schedule(expiry, offer, copy, shared.due-s.queue.now)
+		return s.schedule(expiry, offer, copy, shared.due-s.now)
 	}
 	return s.schedule(expiry, offer, copy, s.dice.delay(&offer.wait))
 }

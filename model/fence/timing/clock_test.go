@@ -77,7 +77,7 @@ func TestHistoriesKeepToTheClock(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			plan, meter := scenario.Timing.Plan(scenario.Bounds.Attempts), timing.NewMeter(scenario.Bounds)
+			plan, meter := scenario.Timing.Plan(scenario.Design, scenario.Bounds.Attempts), timing.NewMeter(scenario.Bounds)
 			plan.Watch, scenario.Bounds.Attempts = []timed.Watch{meter.Watch}, 1
 			table := fence.System{Config: scenario.Config}.Model().Table()
 			simulator, _ := timed.New(table, plan)

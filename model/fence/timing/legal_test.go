@@ -57,7 +57,9 @@ func TestEveryHistoryIsLegalAndJudgedRightly(t *testing.T) {
 			modelled.Bounds.Attempts = 1
 		}
 		table := fence.System{Config: modelled}.Model().Table()
-		simulator, err := timed.New(table, anyTiming(t).Plan(config.Bounds.Attempts/modelled.Bounds.Attempts))
+		plan := anyTiming(t).Plan(config.Design, config.Bounds.Attempts/modelled.Bounds.Attempts)
+		plan.Batch = min(plan.Batch, rapid.IntRange(1, 3).Draw(t, "batch"))
+		simulator, err := timed.New(table, plan)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -76,7 +78,7 @@ type reference struct {
 	t      *rapid.T
 	table  *sim.Table
 	state  *sim.State
-	now    timed.Time
+	now    [3]timed.Time     // of each copy
 	marks  []sim.Marks       // after each step
 	found  map[int]sim.Marks // by observer
 	calls  linear.History
@@ -93,8 +95,15 @@ func (r *reference) take(step timed.Step) {
 	at := slices.IndexFunc(possible, func(p sim.Step) bool {
 		return p.Kind == step.Kind && p.Input.Value == value && p.Input.To[0].Node == step.Input.To[0].Node
 	})
-	if at < 0 || step.Time < r.now {
-		r.t.Fatalf("at %d: %v %+v at %d is not among %q", r.now, step.Kind, value, step.Time, r.table.Names(possible))
+	if at < 0 {
+		r.t.Fatalf("%v %+v is not among %q", step.Kind, value, r.table.Names(possible))
+	}
+	for copy, now := range r.now {
+		if copy == step.Copy || step.Copy == timed.Every {
+			if r.now[copy] = step.Time; step.Time < now {
+				r.t.Fatalf("the clock goes back from %d to %d", now, step.Time)
+			}
+		}
 	}
 	r.marked |= r.state.Do(possible[at], func(outcome *sim.Outcome) {
 		r.calls.Record(outcome.Facts)
@@ -102,7 +111,7 @@ func (r *reference) take(step timed.Step) {
 			r.found[finding.By] |= r.table.Marks(finding.Property)
 		}
 	})
-	r.now, r.marks = step.Time, append(r.marks, r.marked)
+	r.marks = append(r.marks, r.marked)
 }
 
 func (r *reference) confirm(history *timed.History) {
@@ -139,7 +148,7 @@ func (r *reference) confirm(history *timed.History) {
 }
 
 func TestPorcupineOverrulesTheMonitor(t *testing.T) {
-	plan := timing.Default().Plan(1)
+	plan := timing.Default().Plan(fence.Design{}, 1)
 	plan.Spec.Model.Step = func(state, _, _ any) (bool, any) { return false, state }
 	simulator, err := timed.New(fence.System{Config: fence.Default()}.Model().Table(), plan)
 	if err != nil {
@@ -156,7 +165,7 @@ func TestNoStepOfAShrunkFailureCanBeRemoved(t *testing.T) {
 		copies := config.Bounds.Attempts
 		config.Bounds.Attempts = 1
 		table := fence.System{Config: config}.Model().Table()
-		simulator, _ := timed.New(table, timing.Default().Plan(copies))
+		simulator, _ := timed.New(table, timing.Default().Plan(config.Design, copies))
 		draw := timed.Draw{Seed: rapid.Uint64().Draw(t, "seed"), Hunt: true}
 		drawn, err := simulator.Draw(t.Context(), draw, nil)
 		if err != nil {

@@ -19,9 +19,13 @@ func (t Timing) Fits(bounds fence.Bounds) error {
 }
 
 // Plan runs copies of a fence model by this timing.
-func (t Timing) Plan(copies int) timed.Plan {
+func (t Timing) Plan(design fence.Design, copies int) timed.Plan {
+	batch := 128
+	if design.Writes == "buffered" { // a flush is one step of all the attempts
+		batch = 0
+	}
 	return timed.Plan{
-		Copies: copies, Rule: t.rule,
+		Copies: copies, Batch: batch, Rule: t.rule,
 		Duplicates: t.Rates.Duplicates, Drops: t.Rates.Drops, Redelivery: t.Redelivery, Downtime: t.Downtime,
 		Spec: fence.Specification, Linearizable: fence.Linearizable,
 	}

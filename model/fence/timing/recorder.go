@@ -1,6 +1,7 @@
 package timing
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"strconv"
@@ -15,10 +16,11 @@ import (
 // A Recorder writes histories one after another, as the log of a real system that audit reads.
 // A read follows every change of a record. No two times are equal, so the log shows the order of all steps.
 type Recorder struct {
-	origin, latest time.Time
-	lines          []line
-	running        map[fence.Generation][]int // places in lines
-	buffer         []byte
+	origin  time.Time
+	lines   []line
+	moments []moment
+	running map[fence.Generation][]int // places in lines
+	buffer  []byte
 }
 
 type line struct {
@@ -29,19 +31,38 @@ type line struct {
 	began, end time.Time
 }
 
-// NewRecorder returns a recorder whose clock starts in the year 2000.
-func NewRecorder() *Recorder {
-	origin := time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
-	return &Recorder{origin: origin, latest: origin.Add(-1), running: map[fence.Generation][]int{}}
+// A moment is the start or the end of a line.
+type moment struct {
+	at   timed.Time
+	line int
+	end  bool
 }
 
-// tick moves a time on by nanoseconds, which the virtual clock does not have, until it is the latest.
-func (r *Recorder) tick(now timed.Time) time.Time {
-	r.latest = r.latest.Add(1)
-	if at := time.UnixMicro(r.origin.UnixMicro() + int64(now)).UTC(); at.After(r.latest) {
-		r.latest = at
+// NewRecorder returns a recorder whose clock starts in the year 2000.
+func NewRecorder() *Recorder {
+	return &Recorder{origin: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), running: map[fence.Generation][]int{}}
+}
+
+func (r *Recorder) begin(l line, now timed.Time) {
+	r.moments, r.lines = append(r.moments, moment{at: now, line: len(r.lines)}), append(r.lines, l)
+}
+
+// stamp gives the lines their times. It parts equal ones by nanoseconds, which the virtual clock does not have.
+func (r *Recorder) stamp() {
+	slices.SortStableFunc(r.moments, func(a, b moment) int { return cmp.Compare(a.at, b.at) })
+	latest := r.origin.Add(-1)
+	for _, m := range r.moments {
+		latest = latest.Add(1)
+		if at := time.UnixMicro(r.origin.UnixMicro() + int64(m.at)).UTC(); at.After(latest) {
+			latest = at
+		}
+		if m.end {
+			r.lines[m.line].end = latest
+		} else {
+			r.lines[m.line].began = latest
+		}
 	}
-	return r.latest
+	r.origin = latest.Truncate(time.Second).Add(time.Second)
 }
 
 // Watch is for timed.Plan.
@@ -50,18 +71,18 @@ func (r *Recorder) Watch(part *sim.Part, outcome *sim.Outcome) timed.Watcher {
 	restarts := outcome.Input.Kind == sim.Restart && part == outcome.Input.To[0]
 	return func(copy int, now timed.Time) {
 		if restarts && copy == 0 {
-			r.lines = append(r.lines, line{op: "restart", fields: `,"node":"` + part.Node + `"`, began: r.tick(now)})
+			r.begin(line{op: "restart", fields: `,"node":"` + part.Node + `"`}, now)
 		}
 		for _, fact := range outcome.Facts {
 			switch fact := fact.(type) {
 			case linear.Event:
 				g := fact.Partition.(fence.Generation)
 				g.Attempt += copy
-				r.call(g, fact, in.Kind == fence.RogueSeal, r.tick(now))
+				r.call(g, fact, in.Kind == fence.RogueSeal, now)
 			case fence.Touch:
 				if fact.Gen.Attempt += copy; fact.Before.Record != fact.After.Record {
-					r.lines = append(r.lines, line{op: "read", gen: fact.Gen, began: r.tick(now), fields: `,"status":"` + fact.After.Status.String() +
-						`","auths":` + strconv.Itoa(fact.After.Auths) + `,"compensations":` + strconv.Itoa(fact.After.Compensations)})
+					r.begin(line{op: "read", gen: fact.Gen, fields: `,"status":"` + fact.After.Status.String() +
+						`","auths":` + strconv.Itoa(fact.After.Auths) + `,"compensations":` + strconv.Itoa(fact.After.Compensations)}, now)
 				}
 			}
 		}
@@ -73,9 +94,10 @@ const (
 	unknown   = `,"unknown":true`
 )
 
-func (r *Recorder) call(g fence.Generation, event linear.Event, rogue bool, at time.Time) {
+func (r *Recorder) call(g fence.Generation, event linear.Event, rogue bool, now timed.Time) {
 	if event.Output != nil {
-		l := &r.lines[r.running[g][event.Place]]
+		place := r.running[g][event.Place]
+		l := &r.lines[place]
 		r.running[g] = slices.Delete(r.running[g], event.Place, event.Place+1)
 		switch output := event.Output.(type) {
 		case linear.Unknown:
@@ -87,11 +109,11 @@ func (r *Recorder) call(g fence.Generation, event linear.Event, rogue bool, at t
 		default:
 			l.result = ""
 		}
-		l.end = at
+		r.moments = append(r.moments, moment{now, place, true})
 		return
 	}
 	call := event.Input.(fence.Call)
-	l := line{op: string(call.Kind), gen: g, result: unknown, began: at}
+	l := line{op: string(call.Kind), gen: g, result: unknown}
 	switch {
 	case rogue:
 		l.fields = `,"by":"lane"`
@@ -103,13 +125,18 @@ func (r *Recorder) call(g fence.Generation, event linear.Event, rogue bool, at t
 		l.fields = `,"label":"` + string(call.Answer) + `"` + rightHash
 	}
 	r.running[g] = append(r.running[g], len(r.lines))
-	r.lines = append(r.lines, l)
+	r.begin(l, now)
 }
 
 // Write writes the history that has just ended, with its number in the name of each attempt.
 func (r *Recorder) Write(w io.Writer, number int64) error {
+	r.stamp()
 	b := r.buffer[:0]
-	for _, l := range r.lines {
+	for _, m := range r.moments {
+		if m.end {
+			continue
+		}
+		l := &r.lines[m.line]
 		b = append(append(append(b, `{"op":"`...), l.op...), '"')
 		if l.gen.Number > 0 {
 			b = strconv.AppendInt(append(b, `,"attempt":"h`...), number, 10)
@@ -122,7 +149,7 @@ func (r *Recorder) Write(w io.Writer, number int64) error {
 		}
 		b = append(b, "\"}\n"...)
 	}
-	r.origin, r.lines, r.buffer = r.latest.Truncate(time.Second).Add(time.Second), r.lines[:0], b
+	r.moments, r.lines, r.buffer = r.moments[:0], r.lines[:0], b
 	clear(r.running)
 	_, err := w.Write(b)
 	return err
