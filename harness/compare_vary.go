@@ -45,6 +45,11 @@ func cross(bases []scenarios.Scenario, variations []string) (*reports.Comparison
 				assignments = append(assignments, comparison.Keys[i]+"="+value)
 			}
 			scenario, err := base.With(assignments...)
+			if err == nil && base.Gate != nil && scenario.Design != scenario.Design.Wiring() {
+				err = errors.New("--vary: of the design, only seal, advice and writers apply to a supplied gate")
+			} else if err == nil && base.Gate != nil {
+				scenario, err = scenario.WithGate(base.Gate) // for its limit on the bounds
+			}
 			if err != nil {
 				return nil, nil, err
 			}

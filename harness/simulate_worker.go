@@ -88,6 +88,9 @@ func (w *worker) run(ctx context.Context, place int64, draw timed.Draw) error {
 	if c.Ratio.add(terms); !draw.Hunt {
 		c.TimedRatio.add(terms)
 		costs, latencies := w.meter.Read()
+		if history.Marks&sim.Halt != 0 { // nobody knows whether the rest would have been sealed
+			costs.Generations = int64(len(latencies))
+		}
 		c.Costs.Add(costs)
 		for _, latency := range latencies {
 			c.Latencies.Count(int64(latency))

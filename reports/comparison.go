@@ -24,7 +24,7 @@ func (r Report) comparisonTable() (header []string, rows [][]string) {
 		if s := r.Results[i].Simulation; s.Figures != nil {
 			f, latency := s.Figures, s.Figures.SealLatency
 			cells = append(cells, percentOf(s.Any.Rate), s.Any.bounds(), f.Acceptance.terms(),
-				latency.quantile(latency.MedianMS), latency.quantile(latency.P99MS), percentOf(float64(latency.NeverSealed)/float64(f.Generations)))
+				latency.quantile(latency.MedianMS), latency.quantile(latency.P99MS), f.neverSealedShare())
 			for _, cost := range f.costs() {
 				cells = append(cells, f.perAttempt(cost.count))
 			}

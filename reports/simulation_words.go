@@ -89,9 +89,13 @@ func (f Figures) perAttempt(count int64) string {
 
 func (f Figures) neverSealed() string {
 	if never := f.SealLatency.NeverSealed; never > 0 {
-		return fmt.Sprintf("%s (%s)", humanize.Comma(never), percentOf(float64(never)/float64(f.Generations)))
+		return fmt.Sprintf("%s (%s)", humanize.Comma(never), f.neverSealedShare())
 	}
 	return "0"
+}
+
+func (f Figures) neverSealedShare() string {
+	return percentOf(float64(f.SealLatency.NeverSealed) / float64(max(f.Generations, 1)))
 }
 
 func (l Latency) quantile(ms float64) string {

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
 
@@ -20,29 +23,19 @@ to a late label.`,
 		ValidArgsFunction: completeScenario,
 	}
 	variations := cmd.Flags().StringArray("vary", nil, "make a row for each value, as `KEY=A,B`; a design choice alone takes all its values")
-	simulator := simulatorFlags(cmd)
-	assignments, limits, output := setFlag(cmd), limitFlags(cmd), outputFlags(cmd)
-	shard := shardFlag(cmd)
+	s := simulationFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
-		all, err := scenarios.Load(sources, *assignments)
-		if len(sources) == 0 && len(*variations) > 0 {
-			all, err = defaultScenario(*assignments)
+		all, err := scenarios.Load(sources, *s.assignments)
+		if len(sources) == 0 && (len(*variations) > 0 || s.gate.given()) {
+			all, err = defaultScenario(*s.assignments)
 		} else if len(sources) == 0 {
-			all, err = harness.TradeOffs(*assignments)
+			all, err = harness.TradeOffs(*s.assignments)
 		}
 		if err != nil {
 			return err
 		}
-		ctx, cancel, maxMemory := limits.apply(cmd.Context())
-		defer cancel()
-		update, stop := showProgress()
-		simulator.Shard, simulator.MaxMemory, simulator.Progress = shard.get(), maxMemory, update
-		report, err := simulator.Compare(ctx, all, *variations)
-		if stop(); err != nil {
-			return err
-		}
-		return shard.emit(output, report)
+		return s.run(cmd.Context(), all, func(ctx context.Context) (reports.Report, error) { return s.Compare(ctx, all, *variations) })
 	}
 	return cmd
 }

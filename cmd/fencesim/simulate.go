@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
 
@@ -29,49 +31,32 @@ With no SCENARIO, the default one is simulated.`,
   fencesim simulate no-fence --runs 1000 --histories | fencesim audit -`,
 		ValidArgsFunction: completeScenario,
 	}
-	simulator := simulatorFlags(cmd)
+	s := simulationFlags(cmd)
 	histories := cmd.Flags().Bool("histories", false, "print every history as a log for audit, in place of the result")
-	assignments, limits, output := setFlag(cmd), limitFlags(cmd), outputFlags(cmd)
-	shard, gate := shardFlag(cmd), gateFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("histories", "format")
 
 	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
-		all, err := scenarios.Load(sources, *assignments)
-		if len(sources) == 0 && gate.given() {
-			all, err = scenarios.ForGates(*assignments)
+		all, err := scenarios.Load(sources, *s.assignments)
+		if len(sources) == 0 && s.gate.given() && !*histories {
+			all, err = scenarios.ForGates(*s.assignments)
 		} else if len(sources) == 0 {
-			all, err = defaultScenario(*assignments)
+			all, err = defaultScenario(*s.assignments)
 		}
 		if err != nil {
 			return err
 		}
 		log := bufio.NewWriterSize(os.Stdout, 1<<16)
-		if output.silent = *histories; *histories && len(all) > 1 {
-			return errors.New("--histories takes one scenario")
-		} else if *histories {
-			simulator.Histories = log
-		}
-		ctx, cancel, maxMemory := limits.apply(cmd.Context())
-		defer cancel()
-		// The gate outlasts a timeout, to shrink what was found by then.
-		stopGate, err := gate.apply(context.WithoutCancel(ctx), all)
-		if err != nil {
-			return err
-		}
-		defer stopGate()
-		update, stop := showProgress()
-		simulator.Shard, simulator.MaxMemory, simulator.Progress = shard.get(), maxMemory, update
-		report, err := simulator.SimulateAll(ctx, all)
-		if stop(); err != nil {
-			return err
-		}
-		if err := log.Flush(); err != nil {
-			return err
-		}
 		if *histories {
-			fmt.Fprintln(os.Stderr, "seed", simulator.Seed)
+			if len(all) > 1 {
+				return errors.New("--histories takes one scenario")
+			}
+			s.Histories, s.output.silent = log, true
+			fmt.Fprintln(os.Stderr, "seed", s.Seed)
 		}
-		return shard.emit(output, report)
+		return s.run(cmd.Context(), all, func(ctx context.Context) (reports.Report, error) {
+			report, err := s.SimulateAll(ctx, all)
+			return report, cmp.Or(err, log.Flush())
+		})
 	}
 	return cmd
 }
@@ -81,8 +66,18 @@ func defaultScenario(assignments []string) ([]scenarios.Scenario, error) {
 	return []scenarios.Scenario{scenario}, err
 }
 
-func simulatorFlags(cmd *cobra.Command) *harness.Simulator {
-	s := &harness.Simulator{Seed: 1}
+// simulation is the flags that simulate and compare share.
+type simulation struct {
+	harness.Simulator
+	assignments *[]string
+	limits      *limits
+	output      *output
+	shard       *sharding
+	gate        *gateOption
+}
+
+func simulationFlags(cmd *cobra.Command) *simulation {
+	s := &simulation{harness.Simulator{Seed: 1}, setFlag(cmd), limitFlags(cmd), outputFlags(cmd), shardFlag(cmd), gateFlag(cmd)}
 	flags := cmd.Flags()
 	flags.Func("runs", "draw this `number` of histories, such as 5000 or 1e9 (default 100000, and fewer for large bounds or --gate)", func(text string) (err error) {
 		s.Runs, err = parseCount(text, harness.MaxRuns)
@@ -94,13 +89,32 @@ func simulatorFlags(cmd *cobra.Command) *harness.Simulator {
 		}
 		return nil
 	})
-	flags.Func("workers", "draw on this `number` of threads, which never changes the result (default: every core)", func(text string) error {
+	flags.Func("workers", "draw on this `number` of threads, which never changes the result (default: every core, or 1 with --gate)", func(text string) error {
 		workers, err := parseCount(text, harness.MaxWorkers)
 		s.Workers = int(workers)
 		return err
 	})
 	choiceFlag(cmd, &s.Draw, "draw", "true to the timing, hunting for rare orders, or half of each", harness.Draws...)
 	return s
+}
+
+// run puts the gate in the scenarios, does the work within the limits, and emits its report.
+func (s *simulation) run(ctx context.Context, all []scenarios.Scenario, work func(context.Context) (reports.Report, error)) error {
+	// The gate outlasts a timeout, to shrink what was found by then.
+	stopGate, err := s.gate.apply(context.WithoutCancel(ctx), all)
+	if err != nil {
+		return err
+	}
+	defer stopGate()
+	ctx, cancel, maxMemory := s.limits.apply(ctx)
+	defer cancel()
+	update, stop := showProgress()
+	s.Shard, s.MaxMemory, s.Progress = s.shard.get(), maxMemory, update
+	report, err := work(ctx)
+	if stop(); err != nil {
+		return err
+	}
+	return s.shard.emit(s.output, report)
 }
 
 func parseCount(text string, most int64) (int64, error) {
