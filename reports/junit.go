@@ -144,7 +144,11 @@ func (r Result) evidence(property string) (message, text string) {
 		for _, finding := range r.Audit.Findings {
 			if i := slices.IndexFunc(finding.Breaches, func(b audit.Breach) bool { return b.Property == property }); i >= 0 {
 				message = "Broken: " + finding.Breaches[i].Promise
-				fmt.Fprintln(w, Printable(findingTitle(finding)))
+				fmt.Fprintf(w, "%s: %s\n", Printable(findingTitle(finding)), Printable(finding.Breaches[i].Observed))
+				for _, line := range finding.Lines {
+					cells := lineCells(r.Audit, line)
+					fmt.Fprintln(w, " ", Printable(strings.Join(cells[:], "  ")))
+				}
 			}
 		}
 	})

@@ -92,6 +92,10 @@ func TestJUnitShowsTheCounterexample(t *testing.T) {
 	if text := file.Suites[0].Cases[0].Failure; text == nil || !strings.Contains(*text, "\n> 10  log") || !strings.Contains(*text, "Repeat: fencesim replay") {
 		t.Errorf("%+v", file)
 	}
+	file, _, _ = readJUnit(t, audited(t))
+	if text := file.Suites[0].Cases[0].Failure; text == nil || !strings.Contains(*text, "line 3") {
+		t.Errorf("%+v", file)
+	}
 }
 
 func TestTextStaysTextInJUnit(t *testing.T) {

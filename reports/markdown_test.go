@@ -12,6 +12,7 @@ import (
 
 	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/harness/needs"
+	"github.com/fencesim/fencesim/model/fence/audit"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
@@ -138,7 +139,27 @@ func everyKind(t *testing.T) []reports.Report {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return []reports.Report{unmet, run, compared}
+	return []reports.Report{unmet, run, compared, audited(t)}
+}
+
+func audited(t *testing.T) reports.Report {
+	t.Helper()
+	summary, err := audit.Read(audit.Options{}, audit.Source{Name: "log.jsonl", Reader: strings.NewReader(`{"op":"open","attempt":"job","generation":1}
+{"op":"seal","attempt":"job","generation":1,"auths":0}
+{"op":"label","attempt":"job","generation":1,"label":"yes","result":"accept"}
+`)})
+	if err != nil || len(summary.Findings) != 1 {
+		t.Fatal(summary, err)
+	}
+	broken := reports.Property{Name: summary.Findings[0].Breaches[0].Property, Verdict: reports.Violated}
+	return reports.Report{Results: []reports.Result{{Scenario: "log", Verdict: reports.Violated, Properties: []reports.Property{broken}, Audit: summary}}}
+}
+
+func TestMarkdownShowsTheLinesOfAFinding(t *testing.T) {
+	var out strings.Builder
+	if err := reports.Markdown(&out, audited(t), false); err != nil || !strings.Contains(out.String(), "| ❌ | line 3 |") {
+		t.Errorf("%v\n%s", err, &out)
+	}
 }
 
 func TestMermaidAcceptsEveryDiagram(t *testing.T) {
