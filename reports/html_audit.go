@@ -7,8 +7,12 @@ import (
 	"github.com/fencesim/fencesim/model/fence/audit"
 )
 
-// openFindings are drawn at once. The rest wait for a click.
-const openFindings = 3
+const (
+	// openFindings are drawn at once. The rest wait for a click.
+	openFindings = 3
+	// maxTimelines bounds the file, as each is a whole page of 30 kB.
+	maxTimelines = 20
+)
 
 func (p *pageResult) addAudit(r Result) {
 	if r.Audit == nil {
@@ -24,6 +28,9 @@ func (p *pageResult) addAudit(r Result) {
 	for i, finding := range r.Audit.Findings {
 		history := findingOnPage(r.Audit, finding)
 		history.Folded = i >= openFindings
+		if i < maxTimelines && slices.ContainsFunc(finding.Breaches, func(b audit.Breach) bool { return b.Property == fence.Linearizable }) {
+			history.Timeline = porcupinePage(finding.Timeline())
+		}
 		p.Histories = append(p.Histories, history)
 	}
 	p.Facts.add("Left out", unshownFindings(r.Audit), "")
@@ -36,9 +43,6 @@ func findingOnPage(summary *audit.Summary, finding audit.Finding) pageHistory {
 		h.Notes.add("Broken", breach.Promise, breach.Property)
 		h.Notes.add("Expected", Printable(breach.Expected), "")
 		h.Notes.add("Observed", Printable(breach.Observed), "")
-		if breach.Property == fence.Linearizable {
-			h.Timeline = porcupinePage(finding.Timeline())
-		}
 	}
 	for _, line := range finding.Lines {
 		texts := lineCells(summary, line)

@@ -89,7 +89,7 @@ function historyCard(history, name) {
 function resultBody(result) {
   const histories = (result.histories ?? []).map((history) => historyCard(history, result.name));
   // Where one history is the whole result, it comes before what was judged of it.
-  const [before, after] = result.figures ? [[], histories] : [histories, []];
+  const [before, after] = result.figures || result.exhibits ? [[], histories] : [histories, []];
   return [
     ...before,
     result.figures && figureList(result.figures),

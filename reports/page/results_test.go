@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/model/fence/audit"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
@@ -70,4 +71,27 @@ func TestReportOfAComparison(t *testing.T) {
 	page.await(fmt.Sprintf(trend, 2, 0), "down,down")
 	page.await(fmt.Sprintf(trend, 2, 1), "level,level")
 	page.await(fmt.Sprintf(trend, 3, 0), "up,up")
+}
+
+func TestReportOfAnAudit(t *testing.T) {
+	var log strings.Builder
+	for generation := 1; generation <= 5; generation++ {
+		for second, call := range []string{`"op":"open"`, `"op":"seal","auths":0`, `"op":"label","label":"yes","result":"accept"`} {
+			fmt.Fprintf(&log, `{%s,"attempt":%q,"generation":%d,"time":"2027-01-02T10:0%d:0%dZ"}`+"\n", call, hostile, generation, generation, second)
+		}
+	}
+	summary := must(audit.Read(audit.Options{Show: 4}, audit.Source{Name: hostile, Reader: strings.NewReader(log.String())}))
+	result := reports.Result{Scenario: "jobs.jsonl", Verdict: reports.Violated, Engine: "audit", Audit: summary}
+	for name := range summary.Broken {
+		result.Properties = append(result.Properties, reports.Property{Name: name, Verdict: reports.Violated})
+	}
+	page := newTab(t, saved(t, only(result)))
+	page.shows(".exhibit h3", "Log | Canaries | Label quality (no part of the verdict)")
+	page.counts(".history", 4)
+	page.counts(".history[open] iframe", 3)
+	page.click(".properties .link")
+	page.shows(".history:nth-of-type(1) h3", "Attempt "+hostile+", generation 1")
+	page.shows(".history:nth-of-type(1) tr:has(.violated) td", "line 3 | 2027-01-02T10:01:02Z | label(yes) | accept | breaks here")
+	page.await(`document.querySelector("main").textContent.includes("1 more bad generation is not shown")`, "true")
+	page.wasNotHacked()
 }
