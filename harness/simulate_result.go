@@ -53,7 +53,7 @@ func (t *tally) addFailures(r *reports.Result) {
 
 func (t *tally) frequency(property string, hits split) reports.Frequency {
 	return reports.Frequency{
-		Property: property, Timed: hits.Timed, Hunted: hits.Hunted,
+		Property: property, Timed: hits.Timed, Hunted: hits.Hunted, Attempts: hits.Attempts,
 		Rate: float64(hits.Timed) / float64(max(t.All.Timed, 1)), Interval: stats.Wilson(hits.Timed, t.All.Timed),
 	}
 }

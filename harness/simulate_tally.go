@@ -47,6 +47,8 @@ type counts struct {
 type split struct {
 	Timed  int64 `json:"timed"`
 	Hunted int64 `json:"hunted"`
+	// Attempts are those that broke in the timed histories, where a history has several copies.
+	Attempts int64 `json:"attempts,omitempty"`
 }
 
 type terms struct {
@@ -94,7 +96,21 @@ func (s *split) count(draw timed.Draw) {
 	}
 }
 
-func (s *split) add(more split) { *s = split{s.Timed + more.Timed, s.Hunted + more.Hunted} }
+// countBroken counts a history that broke one of these properties.
+func (s *split) countBroken(draw timed.Draw, history *timed.History, properties sim.Marks) {
+	if s.count(draw); draw.Hunt || len(history.ByCopy) == 1 {
+		return
+	}
+	for _, marks := range history.ByCopy {
+		if marks&properties != 0 {
+			s.Attempts++
+		}
+	}
+}
+
+func (s *split) add(more split) {
+	*s = split{s.Timed + more.Timed, s.Hunted + more.Hunted, s.Attempts + more.Attempts}
+}
 func (t *terms) add(more terms) {
 	*t = terms{t.Numerator + more.Numerator, t.Denominator + more.Denominator}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
+	"github.com/fencesim/fencesim/sim"
 )
 
 func scenarioWith(t testing.TB, name string, assignments ...string) scenarios.Scenario {
@@ -51,10 +52,13 @@ func TestDefaultFlagsBreakWhatACheckBreaks(t *testing.T) {
 			t.Run(choice.Key+"="+value, func(t *testing.T) {
 				t.Parallel()
 				scenario := scenarioWith(t, "sound", "design."+choice.Key+"="+value)
-				checked, err := Checker{NoExplain: true, Engine: "symbolic"}.Check(t.Context(), scenario)
+				table := scenario.System().Model().Table()
+				found, _, err := Checker{Engine: "symbolic"}.search(t.Context(), table, sim.Options{NoPaths: true})
 				if err != nil {
 					t.Fatal(err)
 				}
+				var checked reports.Result
+				judge(&checked, table, found.Marks, reports.Holds)
 				result := simulated(t, Simulator{Seed: 1}, scenario)
 				if diff := cmp.Diff(checked.Named(reports.Violated), result.Named(reports.Violated)); diff != "" || result.Verdict != checked.Verdict {
 					t.Errorf("the verdict is %s; -check +simulate:\n%s", result.Verdict, diff)
@@ -97,6 +101,11 @@ func TestFrequenciesMatchTheArithmetic(t *testing.T) {
 	}
 	if covered < 180 || covered > 198 {
 		t.Errorf("%d of 200 intervals cover the true rate, want about 190", covered)
+	}
+
+	scenario.Bounds.Attempts = 10_000
+	if seen := simulated(t, Simulator{Runs: 8}, scenario).Simulation.Any; seen.Timed != 4 || math.Abs(float64(seen.Attempts)/40_000-want) > 0.006 {
+		t.Errorf("among 40,000 attempts: %+v", seen)
 	}
 
 	result := simulated(t, Simulator{Runs: 4, Draw: "timed"}, scenarioWith(t, "sound", "bounds={attempts: 10000, generations: 1, retries: 0}",

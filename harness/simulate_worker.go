@@ -39,7 +39,7 @@ func newWorker(scenario scenarios.Scenario, log io.Writer) *worker {
 	if scenario.Gate == nil {
 		w.modelled.Bounds.Attempts = 1
 	}
-	w.plan = scenario.Timing.Plan(scenario.Design, scenario.Bounds.Attempts / w.modelled.Bounds.Attempts)
+	w.plan = scenario.Timing.Plan(scenario.Design, scenario.Bounds.Attempts/w.modelled.Bounds.Attempts)
 	if w.plan.Watch = []timed.Watch{w.meter.Watch}; log != nil {
 		w.recorder = timing.NewRecorder()
 		w.plan.Watch = append(w.plan.Watch, w.recorder.Watch)
@@ -76,10 +76,10 @@ func (w *worker) run(ctx context.Context, place int64, draw timed.Draw) error {
 	c.marks |= history.Marks
 	c.All.count(draw)
 	if broken != 0 {
-		c.Any.count(draw)
+		c.Any.countBroken(draw, history, broken)
 	}
 	for i := range broken.All() {
-		c.Broken[i].count(draw)
+		c.Broken[i].countBroken(draw, history, 1<<i)
 		if found := (rank{draw.Hunt, history.Breaks[i].Step, place}); c.Failures[i] == nil || found.before(c.Failures[i].Rank) {
 			c.Failures[i] = &failure{Rank: found, draw: draw, at: history.Breaks[i]}
 		}

@@ -32,6 +32,9 @@ type Frequency struct {
 	// Rate is the share of the timed histories, and Interval bounds it with 95% confidence.
 	Rate     float64        `json:"rate"`
 	Interval stats.Interval `json:"interval"`
+	// Attempts counts those that broke it in the timed histories, if a history has several and the gate
+	// is the built-in one. They share restarts, so they have no interval.
+	Attempts int64 `json:"attempts,omitempty"`
 }
 
 // Figures are what a design costs, summed over the timed histories.

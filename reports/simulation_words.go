@@ -58,6 +58,9 @@ func (s Simulation) frequency(f Frequency) string {
 	if s.Timed > 0 {
 		parts = append(parts, fmt.Sprintf("%s timed, %s (95%%: %s)", humanize.Comma(f.Timed), percentOf(f.Rate), f.bounds()))
 	}
+	if f.Attempts > 0 && s.Figures != nil {
+		parts = append(parts, percentOf(float64(f.Attempts)/float64(s.Figures.Attempts))+" of the timed attempts")
+	}
 	if s.Hunted > 0 {
 		parts = append(parts, humanize.Comma(f.Hunted)+" hunted")
 	}

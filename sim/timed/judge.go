@@ -15,6 +15,9 @@ import (
 // maxCalls is the limit on one partition's calls, since porcupine's memory is quadratic in them.
 const maxCalls = 10_000
 
+// maxRemembered is the size at which the tree of call histories is dropped, about 3 MB.
+const maxRemembered = 1 << 16
+
 // A judge has porcupine check every partition of every history. It keeps the call histories that it
 // has met in a tree, so an equal one costs a pointer for each call.
 type judge struct {
@@ -49,6 +52,15 @@ func newJudge(spec linear.Spec, copies int) *judge {
 		return step(state, input, output)
 	}
 	return j
+}
+
+func (j *judge) start() {
+	for _, reached := range j.partitions {
+		clear(reached)
+	}
+	if j.size > maxRemembered {
+		j.root, j.size = &calls{}, 0
+	}
 }
 
 func (j *judge) watch(event linear.Event) Watcher {

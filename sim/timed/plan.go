@@ -67,7 +67,9 @@ type Draw struct {
 // A History is what came of one draw.
 type History struct {
 	Marks sim.Marks
-	Steps int
+	// ByCopy has the marks of each copy.
+	ByCopy []sim.Marks
+	Steps  int
 	// Breaks says, for each property in Marks, where it was first marked.
 	Breaks [63]Break
 	// Spent is what it used of each budget in Table.Faults.

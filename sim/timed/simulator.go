@@ -60,7 +60,7 @@ func New(table *sim.Table, plan Plan) (_ *Simulator, err error) {
 		places: map[placeKey]*place{}, messages: map[*sim.Input]*action{}, timers: map[any]*timer{}, nodes: map[string]*node{},
 	}
 	s.dice.Rand, s.dice.rates = rand.New(&s.dice.source), make([]float64, len(table.Faults))
-	s.history.Spent = make([]int, len(table.Faults))
+	s.history.Spent, s.history.ByCopy = make([]int, len(table.Faults)), make([]sim.Marks, plan.Copies)
 	if plan.Linearizable != "" {
 		s.judge, s.linearizable = newJudge(plan.Spec, plan.Copies), table.Marks(plan.Linearizable)
 	}
@@ -76,14 +76,9 @@ func New(table *sim.Table, plan Plan) (_ *Simulator, err error) {
 	return s, nil
 }
 
-// Learned counts the entries that the simulator and its table have come to hold. A caller bounds
-// their memory by starting afresh, which changes no history.
-func (s *Simulator) Learned() int {
-	if s.judge == nil {
-		return s.moves
-	}
-	return s.moves + s.judge.size/16 // a call takes that much less memory than a move
-}
+// Learned counts the moves that the simulator and its table have come to hold. A caller bounds their
+// memory by starting afresh, which changes no history.
+func (s *Simulator) Learned() int { return s.moves }
 
 func (s *Simulator) watchers(part *sim.Part, outcome *sim.Outcome) (all []Watcher) {
 	for _, fact := range outcome.Facts {
@@ -174,6 +169,7 @@ func (s *Simulator) start(draw Draw, listen func(Step)) {
 	}
 	s.now, s.busy, s.down, s.listen, s.history.Marks, s.history.Steps = 0, 0, 0, listen, 0, 0
 	clear(s.history.Spent)
+	clear(s.history.ByCopy)
 	for _, timer := range s.shared {
 		timer.due, timer.waiting = -1, timer.waiting[:0]
 	}
@@ -181,9 +177,7 @@ func (s *Simulator) start(draw Draw, listen func(Step)) {
 		clear(marks)
 	}
 	if s.judge != nil {
-		for _, reached := range s.judge.partitions {
-			clear(reached)
-		}
+		s.judge.start()
 	}
 	for copy := range s.plan.Copies {
 		for part, start := range s.starts {
@@ -271,6 +265,7 @@ func (s *Simulator) apply(copy, part int, input *sim.Input) {
 }
 
 func (s *Simulator) mark(marks sim.Marks, copy int) {
+	s.history.ByCopy[copy] |= marks
 	if fresh := marks &^ s.history.Marks; fresh != 0 {
 		for property := range fresh.All() {
 			s.history.Breaks[property] = Break{s.history.Steps, copy}
