@@ -12,8 +12,8 @@ const timelineStyle = `<style>
   #legend rect:last-of-type { fill: light-dark(#c0262d, #ff8d8a) }
   .history-rect { fill: light-dark(#e4ecfc, #23324e); stroke: light-dark(#9db3e0, #4d6597) }
   .link { fill: light-dark(#2457c5, #8fb2ff) }
-  .tooltip { background: Canvas; margin-top: -60px }
-  .tooltip br + br { display: none }
+  .tooltip { top: 8px !important; background: Canvas; line-height: 1.1 }
+  #calc { display: none }
 </style>`;
 
 // It also measures its labels as it loads, and a frame that is out of sight measures everything as 0.
