@@ -28,7 +28,7 @@ type row struct {
 }
 
 func newMachine(start any, react func(any, *Input) (any, *Outcome)) *machine {
-	return &machine{react: react, ids: map[any]StateID{start: 0}, rows: []row{{state: start}}}
+	return &machine{react: react, rows: []row{{state: start}}}
 }
 
 func (m *machine) apply(state StateID, input *Input) *Outcome {
@@ -38,6 +38,9 @@ func (m *machine) apply(state StateID, input *Input) *Outcome {
 		}
 	}
 	next, outcome := m.react(m.rows[state].state, input)
+	if m.ids == nil { // a wide model has many machines that a history never reaches
+		m.ids = map[any]StateID{m.rows[0].state: 0}
+	}
 	id, known := m.ids[next]
 	if !known {
 		id = StateID(len(m.rows))

@@ -28,8 +28,8 @@ type Model[M comparable] struct {
 	// Persistent makes the network a set in which a sent message stays deliverable for ever.
 	Persistent bool
 
-	nodes     []nodeSpec
-	observers []observerSpec
+	nodes     []*nodeSpec
+	observers []*observerSpec
 }
 
 // The faults of the network.
@@ -125,7 +125,7 @@ type observerSpec struct {
 
 // AddNode adds a node, or a part of one, to the model.
 func AddNode[S, M comparable](model *Model[M], node Node[S, M]) {
-	spec := nodeSpec{at: node.At, start: node.Start}
+	spec := &nodeSpec{at: node.At, start: node.Start}
 	for _, message := range node.Sends {
 		spec.sends = append(spec.sends, message)
 	}
@@ -157,7 +157,7 @@ func AddNode[S, M comparable](model *Model[M], node Node[S, M]) {
 
 // AddObserver adds an observer to the model.
 func AddObserver[S, F, M comparable](model *Model[M], observer Observer[S, F]) {
-	model.observers = append(model.observers, observerSpec{
+	model.observers = append(model.observers, &observerSpec{
 		watches: observer.Watches,
 		start:   observer.Start,
 		hears: func(fact any) bool {

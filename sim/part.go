@@ -12,7 +12,7 @@ type Part struct {
 	Index   int
 
 	table   *Table
-	spec    nodeSpec
+	spec    *nodeSpec
 	node    *machine
 	whole   *machine // node and its own observers side by side; node itself if it has none
 	hosted  []watcher

@@ -122,20 +122,20 @@ func (t *Table) Breakable() (marks Marks) {
 	return marks
 }
 
-func (t *Table) addPart(spec nodeSpec, machine *machine) *Part {
+func (t *Table) addPart(spec *nodeSpec, machine *machine) *Part {
 	part := &Part{Address: spec.at, Index: len(t.Parts), table: t, spec: spec, node: machine, whole: machine}
 	t.Parts = append(t.Parts, part)
 	return part
 }
 
-func (t *Table) addObserver(spec observerSpec, machine *machine) {
+func (t *Table) addObserver(spec *observerSpec, machine *machine) {
 	observer := watcher{hears: spec.hears, machine: machine}
 	if len(spec.watches) == 1 {
 		host := t.part(spec.watches[0])
 		host.hosted = append(host.hosted, observer)
 		return
 	}
-	observer.part = t.addPart(nodeSpec{}, machine)
+	observer.part = t.addPart(&nodeSpec{}, machine)
 	for _, address := range spec.watches {
 		watched := t.part(address)
 		watched.distant = append(watched.distant, observer)

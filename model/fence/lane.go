@@ -7,7 +7,7 @@ import (
 )
 
 // lane's state for a generation is whether it waits for an answer.
-func (s System) lane(g Generation) sim.Node[bool, Input] {
+func (s *System) lane(g Generation) sim.Node[bool, Input] {
 	node := s.markInMemory(Lane, g, "waiting", LaneRestartInFlight)
 	node.Handle = func(waiting bool, in Input, out *effects) bool {
 		switch {
@@ -24,7 +24,7 @@ func (s System) lane(g Generation) sim.Node[bool, Input] {
 }
 
 // server's state for a generation is whether it is busy with it.
-func (s System) server(g Generation) sim.Node[bool, Input] {
+func (s *System) server(g Generation) sim.Node[bool, Input] {
 	node := s.markInMemory(Server, g, "busy", ServerRestartInFlight)
 	node.Handle = func(_ bool, in Input, out *effects) bool {
 		if in.Kind == Decide {
@@ -44,8 +44,8 @@ func (s System) server(g Generation) sim.Node[bool, Input] {
 }
 
 // markInMemory is a node whose whole state is one mark that a restart wipes.
-func (s System) markInMemory(node string, g Generation, mark, witness string) sim.Node[bool, Input] {
-	bounds := s.Bounds
+func (s *System) markInMemory(node string, g Generation, mark, witness string) sim.Node[bool, Input] {
+
 	return sim.Node[bool, Input]{
 		At: s.address(node, g),
 		Restart: func(marked bool, out *effects) bool {
@@ -55,7 +55,7 @@ func (s System) markInMemory(node string, g Generation, mark, witness string) si
 			return false
 		},
 		Describe: func(marked bool) []sim.Field {
-			return []sim.Field{{Name: bounds.GenerationName(g) + "." + mark, Value: yesOrNo(marked)}}
+			return []sim.Field{{Name: s.Bounds.GenerationName(g) + "." + mark, Value: yesOrNo(marked)}}
 		},
 	}
 }

@@ -24,11 +24,11 @@ func (t Touch) Named() bool { return t.Call.Gen == t.Gen }
 
 // logPart is the wiring around the gate for the generations of one scope.
 type logPart struct {
-	System
+	*System
 	generations []Generation
 }
 
-func (s System) log(generations []Generation) sim.Node[GateState, Input] {
+func (s *System) log(generations []Generation) sim.Node[GateState, Input] {
 	l := &logPart{s, generations}
 	return sim.Node[GateState, Input]{
 		At:       s.address(Log, generations[0]),

@@ -80,7 +80,7 @@ func (s System) Model() *sim.Model[Input] {
 }
 
 // address is the part of a node that holds a generation's state.
-func (s System) address(node string, g Generation) sim.Address {
+func (s *System) address(node string, g Generation) sim.Address {
 	part := strconv.Itoa(g.Attempt)
 	switch {
 	case node == Log && s.Gate.Scope() == Everything:
@@ -92,7 +92,7 @@ func (s System) address(node string, g Generation) sim.Address {
 }
 
 // closesScope says that g is the last generation in its part of the log.
-func (s System) closesScope(g Generation) bool {
+func (s *System) closesScope(g Generation) bool {
 	scope := s.Gate.Scope()
 	return scope == OneGeneration ||
 		g.Number == s.Bounds.Generations && (scope == OneAttempt || g.Attempt == s.Bounds.Attempts)

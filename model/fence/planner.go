@@ -24,7 +24,7 @@ type plan struct {
 	again   bool // it wants another try
 }
 
-func (s System) planner(attempt int) sim.Node[plan, Input] {
+func (s *System) planner(attempt int) sim.Node[plan, Input] {
 	first := Generation{attempt, 1}
 	prefix := s.Bounds.attemptPrefix(attempt)
 	return sim.Node[plan, Input]{
@@ -51,7 +51,7 @@ func (s System) planner(attempt int) sim.Node[plan, Input] {
 	}
 }
 
-func (s System) timers(p plan) (steps []sim.OwnStep[Input]) {
+func (s *System) timers(p plan) (steps []sim.OwnStep[Input]) {
 	if p.retries > 0 {
 		steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: RetryTimer, Gen: p.gen}})
 	}
@@ -61,7 +61,7 @@ func (s System) timers(p plan) (steps []sim.OwnStep[Input]) {
 	return steps
 }
 
-func (s System) plan(p plan, in Input, out *effects) plan {
+func (s *System) plan(p plan, in Input, out *effects) plan {
 	if in.Gen != p.gen {
 		return p
 	}

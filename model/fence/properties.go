@@ -49,7 +49,7 @@ type sealMemory struct {
 }
 
 // judge holds one generation to every property but linearizability.
-func (s System) judge(g Generation) sim.Observer[sealMemory, Touch] {
+func (s *System) judge(g Generation) sim.Observer[sealMemory, Touch] {
 	bounds, remember := s.Bounds, s.RememberLate
 	return sim.Observer[sealMemory, Touch]{
 		Watches: []sim.Address{s.address(Log, g)},

@@ -67,7 +67,7 @@ const (
 	askedAgain
 )
 
-func (s System) restartWitness(g Generation) sim.Observer[bool, cue] {
+func (s *System) restartWitness(g Generation) sim.Observer[bool, cue] {
 	return sim.Observer[bool, cue]{
 		Watches: []sim.Address{s.address(Log, g), s.address(Planner, g)},
 		Hears:   func(c cue) bool { return c.gen == g },
