@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +85,7 @@ func (d *commandDriver) Exchange(requests []live.Request, ahead bool) (responses
 	defer d.mu.Unlock()
 	if d.process == nil {
 		if err := d.start(); err != nil {
-			return nil, errors.Join(err, context.Cause(d.ctx))
+			return nil, live.Stopped{Cause: cmp.Or(context.Cause(d.ctx), err)}
 		}
 	}
 	defer d.process.watchdog.Stop()
@@ -134,7 +135,7 @@ func (d *commandDriver) receive() (live.Response, error) {
 	case errors.Is(err, bufio.ErrBufferFull):
 		return live.Response{}, fmt.Errorf("the gate wrote a line of over %d MiB, which is the limit", wire.MaxLine>>20)
 	case d.ctx.Err() != nil:
-		return live.Response{}, context.Cause(d.ctx)
+		return live.Response{}, live.Stopped{Cause: context.Cause(d.ctx)}
 	case errors.Is(context.Cause(p.ctx), errHung):
 		d.stop()
 		return live.Response{Hung: true, Error: fmt.Sprintf("it hung: no reply line came in %v (is it flushed? --gate-timeout allows more)", p.limit)}, nil

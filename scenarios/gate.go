@@ -58,8 +58,9 @@ func ForGates(assignments []string) ([]Scenario, error) {
 	return assign([]Scenario{hard, pair}, assignments)
 }
 
-// ForDatabases is ForGates for a gate whose every statement is a step, and a round trip. It spreads
-// the faults over small scenarios, since the work grows fast with the calls that run at once.
+// ForDatabases is ForGates for a gate whose every statement is a step. It spreads
+// the faults over small scenarios, since the work grows fast with the calls that run at once. The
+// quickest come first.
 func ForDatabases(assignments []string) ([]Scenario, error) {
 	small := func(name string, bounds fence.Bounds, faults fence.Faults) Scenario {
 		s := Default()
@@ -68,12 +69,9 @@ func ForDatabases(assignments []string) ([]Scenario, error) {
 		return s
 	}
 	yes := []fence.Answer{fence.Yes}
-	pair := small("two-attempts", fence.Bounds{Attempts: 2, Generations: 1, Answers: yes}, fence.Faults{})
-	pair.Design.Seal = "after-open"
 	return assign([]Scenario{
-		small("one-generation", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes}, fence.Faults{Duplicates: 1, Restarts: fence.Restarts{Log: 1}}),
 		small("every-answer", fence.Bounds{Attempts: 1, Generations: 1, Answers: fence.Default().Bounds.Answers}, fence.Faults{Strays: 1}),
 		small("two-generations", fence.Bounds{Attempts: 1, Generations: 2, Answers: yes}, fence.Faults{}),
-		pair,
+		small("one-generation", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes}, fence.Faults{Duplicates: 1, Restarts: fence.Restarts{Log: 1}}),
 	}, assignments)
 }

@@ -26,6 +26,7 @@ type Option func(*settings)
 type settings struct {
 	sources, assignments []string
 	patience             time.Duration
+	wholeCalls           bool
 }
 
 // Scenario names a file, a folder or a bundled scenario to use in place of the default ones.
@@ -159,6 +160,9 @@ func (s *subject) repeat(result reports.Result, listing reports.Listing) string 
 	call := fmt.Sprintf("%s, %q", s.replayCall, strings.Join(steps, "; "))
 	if assignments != nil {
 		call += ", fencetest.Set(" + strings.Join(assignments, ", ") + ")"
+	}
+	if s.wholeCalls {
+		call += ", fencetest.WholeCalls()"
 	}
 	return call + ")"
 }

@@ -198,7 +198,7 @@ func TestACounterIsNamed(t *testing.T) {
 		g.state.labels++
 		return nil
 	})
-	needs.Failure(t, `never repeats: state\.state\.labels has had \d+ values`, func(t testing.TB) { Check(t, counting, Set("faults.duplicates=20")) })
+	needs.Failure(t, `never repeats: state\.state\.labels has had \d+ values`, func(t testing.TB) { Check(t, counting, Set("bounds.generations=1", "faults.duplicates=12")) })
 }
 
 func TestAHangEndsTheSearch(t *testing.T) {
@@ -228,6 +228,31 @@ func TestRandomFindsAndShrinksEachReportedFault(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(reported)) {
 		t.Run(name, func(t *testing.T) {
 			needs.Failure(t, `(?s)Broken: .*Repeat: fencetest.Replay\(t, newGate, "([^;]*;){1,20}[^;]*\n.*-rapid.seed=`, func(t testing.TB) { Random(t, reported[name].newGate) })
+		})
+	}
+}
+
+// blind dumps nothing at all.
+type blind struct{ gate.Gate }
+
+func (blind) Dump() any { return nil }
+
+func (b blind) Restart(ctx context.Context) error { return b.Gate.(gate.Restarter).Restart(ctx) }
+
+func (b blind) Background(ctx context.Context) error {
+	if worker, ok := b.Gate.(gate.Worker); ok {
+		return worker.Background(ctx)
+	}
+	return nil
+}
+
+func TestAnEmptyDumpHidesNoReportedFault(t *testing.T) {
+	for name, fault := range reported {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			needs.Failure(t, `dump hides state|\[`+fault.property+`\]`, func(t testing.TB) {
+				Check(t, func() gate.Gate { return blind{fault.newGate()} })
+			})
 		})
 	}
 }

@@ -47,7 +47,9 @@ func (l ledger) Seal(_ context.Context, id gate.ID) (int, error) {
 	return l.jobs[id].Auths, nil
 }
 
-func (l ledger) Read(_ context.Context, id gate.ID) (gate.Record, error) { return l.jobs[id].Record, nil }
+func (l ledger) Read(_ context.Context, id gate.ID) (gate.Record, error) {
+	return l.jobs[id].Record, nil
+}
 
 func (ledger) Restart(context.Context) error { return nil }
 

@@ -2,6 +2,7 @@ package fencetest
 
 import (
 	"database/sql"
+	"slices"
 	"testing"
 
 	"github.com/fencesim/fencesim/model/fence/gate"
@@ -24,12 +25,21 @@ type Postgres struct {
 // CheckPostgres is Check for a gate on database/sql. Every statement and every commit is a step,
 // with no Pause in the gate's code. newGate is called again after each restart, on the same tables.
 //
-// With no scenario named, the gate meets one generation with a retry, a duplicate, a stray and a log
-// restart, and then two generations and two attempts with no fault.
+// With no scenario named, the gate meets those of Check with WholeCalls, and then three small ones
+// statement by statement: every answer and a stray label; two generations; and one generation with
+// a retry, a duplicate and a log restart.
 func CheckPostgres[G gate.Gate](t testing.TB, postgres Postgres, newGate func(*sql.DB) G, options ...Option) {
 	t.Helper()
-	onPostgres(t, postgres, newGate, options).check()
+	s := onPostgres(t, postgres, newGate, options)
+	if s.sources == nil && !s.wholeCalls {
+		onPostgres(t, postgres, newGate, append(slices.Clip(options), WholeCalls())).check()
+	}
+	s.check()
 }
+
+// WholeCalls runs each call on PostgreSQL in one step. That shows no race between statements, but
+// makes wide bounds affordable.
+func WholeCalls() Option { return func(s *settings) { s.wholeCalls = true } }
 
 // ReplayPostgres is Replay for a gate on database/sql.
 func ReplayPostgres[G gate.Gate](t testing.TB, postgres Postgres, newGate func(*sql.DB) G, steps string, options ...Option) {
@@ -42,5 +52,8 @@ func onPostgres[G gate.Gate](t testing.TB, postgres Postgres, newGate func(*sql.
 	s := newSubject(t, func() gogate.World { return pggate.NewWorld(config) }, options)
 	s.supply.SecondPaths, s.supply.Histories, s.supply.Assumes = 1, 30, pggate.Assumes
 	s.defaults, s.replayCall = scenarios.ForDatabases, "fencetest.ReplayPostgres(t, postgres, newGate"
+	if config.WholeCalls = s.wholeCalls; s.wholeCalls {
+		s.defaults, s.supply.Assumes = scenarios.ForGates, "no race between statements: each call ran whole"
+	}
 	return s
 }

@@ -24,7 +24,7 @@ import os
 import traceback
 from collections import deque
 from collections.abc import Callable, Generator
-from types import CodeType, GeneratorType
+from types import CodeType, CoroutineType, FunctionType, GeneratorType, MethodType, ModuleType
 from typing import Any
 
 Reply = dict[str, Any]
@@ -42,15 +42,16 @@ def plain(value: Any) -> Any:
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, dict):
-        return {repr(key): plain(item) for key, item in value.items()}
+        return {key if type(key) is str else repr(key): plain(item) for key, item in value.items()}
     if isinstance(value, (list, tuple, deque)):
         return [plain(item) for item in value]
     if isinstance(value, (set, frozenset)):
         return sorted((plain(item) for item in value), key=repr)
-    if isinstance(value, enum.Enum) or callable(value):
-        return getattr(value, "__qualname__", None) or str(value)
-    if hasattr(value, "__dict__"):
-        return {name: plain(item) for name, item in vars(value).items()}
+    is_code = isinstance(value, (enum.Enum, type, FunctionType, MethodType, ModuleType))
+    if hasattr(value, "__dict__") and not is_code and type(value).__module__ != "logging":
+        return plain(vars(value))
+    if getattr(value, "__slots__", None) and not is_code:
+        return {name: plain(getattr(value, name, None)) for name in value.__slots__}
     return repr(value).split(" at 0x")[0]
 
 
@@ -84,6 +85,8 @@ class Server:
             return {}
         arguments = [request[key] for key in ("attempt", "generation", "hash", "label") if key in request]
         result = getattr(gate, op)(*arguments)
+        if type(result) is CoroutineType:
+            raise TypeError(f"{op} is async; wrap it in a method that calls asyncio.run")
         return self.step(request["call"], op, result) if type(result) is GeneratorType else ended(op, result)
 
     def step(self, number: int, op: str, call: Paused) -> Reply:

@@ -93,6 +93,7 @@ func (d *driver) Exchange(requests []live.Request, _ bool) ([]live.Response, err
 			world: d.newWorld(), outside: gate.WithScheduler(context.Background(), onlooker{}), locks: map[*gate.Mutex]*Call{},
 			requests: make(chan []live.Request), finished: make(chan error, 1), timer: time.NewTimer(d.patience),
 		}
+		d.dumper.locks = d.locks
 		go d.serve()
 	}
 	if len(d.responses) < len(requests) {

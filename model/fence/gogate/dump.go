@@ -21,6 +21,7 @@ type dumper struct {
 	// met has the pointers and maps so far, because two fields that share one are not two equal fields.
 	met   []reference
 	plans map[reflect.Type]*structPlan
+	locks map[*gate.Mutex]*Call
 	maps  int
 	err   error
 }
@@ -181,10 +182,14 @@ func (d *dumper) structure(v reflect.Value) {
 func planFor(t reflect.Type) *structPlan {
 	plan := &structPlan{}
 	switch {
-	case slices.Contains(plumbing, t.PkgPath()), t == reflect.TypeFor[gate.Mutex](), t == reflect.TypeFor[time.Location]():
+	case slices.Contains(plumbing, t.PkgPath()), t == reflect.TypeFor[time.Location]():
 		return plan
 	case t == reflect.TypeFor[sync.Mutex](), t == reflect.TypeFor[sync.RWMutex]():
 		plan.custom = (*dumper).lock
+	case t == reflect.TypeFor[gate.Mutex]():
+		plan.custom = func(d *dumper, p reflect.Value) {
+			d.text = strconv.AppendBool(d.text, d.locks[p.Interface().(*gate.Mutex)] != nil)
+		}
 	case t == reflect.TypeFor[sync.Map]():
 		plan.custom = (*dumper).syncMap
 	case t.PkgPath() == "sync/atomic" && strings.HasPrefix(t.Name(), "Pointer["):

@@ -19,6 +19,12 @@ type Driver interface {
 	Close()
 }
 
+// Stopped is a driver's error that no call is to blame for, such as an interrupt.
+type Stopped struct{ Cause error }
+
+func (s Stopped) Error() string { return s.Cause.Error() }
+func (s Stopped) Unwrap() error { return s.Cause }
+
 // An Op is what a request asks for.
 type Op string
 

@@ -13,7 +13,7 @@ import (
 // The limits past which a gate's states are taken never to repeat.
 const (
 	// maxValues is for one field of the dump, while all records stay the same.
-	maxValues = 10
+	maxValues = 8
 	// maxDumps is for whole dumps, while all records stay the same.
 	maxDumps = 4096
 	// maxResumes is for one call that runs with no other step in between.
@@ -29,8 +29,8 @@ func (g *Gate) watchGrowth(n *node, records sim.List[Response]) {
 	dumps := g.dumps[records]
 	isNew := !dumps[n.dump]
 	dumps[n.dump] = true
-	// Looking only when the count has doubled keeps the work linear.
-	if count := len(dumps); isNew && count > maxValues && count&(count-1) == 0 {
+	// Looking ever less often keeps the work linear.
+	if count := len(dumps); isNew && count > maxValues && (count < 4*maxValues || count&(count-1) == 0) {
 		if field, values := mostVaried(dumps); len(values) > maxValues || count >= maxDumps {
 			sim.Abort(fmt.Errorf("the gate's dump never repeats: %s has had %d values (%s) while the records stayed the same\n"+
 				"Leave clocks, counters, fresh ids and logs of past calls out of the dump, if they decide nothing.\nThe calls: %s",

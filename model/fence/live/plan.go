@@ -173,7 +173,9 @@ func (g *Gate) try(p *plan) (responses []Response, differs int) {
 			return responses, i
 		}
 	}
-	if err != nil {
+	if _, stopped := errors.AsType[Stopped](err); stopped {
+		sim.Abort(err)
+	} else if err != nil {
 		sim.Abort(p.blame(len(responses), err))
 	}
 	return responses, -1

@@ -113,6 +113,8 @@ func (r result) String() string {
 		return fmt.Sprintf("%d rows", r.affected)
 	case len(r.rows) == 0:
 		return "no rows"
+	case len(r.columns) == 0:
+		return "found"
 	}
 	return strings.TrimSuffix(strings.TrimPrefix(fmt.Sprint(r.rows), "["), "]")
 }

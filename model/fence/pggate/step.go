@@ -29,7 +29,7 @@ func (w *world) perform(s *session, st statement) result {
 	pause := func() bool {
 		seen := fmt.Sprintf(`"%x"`, p.seen)
 		p.seen = nil
-		return c.Wait(live.Response{Paused: true, State: seen})
+		return w.WholeCalls || c.Wait(live.Response{Paused: true, State: seen})
 	}
 	// Where nothing has happened yet, a pause would only be a later arrival.
 	if (p.started || !w.stateless) && !pause() {

@@ -21,6 +21,8 @@ type Config struct {
 	// Ignore has columns, as table.column, to leave out of the dump.
 	Ignore  []string
 	NewGate func(*sql.DB) gate.Gate
+	// WholeCalls leaves out the pauses between statements.
+	WholeCalls bool
 }
 
 type world struct {
