@@ -16,7 +16,8 @@ func (t *tally) result() reports.Result {
 	r.Engine, r.Witnesses = reports.SimulateEngine, witnesses(table, marks)
 	r.Histories, r.Acceptance = fmt.Sprint(t.All.Timed+t.All.Hunted), new(t.Ratio.acceptance())
 	r.Simulation = &reports.Simulation{
-		Seed: t.Seed, Timed: t.All.Timed, Hunted: t.All.Hunted, Timing: t.Timing, Any: t.frequency("", t.Any), Figures: t.figures(),
+		Seed: t.Seed, Timed: t.All.Timed, Hunted: t.All.Hunted, Unconfirmed: t.Unconfirmed,
+		Timing: t.Timing, Any: t.frequency("", t.Any), Figures: t.figures(),
 	}
 	for i := range (marks & table.Breakable()).All() {
 		r.Simulation.Violations = append(r.Simulation.Violations, t.frequency(table.Properties[i].Name, t.Broken[i]))

@@ -30,9 +30,10 @@ type tally struct {
 }
 
 type counts struct {
-	marks sim.Marks
-	All   split `json:"histories"`
-	Any   split `json:"any_broken"`
+	marks       sim.Marks
+	All         split `json:"histories"`
+	Any         split `json:"any_broken"`
+	Unconfirmed int64 `json:"unconfirmed,omitempty"`
 	// Broken and Failures have a place for each property, and Spent one for each fault.
 	Broken     []split         `json:"broken"`
 	Failures   []*failure      `json:"failures"`
@@ -117,6 +118,7 @@ func (t *terms) add(more terms) {
 
 func (c *counts) add(more *counts) {
 	c.marks |= more.marks
+	c.Unconfirmed += more.Unconfirmed
 	c.All.add(more.All)
 	c.Any.add(more.Any)
 	for i, f := range more.Failures {

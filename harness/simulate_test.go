@@ -167,6 +167,13 @@ func TestAFailureAmongManyAttemptsShrinksToOne(t *testing.T) {
 	}
 }
 
+func TestAFailureAmongManyOverlappingCallsIsFound(t *testing.T) {
+	scenario := scenarioWith(t, "accept-every", "bounds={retries: 40, answers: yes}", "timing={retry: 10ms, answer: 1ms, network: 0, append: 1s}")
+	if result := simulated(t, Simulator{Runs: 1}, scenario); !slices.Contains(result.Named(reports.Violated), fence.Linearizable) || result.Simulation.Unconfirmed != 1 {
+		t.Errorf("%v broke, with %d histories unconfirmed", result.Named(reports.Violated), result.Simulation.Unconfirmed)
+	}
+}
+
 func TestAStoppedSimulationIsNoPass(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	calls := 0

@@ -74,7 +74,9 @@ func (w *worker) run(ctx context.Context, place int64, draw timed.Draw) error {
 	}
 	c, broken := &w.counts, history.Marks&w.breakable
 	c.marks |= history.Marks
-	c.All.count(draw)
+	if c.All.count(draw); history.Unconfirmed {
+		c.Unconfirmed++
+	}
 	if broken != 0 {
 		c.Any.countBroken(draw, history, broken)
 	}

@@ -17,6 +17,9 @@ type Simulation struct {
 	Timed  int64         `json:"timed"`
 	Hunted int64         `json:"hunted"`
 	Timing timing.Timing `json:"timing"`
+	// Unconfirmed counts the histories with so many calls at once that porcupine gave up. The monitor
+	// that a check uses has judged them.
+	Unconfirmed int64 `json:"unconfirmed,omitempty"`
 	// Any is the frequency of histories that broke any property, and Violations that of each broken one.
 	Any        Frequency   `json:"any_violation"`
 	Violations []Frequency `json:"violations,omitempty"`

@@ -24,6 +24,9 @@ func (r Result) simulationFacts() (all [][2]string) {
 		all = append(all, [2]string{label, fmt.Sprintf(format, args...)})
 	}
 	fact("drawn", "%s", s.drawn())
+	if s.Unconfirmed > 0 {
+		fact("porcupine", "gave up on %s with too many calls at once, which the monitor judged alone", counted(s.Unconfirmed, "history", "histories"))
+	}
 	if len(s.Violations) != 1 {
 		fact("frequency", "any violation: %s", s.frequency(s.Any))
 	}

@@ -15,6 +15,9 @@ import (
 // maxCalls is the limit on one partition's calls, since porcupine's memory is quadratic in them.
 const maxCalls = 10_000
 
+// maxTries bounds porcupine's search, whose time can be exponential in the calls that overlap.
+const maxTries = 50_000
+
 // maxRemembered is the size at which the tree of call histories is dropped, about 3 MB.
 const maxRemembered = 1 << 16
 
@@ -23,7 +26,7 @@ const maxRemembered = 1 << 16
 type judge struct {
 	copies int
 	model  porcupine.Model
-	ctx    context.Context
+	tries  int
 
 	root   *calls
 	size   int
@@ -43,13 +46,13 @@ type calls struct {
 
 func newJudge(spec linear.Spec, copies int) *judge {
 	j := &judge{copies: copies, model: spec.Porcupine(), root: &calls{}, events: map[linear.Event]*linear.Event{}, keys: map[any]int{}}
-	// Porcupine takes no context, but soon gives up on a model that allows nothing.
-	step := j.model.Step
-	j.model.Step = func(state, input, output any) (bool, any) {
-		if j.ctx.Err() != nil {
+	// Porcupine takes no budget, but soon gives up on a model that allows nothing.
+	step := j.model.StepContext
+	j.model.StepContext = func(ctx context.Context, state, input, output any) (bool, any) {
+		if j.tries--; j.tries < 0 {
 			return false, state
 		}
-		return step(state, input, output)
+		return step(ctx, state, input, output)
 	}
 	return j
 }
@@ -93,35 +96,39 @@ func (j *judge) extend(from *calls, event *linear.Event) *calls {
 	return from.child
 }
 
-// confirm holds the monitor's verdict on the history against porcupine's.
-func (j *judge) confirm(ctx context.Context, monitor bool) {
-	j.ctx = ctx
-	all := true
+// confirm holds the monitor's verdict on the history against porcupine's, and says whether porcupine came to one.
+func (j *judge) confirm(monitor bool) bool {
+	all, decided := true, true
 	for _, reached := range j.partitions {
 		for _, c := range reached {
-			all = (c == nil || j.linearizable(c)) && all
+			switch {
+			case c == nil:
+			case c.judged || j.ask(c):
+				all = all && c.linearizable
+			default:
+				decided = false
+			}
 		}
 	}
-	if all != monitor {
+	if decided = decided || !all; decided && all != monitor {
 		sim.Abort(errors.New("an internal fault: the monitor and porcupine disagree"))
 	}
+	return decided
 }
 
-func (j *judge) linearizable(c *calls) bool {
-	if !c.judged {
-		facts := make([]any, 0, c.events)
-		for at := c; at != j.root; at = at.parent {
-			facts = append(facts, *at.event)
-		}
-		slices.Reverse(facts)
-		var history linear.History
-		history.Record(facts)
-		c.linearizable = porcupine.CheckOperations(j.model, history.Partitions[0].Calls)
-		if c.judged = j.ctx.Err() == nil; !c.judged {
-			sim.Abort(context.Cause(j.ctx))
-		}
+// ask says whether porcupine came to a verdict.
+func (j *judge) ask(c *calls) bool {
+	facts := make([]any, 0, c.events)
+	for at := c; at != j.root; at = at.parent {
+		facts = append(facts, *at.event)
 	}
-	return c.linearizable
+	slices.Reverse(facts)
+	var history linear.History
+	history.Record(facts)
+	j.tries = maxTries
+	c.linearizable = porcupine.CheckOperations(j.model, history.Partitions[0].Calls)
+	c.judged = j.tries >= 0
+	return c.judged
 }
 
 // ratio keeps the two properties of Table.Ratio for each observer of each copy.

@@ -72,6 +72,8 @@ type History struct {
 	Steps  int
 	// Breaks says, for each property in Marks, where it was first marked.
 	Breaks [63]Break
+	// Unconfirmed says that porcupine gave up, so only the monitor has judged the calls.
+	Unconfirmed bool
 	// Spent is what it used of each budget in Table.Faults.
 	Spent []int
 	// Numerator and Denominator are its terms of Table.Ratio.

@@ -112,9 +112,7 @@ func (s *Simulator) Draw(ctx context.Context, draw Draw, listen func(Step)) (_ *
 		s.crashOrRecover(restart)
 		s.obey(ctx)
 	}
-	if s.judge != nil {
-		s.judge.confirm(ctx, s.history.Marks&s.linearizable == 0)
-	}
+	s.history.Unconfirmed = s.judge != nil && !s.judge.confirm(s.history.Marks&s.linearizable == 0)
 	s.history.Numerator, s.history.Denominator = s.ratio.terms()
 	return &s.history, nil
 }
