@@ -148,11 +148,11 @@ func parseShard(file string, data []byte) (*reports.Shard, *work, error) {
 	switch {
 	case result.Format > reports.Format:
 		return nil, nil, fmt.Errorf("%s: the result has format %d, and this release reads format %d", file, result.Format, reports.Format)
-	case result.Format != reports.Format || shard == nil:
+	case shard == nil:
 		return nil, nil, fmt.Errorf("%s: not the result of a run with --shard", file)
-	case err != nil || shard.Digest != digest(*shard) || !validShard(shard.Index, shard.Count) ||
+	case err != nil || result.Format != reports.Format || shard.Digest != digest(*shard) || !validShard(shard.Index, shard.Count) ||
 		json.Unmarshal(shard.Work, part) != nil || !part.whole():
-		return nil, nil, fmt.Errorf(`%s: the key "shard" was changed after it was written; run that shard again`, file)
+		return nil, nil, fmt.Errorf("%s: the result was changed after it was written; run that shard again", file)
 	}
 	return shard, part, nil
 }
