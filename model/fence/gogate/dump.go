@@ -41,7 +41,10 @@ type structPlan struct {
 // plumbing is the packages whose types hold no state of a gate.
 var plumbing = []string{"context", "database/sql", "log", "log/slog", "os", "testing"}
 
-var errHeldLock = errors.New("a sync.Mutex or sync.RWMutex of the gate is locked while no call runs: one that is held across a pause must be a gate.Mutex")
+var (
+	errHeldLock    = errors.New("a sync.Mutex or sync.RWMutex of the gate is locked while no call runs: one that is held across a pause must be a gate.Mutex")
+	errFullChannel = errors.New("a channel of the gate holds items, which cannot be dumped: give the gate a Dump method")
+)
 
 func (d *dumper) dump(v reflect.Value) (string, error) {
 	d.text, d.met, d.err = d.text[:0], d.met[:0], nil
@@ -105,7 +108,9 @@ func (d *dumper) value(v reflect.Value) {
 		d.value(v.Elem())
 		d.write("}")
 	case kind == reflect.Chan:
-		d.quote(fmt.Sprintf("a channel of %d items", v.Len()))
+		if d.quote(fmt.Sprintf("a channel of %d items", v.Len())); v.Len() > 0 && v.Type().Elem().Size() > 0 {
+			d.err = errFullChannel
+		}
 	case kind == reflect.Func, kind == reflect.UnsafePointer:
 		d.write(`"set"`)
 	case d.shared(v):
@@ -137,14 +142,15 @@ func (d *dumper) mapping(v reflect.Value) {
 		start, met := len(d.text), len(d.met)
 		d.value(items.Key())
 		key := d.text[start:]
-		if key[0] != '"' {
-			for i, b := range key {
-				if b == '"' {
-					key[i] = '\''
-				}
+		if key[0] == '"' {
+			key = key[1 : len(key)-1]
+		}
+		for i, b := range key { // a key that is a struct reads better so, and needs no escapes
+			if b == '"' {
+				key[i] = '\''
 			}
 		}
-		entries = append(entries, entry{strings.Trim(string(key), `"`), items.Value()})
+		entries = append(entries, entry{string(key), items.Value()})
 		d.text, d.met = d.text[:start], d.met[:met]
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.key, b.key) })

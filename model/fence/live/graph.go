@@ -241,7 +241,7 @@ func (g *Gate) follow(e *edge, v view) {
 	unchanged := e.resume && response.running() && response.State == e.state && v.dump == from.dump && slices.Equal(v.records, from.records)
 	switch tells := !g.supply.Opaque && response.State != ""; {
 	case unchanged && e.blocked && (tells || response.Blocked):
-		e.to = from
+		e.to, e.left = from, e.call
 		return
 	case unchanged && tells: // a call that only spins is blocked, whatever it says
 		e.left.blocked = true

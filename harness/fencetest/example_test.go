@@ -1,0 +1,32 @@
+package fencetest_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/fencesim/fencesim/examples/gates/memory"
+	"github.com/fencesim/fencesim/harness/fencetest"
+)
+
+func ExampleCheck() {
+	t := &headlines{} // in a test, this is the *testing.T
+	fencetest.Check(t, memory.New)
+	// Output:
+	// default: holds
+	// two-attempts: holds
+}
+
+// headlines prints the first line of all that is logged.
+type headlines struct{ testing.TB }
+
+func (*headlines) Helper()                          {}
+func (*headlines) Cleanup(func())                   {}
+func (*headlines) Context() context.Context         { return context.Background() }
+func (*headlines) Fatalf(format string, all ...any) { panic(fmt.Sprintf(format, all...)) }
+
+func (*headlines) Logf(format string, all ...any) {
+	headline, _, _ := strings.Cut(fmt.Sprintf(format, all...), "\n")
+	fmt.Println(headline)
+}
