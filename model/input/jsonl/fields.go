@@ -29,6 +29,12 @@ func (r *Reader) Raw(field int) []byte {
 // Text returns a string, or a number, true or false as it is written.
 func (r *Reader) Text(field int) []byte { return r.scalar(field, "text") }
 
+// Optional returns a field's text without blanks around it. It is empty, and no fault, if there is no such text.
+func (r *Reader) Optional(field int) []byte {
+	text, _ := unquote(r.fields[field].value)
+	return bytes.TrimSpace(text)
+}
+
 // Int returns a whole number, which may be quoted or written as 3.0.
 func (r *Reader) Int(field int) int64 {
 	const kind = "a whole number"

@@ -29,6 +29,9 @@ var ErrCutOff = errors.New("the last line is cut off")
 //
 // The first fault, in a line or in a field that was asked for, is kept: Err gives it and Next stops.
 type Reader struct {
+	// Skip, if set, says whether to pass over a line that does not start as an object. Otherwise it is a fault.
+	Skip func(line []byte) bool
+
 	name    string
 	stream  *bufio.Reader
 	long    []byte // a line that outgrew the stream's buffer
@@ -58,6 +61,9 @@ func NewReader(name string, stream io.Reader, keys ...string) *Reader {
 // Bytes that were returned for the line before are then no longer valid.
 func (r *Reader) Next() bool {
 	line := r.nextLine()
+	for line != nil && line[0] != '{' && r.Skip != nil && r.Skip(line) {
+		line = r.nextLine()
+	}
 	if line != nil && !r.parse(line) {
 		r.explain(line)
 	}
