@@ -1,6 +1,8 @@
 package fencetest
 
 import (
+	"os/exec"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,9 +16,14 @@ import (
 
 // BenchmarkDefaultScenario checks each gate in turn with the built-in one, and reports the ratio of their times.
 func BenchmarkDefaultScenario(b *testing.B) {
-	command := func(program, file string) func(*testing.B) fence.Supply {
+	// The program is asked where it is, to time the gate and not a version manager's shim.
+	command := func(file, program string, where ...string) func(*testing.B) fence.Supply {
 		return func(b *testing.B) fence.Supply {
-			return harness.CommandGate(b.Context(), needs.Program(b, program)+" ../../examples/gates/"+file, time.Minute)
+			path, err := exec.Command(needs.Program(b, program), where...).Output()
+			if err != nil {
+				b.Fatal(err)
+			}
+			return harness.CommandGate(b.Context(), strings.TrimSpace(string(path))+" ../../examples/gates/"+file, time.Minute)
 		}
 	}
 	for _, gate := range []struct {
@@ -24,8 +31,8 @@ func BenchmarkDefaultScenario(b *testing.B) {
 		supply func(*testing.B) fence.Supply
 	}{
 		{"go", func(b *testing.B) fence.Supply { return inMemory(b, memory.New, nil).supply }},
-		{"python", command("python3", "python/sound.py")},
-		{"node", command("node", "node/sound.mjs")},
+		{"python", command("python/sound.py", "python3", "-c", "import sys; print(sys.executable)")},
+		{"node", command("node/sound.mjs", "node", "-p", "process.execPath")},
 	} {
 		b.Run(gate.name, func(b *testing.B) {
 			supplied, err := scenarios.Default().WithGate(gate.supply(b))

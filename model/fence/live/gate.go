@@ -30,7 +30,7 @@ type Gate struct {
 // A state adds to a node what only the checker needs to know.
 type state struct {
 	*node
-	// byAge has the running calls, oldest first.
+	// byAge has the running calls by generation, and within each the oldest first.
 	byAge sim.List[call]
 	// alone says that the one running call has overlapped no other.
 	alone bool
@@ -100,6 +100,7 @@ func (g *Gate) Do(from fence.GateState, in fence.Input) (fence.GateState, fence.
 		calls = slices.Delete(calls, place, place+1)
 	case reply.Paused:
 		calls = append(calls, e.left)
+		slices.SortStableFunc(calls, compareGenerations)
 	}
 	next := state{e.to, sim.ListOf(calls...), alone && reply.Paused}
 	switch {

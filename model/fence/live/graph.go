@@ -64,8 +64,12 @@ type sight struct {
 	dump, state string
 }
 
+func compareGenerations(a, b call) int {
+	return cmp.Or(a.Gen.Attempt-b.Gen.Attempt, a.Gen.Number-b.Gen.Number)
+}
+
 func compareCalls(a, b call) int {
-	return cmp.Or(a.Gen.Attempt-b.Gen.Attempt, a.Gen.Number-b.Gen.Number, cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Answer, b.Answer),
+	return cmp.Or(compareGenerations(a, b), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Answer, b.Answer),
 		a.number-b.number, a.seen-b.seen, cmp.Compare(a.state, b.state), cmp.Compare(strconv.FormatBool(a.blocked), strconv.FormatBool(b.blocked)))
 }
 

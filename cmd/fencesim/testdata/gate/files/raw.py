@@ -97,7 +97,9 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
 
 
 if "child" in quirks:
-    subprocess.Popen(["sh", "-c", "sleep 1; echo alive > outlived"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+    subprocess.Popen(
+        ["sh", "-c", "sleep 1; echo alive > outlived"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+    )
 if "windows" in quirks:
     sys.stdout.buffer.write(b"\xef\xbb\xbf")
 for line in sys.stdin:
