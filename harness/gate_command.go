@@ -29,7 +29,7 @@ var errHung = errors.New("the gate hung")
 
 // CommandGate supplies the gate that a command line starts. Patience is how long one request may take.
 func CommandGate(ctx context.Context, line string, patience time.Duration) *live.Supply {
-	return &live.Supply{Line: line, SecondPaths: 2, Histories: 100, Start: func() live.Driver {
+	return &live.Supply{Line: line, Effort: live.Thorough, Start: func() live.Driver {
 		d := &commandDriver{ctx: ctx, line: line, patience: patience}
 		if ctx.Err() != nil { // what was found before a timeout must still be confirmed
 			d.ctx = context.WithoutCancel(ctx)

@@ -78,7 +78,7 @@ func newSubject(t testing.TB, newWorld func() gogate.World, options []Option) *s
 
 func inMemory[G gate.Gate](t testing.TB, newGate func() G, options []Option) *subject {
 	s := newSubject(t, func() gogate.World { return gogate.Memory(func() gate.Gate { return newGate() }) }, options)
-	s.supply.SecondPaths, s.supply.Histories = 2, 100
+	s.supply.Effort = live.Thorough
 	s.defaults, s.replayCall = scenarios.ForGates, "fencetest.Replay(t, newGate"
 	return s
 }

@@ -160,7 +160,7 @@ func TestNothingDoubtfulPasses(t *testing.T) {
 			defer g.state.Unlock()
 			gate.Pause(ctx)
 			return nil
-		}), `must be a gate.Mutex\nThe calls: reset; open\(a1, 1\); label\(a1, 1, \w+\)`},
+		}), `must be a gate.Mutex\nThe calls: reset; open\(a1, 1\); label\(a1, 1, \w+\)\n`},
 		"a call that never ends": {withLabel(func(ctx context.Context, _ none, _ gate.ID) error {
 			for {
 				gate.Pause(ctx)

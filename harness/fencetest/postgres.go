@@ -7,6 +7,7 @@ import (
 
 	"github.com/fencesim/fencesim/model/fence/gate"
 	"github.com/fencesim/fencesim/model/fence/gogate"
+	"github.com/fencesim/fencesim/model/fence/live"
 	"github.com/fencesim/fencesim/model/fence/pggate"
 	"github.com/fencesim/fencesim/scenarios"
 )
@@ -50,7 +51,7 @@ func ReplayPostgres[G gate.Gate](t testing.TB, postgres Postgres, newGate func(*
 func onPostgres[G gate.Gate](t testing.TB, postgres Postgres, newGate func(*sql.DB) G, options []Option) *subject {
 	config := pggate.Config{URL: postgres.URL, Schema: postgres.Schema, Ignore: postgres.Ignore, NewGate: func(db *sql.DB) gate.Gate { return newGate(db) }}
 	s := newSubject(t, func() gogate.World { return pggate.NewWorld(config) }, options)
-	s.supply.SecondPaths, s.supply.Histories, s.supply.Assumes = 1, 30, pggate.Assumes
+	s.supply.Effort, s.supply.Assumes = live.Frugal, pggate.Assumes
 	s.defaults, s.replayCall = scenarios.ForDatabases, "fencetest.ReplayPostgres(t, postgres, newGate"
 	if config.WholeCalls = s.wholeCalls; s.wholeCalls {
 		s.defaults, s.supply.Assumes = scenarios.ForGates, "no race between statements: each call ran whole"

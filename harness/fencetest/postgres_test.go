@@ -31,7 +31,9 @@ type script struct {
 const authorize = "UPDATE generations SET auths = 1 WHERE attempt = $1 AND generation = $2 AND status = 'open' AND hash = $3 AND auths = 0"
 
 func labelling(isolation sql.IsolationLevel, statements ...string) func(*sql.DB) gate.Gate {
-	return func(db *sql.DB) gate.Gate { return scripted{postgres.NewOneRow(db), db, &script{isolation, statements}} }
+	return func(db *sql.DB) gate.Gate {
+		return scripted{postgres.NewOneRow(db), db, &script{isolation, statements}}
+	}
 }
 
 func (g scripted) Label(ctx context.Context, id gate.ID, hash, label string) (gate.Result, error) {

@@ -2,9 +2,11 @@ package gogate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"path"
+	"reflect"
 	"runtime"
 	"slices"
 	"strconv"
@@ -52,6 +54,13 @@ func (in *instance) step(r live.Request) (live.Response, error) {
 	if ended {
 		in.calls, in.idle = slices.Delete(in.calls, i, i+1), append(in.idle, c)
 		in.abandonLocks(c)
+	}
+	// At the first pause in each place, find a held sync.Mutex before a read hangs on it.
+	if response.Paused && response.State == "" && !in.places[response.Did] {
+		in.places[response.Did] = true
+		if _, err := in.dumper.dump(reflect.ValueOf(in.gate)); errors.Is(err, errHeldLock) {
+			return response, err
+		}
 	}
 	return response, in.world.Leave(ended)
 }

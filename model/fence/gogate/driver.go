@@ -77,6 +77,7 @@ type instance struct {
 	cutOff []*Call
 	locks  map[*gate.Mutex]*Call
 	idle   []*Call
+	places map[string]bool
 	dumper dumper
 
 	requests chan []live.Request
@@ -90,7 +91,7 @@ type instance struct {
 func (d *driver) Exchange(requests []live.Request, _ bool) ([]live.Response, error) {
 	if d.instance == nil {
 		d.instance = &instance{
-			world: d.newWorld(), outside: gate.WithScheduler(context.Background(), onlooker{}), locks: map[*gate.Mutex]*Call{},
+			world: d.newWorld(), outside: gate.WithScheduler(context.Background(), onlooker{}), locks: map[*gate.Mutex]*Call{}, places: map[string]bool{},
 			requests: make(chan []live.Request), finished: make(chan error, 1), timer: time.NewTimer(d.patience),
 		}
 		d.dumper.locks = d.locks

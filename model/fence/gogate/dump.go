@@ -2,6 +2,7 @@ package gogate
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -109,7 +110,7 @@ func (d *dumper) value(v reflect.Value) {
 		d.write("}")
 	case kind == reflect.Chan:
 		if d.quote(fmt.Sprintf("a channel of %d items", v.Len())); v.Len() > 0 && v.Type().Elem().Size() > 0 {
-			d.err = errFullChannel
+			d.err = cmp.Or(d.err, errFullChannel)
 		}
 	case kind == reflect.Func, kind == reflect.UnsafePointer:
 		d.write(`"set"`)

@@ -10,6 +10,21 @@ import (
 	"github.com/fencesim/fencesim/model/fence"
 )
 
+// Effort says how hard Verify looks.
+type Effort struct {
+	// Ways is the least number of other ways into each state after which its inputs are tried again.
+	// A small gate gets more, until there are about Tries tries in all.
+	Ways, Tries int
+	// Histories is the number of random histories.
+	Histories int
+}
+
+// The efforts for a gate whose calls take microseconds, and for one on a database.
+var (
+	Thorough = Effort{Ways: 2, Tries: 6000, Histories: 100}
+	Frugal   = Effort{Ways: 1, Tries: 500, Histories: 30}
+)
+
 // A Supply is a fence.Supply of one user's code. It is safe for concurrent use; its gates are not.
 type Supply struct {
 	// Start returns a new instance of the code. Its first request is a reset.
@@ -19,9 +34,7 @@ type Supply struct {
 	// Opaque says that calls neither tell all they remember nor see their numbers. A paused call is
 	// then known by its request and by the dump that it saw at each of its steps.
 	Opaque bool
-	// SecondPaths is how many other ways into each state Verify tries the state's inputs from, and
-	// Histories how many random histories it plays.
-	SecondPaths, Histories int
+	Effort Effort
 	// Assumes is what a pass takes on trust, beyond what every pass does.
 	Assumes string
 

@@ -28,7 +28,7 @@ func (g *Gate) Assumptions() []string {
 }
 
 // Histories is how many random histories Verify should be given.
-func (g *Gate) Histories() int { return g.supply.Histories }
+func (g *Gate) Histories() int { return g.supply.Effort.Histories }
 
 // Verify holds what a search has learned against the real gate. It tries each state's inputs after
 // other ways into it, and then plays whole histories on a fresh instance of the code.
@@ -82,8 +82,9 @@ func (g *Gate) flush(ctx context.Context, p *plan) {
 
 // secondWays picks the edges by which to come to each node again, and lists what to try after each.
 func (g *Gate) secondWays() (ways []*edge, untried map[*edge][]*edge) {
-	into := map[*node][]*edge{}
+	into, edges := map[*node][]*edge{}, 1
 	for _, n := range g.nodes {
+		edges += len(n.edges)
 		for _, e := range n.edges {
 			if e.to != nil && (e.to.path == nil || e.to.path.edge != e) {
 				into[e.to] = append(into[e.to], e)
@@ -106,7 +107,7 @@ func (g *Gate) secondWays() (ways []*edge, untried map[*edge][]*edge) {
 		out := slices.DeleteFunc(slices.Clone(n.edges), func(e *edge) bool { return e.to == nil })
 		slices.SortStableFunc(out, func(a, b *edge) int { return rank(a) - rank(b) })
 		// Where there are too many ways, each node starts at another, so that all kinds get their turn.
-		for k := range min(len(into[n]), g.supply.SecondPaths) {
+		for k := range min(len(into[n]), max(g.supply.Effort.Ways, g.supply.Effort.Tries/edges)) {
 			way := into[n][(i+k)%len(into[n])]
 			ways, untried[way] = append(ways, way), out
 		}

@@ -112,6 +112,7 @@ func (w *world) endSessions() {
 		w.note(s.exec(w.ctx, forget))
 		s.waitsFor, s.within, s.locksAdvisory = nil, nil, false
 	}
+	w.rollBack(w.onlooker)
 	w.taken, w.waiter = 0, nil
 	clear(w.progress)
 }
