@@ -134,14 +134,7 @@ func (c Checker) acceptance(ctx context.Context, system fence.System, table *sim
 		}
 		below = has(fence.RatioBelowOne)
 	}
-	switch {
-	case below:
-		acceptance.Ratio = reports.RatioBelowOne
-	case has(fence.LateLabel):
-		acceptance.Ratio = reports.RatioOne
-	default:
-		acceptance.Ratio = reports.RatioNoLateLabel
-	}
+	acceptance.Ratio = ratio(has(fence.LateLabel), below)
 	return &acceptance, nil
 }
 

@@ -29,6 +29,28 @@ func judge(result *reports.Result, table *sim.Table, marks sim.Marks, unbroken r
 	}
 }
 
+func ratio(lateLabel, belowOne bool) reports.Ratio {
+	switch {
+	case belowOne:
+		return reports.RatioBelowOne
+	case lateLabel:
+		return reports.RatioOne
+	}
+	return reports.RatioNoLateLabel
+}
+
+// terms are those of an acceptance ratio over the histories that were drawn or recorded.
+type terms struct {
+	Numerator   int64 `json:"numerator"`
+	Denominator int64 `json:"denominator"`
+}
+
+func (t terms) acceptance() reports.Acceptance {
+	return reports.Acceptance{
+		Numerator: fmt.Sprint(t.Numerator), Denominator: fmt.Sprint(t.Denominator), Ratio: ratio(t.Denominator > 0, t.Numerator < t.Denominator),
+	}
+}
+
 func witnesses(table *sim.Table, marks sim.Marks) (all []reports.Witness) {
 	for _, witness := range fence.Witnesses {
 		all = append(all, reports.Witness{Name: witness.Name, Order: witness.Claim, Reached: marks&table.Marks(witness.Name) != 0})

@@ -80,13 +80,3 @@ func (t *tally) figures() *reports.Figures {
 	}
 	return figures
 }
-
-func (t terms) acceptance() reports.Acceptance {
-	acceptance := reports.Acceptance{Numerator: fmt.Sprint(t.Numerator), Denominator: fmt.Sprint(t.Denominator), Ratio: reports.RatioOne}
-	if t.Denominator == 0 {
-		acceptance.Ratio = reports.RatioNoLateLabel
-	} else if t.Numerator < t.Denominator {
-		acceptance.Ratio = reports.RatioBelowOne
-	}
-	return acceptance
-}

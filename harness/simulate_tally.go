@@ -52,11 +52,6 @@ type split struct {
 	Attempts int64 `json:"attempts,omitempty"`
 }
 
-type terms struct {
-	Numerator   int64 `json:"numerator"`
-	Denominator int64 `json:"denominator"`
-}
-
 // A failure is the one history that is shown for a property.
 type failure struct {
 	Rank    rank             `json:"rank"`

@@ -66,9 +66,13 @@ func (s Style) result(w io.Writer, r Result) {
 	if len(r.Listings)+len(r.unmetOrders()) > 0 {
 		fmt.Fprintln(w)
 	}
+	if r.Audit != nil {
+		s.findings(w, r.Audit)
+	}
 	for _, fact := range r.facts() {
 		fmt.Fprintf(w, "  %s %s\n", s.faint(fmt.Sprintf("%-12s", fact.Label)), Printable(fact.Text))
 	}
+	s.boards(w, r.auditBoards())
 }
 
 // facts are the labelled lines that end a result, in text and in Markdown.
@@ -124,16 +128,24 @@ func propertiesPhrase(r Result) string {
 
 func (s Style) listing(w io.Writer, l Listing, order Order) {
 	for _, breach := range l.Breaches {
-		fmt.Fprintf(w, "%s %s %s\n", s.bad("Broken:"), Printable(breach.Promise), s.faint("["+Printable(breach.Property)+"]"))
+		s.broken(w, breach.Promise, breach.Property)
 	}
 	s.steps(w, l, order)
 	for _, breach := range l.Breaches {
-		fmt.Fprintf(w, "Expected: %s. Observed: %s.\n", Printable(breach.Expected), Printable(breach.Observed))
+		expectedAndObserved(w, breach.Expected, breach.Observed)
 	}
 	for _, remark := range l.remarks() {
 		fmt.Fprintf(w, "%s: %s\n", Printable(remark.Label), Printable(remark.Text))
 	}
 	fmt.Fprintf(w, "Repeat: %s\n", Printable(l.Command))
+}
+
+func (s Style) broken(w io.Writer, promise, property string) {
+	fmt.Fprintf(w, "%s %s %s\n", s.bad("Broken:"), Printable(promise), s.faint("["+Printable(property)+"]"))
+}
+
+func expectedAndObserved(w io.Writer, expected, observed string) {
+	fmt.Fprintf(w, "Expected: %s. Observed: %s.\n", Printable(expected), Printable(observed))
 }
 
 // steps marks a breaking step with >, one that raced with ~, and one that the order names with *.

@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"container/heap"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -26,6 +27,9 @@ func Follow(options Options, source Source) (*Summary, error) {
 	}
 	if err != nil && !a.stopped(err) {
 		return nil, err
+	}
+	if s.violated {
+		a.stopped(fmt.Errorf("%w: it was followed up to the first violation", ErrStopped))
 	}
 	s.drain()
 	return a.finish(), nil

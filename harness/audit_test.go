@@ -1,0 +1,58 @@
+package harness_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/reports"
+	"github.com/fencesim/fencesim/scenarios"
+)
+
+// A log shows less than the simulator sees, and its reads can break linearizability where the calls alone do not.
+var seenOtherwiseInALog = map[string][]string{
+	"fence=none":          {fence.SealedAuthCountUnchanged, fence.SealIsTerminal, fence.AtMostOneCompensation, fence.Linearizable},
+	"stale-yes=open-next": {fence.Linearizable},
+	"early-seal=ignore":   {fence.SealIsTerminal, fence.Linearizable},
+	"token=not-on-labels": {fence.SealedAuthCountUnchanged, fence.OnlyMatchingYesAuthorizes, fence.Linearizable},
+	"token=not-on-seals":  {fence.SealedAuthCountUnchanged, fence.Linearizable},
+	"seal=after-label":    nil,
+}
+
+func TestAuditAgreesWithTheSimulator(t *testing.T) {
+	for _, choice := range (fence.Design{}).Choices() {
+		for _, value := range choice.Values[1:] {
+			t.Run(choice.Key+"="+value, func(t *testing.T) {
+				t.Parallel()
+				scenario, _ := scenarios.Default().With("design." + choice.Key + "=" + value)
+				log, err := os.Create(filepath.Join(t.TempDir(), "log.jsonl"))
+				if err != nil {
+					t.Fatal(err)
+				}
+				defer log.Close()
+				simulated, err := harness.Simulator{Runs: 3000, Seed: 1, Histories: log}.Simulate(t.Context(), scenario)
+				if err != nil {
+					t.Fatal(err)
+				}
+				want, differs := seenOtherwiseInALog[choice.Key+"="+value]
+				if !differs {
+					want = simulated.Named(reports.Violated)
+				}
+				if sound := value == "after-open" || value == "late-yes"; sound != (simulated.Verdict == reports.Holds) {
+					t.Fatalf("the simulator says %s", simulated.Verdict)
+				}
+				file, err := harness.Auditor{}.Audit(t.Context(), []string{log.Name()})
+				if err != nil || !slices.Equal(file.Named(reports.Violated), want) || !differs && *file.Acceptance != *simulated.Acceptance {
+					t.Errorf("the audit broke %v with a ratio of %v, %v; want %v and %v", file.Named(reports.Violated), file.Acceptance, err, want, simulated.Acceptance)
+				}
+				stream, err := harness.Auditor{Follow: true}.Audit(t.Context(), []string{log.Name()})
+				if err != nil || stream.Verdict != file.Verdict {
+					t.Errorf("a stream gives %s, %v, and a file %s", stream.Verdict, err, file.Verdict)
+				}
+			})
+		}
+	}
+}
