@@ -5,6 +5,7 @@
  * waits for another call's lock, and throws a Failed to give up.
  */
 import { Console } from "node:console";
+import { readSync, writeFileSync } from "node:fs";
 
 /**
  * Each method may be async. Without dump(), the gate's properties are the dump, so a gate with
@@ -80,6 +81,7 @@ async function run(gate, { op, attempt, generation, hash, label }) {
  */
 export async function serve(newGate) {
   globalThis.console = new Console(process.stderr); // what the gate logs must not be taken for a reply
+  setInterval(() => {}, 1 << 30); // a call that awaits in vain is a hang, not the end of the program
   /** @type {Gate} */
   let gate;
   /** @type {Map<number, Call>} */
@@ -107,14 +109,18 @@ export async function serve(newGate) {
     });
   }
 
-  let rest = "";
-  for await (const received of process.stdin.setEncoding("utf8")) {
-    const lines = (rest + received).split("\n");
+  // Nothing needs to run between requests, and plain reads and writes are much faster than streams.
+  const received = Buffer.alloc(1 << 16);
+  for (let rest = "", size; (size = readSync(0, received)) > 0; ) {
+    const lines = (rest + received.toString("latin1", 0, size)).split("\n");
     rest = lines.pop() ?? "";
     let replies = "";
     for (const line of lines) {
-      replies += JSON.stringify(await answer(JSON.parse(line)).catch(broke), plain) + "\n";
+      const request = JSON.parse(line);
+      const reply = await answer(request).catch(broke);
+      replies += (request.call ? JSON.stringify(reply) : JSON.stringify(reply, plain)) + "\n";
     }
-    process.stdout.write(replies);
+    writeFileSync(1, replies);
   }
+  process.exit();
 }

@@ -45,7 +45,7 @@ func (g SharedLock) Label(ctx context.Context, id gate.ID, hash, label string) (
 	if err != nil {
 		return "", err
 	}
-	defer tx.Rollback()
+	defer tx.Rollback() //nolint:errcheck // it only fails after the commit
 
 	err = tx.QueryRowContext(ctx, `
 		SELECT FROM generations
@@ -69,7 +69,7 @@ func (g SharedLock) Seal(ctx context.Context, id gate.ID) (auths int, err error)
 	if err != nil {
 		return 0, err
 	}
-	defer tx.Rollback()
+	defer tx.Rollback() //nolint:errcheck // it only fails after the commit
 
 	if _, err := tx.ExecContext(ctx, seal, id.Attempt, id.Generation); err != nil {
 		return 0, err

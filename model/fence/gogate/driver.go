@@ -123,7 +123,7 @@ func (d *driver) Exchange(requests []live.Request, _ bool) ([]live.Response, err
 func (d *driver) Close() {
 	if d.instance != nil {
 		d.requests <- nil
-		<-d.finished
+		<-d.finished //nolint:errcheck // an empty batch has no error
 		close(d.requests)
 		d.instance = nil
 	}

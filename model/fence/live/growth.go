@@ -44,8 +44,8 @@ func (g *Gate) watchGrowth(n *node, records sim.List[Response]) {
 	}
 	if resumes > maxResumes {
 		field, _, _ := firstDifference(n.path.before.response.State, n.path.response.State)
-		sim.Abort(fmt.Errorf("%s has paused %d times in a row, and its %s never repeats\nA call that waits for another must be blocked, and must not count its tries.",
-			request(n.path.Input), resumes, field))
+		sim.Abort(fmt.Errorf("%s has paused %d times in a row, and its %s never repeats: a call that waits must be blocked, and must not count its tries\nThe calls: %.300s",
+			request(n.path.Input), resumes, field, n.path.String()))
 	}
 	if len(g.nodes) > maxNodes {
 		sim.Abort(fmt.Errorf("the gate has over %d states, which is the limit: lower the bounds, or let its paused calls remember less", maxNodes))

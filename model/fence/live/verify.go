@@ -13,6 +13,8 @@ const (
 	// maxWalk keeps a disagreement readable, and batch a plan small.
 	maxWalk = 48
 	batch   = 512
+	// unhurriedHistories go one request at a time, to show that sending ahead made no difference.
+	unhurriedHistories = 25
 )
 
 // Assumptions words what a pass of this gate takes on trust.
@@ -38,8 +40,8 @@ func (g *Gate) Verify(ctx context.Context, histories [][]fence.Turn) (err error)
 		g.trySecondWays(ctx)
 	}
 	g.Close()
-	for _, turns := range histories {
-		g.play(ctx, turns)
+	for i, turns := range histories {
+		g.play(ctx, turns, i < unhurriedHistories)
 	}
 	return g.checkProgress()
 }
@@ -141,9 +143,9 @@ func (g *Gate) checkProgress() error {
 	return nil
 }
 
-// play runs a history from one reset to its end, one request at a time and with no replay in between.
-func (g *Gate) play(ctx context.Context, turns []fence.Turn) {
-	p := &plan{cursor: cursor{fresh: true}, cautious: true}
+// play runs a history from one reset to its end, with no replay in between.
+func (g *Gate) play(ctx context.Context, turns []fence.Turn, cautious bool) {
+	p := &plan{cursor: cursor{fresh: true}, cautious: cautious}
 	p.reset(g)
 	s := state{node: g.root}
 	for _, turn := range turns {
