@@ -3,9 +3,7 @@ package audit
 import (
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/fencesim/fencesim/model/fence"
@@ -41,19 +39,16 @@ type Options struct {
 // An auditor is what files and streams have in common.
 type auditor struct {
 	Options
-	summary   Summary
-	judge     judge
-	board     scoreboard
-	clock     clock
-	seed      maphash.Seed
-	firstCall position
+	summary Summary
+	judge   judge
+	board   scoreboard
 }
 
 func newAuditor(options Options, sources ...Source) (*auditor, error) {
 	if min(options.Skew, options.MaxDelay) < 0 || max(options.Skew, options.MaxDelay) > MaxTolerance {
 		return nil, fmt.Errorf("--skew and --max-delay must be between 0 and %.0fh", MaxTolerance.Hours())
 	}
-	a := &auditor{Options: options, seed: maphash.MakeSeed(), clock: clock{unit: max(0, slices.Index(TimeUnits, options.TimeUnit))}}
+	a := &auditor{Options: options}
 	a.summary = Summary{Skew: options.Skew.String(), Findings: []Finding{}, Broken: map[string]bool{}}
 	for _, source := range sources {
 		a.summary.Files = append(a.summary.Files, source.Name)
@@ -61,11 +56,13 @@ func newAuditor(options Options, sources ...Source) (*auditor, error) {
 	return a, nil
 }
 
-func (a *auditor) skew() int64 {
-	if !a.summary.Timed {
+func (a *auditor) skew() int64 { return a.skewIf(a.summary.Timed) }
+
+func (o Options) skewIf(timed bool) int64 {
+	if !timed {
 		return 0
 	}
-	return int64(a.Skew)
+	return int64(o.Skew)
 }
 
 func (a *auditor) place(p position) Place { return Place{a.summary.Files[p.file()], p.line()} }

@@ -8,8 +8,8 @@ import (
 	"slices"
 )
 
-// MaxCalls is the most calls that Read takes. Follow has no such limit.
-const MaxCalls = math.MaxInt32
+// maxCalls is the most calls that Read takes. Follow has no such limit.
+const maxCalls = math.MaxInt32
 
 // Read judges logs whose lines may be in any order, as one history.
 func Read(options Options, sources ...Source) (*Summary, error) {
@@ -18,9 +18,12 @@ func Read(options Options, sources ...Source) (*Summary, error) {
 		return nil, err
 	}
 	all, horizon := archive{numbers: map[uint64]int32{}}, forever
-	for i := 0; i < len(sources) && err == nil; i++ {
-		err = all.read(a.reader(i, sources[i]))
-	}
+	err = a.feed(sources, func(r *record) error {
+		if all.calls.size == maxCalls {
+			return fmt.Errorf("%s: the history has more calls than the limit of %d", a.place(r.position).File, maxCalls)
+		}
+		return a.checkMemory(all.add(r))
+	})
 	if a.stopped(err) {
 		horizon = never // the unread lines may have any time
 	} else if err != nil {
@@ -89,19 +92,12 @@ const (
 	bytesPerGeneration = 64
 )
 
-func (s *archive) read(r *reader) error {
-	for r.next() {
-		if s.calls.size == MaxCalls {
-			return fmt.Errorf("%s: the history has more calls than the limit of %d", r.place(r.file).File, MaxCalls)
-		}
-		chain := s.chain(r.key, r.name)
-		s.previous.add(chain.last)
-		chain.last = s.calls.add(r.call)
-		if err := r.checkMemory(int64(s.calls.size)*bytesPerCall + int64(s.generations.size)*bytesPerGeneration + 2*int64(cap(s.names))); err != nil {
-			return err
-		}
-	}
-	return r.err()
+// add returns the bytes that the archive now takes.
+func (s *archive) add(r *record) int64 {
+	chain := s.chain(r.key, r.name)
+	s.previous.add(chain.last)
+	chain.last = s.calls.add(r.call)
+	return int64(s.calls.size)*bytesPerCall + int64(s.generations.size)*bytesPerGeneration + 2*int64(cap(s.names))
 }
 
 func (s *archive) chain(key uint64, n name) *chain {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -17,9 +18,6 @@ const (
 	maxAttempt    = 4096
 	maxGeneration = 255
 )
-
-// kindsNamed is how many kinds of skipped line are told apart.
-const kindsNamed = 5
 
 const (
 	opField = iota
@@ -53,46 +51,43 @@ func (n name) split() (attempt, generation string) {
 	return string(n[:start]), string(n[start:end])
 }
 
-// A reader turns the lines of one source into calls.
+// seed makes the hashes of one process agree.
+var seed = maphash.MakeSeed()
+
+// A reader turns the lines of a history's sources into records.
 type reader struct {
-	*auditor
+	Options
+	files []string
+	clock clock
+	// firstCall decides whether all calls have times.
+	firstCall position
+	allTimed  bool
+
 	lines *jsonl.Reader
 	file  position
-	// The current call, with its generation's name and a hash of that.
-	call call
-	name name
-	key  uint64
+	record
+	batch batch
 }
 
-func (a *auditor) reader(index int, source Source) *reader {
-	r := &reader{auditor: a, lines: jsonl.NewReader(source.Name, source, fieldKeys...), file: position(index) << lineBits}
+// read returns why a source could not be read to its end. A last line that is cut off only casts doubt.
+func (r *reader) read(index int, source io.Reader) error {
+	r.lines, r.file = jsonl.NewReader(r.files[index], source, fieldKeys...), position(index)<<lineBits
 	// A call behind a prefix, or inside a list, must not pass for a line of some other event.
 	r.lines.Skip = func(line []byte) bool {
 		foreign := !bytes.Contains(bytes.ToLower(line), []byte(`"op"`))
 		if foreign {
-			r.skip("not JSON")
+			r.batch.records = append(r.batch.records, record{call: call{position: r.position()}, skipped: "not JSON"})
 		}
 		return foreign
 	}
-	return r
-}
-
-// next moves to the next call.
-func (r *reader) next() bool {
 	for r.lines.Next() {
-		if r.parse() {
-			return r.lines.Err() == nil
+		if r.parse(); r.lines.Err() == nil {
+			r.batch.records = append(r.batch.records, r.record)
 		}
 	}
-	return false
-}
-
-// err is why the source could not be read to its end. A last line that is cut off only casts doubt.
-func (r *reader) err() error {
 	err := r.lines.Err()
 	if errors.Is(err, jsonl.ErrCutOff) {
-		r.skip("cut off")
-		r.doubt("%v, and may have been a call", err)
+		r.batch.records = append(r.batch.records, record{call: call{position: r.position()}, skipped: "cut off", cutOff: err})
 		return nil
 	}
 	return err
@@ -100,38 +95,22 @@ func (r *reader) err() error {
 
 func (r *reader) position() position { return r.file | position(r.lines.Line()) }
 
-func (r *reader) skip(kind string) {
-	counts := &r.summary.Lines
-	counts.Skipped++
-	if i := slices.IndexFunc(counts.Skips, func(s Skip) bool { return s.Kind == kind }); i >= 0 {
-		counts.Skips[i].Lines++
-	} else if len(counts.Skips) < kindsNamed {
-		counts.Skips = append(counts.Skips, Skip{kind, 1, r.place(r.position())})
-	}
-}
-
-// parse reports whether the line is a call.
-func (r *reader) parse() bool {
+func (r *reader) parse() {
 	word := r.lines.Optional(opField)
 	found := wordIndex(word, opWords)
-	switch op := op(found); {
+	r.record = record{call: call{class: class{op: op(found)}, position: r.position()}}
+	switch {
 	case len(word) == 0:
-		r.skip("with no op")
-	case op == opRestart && r.restart():
+		r.skipped = "with no op"
+	case r.op == opRestart && r.restart():
 	// Files and sockets are opened and read too.
-	case found < 0 || op == opRestart || op != opLabel && op != opSeal && !r.lines.Has(attemptField) && !r.lines.Has(generationField):
-		r.skip(fmt.Sprintf("with op %.30q", word))
+	case found < 0 || r.op == opRestart || r.op != opLabel && r.op != opSeal && !r.lines.Has(attemptField) && !r.lines.Has(generationField):
+		r.skipped = fmt.Sprintf("with op %.30q", word)
 	default:
-		r.call = call{class: class{op: op}, position: r.position()}
 		r.parseName()
 		r.parseOutcome()
 		r.parseTimes()
-		if r.summary.Lines.Calls++; r.call.outcome == unknown {
-			r.summary.Lines.Unknown++
-		}
-		return true
 	}
-	return false
 }
 
 func wordIndex(text []byte, words []string) int {
@@ -143,14 +122,8 @@ func wordIndex(text []byte, words []string) int {
 // restart reports whether the line names one of the four nodes.
 func (r *reader) restart() bool {
 	node := wordIndex(r.lines.Optional(nodeField), []string{"lane", "planner", "server", "log"})
-	if node < 0 {
-		return false
-	}
-	r.summary.Lines.Restarts++
-	if r.board.sawAnyRestart = true; node == 0 {
-		r.board.laneRestarts++
-	}
-	return true
+	r.byLane = node == 0
+	return node >= 0
 }
 
 func (r *reader) parseName() {
@@ -160,8 +133,10 @@ func (r *reader) parseName() {
 			generation = strconv.AppendUint(nil, number, 10)
 		}
 	}
-	r.name = append(append(append(r.name[:0], attempt...), generation...), byte(len(generation)))
-	r.key = maphash.Bytes(r.seed, r.name)
+	start := len(r.batch.names)
+	r.batch.names = append(append(append(r.batch.names, attempt...), generation...), byte(len(generation)))
+	r.name = r.batch.names[start:]
+	r.key = maphash.Bytes(seed, r.name)
 }
 
 // identifier gives 17, "17" and 17.0 one spelling.
@@ -202,7 +177,7 @@ func (r *reader) parseOutcome() {
 			c.auths = r.count(authsField)
 		}
 		if r.given(compensationsField) {
-			r.board.sawCompensations, c.compensatedAgain = true, r.count(compensationsField) > 1
+			r.compensates, c.compensatedAgain = true, r.count(compensationsField) > 1
 		}
 	case c.op != opLabel:
 		c.outcome = done
@@ -213,7 +188,7 @@ func (r *reader) parseLabel() {
 	c := &r.call
 	c.answer = yes + answer(r.lines.Word(labelField, answerWords))
 	if r.given(idField) {
-		c.id = (maphash.Bytes(r.seed, r.identifier(idField, jsonl.MaxLine)) + r.key*0x9E3779B97F4A7C15) | 1
+		c.id = (maphash.Bytes(seed, r.identifier(idField, jsonl.MaxLine)) + r.key*0x9E3779B97F4A7C15) | 1
 	}
 	// A truth never moves the verdict, so one that cannot be read is no fault.
 	if truth := r.lines.Optional(truthField); len(truth) > 0 {
@@ -229,7 +204,7 @@ func (r *reader) hash() uint32 {
 	if slices.ContainsFunc(text, func(b byte) bool { return 'A' <= b && b <= 'Z' }) {
 		text = bytes.ToLower(text)
 	}
-	return max(uint32(maphash.Bytes(r.seed, text)), 1)
+	return max(uint32(maphash.Bytes(seed, text)), 1)
 }
 
 func (r *reader) count(field int) int32 {
@@ -243,13 +218,12 @@ func (r *reader) count(field int) int32 {
 
 func (r *reader) parseTimes() {
 	c, timed := &r.call, r.given(timeField)
-	if r.summary.Lines.Calls == 0 {
-		r.summary.Timed, r.firstCall = timed, c.position
+	if r.timed = timed; r.firstCall == 0 {
+		r.allTimed, r.firstCall = timed, c.position
 	}
 	switch {
-	case timed != r.summary.Timed:
-		first := r.place(r.firstCall)
-		r.lines.Failf("only one of this call and the one at %s:%d has a time; give every call a time, or none", first.File, first.Line)
+	case timed != r.allTimed:
+		r.lines.Failf("only one of this call and the one at %s:%d has a time; give every call a time, or none", r.files[r.firstCall.file()], r.firstCall.line())
 	case timed:
 		c.start = r.time(timeField)
 	case r.given(endField):
@@ -259,11 +233,11 @@ func (r *reader) parseTimes() {
 	default:
 		c.start = c.position.line()
 	}
-	switch c.end = c.start + r.skew(); {
+	switch c.end = c.start + r.skewIf(timed); {
 	case c.outcome == unknown:
 		c.end = forever
 	case timed && r.given(endField):
-		if c.end = r.time(endField) + r.skew(); c.end < c.start {
+		if c.end = r.time(endField) + r.skewIf(timed); c.end < c.start {
 			r.lines.Failf("end is before time; if they come from two clocks, state their difference with --skew")
 		}
 	}

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"cmp"
-	"container/heap"
 	"fmt"
 	"slices"
 	"time"
@@ -16,20 +15,10 @@ func Follow(options Options, source Source) (*Summary, error) {
 	}
 	a.summary.MaxDelay = options.MaxDelay.String()
 	s := stream{auditor: a, horizon: never, live: map[uint64]*generation{}, settled: map[uint64]settled{}}
-	r := a.reader(0, source)
-	for err == nil && !s.violated && r.next() {
-		err = s.take(r)
-	}
-	if err == nil && !s.violated {
-		if err = r.err(); err == nil {
-			s.horizon = forever
-		}
-	}
-	if err != nil && !a.stopped(err) {
+	if err = a.feed([]Source{source}, s.take); err == nil {
+		s.horizon = forever
+	} else if !a.stopped(err) {
 		return nil, err
-	}
-	if s.violated {
-		a.stopped(fmt.Errorf("%w: it was followed up to the first violation", ErrStopped))
 	}
 	s.drain()
 	return a.finish(), nil
@@ -39,13 +28,12 @@ func Follow(options Options, source Source) (*Summary, error) {
 type stream struct {
 	*auditor
 	// horizon is the time before which no unread line starts. The line at newest put it there.
-	horizon  int64
-	newest   position
-	unripe   queue
-	live     map[uint64]*generation
-	settled  map[uint64]settled
-	spare    []*generation
-	violated bool
+	horizon int64
+	newest  position
+	unripe  queue
+	live    map[uint64]*generation
+	settled map[uint64]settled
+	spare   []*generation
 }
 
 // settled is all that is kept of a sealed generation that has no call near the horizon.
@@ -68,7 +56,7 @@ const (
 	bytesPerID      = 24
 )
 
-func (s *stream) take(r *reader) error {
+func (s *stream) take(r *record) error {
 	c := &r.call
 	g := s.generation(r)
 	if c.start < s.horizon {
@@ -78,8 +66,7 @@ func (s *stream) take(r *reader) error {
 		return err
 	}
 	g.waiting++
-	s.unripe = append(s.unripe, waiting{*c, g})
-	heap.Fix(&s.unripe, len(s.unripe)-1)
+	s.unripe.push(waiting{*c, g})
 
 	horizon := c.start + 1
 	if s.summary.Timed {
@@ -88,15 +75,18 @@ func (s *stream) take(r *reader) error {
 	if horizon > s.horizon {
 		s.horizon, s.newest = horizon, c.position
 	}
-	s.violated = s.judge.bad(g, s.horizon)
-	for !s.violated && len(s.unripe) > 0 && s.unripe[0].ripeAt() < s.horizon {
+	violated := s.judge.bad(g, s.horizon)
+	for !violated && s.unripe.size() > 0 && s.unripe.first().ripeAt() < s.horizon {
 		g := s.ripenNext()
 		// Its other calls may be ripe too, and must be in the digest before it is settled.
-		if s.violated = s.judge.bad(g, s.horizon); !s.violated && g.waiting == 0 {
+		if violated = s.judge.bad(g, s.horizon); !violated && g.waiting == 0 {
 			s.settle(g)
 		}
 	}
-	return s.checkMemory(int64(len(s.unripe))*bytesPerUnripe + int64(len(s.live))*bytesPerLive +
+	if violated {
+		return fmt.Errorf("%w: it was followed up to the first violation", ErrStopped)
+	}
+	return s.checkMemory(int64(s.unripe.size())*bytesPerUnripe + int64(len(s.live))*bytesPerLive +
 		int64(len(s.settled))*bytesPerSettled + int64(len(s.board.ids))*bytesPerID)
 }
 
@@ -112,15 +102,13 @@ func (s *stream) tooLate(g *generation, c *call) {
 }
 
 func (s *stream) ripenNext() *generation {
-	next, last := s.unripe[0], len(s.unripe)-1
-	s.unripe[0], s.unripe = s.unripe[last], s.unripe[:last]
-	heap.Fix(&s.unripe, 0)
+	next := s.unripe.pop()
 	next.of.waiting--
 	s.ripen(next.of, &next.call)
 	return next.of
 }
 
-func (s *stream) generation(r *reader) *generation {
+func (s *stream) generation(r *record) *generation {
 	g := s.live[r.key]
 	if g != nil {
 		return g
@@ -159,7 +147,7 @@ func (s *stream) settle(g *generation) {
 
 // drain counts the calls that are not yet ripe, and records the bad generations.
 func (s *stream) drain() {
-	for len(s.unripe) > 0 {
+	for s.unripe.size() > 0 {
 		s.ripenNext()
 	}
 	var bad []*generation
@@ -173,17 +161,3 @@ func (s *stream) drain() {
 		s.condemn(g, s.horizon)
 	}
 }
-
-type waiting struct {
-	call
-	of *generation
-}
-
-// A queue is a heap of calls, the first to ripen on top. Only heap.Fix is used, as Push and Pop allocate.
-type queue []waiting
-
-func (q queue) Len() int           { return len(q) }
-func (q queue) Less(i, k int) bool { return byRipeness(q[i].call, q[k].call) < 0 }
-func (q queue) Swap(i, k int)      { q[i], q[k] = q[k], q[i] }
-func (q queue) Push(any)           {}
-func (q queue) Pop() any           { return nil }
