@@ -92,9 +92,10 @@ func TestAbortKeepsWhatWasFound(t *testing.T) {
 	gone := errors.New("gone")
 	for name, search := range engines {
 		result, err := search(t.Context(), counters(1, -1, false, func(_, count int, out *sim.Effects[int]) {
-			if count == 3 {
+			switch count {
+			case 3:
 				out.Break("safe", "", "")
-			} else if count == 9 {
+			case 9:
 				sim.Abort(gone)
 			}
 		}), sim.Options{})

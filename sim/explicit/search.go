@@ -104,8 +104,9 @@ func (s *search[K]) level(first, end int) {
 	}()
 	defer func() {
 		close(full)
-		for err := range failed {
-			defer sim.Abort(err)
+		if err := <-failed; err != nil {
+			<-failed // closed once the other goroutine has ended
+			sim.Abort(err)
 		}
 	}()
 

@@ -100,6 +100,8 @@ func (r *reader) parse() {
 	found := wordIndex(word, opWords)
 	r.record = record{call: call{class: class{op: op(found)}, position: r.position()}}
 	switch {
+	case found < 0 && r.lines.Has(generationField) && wordIndex(r.lines.Optional(resultField), resultWords) == 0:
+		r.lines.Failf("the line accepts something for a generation, but its op is %.30q and not label; rename or remove it", word)
 	case len(word) == 0:
 		r.skipped = "with no op"
 	case r.op == opRestart && r.restart():

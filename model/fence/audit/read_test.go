@@ -77,6 +77,7 @@ func TestAmbiguousLinesAreNamed(t *testing.T) {
 		{`,"time":"2027-01-02T10:00:01.5Z"`, "", "log:3: only one of this call and the one at log:1 has a time"},
 		{`"2027-01-02T10:00:01.5Z"`, "12", "--time-unit"},
 		{`"reject"`, `"rejected"`, `log:3: unknown result "rejected"; did you mean "reject"?`},
+		{lateYes, strings.Replace(lateAuth, `"op":"label"`, `"op":"lable"`, 1), `log:3: the line accepts something for a generation, but its op is "lable"`},
 		{`"auths":0`, `"auths":-1`, "log:2: auths must be a count"},
 		{`"seal","attempt":"17"`, `"seal"`, "log:2: attempt is missing"},
 		{`{"op":"label"`, `Jan 2 host: {"op":"label"`, "log:3: each line must hold one whole JSON object"},

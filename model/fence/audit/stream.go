@@ -119,14 +119,14 @@ func (s *stream) generation(r *record) *generation {
 		g = new(generation)
 	}
 	if old, known := s.settled[r.key]; known {
-		g.reset(r.name, r.call.position)
+		g.reset(r.name, r.position)
 		g.hash, g.standing = old.hash, old.standing
 		g.digest.add(&call{
 			class: class{op: opSeal, outcome: old.outcome, auths: int32(old.auths)},
 			start: old.answered - s.skew(), end: old.answered, position: position(old.lineHigh)<<32 | position(old.lineLow),
 		})
 	} else {
-		s.begin(g, r.name, r.call.position)
+		s.begin(g, r.name, r.position)
 	}
 	g.key, s.live[r.key] = r.key, g
 	return g
