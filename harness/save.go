@@ -15,6 +15,9 @@ func Save(dir string, report reports.Report) error {
 	writeJSON := func(name string, value any) error {
 		return outdir.Write(dir, name, func(w io.Writer) error { return reports.JSON(w, value) })
 	}
+	if report.Shard != nil { // merge writes the rest
+		return writeJSON(shardFile(report.Shard), report)
+	}
 	taken := map[string]bool{}
 	for _, result := range report.Results {
 		stem := fileStem(result.Scenario, taken)
