@@ -105,7 +105,8 @@ func (s *search[K]) level(first, end int) {
 	defer func() {
 		close(full)
 		if err := <-failed; err != nil {
-			<-failed // closed once the other goroutine has ended
+			for range failed { // closed once the other goroutine has ended
+			}
 			sim.Abort(err)
 		}
 	}()
