@@ -16,7 +16,13 @@ import (
 
 // Search is a sim.Engine.
 func Search(ctx context.Context, table *sim.Table, options sim.Options) (sim.Result, error) {
-	return searchCollecting(ctx, table, options, 1<<20)
+	// Freeing nodes also forgets results that would be of use again, so it waits as long as memory allows.
+	const bytesPerNode = 500
+	collectAt := int64(1 << 22)
+	if options.MaxMemory > 0 {
+		collectAt = min(collectAt, options.MaxMemory/bytesPerNode)
+	}
+	return searchCollecting(ctx, table, options, int(collectAt))
 }
 
 // searchCollecting starts to free nodes when there are this many.
