@@ -20,10 +20,7 @@ import (
 	"github.com/fencesim/fencesim/model/input"
 )
 
-const (
-	maxSchemaMiB   = 4
-	maxSchemaDepth = 200 // the library's time is quadratic in it
-)
+const maxSchemaMiB = 4
 
 // drafts maps each way to name a supported draft, less its scheme and "#", to the library's.
 var drafts = map[string]string{
@@ -95,7 +92,7 @@ func toSchema(document any) (*jsonschema.Schema, error) {
 	if keywords, _ := document.(map[string]any); len(keywords) == 0 {
 		return nil, errors.New(`a schema must be an object with keywords, such as "type" and "required"`)
 	}
-	if err := checkValues(document, 1); err != nil {
+	if err := checkValues(document); err != nil {
 		return nil, err
 	}
 	data, err := json.Marshal(document)
@@ -114,10 +111,7 @@ func toSchema(document any) (*jsonschema.Schema, error) {
 	return schema, errors.Join(settleDraft(schema), checkKeywords(schema))
 }
 
-func checkValues(value any, depth int) error {
-	if depth > maxSchemaDepth {
-		return fmt.Errorf("the schema is nested deeper than the limit of %d", maxSchemaDepth)
-	}
+func checkValues(value any) error {
 	var inner []any
 	switch value := value.(type) {
 	case time.Time: // YAML has already lost its spelling
@@ -130,7 +124,7 @@ func checkValues(value any, depth int) error {
 		}
 	}
 	for _, value := range inner {
-		if err := checkValues(value, depth+1); err != nil {
+		if err := checkValues(value); err != nil {
 			return err
 		}
 	}

@@ -73,7 +73,7 @@ func TestSchemasThatWouldMislead(t *testing.T) {
 		`{"properties": {"a": "string"}}`:        "cannot take this string",
 		`{"items": 3}`:                           "a keyword cannot take this number",
 		`{"pattern": "(?=a)"}`:                   "s.json: pattern: error parsing regexp",
-		strings.Repeat(`{"not":`, 500) + "{}" + strings.Repeat("}", 500): "limit of 200",
+		strings.Repeat(`{"not":`, 500) + "{}" + strings.Repeat("}", 500): "more than 100 deep",
 		`{"$ref": "absent.json"}`:                                "absent.json",
 		`{"$schema": "http://json-schema.org/draft-04/schema#"}`: "only draft-07 and 2020-12",
 	} {
