@@ -76,6 +76,13 @@ func TestAliasBombIsRefused(t *testing.T) {
 	}
 }
 
+func TestTooManyValuesAreRefused(t *testing.T) {
+	text := `{"body": [` + strings.Repeat("[],", 2_000_000) + "[]]}"
+	if err := input.Decode("a.json", []byte(text), &settings{}); err == nil || !strings.Contains(err.Error(), "limit of 2000000 values") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAnyTakesWhatItIsGiven(t *testing.T) {
 	var got settings
 	want := map[string]any{"a": []any{1, "2", nil, true}, "b": map[string]any{}}

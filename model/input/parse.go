@@ -28,6 +28,8 @@ const (
 	maxDepth = 100
 	// maxAliased is how many values the aliases of a document may add to it.
 	maxAliased = 100_000
+	// maxValues bounds the tree of a JSON file, which can take sixty times the memory of its text.
+	maxValues = 2_000_000
 )
 
 // withinLimits spends one of the values left on each that the tree holds with its aliases written out.
@@ -83,9 +85,10 @@ func parseJSON(file string, data []byte) (*yaml.Node, error) {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	line, offset := 1, int64(0)
+	line, offset, values := 1, int64(0), 0
 	var next func() *yaml.Node
 	next = func() *yaml.Node {
+		values++
 		token, _ := decoder.Token() // the text is known to be valid
 		line += bytes.Count(data[offset:decoder.InputOffset()], []byte("\n"))
 		offset = decoder.InputOffset()
@@ -96,7 +99,7 @@ func parseJSON(file string, data []byte) (*yaml.Node, error) {
 			if token == '{' {
 				node.Kind = yaml.MappingNode
 			}
-			for decoder.More() {
+			for values <= maxValues && decoder.More() {
 				node.Content = append(node.Content, next())
 			}
 			_, _ = decoder.Token()
@@ -110,6 +113,9 @@ func parseJSON(file string, data []byte) (*yaml.Node, error) {
 		return node
 	}
 	root := next()
+	if values > maxValues {
+		return nil, fmt.Errorf("%s:%d: the file has more than the limit of %d values", file, line, maxValues)
+	}
 	return root, withinLimits(file, root, 0, new(len(data)))
 }
 

@@ -24,12 +24,16 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 		return nil, FileError(path, err)
 	}
 	defer file.Close()
+	tooLarge := fmt.Errorf("%s: the file is larger than the limit of %d MiB", path, limit)
+	if info, err := file.Stat(); err == nil && info.Size() > limit<<20 {
+		return nil, tooLarge
+	}
 	data, err := io.ReadAll(io.LimitReader(file, limit<<20+1))
 	if err != nil {
 		return nil, FileError(path, err)
 	}
 	if int64(len(data)) > limit<<20 {
-		return nil, fmt.Errorf("%s: the file is larger than the limit of %d MiB", path, limit)
+		return nil, tooLarge // a pipe has no size
 	}
 	return data, nil
 }
