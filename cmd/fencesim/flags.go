@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"strings"
 
@@ -31,6 +32,16 @@ func (c choice) Set(word string) error {
 	i, err := input.Choose("value", word, c.words)
 	*c.value = c.words[i]
 	return err
+}
+
+// outFlag adds --out. It refuses an empty name, which an unset variable gives.
+func outFlag(cmd *cobra.Command, dir *string, usage string) {
+	cmd.Flags().Func("out", usage, func(name string) error {
+		if *dir = name; name == "" {
+			return errors.New("expected the name of a folder")
+		}
+		return nil
+	})
 }
 
 func isTerminal(file *os.File) bool {

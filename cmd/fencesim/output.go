@@ -22,7 +22,7 @@ type output struct {
 func outputFlags(cmd *cobra.Command) *output {
 	o := &output{began: time.Now()}
 	choiceFlag(cmd, &o.format, "format", "how to print the result", "text", "json", "markdown", "junit")
-	cmd.Flags().StringVar(&o.dir, "out", "", "write the result, its traces and an HTML report to this `folder`")
+	outFlag(cmd, &o.dir, "write the result, its traces and an HTML report to this `folder`")
 	return o
 }
 

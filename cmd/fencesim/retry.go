@@ -84,12 +84,15 @@ func retryExploreCommand() *cobra.Command {
 				return err
 			}
 			report := reports.RetryExploration{File: args[0], Trace: trace, Exploration: found}
+			const name = "counterexample.json"
 			if out != "" && found.Counterexample != nil {
-				const name = "counterexample.json"
-				if err := outdir.Write(out, name, func(w io.Writer) error { return reports.JSON(w, found.Counterexample) }); err != nil {
-					return err
-				}
 				report.Saved = filepath.Join(out, name)
+				err = outdir.Write(out, name, func(w io.Writer) error { return reports.JSON(w, found.Counterexample) })
+			} else if out != "" && found.Outcome == retry.Ship && filepath.Base(args[0]) != name { // it may be the input
+				err = outdir.Remove(out, name)
+			}
+			if err != nil {
+				return err
 			}
 			return flags.print(report, found.Outcome)
 		},
@@ -97,7 +100,7 @@ func retryExploreCommand() *cobra.Command {
 	flags.add(cmd)
 	cmd.Flags().IntVar(&search.Workers, "workers", 1, "runs at the same time, for a candidate that can run beside itself")
 	cmd.Flags().DurationVar(&timeout, "timeout", 10*time.Minute, "real time for the whole search, after which it is inconclusive")
-	cmd.Flags().StringVar(&out, "out", "", "write a killing sequence to `DIR`/counterexample.json")
+	outFlag(cmd, &out, "write a killing sequence to `DIR`/counterexample.json")
 	return cmd
 }
 

@@ -49,6 +49,6 @@ The trace has one operation's idempotency key, statuses and retry headers. It ha
 	flags.StringVar(&options.URL, "url", "", "take only requests whose URL holds this `TEXT`")
 	flags.IntVar(&options.Budget, "max-attempts", 0, "the budget (default: as many attempts as were recorded)")
 	choiceFlag(cmd, &options.Conflict, "conflict", "what the partner means by a 409", "final", "in-progress")
-	flags.StringVar(&out, "out", "", "write trace.json and trace.sha256 to `DIR`, not the trace to standard output")
+	outFlag(cmd, &out, "write trace.json and trace.sha256 to `DIR`, not the trace to standard output")
 	return cmd
 }

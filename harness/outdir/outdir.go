@@ -3,8 +3,11 @@ package outdir
 
 import (
 	"bytes"
-	"fmt"
+	"cmp"
+	"crypto/rand"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -23,8 +26,34 @@ func Write(dir, name string, render func(io.Writer) error) error {
 		return input.FileError(dir, err)
 	}
 	path := filepath.Join(dir, name)
-	if err := atomic.WriteFile(path, &content); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+	if err := replace(path, content.Bytes()); err != nil {
+		return input.FileError(path, err)
 	}
-	return os.Chmod(path, 0o644)
+	return nil
+}
+
+// replace is not atomic.WriteFile because a new file must have the mode that the umask gives.
+func replace(path string, content []byte) error {
+	draft, err := os.OpenFile(filepath.Join(filepath.Dir(path), "."+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	if earlier, err := os.Stat(path); err == nil {
+		_ = draft.Chmod(earlier.Mode()) // some file systems have no modes
+	}
+	_, err = draft.Write(content)
+	if err := cmp.Or(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return atomic.ReplaceFile(draft.Name(), path)
+}
+
+// Remove deletes a file of an earlier run, if it is there.
+func Remove(dir, name string) error {
+	path := filepath.Join(dir, name)
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return input.FileError(path, err)
+	}
+	return nil
 }
