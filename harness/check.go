@@ -88,7 +88,7 @@ func (c Checker) check(ctx context.Context, scenario scenarios.Scenario, system 
 
 	unbroken := reports.Holds
 	if stopped != nil {
-		unbroken, result.Reason = reports.Inconclusive, "the search was cut short: "+stopped.Error()
+		unbroken, result.Reason = reports.Inconclusive, cutShort(stopped)
 	}
 	judge(&result, table, found.Marks, unbroken)
 	system.Close()
@@ -110,6 +110,8 @@ func (c Checker) check(ctx context.Context, scenario scenarios.Scenario, system 
 	err := c.explain(ctx, &result, scenario, table, found)
 	return result, err
 }
+
+func cutShort(cause error) string { return "the search was cut short: " + cause.Error() }
 
 func isLimit(ctx context.Context, err error) bool {
 	_, gap := errors.AsType[gateGap](err)

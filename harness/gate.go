@@ -30,6 +30,12 @@ func (c Checker) checkGate(ctx context.Context, scenario scenarios.Scenario) (re
 	for {
 		system := scenario.SearchSystem()
 		gate := system.Gate.(*live.Gate)
+		if ctx.Err() != nil { // a gate that starts now could not be stopped
+			result = newResult(scenario)
+			result.Reason = cutShort(context.Cause(ctx))
+			judge(&result, system.Model().Table(), 0, reports.Inconclusive)
+			return result, nil
+		}
 		gate.NeedsDump = true
 		gate.Hurry()
 		if result, err = c.check(ctx, scenario, system); result.Verdict == reports.Holds {

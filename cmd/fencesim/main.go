@@ -20,7 +20,7 @@ import (
 var version string
 
 // An exitCode is returned by a command that has already printed its result.
-// Any other error is bad input.
+// Any other error is bad input, or an interrupt.
 type exitCode int
 
 const (
@@ -50,6 +50,9 @@ func run() int {
 		line = strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")
 		fmt.Fprintln(os.Stderr, prefix+reports.Printable(line))
 		prefix = "  "
+	}
+	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
+		return int(exitInconclusive)
 	}
 	return int(exitBadInput)
 }
