@@ -25,10 +25,10 @@ With --steps in place of a file, the steps run in the default scenario, as chang
 	assignments, gate, output := setFlag(cmd), gateFlag(cmd), outputFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, files []string) (err error) {
-		if (len(files) == 1) == (*steps != "") {
-			return errors.New("replay takes either a trace file or --steps")
-		}
 		trace := scenarios.TypedTrace(*steps)
+		if (len(files) == 1) == (len(trace.Steps) > 0) {
+			return errors.New("replay takes either a trace file or --steps with at least one step")
+		}
 		if len(files) == 1 {
 			if trace, err = scenarios.LoadTrace(files[0]); err != nil {
 				return err
