@@ -177,14 +177,14 @@ func spentPhrase(spent map[string]int) string {
 // String is the change as --set takes it, with its drawbacks.
 func (f Fix) String() string {
 	change := "design." + f.Choice + "=" + f.Value
-	if drawbacks := f.Drawbacks(); len(drawbacks) > 0 {
+	if drawbacks := f.drawbacks(); len(drawbacks) > 0 {
 		return change + " (" + strings.Join(drawbacks, "; ") + ")"
 	}
 	return change
 }
 
-// Drawbacks words what speaks against the change.
-func (f Fix) Drawbacks() (all []string) {
+// drawbacks words what speaks against the change.
+func (f Fix) drawbacks() (all []string) {
 	if f.Untested {
 		all = append(all, "untested: no late yes then occurs")
 	}

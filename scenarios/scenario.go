@@ -14,8 +14,8 @@ import (
 // Format is the version of the scenario and trace files that this release writes.
 const Format = 1
 
-// MaxGenerations is the limit on attempts times generations in any scenario.
-const MaxGenerations = 200_000
+// maxGenerations is the limit on attempts times generations in any scenario.
+const maxGenerations = 200_000
 
 // A Scenario is a design, the bounds to check it within, and what should come of that.
 type Scenario struct {
@@ -88,8 +88,8 @@ func (s Scenario) With(assignments ...string) (Scenario, error) {
 }
 
 func (s Scenario) validate() error {
-	if n := s.Bounds.Attempts * s.Bounds.Generations; n > MaxGenerations {
-		return fmt.Errorf("%s: bounds: attempts times generations is %d, above the limit of %d", s.Source, n, MaxGenerations)
+	if n := s.Bounds.Attempts * s.Bounds.Generations; n > maxGenerations {
+		return fmt.Errorf("%s: bounds: attempts times generations is %d, above the limit of %d", s.Source, n, maxGenerations)
 	}
 	return s.validateOrders()
 }

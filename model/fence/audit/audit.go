@@ -18,8 +18,8 @@ type Source struct {
 // ErrStopped can be wrapped by a source's error. The audit then reports on the lines so far, and cannot pass.
 var ErrStopped = errors.New("the log was not read to its end")
 
-// MaxTolerance is the limit on the skew and on the maximum delay.
-const MaxTolerance = 365 * 24 * time.Hour
+// maxTolerance is the limit on the skew and on the maximum delay.
+const maxTolerance = 365 * 24 * time.Hour
 
 // Options say how to read a history. The zero value trusts its clocks fully.
 type Options struct {
@@ -45,8 +45,8 @@ type auditor struct {
 }
 
 func newAuditor(options Options, sources ...Source) (*auditor, error) {
-	if min(options.Skew, options.MaxDelay) < 0 || max(options.Skew, options.MaxDelay) > MaxTolerance {
-		return nil, fmt.Errorf("--skew and --max-delay must be between 0 and %.0fh", MaxTolerance.Hours())
+	if min(options.Skew, options.MaxDelay) < 0 || max(options.Skew, options.MaxDelay) > maxTolerance {
+		return nil, fmt.Errorf("--skew and --max-delay must be between 0 and %.0fh", maxTolerance.Hours())
 	}
 	a := &auditor{Options: options}
 	a.summary = Summary{Skew: options.Skew.String(), Findings: []Finding{}, Broken: map[string]bool{}}

@@ -10,8 +10,8 @@ import (
 	"github.com/fencesim/fencesim/sim/linear"
 )
 
-// Unfinished is the result of a call that had not returned when the history ended.
-const Unfinished = "unfinished"
+// unfinished is the result of a call that had not returned when the history ended.
+const unfinished = "unfinished"
 
 // A History is an order with the rest filled in.
 type History struct {
@@ -149,7 +149,7 @@ func (h *History) finish(c call, output any, why string) {
 	}
 	outcome := &h.Outcomes[c.event]
 	if outcome.Result, outcome.Why = fmt.Sprint(output), why; output == (linear.Unknown{}) {
-		outcome.Result = Unfinished
+		outcome.Result = unfinished
 	} else {
 		outcome.Returned = len(h.Steps)
 	}

@@ -53,7 +53,7 @@ func Check(file string, data []byte) error {
 }
 
 func refusal(place, kind string) error {
-	return fmt.Errorf("%s: holds what looks like %s; remove it, or write %q in its place", place, kind, Redacted)
+	return fmt.Errorf("%s: holds what looks like %s; remove it, or write %q in its place", place, kind, redacted)
 }
 
 // inValue searches a value that is stored under a name.

@@ -7,8 +7,8 @@ import (
 	"sync"
 )
 
-// Redacted is the text that may stand where something sensitive was.
-const Redacted = "[redacted]"
+// redacted is the text that may stand where something sensitive was.
+const redacted = "[redacted]"
 
 const (
 	secret = "a secret"

@@ -25,7 +25,7 @@ type answer struct {
 
 // Check holds an engine to a naive search of one random model, from the start or a few steps on.
 func Check(t *rapid.T, engine sim.Engine) {
-	recipe, prefix := DrawRecipe(t), rapid.SliceOfN(rapid.IntRange(0, 99), 0, 2).Draw(t, "prefix")
+	recipe, prefix := drawRecipe(t), rapid.SliceOfN(rapid.IntRange(0, 99), 0, 2).Draw(t, "prefix")
 	begin := func(calls map[string]int) (answer, *sim.Table, *sim.State) {
 		a := answer{Shortest: map[int][2]int{}, Cheapest: map[int]int{}}
 		table := recipe.Table(calls)

@@ -20,8 +20,8 @@ type Recipe struct {
 	Faults            map[string]int
 }
 
-// DrawRecipe draws a model that is small enough to search naively.
-func DrawRecipe(t *rapid.T) Recipe {
+// drawRecipe draws a model that is small enough to search naively.
+func drawRecipe(t *rapid.T) Recipe {
 	r := Recipe{
 		Seed: rapid.Uint64().Draw(t, "seed"), Parts: rapid.IntRange(1, 4).Draw(t, "parts"), States: rapid.IntRange(2, 3).Draw(t, "states"),
 		Persistent: rapid.IntRange(0, 4).Draw(t, "network") == 4, Loops: rapid.IntRange(0, 3).Draw(t, "loops") == 3, Faults: map[string]int{},
