@@ -47,9 +47,8 @@ func (c Checker) CheckAll(ctx context.Context, all []scenarios.Scenario) (report
 
 // Check gives the verdict on one scenario. A limit or an interrupt is no error: the result says so.
 func (c Checker) Check(ctx context.Context, scenario scenarios.Scenario) (reports.Result, error) {
-	if n := scenario.Bounds.Attempts * scenario.Bounds.Generations; n > maxChecked {
-		return reports.Result{}, fmt.Errorf("%s: bounds: attempts times generations is %d, above the limit of %d for a check; simulate takes more",
-			scenario.Source, n, maxChecked)
+	if err := scenario.Within(maxChecked, "a check; simulate takes more"); err != nil {
+		return reports.Result{}, err
 	}
 	if scenario.Gate != nil {
 		return c.checkGate(ctx, scenario)

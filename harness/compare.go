@@ -39,7 +39,7 @@ func (s Simulator) Compare(ctx context.Context, bases []scenarios.Scenario, vari
 	checker := Checker{NoExplain: true, MaxMemory: s.MaxMemory, Progress: s.Progress}
 	checked := map[string]*reports.Result{}
 	for i, scenario := range all {
-		if !s.Shard.checks(i) || scenario.Bounds.Attempts*scenario.Bounds.Generations > maxChecked {
+		if !s.Shard.checks(i) || scenario.Within(maxChecked, "a check") != nil {
 			continue
 		}
 		// A check knows no time, so rows that differ only in timing share one.

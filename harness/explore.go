@@ -58,8 +58,8 @@ func (s *stepper) use(scenario scenarios.Scenario, work func(*sim.Table) error) 
 // NewExplorer returns an explorer that opens at the end of a trace, which may have no steps.
 // The trace must fit its scenario, unless that was changed.
 func NewExplorer(start *scenarios.Trace, checker Checker, timeout time.Duration) (*Explorer, error) {
-	if n := start.Scenario.Bounds.Attempts * start.Scenario.Bounds.Generations; n > maxChecked {
-		return nil, fmt.Errorf("%s: bounds: attempts times generations is %d, above the explorer's limit of %d; lower one with --set", start.Scenario.Source, n, maxChecked)
+	if err := start.Scenario.Within(maxChecked, "the explorer; lower one with --set"); err != nil {
+		return nil, err
 	}
 	_, err := play(start)
 	if _, misfit := errors.AsType[*sim.ImpossibleStep](err); err != nil && (!misfit || !start.Scenario.Changed) {

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,13 +13,16 @@ import (
 	"github.com/fencesim/fencesim/scenarios"
 )
 
+// maxRun is the limit on attempts times generations for playing an order.
+const maxRun = 10_000
+
 // Run plays orders of events in each scenario and judges those histories alone. An order is events
 // or the name of one that the scenario lists. With none, it plays all that the scenario lists.
 func Run(ctx context.Context, all []scenarios.Scenario, orders []string) (reports.Report, error) {
 	report := reports.Report{Format: reports.Format}
 	for _, scenario := range all {
 		chosen, err := chooseOrders(scenario, orders)
-		if err != nil {
+		if err := cmp.Or(err, scenario.Within(maxRun, "run")); err != nil {
 			return report, err
 		}
 		for _, named := range chosen {

@@ -10,8 +10,6 @@ import (
 	"github.com/fencesim/fencesim/sim/linear"
 )
 
-const engineReplay = "replay"
-
 // Replay runs a trace again and judges that one history.
 func Replay(trace *scenarios.Trace) (reports.Result, error) {
 	result := newResult(trace.Scenario)
@@ -19,7 +17,7 @@ func Replay(trace *scenarios.Trace) (reports.Result, error) {
 	if err != nil {
 		return result, err
 	}
-	result.Engine, result.Listings = engineReplay, []reports.Listing{replayed.listing}
+	result.Engine, result.Listings = "replay", []reports.Listing{replayed.listing}
 	judge(&result, replayed.table, replayed.marks, reports.Holds)
 	for i := range result.Properties {
 		property := &result.Properties[i]

@@ -11,7 +11,6 @@ import (
 )
 
 // Save writes a report to a folder: result.json, report.html, and a trace for each broken property.
-// The earlier trace of a property that now holds is removed, unless just one history was judged.
 func Save(dir string, report reports.Report) error {
 	writeJSON := func(name string, value any) error {
 		return outdir.Write(dir, name, func(w io.Writer) error { return reports.JSON(w, value) })
@@ -20,32 +19,21 @@ func Save(dir string, report reports.Report) error {
 		return writeJSON(shardFile(report.Shard), report)
 	}
 	taken := map[string]bool{}
-	var stale []string
 	for _, result := range report.Results {
 		stem := fileStem(result.Scenario, taken)
 		for _, property := range result.Properties {
-			name := stem + "." + fileStem(property.Name, map[string]bool{}) + ".trace.json"
-			if property.Trace != nil {
-				if err := writeJSON(name, property.Trace); err != nil {
-					return err
-				}
-			} else if property.Verdict == reports.Holds && result.Engine != engineReplay && result.Engine != reports.EngineRun {
-				stale = append(stale, name)
+			if property.Trace == nil {
+				continue
+			}
+			if err := writeJSON(stem+"."+fileStem(property.Name, map[string]bool{})+".trace.json", property.Trace); err != nil {
+				return err
 			}
 		}
 	}
 	if err := writeJSON("result.json", report); err != nil {
 		return err
 	}
-	if err := outdir.Write(dir, "report.html", func(w io.Writer) error { return reports.HTML(w, report) }); err != nil {
-		return err
-	}
-	for _, name := range stale {
-		if err := outdir.Remove(dir, name); err != nil {
-			return err
-		}
-	}
-	return nil
+	return outdir.Write(dir, "report.html", func(w io.Writer) error { return reports.HTML(w, report) })
 }
 
 // fileStem makes a user's name safe on every file system, and different from those taken.

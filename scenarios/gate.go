@@ -1,7 +1,6 @@
 package scenarios
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/fencesim/fencesim/model/fence"
@@ -13,8 +12,8 @@ const maxSupplied = 256
 
 // WithGate returns the scenario with a user's gate in place of the built-in one.
 func (s Scenario) WithGate(gate fence.Supply) (Scenario, error) {
-	if n := s.Bounds.Attempts * s.Bounds.Generations; n > maxSupplied {
-		return s, fmt.Errorf("%s: bounds: attempts times generations is %d, above the limit of %d for a supplied gate", s.Source, n, maxSupplied)
+	if err := s.Within(maxSupplied, "a supplied gate"); err != nil {
+		return s, err
 	}
 	s.Gate, s.Design, s.Changed = gate, s.Design.Wiring(), true
 	return s, nil

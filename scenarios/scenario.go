@@ -87,9 +87,17 @@ func (s Scenario) With(assignments ...string) (Scenario, error) {
 	return s, s.validate()
 }
 
+// Within refuses a scenario whose attempts times generations is above the limit for some purpose.
+func (s Scenario) Within(limit int, purpose string) error {
+	if n := s.Bounds.Attempts * s.Bounds.Generations; n > limit {
+		return fmt.Errorf("%s: bounds: attempts times generations is %d, above the limit of %d for %s", s.Source, n, limit, purpose)
+	}
+	return nil
+}
+
 func (s Scenario) validate() error {
-	if n := s.Bounds.Attempts * s.Bounds.Generations; n > maxGenerations {
-		return fmt.Errorf("%s: bounds: attempts times generations is %d, above the limit of %d", s.Source, n, maxGenerations)
+	if err := s.Within(maxGenerations, "any scenario"); err != nil {
+		return err
 	}
 	return s.validateOrders()
 }

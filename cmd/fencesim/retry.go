@@ -84,12 +84,10 @@ func retryExploreCommand() *cobra.Command {
 				return err
 			}
 			report := reports.RetryExploration{File: args[0], Trace: trace, Exploration: found}
-			const name = "counterexample.json"
 			if out != "" && found.Counterexample != nil {
+				const name = "counterexample.json"
 				report.Saved = filepath.Join(out, name)
 				err = outdir.Write(out, name, func(w io.Writer) error { return reports.JSON(w, found.Counterexample) })
-			} else if out != "" && found.Outcome == retry.Ship && filepath.Base(args[0]) != name { // it may be the input
-				err = outdir.Remove(out, name)
 			}
 			if err != nil {
 				return err

@@ -5,9 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
-	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -47,13 +45,4 @@ func replace(path string, content []byte) error {
 		return err
 	}
 	return atomic.ReplaceFile(draft.Name(), path)
-}
-
-// Remove deletes a file of an earlier run, if it is there.
-func Remove(dir, name string) error {
-	path := filepath.Join(dir, name)
-	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return input.FileError(path, err)
-	}
-	return nil
 }

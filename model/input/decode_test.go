@@ -57,11 +57,12 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		{"a.yaml", "inner:\n\ttries: 1", "a.yaml:2: not valid YAML"},
 		{"a.yaml", "inner: &x {inner: *x}", "nested more than"},
 		{"a.yaml", "body: &x [*x]", "nested more than"},
+		{"a.yaml", strings.Repeat("\n", 9<<20), "limit of 8 MiB for YAML"},
 		{"a.json", "{\n\"tries\": 1,\n}", "a.json:3: not valid JSON"},
 		{"a.json", "{\n\n\"tries\": \"x\"}", "a.json:3: tries: expected a whole number"},
 	} {
 		if err := input.Decode(c.file, []byte(c.text), &settings{}); err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%q: got %v, want %s", c.text, err, c.want)
+			t.Errorf("%.80q: got %v, want %s", c.text, err, c.want)
 		}
 	}
 }

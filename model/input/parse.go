@@ -21,6 +21,9 @@ func parse(file string, data []byte) (*yaml.Node, error) {
 	if strings.EqualFold(filepath.Ext(file), ".json") {
 		return parseJSON(file, data)
 	}
+	if len(data) > maxYAMLMiB<<20 {
+		return nil, fmt.Errorf("%s: the file is larger than the limit of %d MiB for YAML; JSON needs a name that ends in .json", file, maxYAMLMiB)
+	}
 	return parseYAML(file, data)
 }
 
@@ -30,6 +33,8 @@ const (
 	maxAliased = 100_000
 	// maxValues bounds the tree of a JSON file, which can take sixty times the memory of its text.
 	maxValues = 2_000_000
+	// maxYAMLMiB does the same for YAML, whose tree the library builds whole.
+	maxYAMLMiB = 8
 )
 
 // withinLimits spends one of the values left on each that the tree holds with its aliases written out.
