@@ -18,8 +18,6 @@ import (
 // maxChecked is the limit on attempts times generations for an exhaustive check.
 const maxChecked = 256
 
-const noLateYes = "no sealed generation ever got a late yes, so the fence was never put to the test"
-
 // A Checker covers every history of a scenario. The zero value picks the engine and has no limits.
 type Checker struct {
 	// Engine is one of Engines.
@@ -94,9 +92,7 @@ func (c Checker) check(ctx context.Context, scenario scenarios.Scenario, system 
 	if err := addCounterexamples(&result, scenario, table, found.Paths); err != nil {
 		return result, err
 	}
-	if result.Verdict == reports.Holds && found.Marks&table.Marks(fence.LateYesArrives) == 0 {
-		result.Verdict, result.Reason = reports.Inconclusive, noLateYes
-	}
+	requireLateYes(&result, table, found.Marks)
 	if stopped != nil {
 		return result, nil
 	}

@@ -9,21 +9,6 @@ import (
 	"github.com/fencesim/fencesim/scenarios"
 )
 
-// TradeOffs returns the bundled scenarios that stand for the four usual answers to a late label.
-func TradeOffs(assignments []string) (all []scenarios.Scenario, err error) {
-	for _, name := range []string{"wait-for-label", "no-fence", "reject-stale", "compensate-again"} {
-		scenario, err := scenarios.Bundled(name)
-		if err == nil {
-			scenario, err = scenario.With(assignments...)
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, scenario)
-	}
-	return all, nil
-}
-
 // Compare checks and simulates every scenario under every combination of the variations, each given
 // as "KEY=A,B". All rows draw from the same seeds.
 func (s Simulator) Compare(ctx context.Context, bases []scenarios.Scenario, variations []string) (reports.Report, error) {

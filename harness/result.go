@@ -29,6 +29,15 @@ func judge(result *reports.Result, table *sim.Table, marks sim.Marks, unbroken r
 	}
 }
 
+const noLateYes = "no sealed generation ever got a late yes, so the fence was never put to the test"
+
+// requireLateYes takes back a pass that never put the fence to the test.
+func requireLateYes(result *reports.Result, table *sim.Table, marks sim.Marks) {
+	if result.Verdict == reports.Holds && marks&table.Marks(fence.LateYesArrives) == 0 {
+		result.Verdict, result.Reason = reports.Inconclusive, noLateYes
+	}
+}
+
 func ratio(lateLabel, belowOne bool) reports.Ratio {
 	switch {
 	case belowOne:

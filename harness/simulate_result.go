@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/sim/stats"
 	"github.com/fencesim/fencesim/sim/timed"
@@ -27,9 +26,7 @@ func (t *tally) result() reports.Result {
 	}
 	judge(&r, table, marks, unbroken)
 	t.addFailures(&r)
-	if r.Verdict == reports.Holds && marks&table.Marks(fence.LateYesArrives) == 0 {
-		r.Verdict, r.Reason = reports.Inconclusive, noLateYes
-	}
+	requireLateYes(&r, table, marks)
 	return r
 }
 

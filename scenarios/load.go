@@ -58,8 +58,17 @@ func Load(sources, assignments []string) ([]Scenario, error) {
 }
 
 // AllBundled returns the bundled scenarios, with the assignments applied to each.
-func AllBundled(assignments []string) (all []Scenario, err error) {
-	for _, name := range BundledNames() {
+func AllBundled(assignments []string) ([]Scenario, error) {
+	return loadBundled(BundledNames(), assignments)
+}
+
+// TradeOffs is AllBundled for the four usual answers to a late label.
+func TradeOffs(assignments []string) ([]Scenario, error) {
+	return loadBundled([]string{"wait-for-label", "no-fence", "reject-stale", "compensate-again"}, assignments)
+}
+
+func loadBundled(names, assignments []string) (all []Scenario, err error) {
+	for _, name := range names {
 		scenario, err := Bundled(name)
 		if err != nil {
 			return nil, err

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
@@ -30,7 +29,7 @@ to a late label.`,
 		if len(sources) == 0 && (len(*variations) > 0 || s.gate.given()) {
 			all, err = defaultScenario(*s.assignments)
 		} else if len(sources) == 0 {
-			all, err = harness.TradeOffs(*s.assignments)
+			all, err = scenarios.TradeOffs(*s.assignments)
 		}
 		if err != nil {
 			return err
