@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/fencesim/fencesim/model/fence"
@@ -27,20 +26,19 @@ func (a Auditor) Audit(ctx context.Context, paths []string) (reports.Result, err
 	if a.Follow && len(paths) != 1 {
 		return reports.Result{}, errors.New("--follow reads one stream; pipe several into standard input, named -")
 	}
+	if err := input.StdinOnce(paths); err != nil {
+		return reports.Result{}, err
+	}
 	var sources []audit.Source
 	for _, path := range paths {
-		source := audit.Source{Name: "standard input", Reader: os.Stdin}
-		if path != "-" {
-			file, err := os.Open(path)
-			if err != nil {
-				return reports.Result{}, input.FileError(path, err)
-			}
-			defer file.Close()
-			source = audit.Source{Name: path, Reader: file}
+		name, stream, err := input.Open(path)
+		if err != nil {
+			return reports.Result{}, err
 		}
-		reader := interruptible(ctx, source.Reader)
+		defer stream.Close()
+		reader := interruptible(ctx, stream)
 		defer reader.Close()
-		sources = append(sources, audit.Source{Name: source.Name, Reader: reader})
+		sources = append(sources, audit.Source{Name: name, Reader: reader})
 	}
 
 	var summary *audit.Summary

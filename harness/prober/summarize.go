@@ -3,9 +3,7 @@ package prober
 import (
 	"context"
 	"errors"
-	"os"
 	"runtime"
-	"slices"
 	"sync"
 
 	"github.com/fencesim/fencesim/model/input"
@@ -14,8 +12,8 @@ import (
 
 // SummarizeFiles reads files of rows, several at a time, into one report. "-" is standard input.
 func SummarizeFiles(ctx context.Context, paths ...string) (probe.Report, error) {
-	if i := slices.Index(paths, "-"); i >= 0 && slices.Contains(paths[i+1:], "-") {
-		return probe.Report{}, errors.New("standard input can be read only once")
+	if err := input.StdinOnce(paths); err != nil {
+		return probe.Report{}, err
 	}
 	summaries, faults := make([]probe.Summary, len(paths)), make([]error, len(paths))
 	turns, done := make(chan struct{}, runtime.GOMAXPROCS(0)), make(chan struct{})
@@ -45,13 +43,10 @@ func SummarizeFiles(ctx context.Context, paths ...string) (probe.Report, error) 
 }
 
 func summarizeFile(path string) (probe.Summary, error) {
-	if path == "-" {
-		return probe.Summarize("standard input", os.Stdin)
-	}
-	file, err := os.Open(path)
+	name, stream, err := input.Open(path)
 	if err != nil {
-		return probe.Summary{}, input.FileError(path, err)
+		return probe.Summary{}, err
 	}
-	defer file.Close()
-	return probe.Summarize(path, file)
+	defer stream.Close()
+	return probe.Summarize(name, stream)
 }

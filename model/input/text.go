@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -36,6 +37,26 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 		return nil, tooLarge // a pipe has no size
 	}
 	return data, nil
+}
+
+// Open opens a file or, for the path "-", standard input. It gives the name that messages call it by.
+func Open(path string) (name string, stream io.ReadCloser, err error) {
+	if path == "-" {
+		return "standard input", io.NopCloser(os.Stdin), nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return path, nil, FileError(path, err)
+	}
+	return path, file, nil
+}
+
+// StdinOnce refuses paths that name standard input twice.
+func StdinOnce(paths []string) error {
+	if i := slices.Index(paths, "-"); i >= 0 && slices.Contains(paths[i+1:], "-") {
+		return errors.New("standard input can be read only once")
+	}
+	return nil
 }
 
 // FileError words an error of the file system as "path: cause".
