@@ -8,9 +8,9 @@ import (
 	"io"
 	"strings"
 
+	"github.com/fencesim/fencesim/internal/audit"
+	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/model/fence"
-	"github.com/fencesim/fencesim/model/fence/audit"
-	"github.com/fencesim/fencesim/model/input"
 	"github.com/fencesim/fencesim/reports"
 )
 

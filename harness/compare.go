@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/fencesim/fencesim/model/fence/timing"
+	"github.com/fencesim/fencesim/internal/fence/timing"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/model/fence"
-	"github.com/fencesim/fencesim/model/input"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/model/fence"
-	"github.com/fencesim/fencesim/model/input"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fencesim/fencesim/internal/gate/live"
 	"github.com/fencesim/fencesim/model/fence"
-	"github.com/fencesim/fencesim/model/fence/live"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"

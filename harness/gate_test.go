@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"testing"
 
+	"github.com/fencesim/fencesim/internal/gate/live"
+	"github.com/fencesim/fencesim/internal/gate/wire"
 	"github.com/fencesim/fencesim/model/fence"
-	"github.com/fencesim/fencesim/model/fence/live"
-	"github.com/fencesim/fencesim/model/fence/wire"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fencesim/fencesim/model/input"
+	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/reports"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fencesim/fencesim/model/fence/order"
+	"github.com/fencesim/fencesim/internal/fence/order"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )

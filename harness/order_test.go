@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/fencesim/fencesim/harness"
-	"github.com/fencesim/fencesim/harness/needs"
+	"github.com/fencesim/fencesim/internal/gate/command"
+	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
@@ -19,7 +20,7 @@ func TestRunPlaysOrdersOnASuppliedGate(t *testing.T) {
 		"sound":  "holds [accept 1 reject] holds [reject 0] holds [unfinished]",
 		"faulty": "holds [accept 1 reject] violated [accept 0] holds [unfinished]",
 	} {
-		supply := harness.CommandGate(t.Context(), "python3 ../examples/gates/python/"+gate+".py", time.Minute)
+		supply := command.Supply(t.Context(), "python3 ../examples/gates/python/"+gate+".py", time.Minute)
 		defer supply.Close()
 		scenario, _ := scenarios.Default().WithGate(supply)
 		report, err := harness.Run(t.Context(), []scenarios.Scenario{scenario}, []string{"yes, seal, yes", "yes, seal, append", "yes, restart log, append"})

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/fencesim/fencesim/harness/outdir"
+	"github.com/fencesim/fencesim/internal/outdir"
 	"github.com/fencesim/fencesim/reports"
 )
 

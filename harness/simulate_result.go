@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fencesim/fencesim/internal/stats"
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/sim/stats"
 	"github.com/fencesim/fencesim/sim/timed"
 )
 

@@ -5,12 +5,12 @@ import (
 	"math"
 	"slices"
 
+	"github.com/fencesim/fencesim/internal/fence/timing"
+	"github.com/fencesim/fencesim/internal/stats"
 	"github.com/fencesim/fencesim/model/fence"
-	"github.com/fencesim/fencesim/model/fence/timing"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
-	"github.com/fencesim/fencesim/sim/stats"
 	"github.com/fencesim/fencesim/sim/timed"
 )
 

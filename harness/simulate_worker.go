@@ -6,8 +6,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/fencesim/fencesim/internal/fence/timing"
 	"github.com/fencesim/fencesim/model/fence"
-	"github.com/fencesim/fencesim/model/fence/timing"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fencesim/fencesim/model/fence/audit"
+	"github.com/fencesim/fencesim/internal/audit"
 )
 
 // The phrases of an audit, shared by every rendering. They are plain text, to be escaped by the caller.

@@ -5,7 +5,7 @@ import (
 	"io"
 	"text/tabwriter"
 
-	"github.com/fencesim/fencesim/model/fence/audit"
+	"github.com/fencesim/fencesim/internal/audit"
 )
 
 // findings writes each bad generation of an audit, with a blank line around it.

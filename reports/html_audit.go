@@ -3,8 +3,8 @@ package reports
 import (
 	"slices"
 
+	"github.com/fencesim/fencesim/internal/audit"
 	"github.com/fencesim/fencesim/model/fence"
-	"github.com/fencesim/fencesim/model/fence/audit"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/fencesim/fencesim/model/fence/audit"
+	"github.com/fencesim/fencesim/internal/audit"
 )
 
 // Markdown writes a report for a pull request or a job summary, with a Mermaid diagram for each

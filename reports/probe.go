@@ -9,8 +9,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/fencesim/fencesim/internal/stats"
 	"github.com/fencesim/fencesim/model/probe"
-	"github.com/fencesim/fencesim/sim/stats"
 )
 
 // ProbeText sets the files side by side, and follows them with the readings.

@@ -1,8 +1,8 @@
 package reports
 
 import (
+	"github.com/fencesim/fencesim/internal/audit"
 	"github.com/fencesim/fencesim/model/fence"
-	"github.com/fencesim/fencesim/model/fence/audit"
 	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
 )

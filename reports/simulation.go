@@ -3,8 +3,8 @@ package reports
 import (
 	"encoding/json"
 
-	"github.com/fencesim/fencesim/model/fence/timing"
-	"github.com/fencesim/fencesim/sim/stats"
+	"github.com/fencesim/fencesim/internal/fence/timing"
+	"github.com/fencesim/fencesim/internal/stats"
 )
 
 // SimulateEngine is the Engine of a result that rests on random histories alone.

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/fencesim/fencesim/model/input"
+	"github.com/fencesim/fencesim/internal/input"
 )
 
 const maxScenarioMiB = 1

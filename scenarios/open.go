@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/fencesim/fencesim/model/input"
+	"github.com/fencesim/fencesim/internal/input"
 )
 
 // Open reads a saved trace, or else one scenario as a trace with no steps.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fencesim/fencesim/model/fence/order"
+	"github.com/fencesim/fencesim/internal/fence/order"
 )
 
 // A NamedOrder is a question of a review, with its answer.

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/fencesim/fencesim/internal/fence/timing"
+	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/model/fence"
-	"github.com/fencesim/fencesim/model/fence/timing"
-	"github.com/fencesim/fencesim/model/input"
 )
 
 // Format is the version of the scenario and trace files that this release writes.

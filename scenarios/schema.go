@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/fencesim/fencesim/model/input"
+	"github.com/fencesim/fencesim/internal/input"
 )
 
 // Schema describes a scenario file to editors, from the same tags that the loader reads. It has the

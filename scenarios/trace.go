@@ -5,9 +5,9 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/fencesim/fencesim/internal/fence/timing"
+	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/model/fence"
-	"github.com/fencesim/fencesim/model/fence/timing"
-	"github.com/fencesim/fencesim/model/input"
 )
 
 const maxTraceMiB = 64

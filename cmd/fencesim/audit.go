@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fencesim/fencesim/harness"
-	"github.com/fencesim/fencesim/model/fence/audit"
+	"github.com/fencesim/fencesim/internal/audit"
 	"github.com/fencesim/fencesim/reports"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fencesim/fencesim/harness/needs"
+	"github.com/fencesim/fencesim/internal/needs"
 )
 
 // BenchmarkAudit runs whole processes. It fails if ten million lines take longer than jq takes on a fifth of them.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/gate/command"
 	"github.com/fencesim/fencesim/scenarios"
 )
 
@@ -40,7 +40,7 @@ func (g *gateOption) apply(ctx context.Context, all []scenarios.Scenario) (stop 
 	case g.patience <= 0:
 		return stop, errors.New("--gate-timeout: expected a time above zero, such as 30s")
 	}
-	supply := harness.CommandGate(ctx, g.command, g.patience)
+	supply := command.Supply(ctx, g.command, g.patience)
 	for i := range all {
 		if all[i], err = all[i].WithGate(supply); err != nil {
 			return stop, err

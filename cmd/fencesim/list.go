@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fencesim/fencesim/harness/outdir"
+	"github.com/fencesim/fencesim/internal/outdir"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )

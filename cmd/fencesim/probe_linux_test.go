@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fencesim/fencesim/harness/needs"
+	"github.com/fencesim/fencesim/internal/needs"
 )
 
 // BenchmarkProbeSummarize runs the command and plain Python on the same million rows, as whole

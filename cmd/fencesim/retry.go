@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fencesim/fencesim/harness/outdir"
+	"github.com/fencesim/fencesim/internal/outdir"
 	"github.com/fencesim/fencesim/model/retry"
 	"github.com/fencesim/fencesim/reports"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fencesim/fencesim/harness/retrycmd"
+	"github.com/fencesim/fencesim/internal/retry/retrycmd"
 	"github.com/fencesim/fencesim/model/retry"
 	"github.com/fencesim/fencesim/reports"
 )

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fencesim/fencesim/harness/outdir"
-	"github.com/fencesim/fencesim/model/retry/capture"
+	"github.com/fencesim/fencesim/internal/outdir"
+	"github.com/fencesim/fencesim/internal/retry/capture"
 	"github.com/fencesim/fencesim/reports"
 )
 

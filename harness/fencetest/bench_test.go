@@ -8,7 +8,8 @@ import (
 
 	"github.com/fencesim/fencesim/examples/gates/memory"
 	"github.com/fencesim/fencesim/harness"
-	"github.com/fencesim/fencesim/harness/needs"
+	"github.com/fencesim/fencesim/internal/gate/command"
+	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
@@ -23,7 +24,7 @@ func BenchmarkDefaultScenario(b *testing.B) {
 			if err != nil {
 				b.Fatal(err)
 			}
-			return harness.CommandGate(b.Context(), strings.TrimSpace(string(path))+" ../../examples/gates/"+file, time.Minute)
+			return command.Supply(b.Context(), strings.TrimSpace(string(path))+" ../../examples/gates/"+file, time.Minute)
 		}
 	}
 	for _, gate := range []struct {

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/gate/gogate"
+	"github.com/fencesim/fencesim/internal/gate/live"
 	"github.com/fencesim/fencesim/model/fence/gate"
-	"github.com/fencesim/fencesim/model/fence/gogate"
-	"github.com/fencesim/fencesim/model/fence/live"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )

@@ -14,7 +14,7 @@ import (
 
 	"github.com/fencesim/fencesim/examples/gates/memory"
 	"github.com/fencesim/fencesim/harness"
-	"github.com/fencesim/fencesim/harness/needs"
+	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/model/fence/gate"
 	"github.com/fencesim/fencesim/reports"
 )

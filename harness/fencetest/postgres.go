@@ -5,10 +5,10 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/fencesim/fencesim/internal/gate/gogate"
+	"github.com/fencesim/fencesim/internal/gate/live"
+	"github.com/fencesim/fencesim/internal/gate/pggate"
 	"github.com/fencesim/fencesim/model/fence/gate"
-	"github.com/fencesim/fencesim/model/fence/gogate"
-	"github.com/fencesim/fencesim/model/fence/live"
-	"github.com/fencesim/fencesim/model/fence/pggate"
 	"github.com/fencesim/fencesim/scenarios"
 )
 

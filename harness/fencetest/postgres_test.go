@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/fencesim/fencesim/examples/gates/postgres"
-	"github.com/fencesim/fencesim/harness/needs"
+	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/model/fence/gate"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/fencesim/fencesim/harness/child"
-	"github.com/fencesim/fencesim/model/input"
+	"github.com/fencesim/fencesim/internal/child"
+	"github.com/fencesim/fencesim/internal/input"
 )
 
 // maxMessage is how much of the end of a command's messages is kept to say why it failed.

@@ -17,7 +17,7 @@ import (
 	// Chosen over santhosh-tekuri/jsonschema, which adds 5 ms to the start of every command.
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/fencesim/fencesim/model/input"
+	"github.com/fencesim/fencesim/internal/input"
 )
 
 const maxSchemaMiB = 4

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/fencesim/fencesim/model/input"
+	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/model/probe"
 )
 

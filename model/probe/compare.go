@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fencesim/fencesim/sim/stats"
+	"github.com/fencesim/fencesim/internal/stats"
 )
 
 // A Report is the summaries of some files with their readings and, for several, their comparison.

@@ -9,7 +9,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/fencesim/fencesim/model/input/jsonl"
+	"github.com/fencesim/fencesim/internal/input/jsonl"
 )
 
 // MaxRows is the most rows that a file may have.

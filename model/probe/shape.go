@@ -3,7 +3,7 @@ package probe
 import (
 	"slices"
 
-	"github.com/fencesim/fencesim/model/input/jsonl"
+	"github.com/fencesim/fencesim/internal/input/jsonl"
 )
 
 // A shape is the payload keys of a row, as listed.

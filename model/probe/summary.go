@@ -3,7 +3,7 @@ package probe
 import (
 	"io"
 
-	"github.com/fencesim/fencesim/sim/stats"
+	"github.com/fencesim/fencesim/internal/stats"
 )
 
 // A Summary is what one file shows. Its counts are of requests, unless they say otherwise.

@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
-	"github.com/fencesim/fencesim/harness/needs"
+	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/model/probe"
 )
 

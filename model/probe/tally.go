@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/fencesim/fencesim/sim/stats"
+	"github.com/fencesim/fencesim/internal/stats"
 )
 
 // A tally is a summary in the making.

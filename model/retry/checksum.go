@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fencesim/fencesim/model/input"
+	"github.com/fencesim/fencesim/internal/input"
 )
 
 // verifyChecksum compares a trace's sum with the named record, or else with each one beside it.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/fencesim/fencesim/model/input"
-	"github.com/fencesim/fencesim/model/retry/sensitive"
+	"github.com/fencesim/fencesim/internal/input"
+	"github.com/fencesim/fencesim/internal/sensitive"
 )
 
 const maxTraceMiB = 8

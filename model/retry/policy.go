@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fencesim/fencesim/model/input"
+	"github.com/fencesim/fencesim/internal/input"
 )
 
 //go:embed policies/*.yaml

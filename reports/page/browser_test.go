@@ -13,7 +13,7 @@ import (
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 
-	"github.com/fencesim/fencesim/harness/needs"
+	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/scenarios"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fencesim/fencesim/harness"
-	"github.com/fencesim/fencesim/harness/needs"
+	"github.com/fencesim/fencesim/internal/gate/command"
+	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/scenarios"
 )
 
@@ -16,7 +16,7 @@ const pythonGates = "../../examples/gates/python"
 func withPythonGate(t testing.TB, script string, assignments ...string) *scenarios.Trace {
 	needs.Program(t, "python3")
 	t.Setenv("PYTHONPATH", pythonGates)
-	gate := harness.CommandGate(t.Context(), `python3 -B "`+script+`"`, time.Minute)
+	gate := command.Supply(t.Context(), `python3 -B "`+script+`"`, time.Minute)
 	t.Cleanup(gate.Close)
 	return scenarios.NewTrace(must(must(bundled("check-then-append").Scenario.With(assignments...)).WithGate(gate)), nil)
 }

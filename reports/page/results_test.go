@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/fencesim/fencesim/harness"
-	"github.com/fencesim/fencesim/model/fence/audit"
+	"github.com/fencesim/fencesim/internal/audit"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/fencesim/fencesim/harness/fencetest"
-	"github.com/fencesim/fencesim/harness/needs"
+	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/model/fence/gate"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/fencesim/fencesim/harness/fencetest"
-	"github.com/fencesim/fencesim/harness/needs"
+	"github.com/fencesim/fencesim/internal/needs"
 )
 
 func TestOneRow(t *testing.T) {

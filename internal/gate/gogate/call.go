@@ -1,0 +1,198 @@
+package gogate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"path"
+	"reflect"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/fencesim/fencesim/internal/gate/live"
+	"github.com/fencesim/fencesim/model/fence/gate"
+)
+
+// A Call is an unfinished call of a gate's method. Once it has ended, its coroutine serves another.
+type Call struct {
+	in      *instance
+	ctx     context.Context
+	request live.Request
+	next    func() (live.Response, bool)
+	stop    func()
+	yield   func(live.Response) bool
+	// unwinding says that the call was cut off, and must now come to an end.
+	unwinding bool
+	did       []string
+	// locked counts the locks taken, so that a call that gets one and waits for the next has moved.
+	locked int
+}
+
+// unwound is the panic that ends a call that was cut off.
+type unwound struct{}
+
+func (in *instance) step(r live.Request) (live.Response, error) {
+	if r.Op != live.Resume {
+		in.calls = append(in.calls, in.newCall(r))
+	}
+	i := slices.IndexFunc(in.calls, func(c *Call) bool { return c.request.Call == r.Call })
+	if i < 0 { // it ended sooner than last time, which the response before this one has shown
+		return live.Response{Error: "the call has ended already"}, nil
+	}
+	c := in.calls[i]
+	in.world.Enter(c)
+	response, _ := c.next()
+	if len(c.did) > 0 {
+		response.Did = strings.Join(slices.DeleteFunc(append(c.did, response.Did), func(s string) bool { return s == "" }), "; ")
+		c.did = nil
+	}
+	ended := !response.Paused && !response.Blocked
+	if ended {
+		in.calls, in.idle = slices.Delete(in.calls, i, i+1), append(in.idle, c)
+		in.abandonLocks(c)
+	}
+	// At the first pause in each place, find a held sync.Mutex before a read hangs on it.
+	if response.Paused && response.State == "" && !in.places[response.Did] {
+		in.places[response.Did] = true
+		if _, err := in.dumper.dump(reflect.ValueOf(in.gate)); errors.Is(err, errHeldLock) {
+			return response, err
+		}
+	}
+	return response, in.world.Leave(ended)
+}
+
+// abandonLocks keeps locked what a call forgot to unlock, without tying it to the call's successor.
+func (in *instance) abandonLocks(c *Call) {
+	for mutex, holder := range in.locks {
+		if holder == c {
+			in.locks[mutex] = &Call{}
+		}
+	}
+}
+
+func (in *instance) newCall(r live.Request) (c *Call) {
+	if n := len(in.idle); n > 0 {
+		c, in.idle = in.idle[n-1], in.idle[:n-1]
+	} else {
+		c = &Call{in: in}
+		c.ctx = gate.WithScheduler(context.Background(), c)
+		c.next, c.stop = iter.Pull(func(yield func(live.Response) bool) {
+			for c.yield = yield; yield(c.run()); {
+			}
+		})
+	}
+	c.request, c.unwinding, c.did, c.locked = r, false, nil, 0
+	return c
+}
+
+func (c *Call) run() (response live.Response) {
+	defer recoverInto(&response)
+	r, g := c.request, c.in.gate
+	id := gate.ID{Attempt: r.Attempt, Generation: r.Generation}
+	switch r.Op {
+	case live.Open:
+		return ended(response, g.Open(c.ctx, id, r.Hash))
+	case live.Label:
+		result, err := g.Label(c.ctx, id, r.Hash, r.Label)
+		return ended(live.Response{Result: string(result)}, err)
+	case live.Seal:
+		auths, err := g.Seal(c.ctx, id)
+		return ended(live.Response{Auths: live.Count{N: auths, Given: true}}, err)
+	}
+	return ended(response, g.(gate.Worker).Background(c.ctx))
+}
+
+// cut ends the running calls as a crash does, and with them their locks.
+func (in *instance) cut() {
+	in.cutOff, in.calls = append(in.cutOff, in.calls...), in.calls[:0]
+	clear(in.locks)
+}
+
+func (in *instance) unwind() {
+	for _, c := range in.cutOff {
+		c.unwinding = true
+		in.world.Enter(c)
+		c.next()
+	}
+	in.idle, in.cutOff = append(in.idle, in.cutOff...), in.cutOff[:0]
+}
+
+// Wait lets other calls run until this one is resumed, and is false if it was cut off meanwhile.
+// The response's State is what the call has learned since it last waited, other than from the dump.
+func (c *Call) Wait(response live.Response) bool {
+	return !c.unwinding && c.yield(response) && !c.unwinding
+}
+
+// Did adds to the words of the current step.
+func (c *Call) Did(words string) { c.did = append(c.did, words) }
+
+// Unwinding says that the call was cut off, so nothing that it does may have an effect.
+func (c *Call) Unwinding() bool { return c.unwinding }
+
+// Pause implements gate.Scheduler.
+func (c *Call) Pause() {
+	if at := pausePlace(); !c.Wait(live.Response{Paused: true, Did: at.pauses}) {
+		panic(unwound{})
+	}
+}
+
+// Lock implements gate.Scheduler.
+func (c *Call) Lock(m *gate.Mutex) {
+	for c.in.locks[m] != nil {
+		if at := pausePlace(); !c.Wait(live.Response{Blocked: true, Did: at.blocks, State: strconv.Itoa(c.locked)}) {
+			panic(unwound{})
+		}
+	}
+	if !c.unwinding {
+		c.in.locks[m] = c
+		c.locked++
+	}
+}
+
+// Unlock implements gate.Scheduler.
+func (c *Call) Unlock(m *gate.Mutex) {
+	if c.in.locks[m] == nil && !c.unwinding {
+		panic("unlock of an unlocked gate.Mutex")
+	}
+	delete(c.in.locks, m)
+}
+
+// An onlooker schedules a read or a restart.
+type onlooker struct{}
+
+func (onlooker) Pause()             {}
+func (onlooker) Lock(*gate.Mutex)   {}
+func (onlooker) Unlock(*gate.Mutex) {}
+
+type place struct{ pauses, blocks string }
+
+var places sync.Map // by program counter
+
+// pausePlace words the line that called gate.Pause or Mutex.Lock.
+func pausePlace() *place {
+	var pc [1]uintptr
+	runtime.Callers(4, pc[:])
+	known, ok := places.Load(pc[0])
+	if !ok {
+		frame, _ := runtime.CallersFrames([]uintptr{pc[0]}).Next()
+		at := fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line)
+		known, _ = places.LoadOrStore(pc[0], &place{"pauses at " + at, "is blocked at " + at})
+	}
+	return known.(*place)
+}
+
+// userPlace is the line at which the panic that is being recovered began.
+func userPlace() string {
+	pcs := make([]uintptr, 16)
+	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs)])
+	for {
+		frame, more := frames.Next()
+		if !more || !strings.HasPrefix(frame.Function, "runtime.") && !strings.HasPrefix(frame.Function, "internal/") {
+			return fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line)
+		}
+	}
+}

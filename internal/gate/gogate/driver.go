@@ -1,0 +1,243 @@
+// Package gogate drives a gate that is written in Go. Each call is a coroutine, so only one runs at a time.
+package gogate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"sync/atomic"
+	"time"
+
+	"github.com/fencesim/fencesim/internal/gate/live"
+	"github.com/fencesim/fencesim/model/fence/gate"
+)
+
+// A World is where a gate keeps its state.
+type World interface {
+	// Reset returns an empty gate.
+	Reset() (gate.Gate, error)
+	// Restart returns the gate after a crash, or errors.ErrUnsupported.
+	Restart(context.Context, gate.Gate) (gate.Gate, error)
+	// Enter is told which call is about to take a step, and Leave that the step, or the whole call, is over.
+	Enter(*Call)
+	Leave(ended bool) error
+	// Dump returns as JSON what the gate keeps outside itself, if anything.
+	Dump() (string, error)
+	Close()
+}
+
+// Memory is the world of a gate that holds all its state, and makes an empty one.
+type Memory func() gate.Gate
+
+// Reset implements World.
+func (m Memory) Reset() (gate.Gate, error) { return m(), nil }
+
+// Restart implements World.
+func (Memory) Restart(ctx context.Context, g gate.Gate) (gate.Gate, error) {
+	if restarter, ok := g.(gate.Restarter); ok {
+		return g, restarter.Restart(ctx)
+	}
+	return g, errors.ErrUnsupported
+}
+
+// Enter implements World.
+func (Memory) Enter(*Call) {}
+
+// Leave implements World.
+func (Memory) Leave(bool) error { return nil }
+
+// Dump implements World.
+func (Memory) Dump() (string, error) { return "", nil }
+
+// Close implements World.
+func (Memory) Close() {}
+
+// NewDriver returns the driver of gates in the worlds that newWorld makes. A world is given up when
+// a request takes longer than patience.
+func NewDriver(newWorld func() World, patience time.Duration) live.Driver {
+	return &driver{newWorld: newWorld, patience: patience}
+}
+
+type driver struct {
+	newWorld func() World
+	patience time.Duration
+	*instance
+}
+
+// An instance runs the user's code on a goroutine of its own, which can be left behind if it hangs.
+type instance struct {
+	world World
+	gate  gate.Gate
+	// outside is the context of a read or a restart, which neither pauses nor waits.
+	outside context.Context
+	calls   []*Call
+	// cutOff calls are unwound only at the next reset, because a crash runs no deferred function.
+	cutOff []*Call
+	locks  map[*gate.Mutex]*Call
+	idle   []*Call
+	places map[string]bool
+	dumper dumper
+
+	requests chan []live.Request
+	finished chan error
+	// responses has room for all of a batch, and answered says how many are there.
+	responses []live.Response
+	answered  atomic.Int64
+	timer     *time.Timer
+}
+
+func (d *driver) Exchange(requests []live.Request, _ bool) ([]live.Response, error) {
+	if d.instance == nil {
+		d.instance = &instance{
+			world: d.newWorld(), outside: gate.WithScheduler(context.Background(), onlooker{}), locks: map[*gate.Mutex]*Call{}, places: map[string]bool{},
+			requests: make(chan []live.Request), finished: make(chan error, 1), timer: time.NewTimer(d.patience),
+		}
+		d.dumper.locks = d.locks
+		go d.serve()
+	}
+	if len(d.responses) < len(requests) {
+		d.responses = make([]live.Response, 2*len(requests))
+	}
+	d.answered.Store(0)
+	d.requests <- requests
+	for seen := int64(0); ; seen = d.answered.Load() {
+		d.timer.Reset(d.patience)
+		select {
+		case err := <-d.finished:
+			return d.responses[:d.answered.Load()], err
+		case <-d.timer.C:
+		}
+		if d.answered.Load() == seen {
+			hung := d.instance
+			d.instance = nil
+			close(hung.requests)
+			hung.world.Close()
+			return append(hung.responses[:seen:seen], live.Response{Hung: true, Error: fmt.Sprintf(
+				"it hung for %v (a lock that is held across a Pause must be a gate.Mutex)", d.patience)}), nil
+		}
+	}
+}
+
+func (d *driver) Close() {
+	if d.instance != nil {
+		d.requests <- nil
+		<-d.finished //nolint:errcheck // an empty batch has no error
+		close(d.requests)
+		d.instance = nil
+	}
+}
+
+func (in *instance) serve() {
+	for requests := range in.requests {
+		if requests == nil {
+			in.cut()
+			in.unwind()
+			in.world.Close()
+			for _, call := range in.idle {
+				call.stop()
+			}
+		}
+		in.finished <- in.answerAll(requests)
+	}
+}
+
+func (in *instance) answerAll(requests []live.Request) error {
+	for i, request := range requests {
+		response, err := in.answer(request)
+		if err != nil {
+			return err
+		}
+		in.responses[i] = response
+		if in.answered.Add(1); response.Error != "" {
+			break
+		}
+	}
+	return nil
+}
+
+func (in *instance) answer(r live.Request) (response live.Response, err error) {
+	defer recoverInto(&response)
+	switch r.Op {
+	case live.Reset:
+		in.cut()
+		in.unwind()
+		in.gate, err = in.world.Reset()
+		return response, err
+	case live.Restart:
+		in.cut()
+		if in.gate, err = in.world.Restart(in.outside, in.gate); errors.Is(err, errors.ErrUnsupported) {
+			return live.Response{Unsupported: true}, nil
+		}
+		return ended(response, err), nil
+	case live.Read:
+		return in.read(r)
+	case live.Dump:
+		return in.dump()
+	case live.Background:
+		if _, ok := in.gate.(gate.Worker); !ok {
+			return live.Response{Unsupported: true}, nil
+		}
+	}
+	return in.step(r)
+}
+
+func (in *instance) read(r live.Request) (live.Response, error) {
+	record, err := in.gate.Read(in.outside, gate.ID{Attempt: r.Attempt, Generation: r.Generation})
+	if err != nil {
+		return live.Response{Error: "it returned an error: " + err.Error()}, nil
+	}
+	response := live.Response{
+		Status: string(record.Status), Auths: live.Count{N: record.Auths, Given: true},
+		Compensations: live.Count{N: record.Compensations, Given: record.Compensations != 0},
+	}
+	if record.Status == "" {
+		response.Status = string(gate.Absent)
+	}
+	if record.Outcome != nil {
+		outcome, err := json.Marshal(record.Outcome)
+		if err != nil {
+			return response, fmt.Errorf("the record's Outcome is not JSON: %w", err)
+		}
+		if string(outcome) != "null" {
+			response.Outcome = string(outcome)
+		}
+	}
+	return response, nil
+}
+
+func (in *instance) dump() (live.Response, error) {
+	var value any = in.gate
+	if dumper, ok := in.gate.(gate.Dumper); ok {
+		value = dumper.Dump()
+	}
+	inside, err := in.dumper.dump(reflect.ValueOf(value))
+	if err != nil {
+		return live.Response{}, err
+	}
+	outside, err := in.world.Dump()
+	if outside != "" {
+		inside = `{"memory":` + inside + "," + outside[1:]
+	}
+	return live.Response{State: inside}, err
+}
+
+// ended adds to a response what a method's error means.
+func ended(response live.Response, err error) live.Response {
+	if err == nil {
+		return response
+	}
+	var sql interface{ SQLState() string }
+	const serializationFailure, deadlock = "40001", "40P01"
+	if errors.Is(err, gate.ErrFailed) || errors.As(err, &sql) && (sql.SQLState() == serializationFailure || sql.SQLState() == deadlock) {
+		return live.Response{Failed: true, Did: "fails, and is sent again: " + err.Error()}
+	}
+	return live.Response{Error: "it returned an error: " + err.Error()}
+}
+
+func recoverInto(response *live.Response) {
+	if cause := recover(); cause != nil && cause != (unwound{}) {
+		*response = live.Response{Error: fmt.Sprintf("it panicked at %s: %v", userPlace(), cause)}
+	}
+}

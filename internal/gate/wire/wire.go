@@ -1,0 +1,108 @@
+// Package wire is the gate protocol: one JSON object a line in each direction.
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/fencesim/fencesim/internal/gate/live"
+)
+
+// MaxLine is the limit on a reply, in bytes.
+const MaxLine = 1 << 20
+
+// maxRemembered limits a codec's memory, in bytes of lines.
+const maxRemembered = 16 << 20
+
+// A Codec remembers the lines that it has met, since a search repeats them all the time.
+// The zero value is ready.
+type Codec struct {
+	requests  map[live.Request][]byte
+	responses map[string]live.Response
+	size      int
+}
+
+// AppendRequest appends the line of a request.
+func (c *Codec) AppendRequest(lines []byte, r live.Request) []byte {
+	line, known := c.requests[r]
+	if !known {
+		line, _ = json.Marshal(r) // strings and numbers cannot fail
+		c.makeRoom(len(line))
+		c.requests[r] = line
+	}
+	return append(append(lines, line...), '\n')
+}
+
+// Response reads the line of a reply.
+func (c *Codec) Response(line []byte) (live.Response, error) {
+	if response, known := c.responses[string(line)]; known {
+		return response, nil
+	}
+	response, err := decode(line)
+	if err != nil {
+		return response, fmt.Errorf("the gate wrote %.120q, %w", bytes.TrimSpace(line), err)
+	}
+	c.makeRoom(len(line))
+	c.responses[string(line)] = response
+	return response, nil
+}
+
+func (c *Codec) makeRoom(bytes int) {
+	if c.size += bytes; c.requests == nil || c.size > maxRemembered {
+		*c = Codec{map[live.Request][]byte{}, map[string]live.Response{}, bytes}
+	}
+}
+
+func decode(line []byte) (live.Response, error) {
+	var reply struct {
+		Result, Status, Did                  string
+		Auths, Compensations                 *int
+		State, Outcome, Error                json.RawMessage
+		Paused, Blocked, Failed, Unsupported bool
+	}
+	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+	err := json.Unmarshal(line, &reply)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		expected := map[reflect.Kind]string{reflect.Int: "a whole number", reflect.Bool: "true or false", reflect.String: "a string"}
+		return live.Response{}, fmt.Errorf("in which %q must be %s", bytes.ToLower([]byte(wrong.Field)), expected[wrong.Type.Kind()])
+	}
+	if err != nil || line[0] != '{' {
+		return live.Response{}, errors.New("which is not a JSON object: standard output is for replies, so print to standard error")
+	}
+
+	response := live.Response{
+		Result: reply.Result, Status: reply.Status, Did: reply.Did, Auths: count(reply.Auths), Compensations: count(reply.Compensations),
+		State: canonical(reply.State), Paused: reply.Paused, Blocked: reply.Blocked, Failed: reply.Failed, Unsupported: reply.Unsupported,
+	}
+	if outcome := canonical(reply.Outcome); outcome != "null" {
+		response.Outcome = outcome
+	}
+	if text := canonical(reply.Error); text != "" && text != "null" {
+		_ = json.Unmarshal(reply.Error, &text) // an error that is no string is shown as its JSON
+		response.Error = "it reported an error: " + cmp.Or(text, "(no text)")
+	}
+	return response, nil
+}
+
+func count(n *int) live.Count {
+	if n == nil {
+		return live.Count{}
+	}
+	return live.Count{N: *n, Given: true}
+}
+
+// canonical sorts the keys of valid JSON, and keeps every digit of its numbers.
+func canonical(raw json.RawMessage) string {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	var value any
+	if decoder.Decode(&value) != nil {
+		return ""
+	}
+	text, _ := json.Marshal(value)
+	return string(text)
+}
