@@ -69,7 +69,7 @@ func (o Order) summary() string {
 // unmetOrder shows a named order that did not come out as expected.
 func (s Style) unmetOrder(w io.Writer, o Order) {
 	for _, difference := range o.Unmet {
-		fmt.Fprintf(w, "%s %s.\n", s.bad(`Order "`+Printable(o.title())+`":`), Printable(difference))
+		fmt.Fprintf(w, "%s %s.\n", s.Bad(`Order "`+Printable(o.title())+`":`), Printable(difference))
 	}
 	if o.Listing != nil {
 		s.listing(w, *o.Listing, o)

@@ -17,11 +17,11 @@ import (
 func ProbeText(w io.Writer, report probe.Report, style Style) error {
 	var text bytes.Buffer
 	probeTable(&text, report.Files)
-	fmt.Fprintln(&text, style.faint("Brackets hold 95% confidence intervals; those of counts are shares of the requests."))
+	fmt.Fprintln(&text, style.Faint("Brackets hold 95% confidence intervals; those of counts are shares of the requests."))
 	for _, s := range report.Files {
 		fmt.Fprintf(&text, "\n%s\n", Printable(s.File))
 		for _, note := range probeNotes(s) {
-			fmt.Fprintf(&text, "  %s     %s\n", style.doubt("Note:"), note)
+			fmt.Fprintf(&text, "  %s     %s\n", style.Doubt("Note:"), note)
 		}
 		probeReadings(&text, s.Readings, style)
 	}
@@ -112,14 +112,14 @@ func probeReadings(w io.Writer, readings []probe.Reading, style Style) {
 			fmt.Fprintln(w)
 		}
 		fmt.Fprintf(w, "  Seen:     %s\n  Reading:  %s %s\n  Action:   %s\n",
-			Printable(r.Observation), r.Reading, style.faint("("+r.Rule+")"), style.paint("1", r.Action))
+			Printable(r.Observation), r.Reading, style.Faint("("+r.Rule+")"), style.paint("1", r.Action))
 	}
 }
 
 func probeComparison(w io.Writer, report probe.Report, style Style) {
 	c := report.Comparison
 	if c.Withheld != nil {
-		fmt.Fprintf(w, "\n%s\n", style.doubt("Comparison withheld"))
+		fmt.Fprintf(w, "\n%s\n", style.Doubt("Comparison withheld"))
 		for _, reason := range c.Withheld {
 			fmt.Fprintf(w, "  %s\n", Printable(reason))
 		}

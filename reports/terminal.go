@@ -34,10 +34,17 @@ func Printable(text string) string {
 // Style says how text is shown. The zero value is plain.
 type Style struct{ Colour bool }
 
-func (s Style) good(text string) string  { return s.paint("1;32", text) }
-func (s Style) bad(text string) string   { return s.paint("1;31", text) }
-func (s Style) doubt(text string) string { return s.paint("1;33", text) }
-func (s Style) faint(text string) string { return s.paint("2", text) }
+// Good marks a pass.
+func (s Style) Good(text string) string { return s.paint("1;32", text) }
+
+// Bad marks a failure.
+func (s Style) Bad(text string) string { return s.paint("1;31", text) }
+
+// Doubt marks what is neither a pass nor a failure.
+func (s Style) Doubt(text string) string { return s.paint("1;33", text) }
+
+// Faint marks a detail that most readers can skip.
+func (s Style) Faint(text string) string { return s.paint("2", text) }
 
 func (s Style) paint(code, text string) string {
 	if !s.Colour || text == "" {

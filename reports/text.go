@@ -45,11 +45,11 @@ func text(w io.Writer, report Report, style Style, inFull func(Result) bool) err
 func (s Style) verdict(outcome Verdict, text string) string {
 	switch outcome {
 	case Holds:
-		return s.good(text)
+		return s.Good(text)
 	case Violated:
-		return s.bad(text)
+		return s.Bad(text)
 	}
-	return s.doubt(text)
+	return s.Doubt(text)
 }
 
 func (s Style) result(w io.Writer, r Result) {
@@ -70,7 +70,7 @@ func (s Style) result(w io.Writer, r Result) {
 		s.findings(w, r.Audit)
 	}
 	for _, fact := range r.facts() {
-		fmt.Fprintf(w, "  %s %s\n", s.faint(fmt.Sprintf("%-12s", fact.Label)), Printable(fact.Text))
+		fmt.Fprintf(w, "  %s %s\n", s.Faint(fmt.Sprintf("%-12s", fact.Label)), Printable(fact.Text))
 	}
 	s.boards(w, r.auditBoards())
 }
@@ -141,7 +141,7 @@ func (s Style) listing(w io.Writer, l Listing, order Order) {
 }
 
 func (s Style) broken(w io.Writer, promise, property string) {
-	fmt.Fprintf(w, "%s %s %s\n", s.bad("Broken:"), Printable(promise), s.faint("["+Printable(property)+"]"))
+	fmt.Fprintf(w, "%s %s %s\n", s.Bad("Broken:"), Printable(promise), s.Faint("["+Printable(property)+"]"))
 }
 
 func expectedAndObserved(w io.Writer, expected, observed string) {
@@ -166,13 +166,13 @@ func (s Style) steps(w io.Writer, l Listing, order Order) {
 		line = Printable(strings.TrimRight(line, " "))
 		switch {
 		case breaks[i+1]:
-			fmt.Fprintln(w, s.bad(">"+line))
+			fmt.Fprintln(w, s.Bad(">"+line))
 		case l.raced(i + 1):
-			fmt.Fprintln(w, s.doubt("~"+line))
+			fmt.Fprintln(w, s.Doubt("~"+line))
 		case order.named(i + 1):
 			fmt.Fprintln(w, "*"+line)
 		case step.Fault != "":
-			fmt.Fprintln(w, " "+s.doubt(line))
+			fmt.Fprintln(w, " "+s.Doubt(line))
 		default:
 			fmt.Fprintln(w, " "+line)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fencesim/fencesim/internal/outdir"
+	"github.com/fencesim/fencesim/internal/retry/report"
 	"github.com/fencesim/fencesim/model/retry"
 	"github.com/fencesim/fencesim/reports"
 )
@@ -47,7 +48,7 @@ func retryReplayCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return flags.print(reports.RetryReplay{File: args[0], Trace: trace, Verdict: verdict}, verdict.Outcome)
+			return flags.print(report.Replay{File: args[0], Trace: trace, Verdict: verdict}, verdict.Outcome)
 		},
 	}
 	flags.add(cmd)
@@ -83,16 +84,16 @@ func retryExploreCommand() *cobra.Command {
 			if stopProgress(); err != nil {
 				return err
 			}
-			report := reports.RetryExploration{File: args[0], Trace: trace, Exploration: found}
+			result := report.Exploration{File: args[0], Trace: trace, Exploration: found}
 			if out != "" && found.Counterexample != nil {
 				const name = "counterexample.json"
-				report.Saved = filepath.Join(out, name)
+				result.Saved = filepath.Join(out, name)
 				err = outdir.Write(out, name, func(w io.Writer) error { return reports.JSON(w, found.Counterexample) })
 			}
 			if err != nil {
 				return err
 			}
-			return flags.print(report, found.Outcome)
+			return flags.print(result, found.Outcome)
 		},
 	}
 	flags.add(cmd)

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fencesim/fencesim/internal/retry/report"
 	"github.com/fencesim/fencesim/model/retry"
 	"github.com/fencesim/fencesim/reports"
 )
@@ -34,7 +35,7 @@ func (c Case) Replay(t *testing.T, candidate Candidate) *retry.Verdict {
 		t.Fatal(err)
 	}
 	var text strings.Builder
-	_ = reports.RetryReplay{File: c.Trace, Trace: trace, Verdict: verdict}.Text(&text, reports.Style{})
+	_ = report.Replay{File: c.Trace, Trace: trace, Verdict: verdict}.Text(&text, reports.Style{})
 	c.expect(t, verdict.Outcome, verdict.Rules(), text.String())
 	return verdict
 }
@@ -53,7 +54,7 @@ func (c Case) Explore(t *testing.T, candidate Candidate) *retry.Exploration {
 		broken = found.Verdict.Rules()
 	}
 	var text strings.Builder
-	_ = reports.RetryExploration{File: c.Trace, Trace: trace, Exploration: found}.Text(&text, reports.Style{})
+	_ = report.Exploration{File: c.Trace, Trace: trace, Exploration: found}.Text(&text, reports.Style{})
 	c.expect(t, found.Outcome, broken, text.String())
 	return found
 }
@@ -67,14 +68,14 @@ func (c Case) load(t *testing.T) *retry.Trace {
 	return trace
 }
 
-func (c Case) expect(t *testing.T, outcome retry.Outcome, broken []retry.Rule, report string) {
+func (c Case) expect(t *testing.T, outcome retry.Outcome, broken []retry.Rule, text string) {
 	t.Helper()
 	switch {
 	case outcome != retry.Inconclusive && slices.Equal(slices.Sorted(slices.Values(broken)), slices.Sorted(slices.Values(c.Kills))):
-		t.Log("\n" + report)
+		t.Log("\n" + text)
 	case len(c.Kills) > 0:
-		t.Errorf("expected a kill for exactly %v\n%s", c.Kills, report)
+		t.Errorf("expected a kill for exactly %v\n%s", c.Kills, text)
 	default:
-		t.Error("\n" + report)
+		t.Error("\n" + text)
 	}
 }

@@ -1,4 +1,5 @@
-package reports
+// Package report renders the verdicts of the retry commands, as text and as JSON.
+package report
 
 import (
 	"fmt"
@@ -8,27 +9,28 @@ import (
 	"time"
 
 	"github.com/fencesim/fencesim/model/retry"
+	"github.com/fencesim/fencesim/reports"
 )
 
-// A RetryReplay is the verdict on one candidate and one trace.
-type RetryReplay struct {
+// A Replay is the verdict on one candidate and one trace.
+type Replay struct {
 	File    string
 	Trace   *retry.Trace
 	Verdict *retry.Verdict
 }
 
 // Text writes the verdict, the broken rules and the timeline.
-func (r RetryReplay) Text(w io.Writer, style Style) error {
+func (r Replay) Text(w io.Writer, style reports.Style) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s calls=%d clock_ms=%d\n", style.retryOutcome(r.Verdict.Outcome), r.Verdict.Calls(), r.Verdict.Elapsed().Milliseconds())
-	retryFindings(&text, r.Trace, r.Verdict, style)
-	retryEvidence(&text, r.File, r.Trace, style)
+	fmt.Fprintf(&text, "%s calls=%d clock_ms=%d\n", heading(style, r.Verdict.Outcome), r.Verdict.Calls(), r.Verdict.Elapsed().Milliseconds())
+	writeFindings(&text, r.Trace, r.Verdict, style)
+	writeEvidence(&text, r.File, r.Trace, style)
 	_, err := io.WriteString(w, text.String())
 	return err
 }
 
-// A RetryExploration is the verdict on one candidate and every sequence of failures.
-type RetryExploration struct {
+// An Exploration is the verdict on one candidate and every sequence of failures.
+type Exploration struct {
 	File        string
 	Trace       *retry.Trace
 	Exploration *retry.Exploration
@@ -36,21 +38,21 @@ type RetryExploration struct {
 }
 
 // Text writes the verdict and, for a kill, the sequence and its timeline.
-func (r RetryExploration) Text(w io.Writer, style Style) error {
+func (r Exploration) Text(w io.Writer, style reports.Style) error {
 	var text strings.Builder
 	found := r.Exploration
-	text.WriteString(style.retryOutcome(found.Outcome))
+	text.WriteString(heading(style, found.Outcome))
 	switch found.Outcome {
 	case retry.Kill:
-		fmt.Fprintf(&text, " the partner answers %s\n", retrySequence(found.Counterexample.Responses))
-		retryFindings(&text, r.Trace, found.Verdict, style)
+		fmt.Fprintf(&text, " the partner answers %s\n", sequence(found.Counterexample.Responses))
+		writeFindings(&text, r.Trace, found.Verdict, style)
 		if found.Shortest {
 			text.WriteString("No shorter sequence kills this candidate.\n")
 		} else {
-			fmt.Fprintf(&text, "A shorter sequence may kill it too: %s\n", retryReach(found))
+			fmt.Fprintf(&text, "A shorter sequence may kill it too: %s\n", reach(found))
 		}
 	case retry.Inconclusive:
-		fmt.Fprintf(&text, " %s\n", retryReach(found))
+		fmt.Fprintf(&text, " %s\n", reach(found))
 	default:
 		fmt.Fprintf(&text, " sequences=%.15g runs=%d max_attempts=%d\n\n", new(big.Float).SetInt(found.Sequences), found.Runs, r.Trace.Budget)
 		text.WriteString("No order of these failures kills the candidate or charges twice:\n")
@@ -60,14 +62,14 @@ func (r RetryExploration) Text(w io.Writer, style Style) error {
 		text.WriteString("\n")
 	}
 	if r.Saved != "" {
-		fmt.Fprintf(&text, "Saved as %s, which retry replay takes.\n", Printable(r.Saved))
+		fmt.Fprintf(&text, "Saved as %s, which retry replay takes.\n", reports.Printable(r.Saved))
 	}
-	retryEvidence(&text, r.File, r.Trace, style)
+	writeEvidence(&text, r.File, r.Trace, style)
 	_, err := io.WriteString(w, text.String())
 	return err
 }
 
-func retryReach(found *retry.Exploration) string {
+func reach(found *retry.Exploration) string {
 	text := fmt.Sprintf("%s ended the search after %d runs", found.Limit, found.Runs)
 	if found.Depth > 0 {
 		text += fmt.Sprintf(", with no kill in sequences of failures up to length %d", found.Depth)
@@ -75,8 +77,8 @@ func retryReach(found *retry.Exploration) string {
 	return text + "."
 }
 
-// retrySequence names responses in order, with repeats counted.
-func retrySequence(responses []retry.Response) string {
+// sequence names responses in order, with repeats counted.
+func sequence(responses []retry.Response) string {
 	var parts []string
 	for i, repeats := 0, 1; i < len(responses); i++ {
 		name := responses[i].String()
@@ -92,38 +94,38 @@ func retrySequence(responses []retry.Response) string {
 	return strings.Join(parts, "; then ")
 }
 
-func (s Style) retryOutcome(outcome retry.Outcome) string {
+func heading(s reports.Style, outcome retry.Outcome) string {
 	switch word := string(outcome) + ":"; outcome {
 	case retry.Ship:
-		return s.good(word)
+		return s.Good(word)
 	case retry.Kill:
-		return s.bad(word)
+		return s.Bad(word)
 	default:
-		return s.doubt(word)
+		return s.Doubt(word)
 	}
 }
 
-func retryFindings(text *strings.Builder, trace *retry.Trace, verdict *retry.Verdict, style Style) {
+func writeFindings(text *strings.Builder, trace *retry.Trace, verdict *retry.Verdict, style reports.Style) {
 	for _, kill := range verdict.Kills {
 		where := ""
 		if kill.Attempt > 0 {
 			where = fmt.Sprintf(" at attempt %d", kill.Attempt)
 		}
-		fmt.Fprintf(text, "  %s%s: %s\n", style.bad(string(kill.Rule)), where, Printable(kill.Detail))
+		fmt.Fprintf(text, "  %s%s: %s\n", style.Bad(string(kill.Rule)), where, reports.Printable(kill.Detail))
 	}
-	retryTimeline(text, trace, verdict, style)
+	writeTimeline(text, trace, verdict, style)
 	switch {
 	case verdict.Stopped:
 		text.WriteString("The candidate was stopped before it ended.\n")
 	case verdict.Failure != "":
-		fmt.Fprintf(text, "The candidate ended with: %s\n", Printable(verdict.Failure))
+		fmt.Fprintf(text, "The candidate ended with: %s\n", reports.Printable(verdict.Failure))
 	}
 	if output := strings.TrimSpace(verdict.Output); output != "" && verdict.Outcome != retry.Ship {
 		text.WriteString("The end of its standard error:\n")
 		lines := strings.Split(strings.ReplaceAll(output, "\r\n", "\n"), "\n")
 		for _, line := range lines[max(len(lines)-5, 0):] {
 			shown := line[strings.LastIndex(line, "\r")+1:] // a progress meter overwrites itself
-			fmt.Fprintf(text, "  | %s\n", style.faint(Printable(strings.ReplaceAll(shown, "\t", "  "))))
+			fmt.Fprintf(text, "  | %s\n", style.Faint(reports.Printable(strings.ReplaceAll(shown, "\t", "  "))))
 		}
 	}
 	if verdict.Outcome == retry.Ship && !verdict.Recovered {
@@ -136,8 +138,8 @@ func retryFindings(text *strings.Builder, trace *retry.Trace, verdict *retry.Ver
 	}
 }
 
-// retryTimeline shows a long timeline's two ends and the attempts that broke a rule.
-func retryTimeline(text *strings.Builder, trace *retry.Trace, verdict *retry.Verdict, style Style) {
+// writeTimeline shows a long timeline's two ends and the attempts that broke a rule.
+func writeTimeline(text *strings.Builder, trace *retry.Trace, verdict *retry.Verdict, style reports.Style) {
 	const ends = 16
 	events := verdict.Timeline()
 	broken := map[int][]string{}
@@ -157,24 +159,24 @@ func retryTimeline(text *strings.Builder, trace *retry.Trace, verdict *retry.Ver
 			continue
 		}
 		skipping = false
-		line := retryEvent(event, trace, verdict.Clock)
+		line := describe(event, trace, verdict.Clock)
 		if line == "" {
 			continue
 		}
 		if breaks(i) {
-			line += "  " + style.bad("<- "+strings.Join(broken[event.Attempt], ", "))
+			line += "  " + style.Bad("<- "+strings.Join(broken[event.Attempt], ", "))
 		}
-		fmt.Fprintf(text, "%s  %s\n", style.faint(fmt.Sprintf("%8d ms", event.At.Milliseconds())), line)
+		fmt.Fprintf(text, "%s  %s\n", style.Faint(fmt.Sprintf("%8d ms", event.At.Milliseconds())), line)
 	}
 	if len(events) > 0 {
 		text.WriteString("\n")
 	}
 }
 
-func retryEvent(event retry.Event, trace *retry.Trace, clock retry.Clock) string {
+func describe(event retry.Event, trace *retry.Trace, clock retry.Clock) string {
 	switch {
 	case event.Response == nil && clock == retry.Frozen:
-		return fmt.Sprintf("sleep %s", retryMilliseconds(event.Lasted))
+		return fmt.Sprintf("sleep %s", milliseconds(event.Lasted))
 	case event.Response == nil && event.Lasted < 10*time.Millisecond:
 		return "" // a process takes this long to do anything
 	case event.Response == nil:
@@ -192,13 +194,13 @@ func retryEvent(event retry.Event, trace *retry.Trace, clock retry.Clock) string
 	return line
 }
 
-func retryMilliseconds(d time.Duration) string {
+func milliseconds(d time.Duration) string {
 	if d.Abs() < time.Millisecond {
 		return d.String()
 	}
 	return fmt.Sprintf("%d ms", d.Milliseconds())
 }
 
-func retryEvidence(text *strings.Builder, file string, trace *retry.Trace, style Style) {
-	text.WriteString(style.faint(fmt.Sprintf("Trace: %s, sha256 %s", Printable(file), trace.SHA256)) + "\n")
+func writeEvidence(text *strings.Builder, file string, trace *retry.Trace, style reports.Style) {
+	text.WriteString(style.Faint(fmt.Sprintf("Trace: %s, sha256 %s", reports.Printable(file), trace.SHA256)) + "\n")
 }

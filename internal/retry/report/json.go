@@ -1,12 +1,13 @@
-package reports
+package report
 
 import (
 	"io"
 
 	"github.com/fencesim/fencesim/model/retry"
+	"github.com/fencesim/fencesim/reports"
 )
 
-type retryHeadJSON struct {
+type headJSON struct {
 	Format  int           `json:"format"`
 	Verdict retry.Outcome `json:"verdict"`
 	File    string        `json:"trace"`
@@ -15,19 +16,19 @@ type retryHeadJSON struct {
 	Kills []retry.Breach `json:"kills"`
 }
 
-type retryRunJSON struct {
-	Calls      int              `json:"calls"`
-	ClockMs    int64            `json:"clock_ms"`
-	Clock      retry.Clock      `json:"clock"`
-	NotChecked []retry.Rule     `json:"not_checked,omitempty"`
-	Recovered  bool             `json:"recovered"`
-	Charges    int              `json:"charges"`
-	Stopped    bool             `json:"stopped,omitempty"`
-	Failure    string           `json:"failure,omitempty"`
-	Timeline   []retryEventJSON `json:"timeline"`
+type runJSON struct {
+	Calls      int          `json:"calls"`
+	ClockMs    int64        `json:"clock_ms"`
+	Clock      retry.Clock  `json:"clock"`
+	NotChecked []retry.Rule `json:"not_checked,omitempty"`
+	Recovered  bool         `json:"recovered"`
+	Charges    int          `json:"charges"`
+	Stopped    bool         `json:"stopped,omitempty"`
+	Failure    string       `json:"failure,omitempty"`
+	Timeline   []eventJSON  `json:"timeline"`
 }
 
-type retryEventJSON struct {
+type eventJSON struct {
 	Event   string  `json:"event"`
 	AtMs    int64   `json:"at_ms"`
 	Ms      float64 `json:"ms"`
@@ -38,56 +39,56 @@ type retryEventJSON struct {
 }
 
 // JSON writes the result for scripts.
-func (r RetryReplay) JSON(w io.Writer) error {
-	return JSON(w, struct {
-		retryHeadJSON
-		*retryRunJSON
-	}{retryHead(r.Verdict.Outcome, r.File, r.Trace, r.Verdict), retryRun(r.Verdict)})
+func (r Replay) JSON(w io.Writer) error {
+	return reports.JSON(w, struct {
+		headJSON
+		*runJSON
+	}{headOf(r.Verdict.Outcome, r.File, r.Trace, r.Verdict), runOf(r.Verdict)})
 }
 
 // JSON writes the result for scripts. A kill also has the fields of a replay.
-func (r RetryExploration) JSON(w io.Writer) error {
+func (r Exploration) JSON(w io.Writer) error {
 	found := r.Exploration
 	var shortest *bool
 	if found.Outcome == retry.Kill {
 		shortest = &found.Shortest
 	}
-	return JSON(w, struct {
-		retryHeadJSON
+	return reports.JSON(w, struct {
+		headJSON
 		Sequences      string       `json:"sequences"`
 		Runs           int          `json:"runs"`
 		Depth          int          `json:"depth"`
 		Limit          string       `json:"limit,omitempty"`
 		Shortest       *bool        `json:"shortest,omitempty"`
 		Counterexample *retry.Trace `json:"counterexample,omitempty"`
-		*retryRunJSON
+		*runJSON
 	}{
-		retryHead(found.Outcome, r.File, r.Trace, found.Verdict), found.Sequences.String(), found.Runs, found.Depth, found.Limit,
-		shortest, found.Counterexample, retryRun(found.Verdict),
+		headOf(found.Outcome, r.File, r.Trace, found.Verdict), found.Sequences.String(), found.Runs, found.Depth, found.Limit,
+		shortest, found.Counterexample, runOf(found.Verdict),
 	})
 }
 
-func retryHead(outcome retry.Outcome, file string, trace *retry.Trace, verdict *retry.Verdict) retryHeadJSON {
-	head := retryHeadJSON{1, outcome, file, trace.SHA256, []retry.Breach{}}
+func headOf(outcome retry.Outcome, file string, trace *retry.Trace, verdict *retry.Verdict) headJSON {
+	head := headJSON{1, outcome, file, trace.SHA256, []retry.Breach{}}
 	if verdict != nil {
 		head.Kills = append(head.Kills, verdict.Kills...)
 	}
 	return head
 }
 
-func retryRun(v *retry.Verdict) *retryRunJSON {
+func runOf(v *retry.Verdict) *runJSON {
 	if v == nil {
 		return nil
 	}
-	run := &retryRunJSON{
+	run := &runJSON{
 		Calls: v.Calls(), ClockMs: v.Elapsed().Milliseconds(), Clock: v.Clock, Recovered: v.Recovered,
-		Charges: v.Charges, Stopped: v.Stopped, Failure: v.Failure, Timeline: []retryEventJSON{},
+		Charges: v.Charges, Stopped: v.Stopped, Failure: v.Failure, Timeline: []eventJSON{},
 	}
 	if v.Clock == retry.Real {
 		run.NotChecked = []retry.Rule{retry.BackoffCollapsed}
 	}
 	for _, event := range v.Timeline() {
-		row := retryEventJSON{Event: "sleep", AtMs: event.At.Milliseconds(), Ms: float64(event.Lasted.Microseconds()) / 1000}
+		row := eventJSON{Event: "sleep", AtMs: event.At.Milliseconds(), Ms: float64(event.Lasted.Microseconds()) / 1000}
 		if r := event.Response; r != nil {
 			row.Event, row.Attempt, row.Key, row.Status, row.Error = "call", event.Attempt, event.Key, r.Status, r.Error
 		}
