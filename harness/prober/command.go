@@ -16,9 +16,6 @@ import (
 	"github.com/fencesim/fencesim/internal/input"
 )
 
-// maxMessage is how much of the end of a command's messages is kept to say why it failed.
-const maxMessage = 4 << 10
-
 // GenerateCommand runs a shell command with the call's request on its standard input, and returns
 // its standard output. The rest of the call is in PROBE_MODEL, PROBE_RUN, PROBE_ATTEMPT and PROBE_FEEDBACK.
 func GenerateCommand(line string) Generator {
@@ -49,13 +46,13 @@ type command struct {
 
 // run sends standard output to stdout or, if that is nil, keeps it with the messages.
 func (c *command) run(ctx context.Context, call Call, stdin []byte, stdout io.Writer) error {
-	var messages tail
+	var messages child.Tail
 	cmd := child.Shell(ctx, c.line)
 	cmd.Env = append(os.Environ(),
 		"PROBE_MODEL="+call.Model,
 		"PROBE_RUN="+strconv.Itoa(call.Run),
 		"PROBE_ATTEMPT="+strconv.Itoa(call.Attempt),
-		"PROBE_FEEDBACK="+strings.ReplaceAll(call.Feedback[:min(len(call.Feedback), 2*maxMessage)], "\x00", ""))
+		"PROBE_FEEDBACK="+strings.ReplaceAll(call.Feedback[:min(len(call.Feedback), 2*child.TailBytes)], "\x00", ""))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), stdout, &messages
 	if stdout == nil {
 		cmd.Stdout = &messages
@@ -66,8 +63,8 @@ func (c *command) run(ctx context.Context, call Call, stdin []byte, stdout io.Wr
 		return nil
 	}
 	exit, ran := errors.AsType[*exec.ExitError](err)
-	if text := bytes.TrimSpace(messages); len(text) > 0 {
-		err = fmt.Errorf("%w: %s", err, bytes.ToValidUTF8(text, nil))
+	if text := messages.String(); text != "" {
+		err = fmt.Errorf("%w: %s", err, text)
 	}
 	// A mistyped command would otherwise fill a file with attempts that measure nothing.
 	if !ran || isNotFound(exit.ExitCode()) && !c.found.Load() {
@@ -94,14 +91,5 @@ func (o *limitedOutput) Write(p []byte) (int, error) {
 		return 0, errTooLarge
 	}
 	o.data = append(o.data, p...)
-	return len(p), nil
-}
-
-// A tail keeps the last maxMessage bytes written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-maxMessage):]
 	return len(p), nil
 }

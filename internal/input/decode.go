@@ -20,7 +20,7 @@ import (
 // and oneof lists the words of a string, with spaces between. A type with UnmarshalText takes any
 // single value, and a field of type any takes what it is given.
 func Decode(file string, data []byte, target any) error {
-	root, err := parse(file, data)
+	root, err := Parse(file, data)
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,9 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// parse gives the one document of a YAML or JSON file as a tree with line numbers.
-func parse(file string, data []byte) (*yaml.Node, error) {
+// Parse gives the one document of a YAML or JSON file as a tree with line numbers. The tree is safe
+// to walk with its aliases written out: its depth and size are within the limits.
+func Parse(file string, data []byte) (*yaml.Node, error) {
 	data, err := io.ReadAll(Text(bytes.NewReader(data)))
 	if err != nil {
 		return nil, FileError(file, err)
@@ -31,15 +32,21 @@ const (
 	maxDepth = 100
 	// maxAliased is how many values the aliases of a document may add to it.
 	maxAliased = 100_000
+	// maxTextMiB bounds the text of a document with its aliases written out.
+	maxTextMiB = 32
 	// maxValues bounds the tree of a JSON file, which can take sixty times the memory of its text.
 	maxValues = 2_000_000
 	// maxYAMLMiB does the same for YAML, whose tree the library builds whole.
 	maxYAMLMiB = 8
 )
 
-// withinLimits spends one of the values left on each that the tree holds with its aliases written out.
-func withinLimits(file string, node *yaml.Node, depth int, left *int) error {
-	if *left--; *left < 0 {
+// An allowance is what a tree may still hold.
+type allowance struct{ values, bytes int }
+
+// withinLimits spends the allowance on all that the tree holds with its aliases written out.
+func withinLimits(file string, node *yaml.Node, depth int, left *allowance) error {
+	left.values--
+	if left.values < 0 {
 		return fmt.Errorf("%s:%d: aliases expand to more than the limit of %d values", file, node.Line, maxAliased)
 	}
 	if depth > maxDepth {
@@ -47,6 +54,10 @@ func withinLimits(file string, node *yaml.Node, depth int, left *int) error {
 	}
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
+	}
+	left.bytes -= len(node.Value)
+	if left.bytes < 0 {
+		return fmt.Errorf("%s:%d: aliases expand to more than the limit of %d MiB", file, node.Line, maxTextMiB)
 	}
 	for _, child := range node.Content {
 		if err := withinLimits(file, child, depth+1, left); err != nil {
@@ -64,7 +75,7 @@ func parseYAML(file string, data []byte) (*yaml.Node, error) {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		if errors.Is(err, io.EOF) {
-			return root, withinLimits(file, root, 0, new(2*len(data)+maxAliased))
+			return root, withinLimits(file, root, 0, &allowance{2*len(data) + maxAliased, maxTextMiB << 20})
 		}
 		if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
 			return nil, fmt.Errorf("%s:%d: not valid YAML: %s", file, max(syntax.Mark.Line, 1), syntax.Message)
@@ -121,7 +132,7 @@ func parseJSON(file string, data []byte) (*yaml.Node, error) {
 	if values > maxValues {
 		return nil, fmt.Errorf("%s:%d: the file has more than the limit of %d values", file, line, maxValues)
 	}
-	return root, withinLimits(file, root, 0, new(len(data)))
+	return root, withinLimits(file, root, 0, &allowance{len(data), 3 * len(data)}) // a bad byte becomes three
 }
 
 func isNull(node *yaml.Node) bool {

@@ -6,9 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v4"
 
 	"github.com/fencesim/fencesim/internal/input"
 )
@@ -19,37 +20,29 @@ type finding struct {
 	steps []string
 }
 
-// Check refuses a JSON or YAML file that holds anything sensitive, naming the place, or is too large to search.
+// Check refuses a JSON or YAML file that holds anything sensitive, and names the place.
+// It also refuses one that it cannot read, and so cannot search.
 func Check(file string, data []byte) error {
 	text, err := io.ReadAll(input.Text(bytes.NewReader(data)))
 	if err != nil {
 		return input.FileError(file, err)
 	}
-	var tree any
-	var fromYAML yamlTree
-	isJSON := json.Valid(text)
-	if isJSON {
-		tree = jsonTree(text)
-	} else if tree = fromYAML.read(text); fromYAML.overflowed() {
-		return input.FileError(file, errTooLarge)
+	tree, unreadable := input.Parse(file, text)
+	if unreadable == nil {
+		if found := inValue("", tree); found != nil {
+			return refusal(found.place(file), found.kind)
+		}
+		if json.Valid(text) {
+			return nil
+		}
 	}
-	if tooWide(tree) {
-		return input.FileError(file, errTooWide)
-	}
-	if found := inValue("", tree); found != nil {
-		slices.Reverse(found.steps)
-		return refusal(strings.TrimSuffix(file+": "+strings.TrimPrefix(strings.Join(found.steps, ""), "."), ": "), found.kind)
-	}
-	if isJSON {
-		return nil
-	}
-	// Comments are not in the tree, and a file that does not parse has none.
+	// Comments are not in the tree, and the error for a file that does not parse may quote it.
 	for i, line := range strings.Split(string(text), "\n") {
 		if kind := InText(line); kind != "" {
 			return refusal(fmt.Sprintf("%s:%d", file, i+1), kind)
 		}
 	}
-	return nil
+	return unreadable
 }
 
 func refusal(place, kind string) error {
@@ -57,40 +50,55 @@ func refusal(place, kind string) error {
 }
 
 // inValue searches a value that is stored under a name.
-func inValue(name string, value any) *finding {
-	switch value := value.(type) {
-	case nil, bool:
-		return nil
-	case []any:
-		for i, item := range value {
+func inValue(name string, node *yaml.Node) *finding {
+	node = resolved(node)
+	switch {
+	case node.Kind == yaml.MappingNode:
+		return inMapping(name, node)
+	case node.Kind == yaml.SequenceNode:
+		for i, item := range node.Content {
 			if found := inValue(name, item); found != nil {
 				return found.under(fmt.Sprintf("[%d]", i))
 			}
 		}
 		return nil
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if kind := InText(key); kind != "" {
-				return &finding{kind: kind + ", as a key"}
-			}
-			field := key
-			if strings.EqualFold(name, "headers") && strings.HasSuffix(strings.ToLower(key), "authorization") {
-				field = "secret" // in a payment's body the word means something harmless
-			}
-			if found := inValue(field, value[key]); found != nil {
-				return found.under(fmt.Sprintf(".%.60s", key))
-			}
-		}
+	case node.ShortTag() == "!!null":
 		return nil
 	}
-	return inScalar(name, fmt.Sprint(value))
+	return inScalar(name, node.Value)
+}
+
+func inMapping(name string, node *yaml.Node) *finding {
+	for pair := range slices.Chunk(node.Content, 2) {
+		if found := inValue("", pair[0]); found != nil {
+			return &finding{kind: found.kind + ", as a key"}
+		}
+		key := resolved(pair[0]).Value
+		field := key
+		if strings.EqualFold(name, "headers") && strings.HasSuffix(strings.ToLower(key), "authorization") {
+			field = "secret" // in a payment's body the word means something harmless
+		}
+		if found := inValue(field, pair[1]); found != nil {
+			return found.under(fmt.Sprintf(".%.60s", key))
+		}
+	}
+	return nil
+}
+
+func resolved(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
 }
 
 func inScalar(name, text string) *finding {
-	if start := strings.TrimSpace(text); (strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")) && json.Valid([]byte(text)) {
-		// A body is often JSON inside a string, with escapes of its own.
-		if found := inValue(name, jsonTree([]byte(text))); found != nil {
-			return found
+	// A body is often JSON inside a string, with escapes of its own.
+	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
+		if tree, err := input.Parse("body.json", []byte(text)); err == nil {
+			if found := inValue(name, tree); found != nil {
+				return found
+			}
 		}
 	}
 	if isSecretName(name) && !isPlaceholder(text) {
@@ -105,4 +113,13 @@ func inScalar(name, text string) *finding {
 func (f *finding) under(step string) *finding {
 	f.steps = append(f.steps, step)
 	return f
+}
+
+// place words where a finding is, as in "trace.json: responses[1].body".
+func (f *finding) place(file string) string {
+	var path string
+	for _, step := range f.steps {
+		path = step + path
+	}
+	return strings.TrimSuffix(file+": "+strings.TrimPrefix(path, "."), ": ")
 }

@@ -2,7 +2,6 @@ package sensitive
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -73,14 +72,13 @@ func TestCheckNamesThePlaceAndNotTheValue(t *testing.T) {
 }
 
 func TestDocumentsPastTheLimits(t *testing.T) {
-	var wide, bomb strings.Builder
-	bomb.WriteString("a0: &a0 x\n")
-	for i := range maxKeys + 1 {
-		fmt.Fprintf(&wide, "k%d: 1\n", i)
-		fmt.Fprintf(&bomb, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+	bomb := "a0: &a0 x\n"
+	for i := range 40 {
+		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
-	for text, want := range map[string]error{wide.String(): errTooWide, bomb.String(): errTooLarge, "&a [*a]": errTooLarge} {
-		if err := Check("t.yaml", []byte(text)); !errors.Is(err, want) {
+	long := "- &a " + strings.Repeat("x", 1<<14) + strings.Repeat("\n- *a", 1<<12)
+	for text, want := range map[string]string{bomb: "100000 values", long: "32 MiB", "&a [*a]": "nested more than"} {
+		if err := Check("t.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q: got %v, want %v", text, err, want)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -23,8 +22,6 @@ const (
 	sleepPath = "/.fencesim/sleep"
 	callPath  = "/.fencesim/call" // an attempt by the adapter, answered at once and as JSON
 	donePath  = "/.fencesim/done" // the adapter's run is over; the answer starts another
-
-	keptOutputBytes = 2000
 )
 
 // A process is one started program and the server that it talks to.
@@ -96,20 +93,12 @@ func start(c *Command, t *trial) (_ *process, err error) {
 
 // read passes the program's output on or, with nowhere to pass it, keeps its end.
 func (p *process) read(output io.Writer) {
-	var kept tail
+	var kept child.Tail
 	if output == nil {
 		output = &kept
 	}
 	_, _ = io.Copy(output, p.stderr)
-	p.output <- strings.ToValidUTF8(string(kept), "")
-}
-
-type tail []byte
-
-func (t *tail) Write(data []byte) (int, error) {
-	*t = append(*t, data...)
-	*t = (*t)[max(len(*t)-keptOutputBytes, 0):]
-	return len(data), nil
+	p.output <- kept.String()
 }
 
 func (p *process) resume(t *trial) {
