@@ -1,156 +1,145 @@
 package reports
 
-import (
-	"fmt"
-	"strconv"
-	"strings"
-	"time"
+// An Audit is what a recorded history showed.
+type Audit struct {
+	// Files are read as one history.
+	Files []string `json:"files"`
+	// Timed is false if the order of the lines stood in for times.
+	Timed    bool   `json:"timed"`
+	Skew     string `json:"skew"`
+	MaxDelay string `json:"max_delay,omitempty"` // only for a stream
 
-	"github.com/fencesim/fencesim/internal/audit"
-)
-
-// The phrases of an audit, shared by every rendering. They are plain text, to be escaped by the caller.
-
-// An auditBoard is a titled group of facts.
-type auditBoard struct {
-	Title string
-	Facts []auditFact
+	Lines       LineCounts       `json:"lines"`
+	Generations GenerationCounts `json:"generations"`
+	Canaries    Canaries         `json:"canaries"`
+	Quality     LabelQuality     `json:"label_quality"`
+	// Findings are the first of the bad generations, in the order of their lines.
+	Findings []Finding `json:"findings"`
 }
 
-type auditFact struct{ Name, Value string }
-
-// auditBoards is all that an audit shows besides its verdicts, its ratio and its findings.
-func (r Result) auditBoards() []auditBoard {
-	a := r.Audit
-	if a == nil {
-		return nil
-	}
-	boards := []auditBoard{{"Log", logFacts(a)}}
-	if a.Lines.Calls == 0 {
-		return boards
-	}
-	boards = append(boards, auditBoard{"Canaries", []auditFact{
-		{"delayed label", canaryPhrase(a.Canaries.DelayedLabel, "the log has no seal")},
-		{"duplicated label", canaryPhrase(a.Canaries.DuplicatedLabel, "no label has an id")},
-		{"restarted side lane", canaryPhrase(a.Canaries.RestartedLane, "the log has no restart line")},
-	}})
-	if a.Quality.Labels == 0 {
-		return boards
-	}
-	return append(boards, auditBoard{"Label quality (no part of the verdict)", []auditFact{
-		{"answers", answersPhrase(a.Quality)}, {"after the seal", latenessPhrase(a.Quality)}, {"truth", truthPhrase(a.Quality.Truth)},
-	}})
+// LineCounts accounts for every line that is not blank.
+type LineCounts struct {
+	Calls int64 `json:"calls"`
+	// Unknown counts the calls whose outcome was not recorded.
+	Unknown  int64 `json:"unknown_outcome"`
+	Restarts int64 `json:"restarts"`
+	// TooLate counts the calls of a stream that came later than the maximum delay.
+	TooLate int64 `json:"too_late"`
+	Skipped int64 `json:"skipped"`
+	// Skips are the first few kinds of skipped line.
+	Skips []Skip `json:"skips,omitempty"`
 }
 
-func logFacts(a *audit.Summary) []auditFact {
-	lines, generations := a.Lines, a.Generations
-	facts := []auditFact{
-		{"calls", countWithParts(lines.Calls, countPart{lines.Unknown, "with unknown outcome"}, countPart{lines.TooLate, "too late"})},
-		{"skipped lines", skipsPhrase(a)},
-	}
-	if lines.Calls == 0 {
-		return facts
-	}
-	order := "by line, as the log has no times"
-	if a.Timed {
-		if order = "by time, with a skew of " + a.Skew; a.MaxDelay != "" {
-			order += " and lines up to " + a.MaxDelay + " late"
-		}
-	}
-	return append(facts, auditFact{"generations", countWithParts(generations.Seen,
-		countPart{generations.Bad, "bad"}, countPart{generations.LateYes, "with a late yes"},
-		countPart{generations.NoOpen, "with no open"}, countPart{generations.NoSeal, "with no seal"},
-	)}, auditFact{"order", order})
+// A Skip is one kind of line that was skipped.
+type Skip struct {
+	Kind  string `json:"kind"`
+	Lines int64  `json:"lines"`
+	First Place  `json:"first"`
 }
 
-type countPart struct {
-	count int64
-	what  string
+// A Place is a line of a file, from 1.
+type Place struct {
+	File string `json:"file"`
+	Line int64  `json:"line"`
 }
 
-// countWithParts is "1,200 (3 bad, 5 with no open)". It leaves out the parts that are 0.
-func countWithParts(total int64, parts ...countPart) string {
-	var phrases []string
-	for _, part := range parts {
-		if part.count > 0 {
-			phrases = append(phrases, grouped(fmt.Sprint(part.count))+" "+part.what)
-		}
-	}
-	if phrases == nil {
-		return grouped(fmt.Sprint(total))
-	}
-	return fmt.Sprintf("%s (%s)", grouped(fmt.Sprint(total)), strings.Join(phrases, ", "))
+// GenerationCounts counts generations by what happened to them.
+type GenerationCounts struct {
+	Seen int64 `json:"seen"`
+	Bad  int64 `json:"bad"`
+	// NoOpen counts those that began before the log, and NoSeal those that it leaves unsealed.
+	NoOpen int64 `json:"no_open"`
+	NoSeal int64 `json:"no_seal"`
+	// LateLabel is the denominator of the acceptance ratio, and Unchanged its numerator.
+	LateLabel int64 `json:"late_label"`
+	Unchanged int64 `json:"late_label_unchanged"`
+	// LateYes counts those in which a yes certainly met the seal.
+	LateYes int64 `json:"late_yes"`
 }
 
-func skipsPhrase(a *audit.Summary) string {
-	var parts []countPart
-	rest := a.Lines.Skipped
-	for _, skip := range a.Lines.Skips {
-		parts, rest = append(parts, countPart{skip.Lines, skip.Kind + " from " + placePhrase(a, skip.First)}), rest-skip.Lines
-	}
-	return countWithParts(a.Lines.Skipped, append(parts, countPart{rest, "more"})...)
+// Canaries says how often each class of trouble was seen.
+type Canaries struct {
+	DelayedLabel    Canary `json:"delayed_label"`
+	DuplicatedLabel Canary `json:"duplicated_label"`
+	RestartedLane   Canary `json:"restarted_side_lane"`
 }
 
-func canaryPhrase(canary audit.Canary, whyNot string) string {
-	if canary.Seen == nil {
-		return "not recorded (" + whyNot + ")"
-	}
-	return grouped(fmt.Sprint(*canary.Seen))
+// A Canary has no count if the log could not have shown one.
+type Canary struct {
+	Recorded bool   `json:"recorded"`
+	Seen     *int64 `json:"seen"`
 }
 
-func answersPhrase(q audit.Quality) string {
-	return countWithParts(q.Labels, countPart{q.Yes, "yes"}, countPart{q.No, "no"}, countPart{q.Unknown, "unknown"}, countPart{q.Misstamped, "misstamped"})
+// LabelQuality is the scoreboard of the labels. It never moves a verdict.
+type LabelQuality struct {
+	// Labels counts each label once, however often it was delivered, as far as ids tell.
+	Labels     int64 `json:"labels"`
+	Yes        int64 `json:"yes"`
+	No         int64 `json:"no"`
+	Unknown    int64 `json:"unknown"`
+	Misstamped int64 `json:"misstamped"`
+	// Lateness is of the labels that ended after their seal was answered.
+	Late     int64     `json:"late"`
+	Lateness *Lateness `json:"lateness,omitempty"`
+	Truth    *Truth    `json:"truth,omitempty"`
 }
 
-func shareOf(part, whole int64) string {
-	permille := part * 1000 / max(whole, 1) // rounded down, so that 100% means all
-	return fmt.Sprintf("%s of %s (%g%%)", grouped(fmt.Sprint(part)), grouped(fmt.Sprint(whole)), float64(permille)/10)
+// Lateness is the time from the answer of a seal to the end of a label, to three digits.
+type Lateness struct {
+	MedianMS float64 `json:"median_ms"`
+	P95MS    float64 `json:"p95_ms"`
+	MaxMS    float64 `json:"max_ms"`
 }
 
-func latenessPhrase(q audit.Quality) string {
-	if q.Lateness == nil {
-		return shareOf(q.Late, q.Labels)
-	}
-	span := func(ms float64) time.Duration { return time.Duration(ms*1e6 + 0.5) }
-	return fmt.Sprintf("%s; late by: median %v, p95 %v, max %v", shareOf(q.Late, q.Labels), span(q.Lateness.MedianMS), span(q.Lateness.P95MS), span(q.Lateness.MaxMS))
+// Truth compares the labels that carry a truth with it.
+type Truth struct {
+	Compared int64 `json:"compared"`
+	Agreed   int64 `json:"agreed"`
+	WrongYes int64 `json:"wrong_yes"`
+	WrongNo  int64 `json:"wrong_no"`
+	// Unreadable counts the truths that are not yes, no or unknown.
+	Unreadable int64 `json:"unreadable"`
 }
 
-func truthPhrase(t *audit.Truth) string {
-	if t == nil {
-		return "not recorded (no label has a truth)"
-	}
-	phrase := fmt.Sprintf("%s agree; %s wrong yes, %s wrong no", shareOf(t.Agreed, t.Compared), grouped(fmt.Sprint(t.WrongYes)), grouped(fmt.Sprint(t.WrongNo)))
-	if t.Unreadable > 0 {
-		phrase += "; " + grouped(fmt.Sprint(t.Unreadable)) + " unreadable"
-	}
-	return phrase
+// A Finding is one bad generation.
+type Finding struct {
+	Attempt    string          `json:"attempt"`
+	Generation string          `json:"generation"`
+	Breaches   []FindingBreach `json:"breaches"`
+	// Lines are those that contradict each other and those that could change the record, in time order.
+	Lines []FindingLine `json:"lines"`
+	// Starts are the states that the record can have had before them.
+	Starts []RecordState `json:"starts"`
+	// Timeline is a page that draws the lines, if they fit no order. Only the first few findings have one.
+	Timeline string `json:"-"`
 }
 
-// placePhrase is "line 12", or "b.jsonl:12" where there are several files.
-func placePhrase(a *audit.Summary, place audit.Place) string {
-	if len(a.Files) == 1 {
-		return "line " + strconv.FormatInt(place.Line, 10)
-	}
-	return fmt.Sprintf("%s:%d", place.File, place.Line)
+// A FindingBreach is a property that a generation broke.
+type FindingBreach struct {
+	Property string `json:"property"`
+	Promise  string `json:"promise"`
+	Expected string `json:"expected"`
+	Observed string `json:"observed"`
 }
 
-func findingTitle(f audit.Finding) string {
-	return fmt.Sprintf("attempt %s, generation %s", f.Attempt, f.Generation)
+// A RecordState is a generation's record.
+type RecordState struct {
+	Status string `json:"status"`
+	Auths  int    `json:"auths"`
 }
 
-// lineCells is a finding's line as where, when, the call and what it returned.
-func lineCells(a *audit.Summary, line audit.Line) [4]string {
-	when := line.Time
-	if day, _, _ := strings.Cut(line.Time, "T"); line.End != "" {
-		when += " to " + strings.TrimPrefix(line.End, day+"T")
-	}
-	return [4]string{placePhrase(a, line.Place), when, line.Call, line.Returns}
-}
-
-// unshownFindings says how many bad generations the result leaves out, or is empty.
-func unshownFindings(a *audit.Summary) string {
-	if more := a.Generations.Bad - int64(len(a.Findings)); more > 0 {
-		return counted(more, "more bad generation is", "more bad generations are") + " not shown; --show 0 shows all."
-	}
-	return ""
+// A FindingLine is one call of a finding.
+type FindingLine struct {
+	Place
+	// Time and End are in UTC. Without End the call is an instant, or its outcome unknown.
+	Time string `json:"time,omitempty"`
+	End  string `json:"end,omitempty"`
+	// Call is such as "label(yes)", and Returns such as "accept", "1" or "unknown".
+	Call    string `json:"call"`
+	Returns string `json:"returns"`
+	// Blamed marks the lines at which a property breaks.
+	Blamed bool `json:"blamed,omitempty"`
+	// From and To rank the starts and ends of the finding's calls, skew included.
+	From int `json:"from"`
+	To   int `json:"to"`
 }

@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"io"
 	"text/tabwriter"
-
-	"github.com/fencesim/fencesim/internal/audit"
 )
 
 // findings writes each bad generation of an audit, with a blank line around it.
-func (s Style) findings(w io.Writer, summary *audit.Summary) {
+func (s Style) findings(w io.Writer, summary *Audit) {
 	for _, finding := range summary.Findings {
 		fmt.Fprintf(w, "\n%s\n", Printable(findingTitle(finding)))
 		for _, breach := range finding.Breaches {

@@ -1,18 +1,9 @@
 package reports
 
-import (
-	"slices"
+import "slices"
 
-	"github.com/fencesim/fencesim/internal/audit"
-	"github.com/fencesim/fencesim/model/fence"
-)
-
-const (
-	// openFindings are drawn at once. The rest wait for a click.
-	openFindings = 3
-	// maxTimelines bounds the file, as each is a whole page of 30 kB.
-	maxTimelines = 20
-)
+// openFindings are drawn at once. The rest wait for a click.
+const openFindings = 3
 
 func (p *pageResult) addAudit(r Result) {
 	if r.Audit == nil {
@@ -28,15 +19,13 @@ func (p *pageResult) addAudit(r Result) {
 	for i, finding := range r.Audit.Findings {
 		history := findingOnPage(r.Audit, finding)
 		history.Folded = i >= openFindings
-		if i < maxTimelines && slices.ContainsFunc(finding.Breaches, func(b audit.Breach) bool { return b.Property == fence.Linearizable }) {
-			history.Timeline = porcupinePage(finding.Timeline())
-		}
+		history.Timeline = finding.Timeline
 		p.Histories = append(p.Histories, history)
 	}
 	p.Facts.add("Left out", unshownFindings(r.Audit), "")
 }
 
-func findingOnPage(summary *audit.Summary, finding audit.Finding) pageHistory {
+func findingOnPage(summary *Audit, finding Finding) pageHistory {
 	h := pageHistory{Title: capitalized(Printable(findingTitle(finding))), Lines: &pageExhibit{Header: []string{"where", "when", "call", "returns", ""}}}
 	for _, breach := range finding.Breaches {
 		h.Breaches = append(h.Breaches, Breach{Property: breach.Property})

@@ -2,21 +2,15 @@ package reports
 
 import (
 	"fmt"
-	"html"
 	"math"
-	"slices"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/anishathalye/porcupine"
 
+	drawing "github.com/fencesim/fencesim/internal/timeline"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim/linear"
 )
-
-// timelineTime bounds porcupine's search for the longest legal orders of the calls.
-const timelineTime = 5 * time.Second
 
 // A Call is one call on a generation whose calls cannot be linearized.
 type Call struct {
@@ -51,29 +45,5 @@ func timeline(calls []Call) string {
 	for i, call := range calls {
 		operations[i] = call.operation()
 	}
-	return porcupinePage(fence.Specification.Porcupine(), operations)
-}
-
-// porcupinePage returns porcupine's own drawing of operations that are in the order of their starts.
-func porcupinePage(model porcupine.Model, operations []porcupine.Operation) string {
-	if len(operations) == 0 {
-		return ""
-	}
-	// It draws a row for each client, so calls that overlap need different ones.
-	var busyUntil []int64
-	for i, operation := range operations {
-		row := slices.IndexFunc(busyUntil, func(end int64) bool { return end < operation.Call })
-		if row < 0 {
-			row, busyUntil = len(busyUntil), append(busyUntil, 0)
-		}
-		operations[i].ClientId, busyUntil[row] = row, operation.Return
-	}
-	// Its page takes a state's description for markup.
-	describe := model.DescribeState
-	model.DescribeState = func(state any) string { return html.EscapeString(describe(state)) }
-
-	_, info := porcupine.CheckOperationsVerbose(model, operations, timelineTime)
-	var drawn strings.Builder
-	_ = porcupine.Visualize(model, info, &drawn) // a Builder never fails
-	return strings.ReplaceAll(drawn.String(), strconv.FormatInt(math.MaxInt64, 10), "not yet")
+	return drawing.Page(fence.Specification.Porcupine(), operations)
 }

@@ -6,8 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-
-	"github.com/fencesim/fencesim/internal/audit"
 )
 
 type junitSuites struct {
@@ -142,7 +140,7 @@ func (r Result) evidence(property string) (message, text string) {
 	}
 	return message, text + plain(func(w io.Writer) {
 		for _, finding := range r.Audit.Findings {
-			if i := slices.IndexFunc(finding.Breaches, func(b audit.Breach) bool { return b.Property == property }); i >= 0 {
+			if i := slices.IndexFunc(finding.Breaches, func(b FindingBreach) bool { return b.Property == property }); i >= 0 {
 				message = "Broken: " + finding.Breaches[i].Promise
 				fmt.Fprintf(w, "%s: %s\n", Printable(findingTitle(finding)), Printable(finding.Breaches[i].Observed))
 				for _, line := range finding.Lines {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-
-	"github.com/fencesim/fencesim/internal/audit"
 )
 
 // Markdown writes a report for a pull request or a job summary, with a Mermaid diagram for each
@@ -132,7 +130,7 @@ func (m markdown) audit(level int, r Result) {
 	}
 }
 
-func (m markdown) finding(level int, summary *audit.Summary, f audit.Finding) {
+func (m markdown) finding(level int, summary *Audit, f Finding) {
 	m.heading(level, "Broken in "+findingTitle(f))
 	var remarks []remark
 	for _, breach := range f.Breaches {

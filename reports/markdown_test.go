@@ -148,11 +148,11 @@ func audited(t *testing.T) reports.Report {
 {"op":"seal","attempt":"job","generation":1,"auths":0}
 {"op":"label","attempt":"job","generation":1,"label":"yes","result":"accept"}
 `)})
-	if err != nil || len(summary.Findings) != 1 {
+	if err != nil || len(summary.Result().Audit.Findings) != 1 {
 		t.Fatal(summary, err)
 	}
 	broken := reports.Property{Name: summary.Findings[0].Breaches[0].Property, Verdict: reports.Violated}
-	return reports.Report{Results: []reports.Result{{Scenario: "log", Verdict: reports.Violated, Properties: []reports.Property{broken}, Audit: summary}}}
+	return reports.Report{Results: []reports.Result{{Scenario: "log", Verdict: reports.Violated, Properties: []reports.Property{broken}, Audit: summary.Result().Audit}}}
 }
 
 func TestMarkdownShowsTheLinesOfAFinding(t *testing.T) {

@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"github.com/fencesim/fencesim/internal/audit"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
@@ -59,7 +58,7 @@ type Result struct {
 	Listings   []Listing   `json:"listings,omitempty"`
 	Orders     []Order     `json:"orders,omitempty"`
 
-	Audit *audit.Summary `json:"audit,omitempty"`
+	Audit *Audit `json:"audit,omitempty"`
 }
 
 // An Expectation is a scenario's expect, where it applied and named a property.

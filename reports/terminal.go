@@ -46,6 +46,9 @@ func (s Style) Doubt(text string) string { return s.paint("1;33", text) }
 // Faint marks a detail that most readers can skip.
 func (s Style) Faint(text string) string { return s.paint("2", text) }
 
+// Bold marks what the reader should do, for a command that lays out its own text.
+func (s Style) Bold(text string) string { return s.paint("1", text) }
+
 func (s Style) paint(code, text string) string {
 	if !s.Colour || text == "" {
 		return text

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/internal/audit"
 	"github.com/fencesim/fencesim/reports"
 )
@@ -23,7 +22,7 @@ and their lines may be in any order. The LOG - is standard input.`,
   tail -F fence.log | fencesim audit --follow -`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	var auditor harness.Auditor
+	var auditor audit.Auditor
 	flags := cmd.Flags()
 	flags.BoolVar(&auditor.Follow, "follow", false, "read a live stream, and exit 1 at the first violation that later lines cannot undo")
 	flags.DurationVar(&auditor.MaxDelay, "max-delay", time.Minute, "with --follow, how late a line may come; a later one makes the result inconclusive")

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fencesim/fencesim/harness/prober"
+	"github.com/fencesim/fencesim/internal/probetext"
 	"github.com/fencesim/fencesim/reports"
 )
 
@@ -63,7 +64,7 @@ attempt. The commands really run, so point any side effect at a dry-run sink fir
 			}
 			loop.Validate = prober.AllOf(validators...)
 
-			progress := reports.ProbeProgress{To: os.Stderr, Live: isTerminal(os.Stderr) && !isTerminal(os.Stdout)}
+			progress := probetext.Progress{To: os.Stderr, Live: isTerminal(os.Stderr) && !isTerminal(os.Stdout)}
 			if !quiet {
 				loop.Progress = progress.Show
 			}
@@ -109,7 +110,7 @@ id is missing or mixed. "-" is standard input. The exit code is 0 whatever the r
 			case format == "json":
 				return reports.JSON(os.Stdout, report)
 			}
-			return reports.ProbeText(os.Stdout, report, stdoutStyle())
+			return probetext.Report(os.Stdout, report, stdoutStyle())
 		},
 	}
 	choiceFlag(cmd, &format, "format", "how to print the result", "text", "json")

@@ -1,3 +1,8 @@
+// Package audit judges a history that was recorded from a real system, by the specification and
+// the properties of package fence.
+//
+// The calls on one generation are boiled down to a digest of bounded size, and porcupine judges
+// that. Digests that differ only in their times share one verdict.
 package audit
 
 import (
@@ -7,6 +12,7 @@ import (
 	"time"
 
 	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/reports"
 )
 
 // A Source is a log, with the name by which messages call it.
@@ -49,7 +55,8 @@ func newAuditor(options Options, sources ...Source) (*auditor, error) {
 		return nil, fmt.Errorf("--skew and --max-delay must be between 0 and %.0fh", maxTolerance.Hours())
 	}
 	a := &auditor{Options: options}
-	a.summary = Summary{Skew: options.Skew.String(), Findings: []Finding{}, Broken: map[string]bool{}}
+	a.summary = Summary{Broken: map[string]bool{}}
+	a.summary.Skew = options.Skew.String()
 	for _, source := range sources {
 		a.summary.Files = append(a.summary.Files, source.Name)
 	}
@@ -65,7 +72,9 @@ func (o Options) skewIf(timed bool) int64 {
 	return int64(o.Skew)
 }
 
-func (a *auditor) place(p position) Place { return Place{a.summary.Files[p.file()], p.line()} }
+func (a *auditor) place(p position) reports.Place {
+	return reports.Place{File: a.summary.Files[p.file()], Line: p.line()}
+}
 
 // doubt keeps the first reason why the history cannot pass.
 func (a *auditor) doubt(format string, args ...any) {
@@ -134,8 +143,8 @@ func (a *auditor) condemn(g *generation, horizon int64) {
 	if unlinearizable != nil {
 		a.summary.Broken[fence.Linearizable], breaches = true, append(breaches, *unlinearizable)
 	}
-	if a.Show == 0 || len(a.summary.Findings) < a.Show {
-		a.summary.Findings = append(a.summary.Findings, a.finding(g, breaches, calls))
+	if a.Show == 0 || len(a.summary.findings) < a.Show {
+		a.summary.findings = append(a.summary.findings, a.finding(g, breaches, calls))
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"slices"
+
+	"github.com/fencesim/fencesim/reports"
 )
 
 // kindsNamed is how many kinds of skipped line are told apart.
@@ -90,10 +92,10 @@ func (a *auditor) count(r *record) bool {
 	switch {
 	case r.skipped != "":
 		counts.Skipped++
-		if i := slices.IndexFunc(counts.Skips, func(s Skip) bool { return s.Kind == r.skipped }); i >= 0 {
+		if i := slices.IndexFunc(counts.Skips, func(s reports.Skip) bool { return s.Kind == r.skipped }); i >= 0 {
 			counts.Skips[i].Lines++
 		} else if len(counts.Skips) < kindsNamed {
-			counts.Skips = append(counts.Skips, Skip{r.skipped, 1, a.place(r.position)})
+			counts.Skips = append(counts.Skips, reports.Skip{Kind: r.skipped, Lines: 1, First: a.place(r.position)})
 		}
 		if r.cutOff != nil {
 			a.doubt("%v, and may have been a call", r.cutOff)

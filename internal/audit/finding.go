@@ -7,7 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/anishathalye/porcupine"
+
 	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/sim"
 )
 
@@ -78,17 +81,24 @@ func (c class) alternatives() (all []class) {
 	return all
 }
 
+// A finding is a bad generation as it is reported, with the same calls as porcupine takes them.
+type finding struct {
+	reports.Finding
+	model      porcupine.Model
+	operations []porcupine.Operation
+}
+
 // finding tells a bad generation by the calls that show its breaches and those that could change its record.
-func (a *auditor) finding(g *generation, breaches []breach, calls []*call) Finding {
-	var f Finding
+func (a *auditor) finding(g *generation, breaches []breach, calls []*call) finding {
+	f := finding{model: fence.Specification.Porcupine(g.starts().records()...)}
 	f.Attempt, f.Generation = g.name.split()
 	for _, record := range g.starts().records() {
-		f.Starts = append(f.Starts, State{record.(fence.Record).Status.String(), record.(fence.Record).Auths})
+		f.Starts = append(f.Starts, reports.RecordState{Status: record.(fence.Record).Status.String(), Auths: record.(fence.Record).Auths})
 	}
 	for _, b := range breaches {
 		calls = append(calls, b.blamed, b.against)
 		promise := fence.Properties[slices.IndexFunc(fence.Properties, func(p sim.Property) bool { return p.Name == b.property })].Claim
-		f.Breaches = append(f.Breaches, Breach{b.property, promise, b.expected, b.observed()})
+		f.Breaches = append(f.Breaches, reports.FindingBreach{Property: b.property, Promise: promise, Expected: b.expected, Observed: b.observed()})
 	}
 	for i := range g.digest {
 		if e := &g.digest[i]; e.changes() && e.auths <= 1 {
@@ -111,6 +121,7 @@ func (a *auditor) finding(g *generation, breaches []breach, calls []*call) Findi
 		line.From, line.To = slices.Index(times, c.start), slices.Index(times, c.end)
 		line.Blamed = slices.ContainsFunc(breaches, func(b breach) bool { return b.blamed.position == c.position })
 		f.Lines = append(f.Lines, line)
+		f.operations = append(f.operations, porcupine.Operation{Input: c.input(), Output: c.output(), Call: int64(line.From), Return: int64(line.To)})
 	}
 	return f
 }
@@ -125,8 +136,8 @@ func (b breach) observed() string {
 	return fmt.Sprintf("%v returned %s", b.blamed.input(), fence.Describe(b.blamed.output()))
 }
 
-func (a *auditor) line(c *call) Line {
-	line := Line{Place: a.place(c.position), Call: c.input().String(), Returns: fence.Describe(c.output())}
+func (a *auditor) line(c *call) reports.FindingLine {
+	line := reports.FindingLine{Place: a.place(c.position), Call: c.input().String(), Returns: fence.Describe(c.output())}
 	if !a.summary.Timed {
 		return line
 	}

@@ -100,10 +100,10 @@ func TestDigestAgreesWithPorcupineOnAllTheCalls(t *testing.T) {
 		}
 		good := porcupineAccepts(calls, skew)
 		if verdicts[good]++; good != (summary.Generations.Bad == 0) || good == summary.Broken[fence.Linearizable] {
-			t.Fatalf("porcupine says %v, but the audit found %+v in %+v", good, summary.Findings, calls)
+			t.Fatalf("porcupine says %v, but the audit found %+v in %+v", good, summary.findings, calls)
 		}
-		for _, finding := range summary.Findings {
-			if porcupine.CheckOperations(finding.Timeline()) {
+		for _, finding := range summary.findings {
+			if porcupine.CheckOperations(finding.model, finding.operations) {
 				t.Fatalf("the lines of a finding show no violation: %+v", finding)
 			}
 		}

@@ -128,7 +128,7 @@ func TestStreamRemembersASettledGeneration(t *testing.T) {
 	muchLater := strings.Replace(lateAuth, "2027-01", "2027-06", 1)
 	never, _ := io.Pipe() // the stream stays open, so only the violation can end the audit
 	got, err := Follow(Options{MaxDelay: time.Second}, Source{"log", io.MultiReader(strings.NewReader(open+seal+later+muchLater), never)})
-	if err != nil || len(got.Findings) != 1 || len(got.Findings[0].Lines) != 2 || got.Findings[0].Lines[0].Line != 2 || got.Findings[0].Lines[1].Line != 4 {
+	if err != nil || len(got.findings) != 1 || len(got.findings[0].Lines) != 2 || got.findings[0].Lines[0].Line != 2 || got.findings[0].Lines[1].Line != 4 {
 		t.Errorf("want lines 2 and 4; got %+v, %v", got, err)
 	}
 }
@@ -149,8 +149,8 @@ func crowded(duplicates, unknowns int) string {
 
 func TestCrowdedGeneration(t *testing.T) {
 	log := crowded(100_000, 30)
-	if good, bad := mustRead(t, Options{}, log), mustRead(t, Options{}, log+lateAuth); good.Generations.Bad != 0 || bad.Generations.Bad != 1 || len(bad.Findings[0].Lines) > 6 {
-		t.Errorf("got %+v, and with a late accept %+v", good.Findings, bad.Findings)
+	if good, bad := mustRead(t, Options{}, log), mustRead(t, Options{}, log+lateAuth); good.Generations.Bad != 0 || bad.Generations.Bad != 1 || len(bad.findings[0].Lines) > 6 {
+		t.Errorf("got %+v, and with a late accept %+v", good.findings, bad.findings)
 	}
 }
 

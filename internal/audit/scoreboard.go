@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/reports"
 )
 
 // A scoreboard counts what the calls show besides violations.
 type scoreboard struct {
-	generations GenerationCounts
-	quality     Quality
-	truth       Truth
+	generations reports.GenerationCounts
+	quality     reports.LabelQuality
+	truth       reports.Truth
 	// ids holds those of the labels that may still be delivered again.
 	ids                             map[uint64]struct{}
 	delayed, duplicated             int64
@@ -133,18 +134,22 @@ func (s *scoreboard) latenessAt(percent int64) (milliseconds float64) {
 }
 
 func (s *scoreboard) fill(summary *Summary) {
-	canary := func(recorded bool, seen int64) Canary {
+	canary := func(recorded bool, seen int64) reports.Canary {
 		if !recorded {
-			return Canary{}
+			return reports.Canary{}
 		}
-		return Canary{true, &seen}
+		return reports.Canary{Recorded: true, Seen: &seen}
 	}
 	summary.Generations, summary.Quality = s.generations, s.quality
-	summary.Canaries = Canaries{canary(s.sawSeal, s.delayed), canary(s.sawID, s.duplicated), canary(s.sawAnyRestart, s.laneRestarts)}
-	if summary.Timed && s.quality.Late > 0 {
-		summary.Quality.Lateness = &Lateness{s.latenessAt(50), s.latenessAt(95), s.latenessAt(100)}
+	summary.Canaries = reports.Canaries{
+		DelayedLabel:    canary(s.sawSeal, s.delayed),
+		DuplicatedLabel: canary(s.sawID, s.duplicated),
+		RestartedLane:   canary(s.sawAnyRestart, s.laneRestarts),
 	}
-	if s.truth != (Truth{}) {
+	if summary.Timed && s.quality.Late > 0 {
+		summary.Quality.Lateness = &reports.Lateness{MedianMS: s.latenessAt(50), P95MS: s.latenessAt(95), MaxMS: s.latenessAt(100)}
+	}
+	if s.truth != (reports.Truth{}) {
 		summary.Quality.Truth = new(s.truth)
 	}
 	summary.Checked = map[string]bool{

@@ -81,11 +81,7 @@ func TestReportOfAnAudit(t *testing.T) {
 		}
 	}
 	summary := must(audit.Read(audit.Options{Show: 4}, audit.Source{Name: hostile, Reader: strings.NewReader(log.String())}))
-	result := reports.Result{Scenario: "jobs.jsonl", Verdict: reports.Violated, Engine: "audit", Audit: summary}
-	for name := range summary.Broken {
-		result.Properties = append(result.Properties, reports.Property{Name: name, Verdict: reports.Violated})
-	}
-	page := newTab(t, saved(t, only(result)))
+	page := newTab(t, saved(t, only(summary.Result())))
 	page.shows(".exhibit h3", "Log | Canaries | Label quality (no part of the verdict)")
 	page.counts(".history", 4)
 	page.counts(".history[open] iframe", 3)

@@ -1,4 +1,4 @@
-package harness_test
+package audit_test
 
 import (
 	"os"
@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/audit"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
@@ -44,11 +45,11 @@ func TestAuditAgreesWithTheSimulator(t *testing.T) {
 				if sound := value == "after-open" || value == "late-yes"; sound != (simulated.Verdict == reports.Holds) {
 					t.Fatalf("the simulator says %s", simulated.Verdict)
 				}
-				file, err := harness.Auditor{}.Audit(t.Context(), []string{log.Name()})
+				file, err := audit.Auditor{}.Audit(t.Context(), []string{log.Name()})
 				if err != nil || !slices.Equal(file.Named(reports.Violated), want) || !differs && *file.Acceptance != *simulated.Acceptance {
 					t.Errorf("the audit broke %v with a ratio of %v, %v; want %v and %v", file.Named(reports.Violated), file.Acceptance, err, want, simulated.Acceptance)
 				}
-				stream, err := harness.Auditor{Follow: true}.Audit(t.Context(), []string{log.Name()})
+				stream, err := audit.Auditor{Follow: true}.Audit(t.Context(), []string{log.Name()})
 				if err != nil || stream.Verdict != file.Verdict {
 					t.Errorf("a stream gives %s, %v, and a file %s", stream.Verdict, err, file.Verdict)
 				}

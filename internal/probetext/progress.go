@@ -1,4 +1,4 @@
-package reports
+package probetext
 
 import (
 	"fmt"
@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"github.com/fencesim/fencesim/model/probe"
+	"github.com/fencesim/fencesim/reports"
 )
 
-// ProbeProgress shows how far a run has come, and its first few kinds of failure.
-type ProbeProgress struct {
+// Progress shows how far a run has come, and its first few kinds of failure.
+type Progress struct {
 	To io.Writer
 	// Live rewrites one line of a terminal. Otherwise each tenth of the run gets a line.
 	Live bool
@@ -21,7 +22,7 @@ type ProbeProgress struct {
 }
 
 // Show is called after each attempt.
-func (p *ProbeProgress) Show(now probe.Progress) {
+func (p *Progress) Show(now probe.Progress) {
 	const failuresShown = 5
 	if p.onLine {
 		fmt.Fprint(p.To, "\r\x1b[K")
@@ -42,7 +43,7 @@ func (p *ProbeProgress) Show(now probe.Progress) {
 }
 
 // End leaves the cursor at the start of a line.
-func (p *ProbeProgress) End() {
+func (p *Progress) End() {
 	if p.onLine {
 		fmt.Fprintln(p.To)
 	}
@@ -55,5 +56,5 @@ func gist(message string) string {
 	if len(text) > 2*end {
 		text = slices.Concat(text[:end], []rune(" … "), text[len(text)-end:])
 	}
-	return Printable(string(text))
+	return reports.Printable(string(text))
 }

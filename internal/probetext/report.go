@@ -1,4 +1,5 @@
-package reports
+// Package probetext words what probe finds, for a terminal.
+package probetext
 
 import (
 	"bytes"
@@ -11,33 +12,34 @@ import (
 
 	"github.com/fencesim/fencesim/internal/stats"
 	"github.com/fencesim/fencesim/model/probe"
+	"github.com/fencesim/fencesim/reports"
 )
 
-// ProbeText sets the files side by side, and follows them with the readings.
-func ProbeText(w io.Writer, report probe.Report, style Style) error {
+// Report sets the files side by side, and follows them with the readings.
+func Report(w io.Writer, report probe.Report, style reports.Style) error {
 	var text bytes.Buffer
-	probeTable(&text, report.Files)
+	writeTable(&text, report.Files)
 	fmt.Fprintln(&text, style.Faint("Brackets hold 95% confidence intervals; those of counts are shares of the requests."))
 	for _, s := range report.Files {
-		fmt.Fprintf(&text, "\n%s\n", Printable(s.File))
-		for _, note := range probeNotes(s) {
+		fmt.Fprintf(&text, "\n%s\n", reports.Printable(s.File))
+		for _, note := range notesOn(s) {
 			fmt.Fprintf(&text, "  %s     %s\n", style.Doubt("Note:"), note)
 		}
-		probeReadings(&text, s.Readings, style)
+		writeReadings(&text, s.Readings, style)
 	}
 	if report.Comparison != nil {
-		probeComparison(&text, report, style)
+		writeComparison(&text, report, style)
 	}
 	_, err := text.WriteTo(w)
 	return err
 }
 
-func probeTable(w io.Writer, files []probe.Summary) {
+func writeTable(w io.Writer, files []probe.Summary) {
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	line := func(name string, cell func(probe.Summary) any) {
 		fmt.Fprint(table, name)
 		for _, s := range files {
-			fmt.Fprint(table, "\t", Printable(fmt.Sprint(cell(s))))
+			fmt.Fprint(table, "\t", reports.Printable(fmt.Sprint(cell(s))))
 		}
 		fmt.Fprintln(table)
 	}
@@ -59,8 +61,8 @@ func probeTable(w io.Writer, files []probe.Summary) {
 		}
 		return fmt.Sprintf("%.2f", s.AttemptsPerRequest)
 	})
-	line("give_up", func(s probe.Summary) any { return probeShare(s.GiveUp, s.Intervals.GiveUp) })
-	line("reshaped_retries", func(s probe.Summary) any { return probeShare(s.ReshapedRetries, s.Intervals.ReshapedRetries) })
+	line("give_up", func(s probe.Summary) any { return share(s.GiveUp, s.Intervals.GiveUp) })
+	line("reshaped_retries", func(s probe.Summary) any { return share(s.ReshapedRetries, s.Intervals.ReshapedRetries) })
 	ifAny("  after_error", func(s probe.Summary) int { return s.ReshapedByCause.AfterError })
 	ifAny("  into_error", func(s probe.Summary) int { return s.ReshapedByCause.IntoError })
 	ifAny("  added_keys", func(s probe.Summary) int { return s.ReshapedByCause.AddedKeys })
@@ -79,7 +81,7 @@ func probeTable(w io.Writer, files []probe.Summary) {
 	_ = table.Flush()
 }
 
-func probeShare(count int, around stats.Interval) string {
+func share(count int, around stats.Interval) string {
 	return fmt.Sprintf("%d [%.1f%%, %.1f%%]", count, 100*around.Low, 100*around.High)
 }
 
@@ -90,7 +92,7 @@ func ifRecorded[T any](value *T) any {
 	return *value
 }
 
-func probeNotes(s probe.Summary) (notes []string) {
+func notesOn(s probe.Summary) (notes []string) {
 	if s.CutOffLine > 0 {
 		notes = append(notes, fmt.Sprintf("line %d, the last, is cut off and was left out", s.CutOffLine))
 	}
@@ -106,30 +108,30 @@ func probeNotes(s probe.Summary) (notes []string) {
 	return notes
 }
 
-func probeReadings(w io.Writer, readings []probe.Reading, style Style) {
+func writeReadings(w io.Writer, readings []probe.Reading, style reports.Style) {
 	for i, r := range readings {
 		if i > 0 {
 			fmt.Fprintln(w)
 		}
 		fmt.Fprintf(w, "  Seen:     %s\n  Reading:  %s %s\n  Action:   %s\n",
-			Printable(r.Observation), r.Reading, style.Faint("("+r.Rule+")"), style.paint("1", r.Action))
+			reports.Printable(r.Observation), r.Reading, style.Faint("("+r.Rule+")"), style.Bold(r.Action))
 	}
 }
 
-func probeComparison(w io.Writer, report probe.Report, style Style) {
+func writeComparison(w io.Writer, report probe.Report, style reports.Style) {
 	c := report.Comparison
 	if c.Withheld != nil {
 		fmt.Fprintf(w, "\n%s\n", style.Doubt("Comparison withheld"))
 		for _, reason := range c.Withheld {
-			fmt.Fprintf(w, "  %s\n", Printable(reason))
+			fmt.Fprintf(w, "  %s\n", reports.Printable(reason))
 		}
 		return
 	}
 	fmt.Fprintln(w, "\nComparison")
 	for _, d := range c.Differences {
 		fmt.Fprintf(w, "  %s minus %s: success_rate %+.3f [%+.3f, %+.3f], give_up %+.1f%% [%+.1f%%, %+.1f%%]\n",
-			Printable(d.File), Printable(report.Files[0].File),
+			reports.Printable(d.File), reports.Printable(report.Files[0].File),
 			d.SuccessRate.Value, d.SuccessRate.Low, d.SuccessRate.High, 100*d.GiveUp.Value, 100*d.GiveUp.Low, 100*d.GiveUp.High)
 	}
-	probeReadings(w, c.Readings, style)
+	writeReadings(w, c.Readings, style)
 }

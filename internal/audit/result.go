@@ -1,0 +1,79 @@
+package audit
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fencesim/fencesim/internal/timeline"
+	"github.com/fencesim/fencesim/internal/verdict"
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/reports"
+)
+
+// maxTimelines bounds the HTML report, as each timeline is a whole page of 30 kB.
+const maxTimelines = 20
+
+// A Summary is what a recorded history showed, before it is turned into verdicts.
+type Summary struct {
+	reports.Audit
+	// Broken names the properties that broke, and Checked those that the log could have shown to break.
+	Broken, Checked map[string]bool
+	// Doubt says why the history cannot pass even if nothing broke.
+	Doubt string
+
+	findings []finding
+}
+
+// Result gives the verdicts on the history and on each property.
+func (s *Summary) Result() reports.Result {
+	var whole verdict.Evidence
+	if s.Doubt != "" {
+		whole.Miss(verdict.Gap(s.Doubt))
+	}
+	result := reports.Result{Scenario: strings.Join(s.Files, ", "), Engine: "audit", Audit: new(s.Audit), Acceptance: s.acceptance()}
+	result.Audit.Findings = s.drawnFindings()
+	for _, property := range fence.Properties {
+		judged := verdict.NotChecked
+		if s.Broken[property.Name] || s.Checked[property.Name] {
+			judged = verdict.Evidence{Broken: s.Broken[property.Name], Gaps: whole.Gaps}.Verdict()
+		}
+		result.Properties = append(result.Properties, reports.Property{Name: property.Name, Verdict: reports.Verdict(judged)})
+	}
+
+	whole.Broken = s.Generations.Bad > 0
+	switch {
+	case whole.Broken || len(whole.Gaps) > 0:
+	case s.Lines.Calls == 0:
+		whole.Miss("no line was understood as an open, a label, a seal or a read")
+	case s.Generations.LateYes == 0:
+		whole.Miss("no sealed generation ever got a late yes, so the fence was never put to the test")
+	}
+	result.Verdict = reports.Verdict(whole.Verdict())
+	result.Reason = whole.Reason()
+	return result
+}
+
+func (s *Summary) acceptance() *reports.Acceptance {
+	unchanged, late := s.Generations.Unchanged, s.Generations.LateLabel
+	ratio := reports.RatioOne
+	if late == 0 {
+		ratio = reports.RatioNoLateLabel
+	} else if unchanged < late {
+		ratio = reports.RatioBelowOne
+	}
+	return &reports.Acceptance{Numerator: strconv.FormatInt(unchanged, 10), Denominator: strconv.FormatInt(late, 10), Ratio: ratio}
+}
+
+// drawnFindings gives a timeline to the first few findings whose calls fit no order.
+func (s *Summary) drawnFindings() []reports.Finding {
+	drawn := make([]reports.Finding, len(s.findings))
+	for i, f := range s.findings {
+		drawn[i] = f.Finding
+		fitsNoOrder := slices.ContainsFunc(f.Breaches, func(b reports.FindingBreach) bool { return b.Property == fence.Linearizable })
+		if fitsNoOrder && i < maxTimelines {
+			drawn[i].Timeline = timeline.Page(f.model, f.operations)
+		}
+	}
+	return drawn
+}
