@@ -151,7 +151,7 @@ func audited(t *testing.T) reports.Report {
 	if err != nil || len(summary.Result().Audit.Findings) != 1 {
 		t.Fatal(summary, err)
 	}
-	broken := reports.Property{Name: summary.Findings[0].Breaches[0].Property, Verdict: reports.Violated}
+	broken := reports.Property{Name: summary.Result().Audit.Findings[0].Breaches[0].Property, Verdict: reports.Violated}
 	return reports.Report{Results: []reports.Result{{Scenario: "log", Verdict: reports.Violated, Properties: []reports.Property{broken}, Audit: summary.Result().Audit}}}
 }
 
