@@ -17,11 +17,13 @@ func Failure(t *testing.T, pattern string, test func(testing.TB)) string {
 		defer close(done)
 		test(r)
 	}()
-	if <-done; !r.Failed() {
+	<-done
+	if !r.Failed() {
 		t.Fatalf("it passed, but should have failed with %s", pattern)
 	}
 	message := r.failures.String()
-	if t.Log(message); !regexp.MustCompile(pattern).MatchString(message) {
+	t.Log(message)
+	if !regexp.MustCompile(pattern).MatchString(message) {
 		t.Fatalf("that failure does not match %s", pattern)
 	}
 	return message
