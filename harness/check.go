@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
@@ -48,29 +49,39 @@ func (c Checker) Check(ctx context.Context, scenario scenarios.Scenario) (report
 	if err := scenario.Within(maxChecked, "a check; simulate takes more"); err != nil {
 		return reports.Result{}, err
 	}
-	if scenario.Gate != nil {
-		return c.checkGate(ctx, scenario)
+	// Nothing is held against a gate that took shortcuts: after an error, the check starts again without.
+	for {
+		system := scenario.System(fence.ToCover)
+		result, err := c.check(ctx, scenario, system)
+		system.Close()
+		if err == nil || !system.Gate.SlowDown() {
+			return result, err
+		}
 	}
-	return c.check(ctx, scenario, scenario.System())
 }
 
 func (c Checker) check(ctx context.Context, scenario scenarios.Scenario, system fence.System) (reports.Result, error) {
 	table := system.Model().Table()
+	result := newResult(scenario)
+	if ctx.Err() != nil { // a gate that starts now could not be stopped
+		judge(&result, table, 0, fence.OneHistory, cutShort(context.Cause(ctx)))
+		return result, nil
+	}
 	options := sim.Options{MaxMemory: c.MaxMemory}
 	if c.Progress != nil {
 		options.Progress = func(text string) { c.Progress(scenario.Name + ": " + text) }
 	}
 	found, engine, stopped := c.search(ctx, table, options)
 
-	result := newResult(scenario)
 	result.Engine = engine
 	if found.States.Sign() > 0 {
 		result.States = found.States.String()
 	}
 	if stopped == nil {
-		stopped = verifyGate(ctx, system, table, found)
+		stopped = verifyGate(ctx, system.Gate, table, found)
 	}
-	if stopped == nil {
+	gaps := system.Gate.Gaps()
+	if stopped == nil && len(gaps)+len(fence.AccountFor(table, found.Marks, fence.OneHistory).Gaps) == 0 {
 		result.Acceptance, stopped = c.acceptance(ctx, system, table, found)
 	}
 	if stopped != nil && !isLimit(ctx, stopped) {
@@ -83,11 +94,11 @@ func (c Checker) check(ctx context.Context, scenario scenarios.Scenario, system 
 	}
 	result.Witnesses = witnesses(table, found.Marks)
 
-	unbroken := reports.Holds
-	if stopped != nil {
-		unbroken, result.Reason = reports.Inconclusive, cutShort(stopped)
+	if stopped == nil {
+		judge(&result, table, found.Marks, fence.TheGate, gaps...)
+	} else {
+		judge(&result, table, found.Marks, fence.OneHistory, append(gaps, cutShort(stopped))...)
 	}
-	judge(&result, table, found.Marks, unbroken)
 	system.Close()
 	if err := addCounterexamples(&result, scenario, table, found.Paths); err != nil {
 		return result, err
@@ -95,6 +106,9 @@ func (c Checker) check(ctx context.Context, scenario scenarios.Scenario, system 
 	requireLateYes(&result, table, found.Marks)
 	if stopped != nil {
 		return result, nil
+	}
+	if result.Verdict == reports.Holds {
+		result.Assumes = system.Gate.Assumes()
 	}
 	if !scenario.Changed {
 		result.Expect = expectation(scenario.Expect, result)
@@ -106,10 +120,12 @@ func (c Checker) check(ctx context.Context, scenario scenarios.Scenario, system 
 	return result, err
 }
 
-func cutShort(cause error) string { return "the search was cut short: " + cause.Error() }
+func cutShort(cause error) verdict.Gap {
+	return verdict.Gap("the search was cut short: " + cause.Error())
+}
 
 func isLimit(ctx context.Context, err error) bool {
-	_, gap := errors.AsType[gateGap](err)
+	_, gap := errors.AsType[verdict.Gap](err)
 	return gap || ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) ||
 		errors.Is(err, sim.ErrMemory) || errors.Is(err, explicit.ErrTooManyStates)
 }

@@ -92,7 +92,7 @@ func (e *explainer) try(ctx context.Context, choice fence.Choice, value string) 
 		}
 	}
 
-	table := changed.System().Model().Table()
+	table := changed.System(fence.ToCover).Model().Table()
 	kept := e.broken
 	for _, names := range e.counterexamples {
 		state := table.Start()

@@ -43,7 +43,7 @@ func (s *stepper) use(scenario scenarios.Scenario, work func(*sim.Table) error) 
 	defer s.Unlock()
 	if s.table == nil || s.system.Design != scenario.Design {
 		s.system.Close()
-		s.system = scenario.System()
+		s.system = scenario.System(fence.ToPlay)
 		s.table = s.system.Model().Table()
 	}
 	defer func() {

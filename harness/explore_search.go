@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fencesim/fencesim/internal/gate/live"
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
@@ -69,10 +69,7 @@ type survey struct {
 }
 
 func newSurvey(scenario scenarios.Scenario) *survey {
-	system := scenario.SearchSystem()
-	if gate, supplied := system.Gate.(*live.Gate); supplied {
-		gate.NeedsDump = true
-	}
+	system := scenario.System(fence.ToCover)
 	return &survey{system: system, table: system.Model().Table(), known: map[string]reports.Outlook{}}
 }
 
@@ -87,18 +84,24 @@ func (e *Explorer) inTurn(ctx context.Context, trace *scenarios.Trace, work func
 		return ctx.Err()
 	}
 	design := trace.Scenario.Design
-	if e.surveys[design] == nil {
-		e.surveys[design] = newSurvey(trace.Scenario)
+	for {
+		if e.surveys[design] == nil {
+			e.surveys[design] = newSurvey(trace.Scenario)
+		}
+		s := e.surveys[design]
+		if s.failed != nil {
+			return s.failed
+		}
+		way, err := follow(s.table, trace.Steps)
+		if err == nil {
+			err = work(s, way)
+		}
+		if err == nil || ctx.Err() != nil || !s.system.Gate.SlowDown() {
+			return err
+		}
+		s.system.Close()
+		delete(e.surveys, design)
 	}
-	s := e.surveys[design]
-	if s.failed != nil {
-		return s.failed
-	}
-	way, err := follow(s.table, trace.Steps)
-	if err != nil {
-		return err
-	}
-	return work(s, way)
 }
 
 // next sends the steps that are possible after a trace at once, and again with each answer that a search adds.
@@ -182,7 +185,7 @@ func (e *Explorer) outlook(ctx context.Context, s *survey, from position) (repor
 	case stopped != nil:
 		outlook = reports.Outlook{Outlook: reports.OutlookUnknown, Why: "No answer: " + stopped.Error() + "."}
 	case !s.verified:
-		err = verifyGate(ctx, s.system, s.table, sim.Result{})
+		err = verifyGate(ctx, s.system.Gate, s.table, sim.Result{})
 		s.verified = err == nil
 	}
 	if err == nil {
@@ -208,8 +211,11 @@ func (e *Explorer) search(request context.Context, s *survey, from position, noP
 	if err != nil && request.Err() == nil && isLimit(ctx, err) {
 		return found, err, nil
 	}
-	if err == nil && fence.Supplied(s.table) {
-		return found, gapIn(s.table, found.Marks|from.last), nil
+	var evidence verdict.Evidence
+	evidence.Miss(s.system.Gate.Gaps()...)
+	evidence.Miss(fence.AccountFor(s.table, found.Marks|from.last, fence.OneHistory).Gaps...)
+	if err == nil && evidence.Verdict() != verdict.Holds {
+		return found, verdict.Gap(evidence.Reason()), nil
 	}
 	return found, nil, err
 }

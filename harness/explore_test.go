@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
@@ -74,7 +75,7 @@ func TestExplorerAnswersMatchAPlainSearch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := path{Design: rapid.SampledFrom(designs).Draw(t, "design")}
 		trace, _ := explorer.trace(p)
-		table := trace.Scenario.System().Model().Table()
+		table := trace.Scenario.System(fence.ToPlay).Model().Table()
 		here := startPosition(table)
 		for n := rapid.IntRange(0, 12).Draw(t, "steps"); n > 0 && len(here.state.Steps()) > 0; n-- {
 			p.Steps = append(p.Steps, rapid.SampledFrom(table.Names(here.state.Steps())).Draw(t, "step"))

@@ -3,6 +3,7 @@ package harness
 import (
 	"errors"
 
+	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
@@ -16,14 +17,14 @@ const maxPath = 2000
 // A violation is cut down to the steps that it needs, and confirmed on a fresh gate.
 func Walk(scenario scenarios.Scenario, draw func(n int) int) (_ reports.Result, err error) {
 	defer sim.Recover(&err)
-	system := scenario.System()
+	system := scenario.System(fence.ToPlay)
 	defer system.Close()
 	table := system.Model().Table()
 	path, marks := randomPath(table, draw, table.Breakable())
 
 	result := newResult(scenario)
 	result.Witnesses = witnesses(table, marks)
-	judge(&result, table, marks, reports.Holds)
+	judge(&result, table, marks, fence.OneHistory, system.Gate.Gaps()...)
 	for property := range (marks & table.Breakable()).All() {
 		steps := make([]timed.Step, len(path))
 		for i, step := range path {

@@ -31,7 +31,7 @@ func Run(ctx context.Context, all []scenarios.Scenario, orders []string) (report
 				err = errors.New(played.Impossible)
 			}
 			if isLimit(ctx, err) {
-				result.Verdict, result.Reason = reports.Inconclusive, cutShort(err)
+				result.Verdict, result.Reason = reports.Inconclusive, string(cutShort(err))
 			} else if err != nil {
 				return report, fmt.Errorf("%s: the order %q: %w", scenario.Source, named.Order, err)
 			}

@@ -3,6 +3,7 @@ package harness
 import (
 	"fmt"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
@@ -18,7 +19,7 @@ func Replay(trace *scenarios.Trace) (reports.Result, error) {
 		return result, err
 	}
 	result.Engine, result.Listings = "replay", []reports.Listing{replayed.listing}
-	judge(&result, replayed.table, replayed.marks, reports.Holds)
+	judge(&result, replayed.table, replayed.marks, fence.OneHistory, replayed.gaps...)
 	for i := range result.Properties {
 		property := &result.Properties[i]
 		if replayed.table.Properties[i].Kind == sim.AtRest && property.Verdict == reports.Holds && !replayed.quiet {
@@ -39,6 +40,7 @@ type playback struct {
 	listing reports.Listing
 	marks   sim.Marks
 	quiet   bool
+	gaps    []verdict.Gap
 }
 
 func play(trace *scenarios.Trace) (_ playback, err error) {
@@ -46,9 +48,11 @@ func play(trace *scenarios.Trace) (_ playback, err error) {
 	if trace.SuppliedGate && trace.Scenario.Gate == nil {
 		return playback{}, fmt.Errorf("%s: this is a trace of a supplied gate; give the gate's command with --gate", trace.Scenario.Source)
 	}
-	system := trace.Scenario.System()
+	system := trace.Scenario.System(fence.ToPlay)
 	defer system.Close()
-	return playOn(system.Model().Table(), trace)
+	replayed, err := playOn(system.Model().Table(), trace)
+	replayed.gaps = system.Gate.Gaps()
+	return replayed, err
 }
 
 func playOn(table *sim.Table, trace *scenarios.Trace) (playback, error) {
@@ -65,7 +69,7 @@ func playOn(table *sim.Table, trace *scenarios.Trace) (playback, error) {
 	p.listing.Steps = make([]reports.Step, len(events))
 	for i, event := range events {
 		calls.Record(event.Facts)
-		names[i], p.listing.Steps[i] = event.Step, reports.Step{Event: event, Did: did(event.Facts), Returns: fence.Returns(event.Facts)}
+		names[i], p.listing.Steps[i] = event.Step, reports.Step{Event: event, Did: fence.Did(event.Facts), Returns: fence.Returns(event.Facts)}
 		if len(trace.TimesMS) == len(events) { // not once steps were added or removed by hand
 			p.listing.Steps[i].TimeMS = &trace.TimesMS[i]
 		}

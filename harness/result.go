@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
@@ -11,21 +12,26 @@ import (
 )
 
 func newResult(scenario scenarios.Scenario) reports.Result {
-	return reports.Result{Scenario: scenario.Name, About: scenario.About, Config: &scenario.Config, SuppliedGate: scenario.Gate != nil}
+	return reports.Result{Scenario: scenario.Name, About: scenario.About, Config: &scenario.Config, SuppliedGate: scenario.Supplied()}
 }
 
-// judge gives each property its verdict, and the result its own.
-func judge(result *reports.Result, table *sim.Table, marks sim.Marks, unbroken reports.Verdict) {
-	result.Verdict = unbroken
+// judge gives each property its verdict, and the result its own. The gaps are those that the marks do not show.
+func judge(result *reports.Result, table *sim.Table, marks sim.Marks, extent fence.Extent, gaps ...verdict.Gap) {
+	account := fence.AccountFor(table, marks, extent)
+	evidence := verdict.Evidence{Broken: marks&table.Breakable() != 0}
+	evidence.Miss(slices.Concat(gaps, account.Gaps)...)
+	result.Verdict = reports.Verdict(evidence.Verdict())
+	result.Reason = evidence.Reason()
+	if !evidence.Broken {
+		result.Provided = account.Provided
+	}
 	for i := range table.Breakable().All() {
-		property := reports.Property{Name: table.Properties[i].Name, Verdict: unbroken}
-		if marks.Has(i) {
-			property.Verdict, result.Verdict = reports.Violated, reports.Violated
+		evidence.Broken = marks.Has(i)
+		property := reports.Property{Name: table.Properties[i].Name, Verdict: reports.Verdict(evidence.Verdict())}
+		if !evidence.Broken && len(gaps) == 0 && slices.Contains(account.Unchecked, property.Name) {
+			property.Verdict = reports.NotChecked
 		}
 		result.Properties = append(result.Properties, property)
-	}
-	if fence.Supplied(table) {
-		judgeGate(result, table, marks)
 	}
 }
 
@@ -90,7 +96,7 @@ func addCounterexamples(result *reports.Result, scenario scenarios.Scenario, tab
 			property.Steps, property.Trace = len(path), trace
 			return false
 		})
-		if result.Properties[i].Trace == nil && scenario.Gate != nil {
+		if result.Properties[i].Trace == nil && scenario.Supplied() {
 			return notConfirmed(trace)
 		} else if result.Properties[i].Trace == nil {
 			return fmt.Errorf("a fault in fencesim: a counterexample to %s does not break it when replayed:\n%s", result.Properties[i].Name, trace.Command())

@@ -40,7 +40,7 @@ func BenchmarkSimulateAgainstPorcupine(b *testing.B) {
 	plan.Watch = []timed.Watch{func(_ *sim.Part, outcome *sim.Outcome) timed.Watcher {
 		return func(int, timed.Time) { calls.Record(outcome.Facts) }
 	}}
-	simulator, _ := timed.New(scenario.System().Model().Table(), plan)
+	simulator, _ := timed.New(scenario.System(fence.ToPlay).Model().Table(), plan)
 	var partitions [][]porcupine.Operation
 	for n := range int64(runs) {
 		calls = &linear.History{}

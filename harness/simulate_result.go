@@ -5,13 +5,16 @@ import (
 	"slices"
 
 	"github.com/fencesim/fencesim/internal/stats"
+	"github.com/fencesim/fencesim/internal/verdict"
+	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/sim/timed"
 )
 
 func (t *tally) result() reports.Result {
 	table := t.table()
-	r, marks, unbroken := t.Heading, table.Marks(t.Marked...), reports.Holds
+	r := t.Heading
+	marks := table.Marks(t.Marked...)
 	r.Engine, r.Witnesses = reports.SimulateEngine, witnesses(table, marks)
 	r.Histories, r.Acceptance = fmt.Sprint(t.All.Timed+t.All.Hunted), new(t.Ratio.acceptance())
 	r.Simulation = &reports.Simulation{
@@ -21,10 +24,12 @@ func (t *tally) result() reports.Result {
 	for i := range (marks & table.Breakable()).All() {
 		r.Simulation.Violations = append(r.Simulation.Violations, t.frequency(table.Properties[i].Name, t.Broken[i]))
 	}
-	if r.Properties = nil; t.CutShort != "" {
-		unbroken, r.Reason = reports.Inconclusive, t.CutShort
+	r.Properties = nil
+	gaps := slices.Clone(t.Gaps)
+	if t.CutShort != "" {
+		gaps = append(gaps, verdict.Gap(t.CutShort))
 	}
-	judge(&r, table, marks, unbroken)
+	judge(&r, table, marks, fence.TheGate, gaps...)
 	t.addFailures(&r)
 	requireLateYes(&r, table, marks)
 	return r

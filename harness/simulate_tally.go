@@ -7,6 +7,7 @@ import (
 
 	"github.com/fencesim/fencesim/internal/fence/timing"
 	"github.com/fencesim/fencesim/internal/stats"
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
@@ -30,6 +31,7 @@ type tally struct {
 }
 
 type counts struct {
+	Gaps        []verdict.Gap `json:"gaps,omitempty"`
 	marks       sim.Marks
 	All         split `json:"histories"`
 	Any         split `json:"any_broken"`
@@ -128,6 +130,7 @@ func (c *counts) add(more *counts) {
 	c.TimedRatio.add(more.TimedRatio)
 	c.Costs.Add(more.Costs)
 	c.Latencies.Add(more.Latencies)
+	c.miss(more.Gaps)
 }
 
 func (t *tally) add(more *tally) {
@@ -136,13 +139,21 @@ func (t *tally) add(more *tally) {
 	t.Marked = slices.Compact(slices.Sorted(slices.Values(append(t.Marked, more.Marked...))))
 }
 
-// table has the properties that the tally speaks of, and no nodes, so it never calls its gate.
+// table has the properties that the tally speaks of, and no nodes.
 func (t *tally) table() *sim.Table {
-	var system fence.System
+	var own []sim.Property
 	if t.SuppliedGate {
-		system.Gate = struct{ fence.Gate }{}
+		own = fence.SuppliedProperties
 	}
-	return system.Model().Table()
+	model := sim.Model[fence.Input]{Properties: fence.AllProperties(own)}
+	return model.Table()
+}
+
+// miss records what a gate could not vouch for. The gaps are sorted, so shards add up in any order.
+func (c *counts) miss(gaps []verdict.Gap) {
+	if len(gaps) > 0 {
+		c.Gaps = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Gaps, gaps))))
+	}
 }
 
 // whole says that a tally that was read from a file can be added up and reported.

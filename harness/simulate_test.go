@@ -52,13 +52,13 @@ func TestDefaultFlagsBreakWhatACheckBreaks(t *testing.T) {
 			t.Run(choice.Key+"="+value, func(t *testing.T) {
 				t.Parallel()
 				scenario := scenarioWith(t, "sound", "design."+choice.Key+"="+value)
-				table := scenario.System().Model().Table()
+				table := scenario.System(fence.ToPlay).Model().Table()
 				found, _, err := Checker{Engine: "symbolic"}.search(t.Context(), table, sim.Options{NoPaths: true})
 				if err != nil {
 					t.Fatal(err)
 				}
 				var checked reports.Result
-				judge(&checked, table, found.Marks, reports.Holds)
+				judge(&checked, table, found.Marks, fence.TheGate)
 				result := simulated(t, Simulator{Seed: 1}, scenario)
 				if diff := cmp.Diff(checked.Named(reports.Violated), result.Named(reports.Violated)); diff != "" || result.Verdict != checked.Verdict {
 					t.Errorf("the verdict is %s; -check +simulate:\n%s", result.Verdict, diff)

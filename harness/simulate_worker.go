@@ -36,7 +36,7 @@ type worker struct {
 func newWorker(scenario scenarios.Scenario, log io.Writer) *worker {
 	w := &worker{modelled: scenario, meter: timing.NewMeter(scenario.Bounds), log: log}
 	// Attempts share only the restarts, the flush and the budgets. Nobody can say that of a supplied gate.
-	if scenario.Gate == nil {
+	if scenario.System(fence.ToPlay).Gate.Scope() != fence.Everything {
 		w.modelled.Bounds.Attempts = 1
 	}
 	w.plan = scenario.Timing.Plan(scenario.Design, scenario.Bounds.Attempts/w.modelled.Bounds.Attempts)
@@ -51,7 +51,7 @@ func newWorker(scenario scenarios.Scenario, log io.Writer) *worker {
 
 func (w *worker) startAfresh() {
 	w.system.Close()
-	w.system = w.modelled.System()
+	w.system = w.modelled.System(fence.ToPlay)
 	w.table = w.system.Model().Table()
 	var err error
 	if w.simulator, err = timed.New(w.table, w.plan); err != nil {
@@ -74,6 +74,7 @@ func (w *worker) run(ctx context.Context, place int64, draw timed.Draw) error {
 	}
 	c, broken := &w.counts, history.Marks&w.breakable
 	c.marks |= history.Marks
+	c.miss(w.system.Gate.Gaps())
 	if c.All.count(draw); history.Unconfirmed {
 		c.Unconfirmed++
 	}

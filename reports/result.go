@@ -47,6 +47,8 @@ type Result struct {
 	// SuppliedGate says that a user's gate stood in for the built-in one. Assumes is what its pass takes on trust.
 	SuppliedGate bool     `json:"supplied_gate,omitempty"`
 	Assumes      []string `json:"assumes,omitempty"`
+	// Provided has the conditions of a pass that stand on the verdict's own line.
+	Provided []string `json:"provided,omitempty"`
 
 	Engine     string      `json:"engine,omitempty"`
 	States     string      `json:"states,omitempty"`

@@ -31,6 +31,13 @@ func counted(count any, one, many string) string {
 
 // headline is the verdict together with what expect made of it.
 func (r Result) headline() string {
+	if r.Verdict == Holds && len(r.Provided) > 0 {
+		return r.bareHeadline() + ", provided that " + strings.Join(r.Provided, ", and that ")
+	}
+	return r.bareHeadline()
+}
+
+func (r Result) bareHeadline() string {
 	switch unmet := len(r.unmetOrders()); {
 	case unmet > 0 && (r.Expect == nil || r.Expect.Met):
 		return string(r.Verdict) + ", but " + counted(unmet, "named order", "named orders") + " did not come out as expected"

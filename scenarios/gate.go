@@ -19,22 +19,13 @@ func (s Scenario) WithGate(gate fence.Supply) (Scenario, error) {
 	return s, nil
 }
 
-// System returns the protocol that the scenario describes. A supplied gate is a fresh one each
-// time, and runs every history call by call.
-func (s Scenario) System() fence.System {
-	if s.Gate == nil {
-		return fence.System{Config: s.Config}
-	}
-	return fence.System{Config: s.Config, Gate: s.Gate.Straight(s.Config)}
+// System returns the protocol that the scenario describes, around a fresh gate.
+func (s Scenario) System(purpose fence.Purpose) fence.System {
+	return fence.NewSystem(s.Config, s.Gate, purpose)
 }
 
-// SearchSystem is System for a search: it merges the states of a supplied gate by their dumps.
-func (s Scenario) SearchSystem() fence.System {
-	if s.Gate == nil {
-		return s.System()
-	}
-	return fence.System{Config: s.Config, Gate: s.Gate.Merging(s.Config)}
-}
+// Supplied says that a user's gate stands in for the built-in one.
+func (s Scenario) Supplied() bool { return s.Gate != nil }
 
 // quoteCommand uses double quotes, which every shell takes, unless only sh's single ones are safe.
 func quoteCommand(line string) string {
@@ -48,7 +39,7 @@ func quoteCommand(line string) string {
 func ForGates(assignments []string) ([]Scenario, error) {
 	// Without the advice, no generation ever follows one that was sealed with no auth.
 	hard := Default()
-	hard.Design.Advice = "late-yes"
+	hard.Design.Advice = fence.AdviseLateYes
 
 	pair := Default()
 	pair.Name, pair.Source = "two-attempts", "the scenario two-attempts"
@@ -64,7 +55,8 @@ func ForDatabases(assignments []string) ([]Scenario, error) {
 	small := func(name string, bounds fence.Bounds, faults fence.Faults) Scenario {
 		s := Default()
 		s.Name, s.Source, s.Bounds, s.Faults = name, "the scenario "+name, bounds, faults
-		s.Design.Advice, s.Faults.Background = "late-yes", 1
+		s.Design.Advice = fence.AdviseLateYes
+		s.Faults.Background = 1
 		return s
 	}
 	yes := []fence.Answer{fence.Yes}

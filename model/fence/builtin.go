@@ -1,9 +1,11 @@
 package fence
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/sim"
 )
 
@@ -29,7 +31,7 @@ func entryOf(state GateState, g Generation) entry {
 }
 
 func (b builtInGate) Scope() Scope {
-	if b.Token != "checked" || b.StaleYes == "open-next" {
+	if b.Token != TokenChecked || b.StaleYes == StaleYesOpensNext {
 		return OneAttempt
 	}
 	return OneGeneration
@@ -50,7 +52,7 @@ func (b builtInGate) Do(state GateState, in Input) (GateState, Reply) {
 	case Open:
 		b.open(&all[place(all, in.Gen)])
 	case Seal, RogueSeal:
-		reply = b.seal(&all[b.target(all, in.Gen, "not-on-seals")])
+		reply = b.seal(&all[b.target(all, in.Gen, TokenNotOnSeals)])
 	case Label:
 		reply = b.label(all, in)
 	case Append:
@@ -62,7 +64,7 @@ func (b builtInGate) Do(state GateState, in Input) (GateState, Reply) {
 	case Restart:
 		for i, e := range all {
 			all[i] = entry{gen: e.gen, Record: e.Record, disk: e.disk}
-			if b.Writes == "buffered" {
+			if b.Writes == WritesBuffered {
 				all[i].Record = e.disk
 			}
 		}
@@ -71,7 +73,7 @@ func (b builtInGate) Do(state GateState, in Input) (GateState, Reply) {
 }
 
 // target is the record that a message acts on: its own, unless such messages carry no token.
-func (b builtInGate) target(all []entry, g Generation, tokenless string) int {
+func (b builtInGate) target(all []entry, g Generation, tokenless TokenUse) int {
 	for i := len(all) - 1; b.Token == tokenless && i > place(all, g); i-- {
 		if all[i].Status != StatusAbsent {
 			return i
@@ -83,21 +85,23 @@ func (b builtInGate) target(all []entry, g Generation, tokenless string) int {
 func (b builtInGate) open(r *entry) {
 	if r.Status == StatusAbsent {
 		r.Status = StatusOpen
-	} else if b.RepeatOpen == "reset" {
-		r.Record, r.remembered = Record{Status: StatusOpen}, false
+	} else if b.RepeatOpen == RepeatOpenResets {
+		r.Record = Record{Status: StatusOpen}
+		r.remembered = false
 	}
 }
 
 func (b builtInGate) seal(r *entry) Reply {
-	if r.Status == StatusOpen || r.Status == StatusAbsent && b.EarlySeal == "tombstone" {
-		r.Status, r.remembered = StatusSealed, b.Fence == "in-memory"
+	if r.Status == StatusOpen || r.Status == StatusAbsent && b.EarlySeal == EarlySealTombstones {
+		r.Status = StatusSealed
+		r.remembered = b.Fence == FenceInMemory
 		r.Compensations++
 	}
 	return Reply{Auths: r.Auths}
 }
 
 func (b builtInGate) label(all []entry, in Input) Reply {
-	if r := b.target(all, in.Gen, "not-on-labels"); b.fenced(all[r]) {
+	if r := b.target(all, in.Gen, TokenNotOnLabels); b.fenced(all[r]) {
 		return b.stale(all, r, in.Answer)
 	}
 	if !b.authorizes(in.Answer) {
@@ -112,19 +116,20 @@ func (b builtInGate) append(all []entry, in Input) Reply {
 	own := &all[place(all, in.Gen)]
 	own.pending = sim.ListOf(slices.Delete(own.pending.Items(), in.N, in.N+1)...)
 
-	at := b.target(all, in.Gen, "not-on-labels")
+	at := b.target(all, in.Gen, TokenNotOnLabels)
 	r := &all[at]
-	if b.Fence != "at-gate" && b.fenced(*r) {
+	if b.Fence != FenceAtGate && b.fenced(*r) {
 		return b.stale(all, at, in.Answer)
 	}
-	if r.Auths > 0 && b.Accept == "once" {
+	if r.Auths > 0 && b.Accept == AcceptOnce {
 		return Reply{Result: Duplicate, Why: "the record already has an auth"}
 	}
 	reply := Reply{Result: Accept, Why: "the record is " + r.Status.String()}
 	if r.Status != StatusOpen {
 		reply.Why += ", but no fence stops it"
 	}
-	if r.Auths++; b.Fence == "none" && r.Status == StatusSealed {
+	r.Auths++
+	if b.Fence == NoFence && r.Status == StatusSealed {
 		r.Status = StatusOpen
 	}
 	return reply
@@ -132,24 +137,24 @@ func (b builtInGate) append(all []entry, in Input) Reply {
 
 func (b builtInGate) fenced(r entry) bool {
 	switch b.Fence {
-	case "none":
+	case NoFence:
 		return false
-	case "in-memory":
+	case FenceInMemory:
 		return r.remembered
 	}
 	return r.Status != StatusOpen
 }
 
 func (b builtInGate) authorizes(answer Answer) bool {
-	return answer == Yes || answer == Unknown && b.Unknown == "accept" || answer == Misstamped && b.Stamp == "ignored"
+	return answer == Yes || answer == Unknown && b.Unknown == UnknownAccepted || answer == Misstamped && b.Stamp == StampIgnored
 }
 
 func (b builtInGate) stale(all []entry, r int, answer Answer) Reply {
 	switch {
 	case !b.authorizes(answer) || all[r].Status != StatusSealed:
-	case b.StaleYes == "compensate":
+	case b.StaleYes == StaleYesCompensates:
 		all[r].Compensations++
-	case b.StaleYes == "open-next" && r+1 < len(all) && all[r+1].Status == StatusAbsent:
+	case b.StaleYes == StaleYesOpensNext && r+1 < len(all) && all[r+1].Status == StatusAbsent:
 		all[r+1].Status = StatusOpen
 	}
 	return Reply{Result: Reject, Stale: true, Why: "stale drop, the record is " + all[r].Status.String()}
@@ -162,7 +167,7 @@ func (b builtInGate) Steps(state GateState) (steps []sim.OwnStep[Input]) {
 			steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: Append, Gen: e.gen, Answer: answer, N: i}})
 		}
 	}
-	if b.Writes == "buffered" && slices.ContainsFunc(all, func(e entry) bool { return e.Record != e.disk }) {
+	if b.Writes == WritesBuffered && slices.ContainsFunc(all, func(e entry) bool { return e.Record != e.disk }) {
 		steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: Flush}, Together: true})
 	}
 	return steps
@@ -181,11 +186,21 @@ func (b builtInGate) Read(state GateState, g Generation) Reading {
 
 func (b builtInGate) Describe(state GateState, g Generation) (fields []sim.Field) {
 	e := entryOf(state, g)
-	if b.Fence == "in-memory" {
+	if b.Fence == FenceInMemory {
 		fields = append(fields, sim.Field{Name: "in-fence-set", Value: yesOrNo(e.remembered)})
 	}
-	if b.Writes == "buffered" {
+	if b.Writes == WritesBuffered {
 		fields = append(fields, sim.Field{Name: "on-disk", Value: fmt.Sprintf("%s/%d/%d", e.disk.Status, e.disk.Auths, e.disk.Compensations)})
 	}
 	return fields
 }
+
+// The built-in gate is a pure machine by construction, so nothing about it is taken on trust.
+
+func (builtInGate) Properties() []sim.Property              { return nil }
+func (builtInGate) Verify(context.Context, Histories) error { return nil }
+func (builtInGate) Assumes() []string                       { return nil }
+func (builtInGate) Gaps() []verdict.Gap                     { return nil }
+func (builtInGate) SlowDown() bool                          { return false }
+func (builtInGate) Close()                                  {}
+func (builtInGate) HasBackground() bool                     { return false }

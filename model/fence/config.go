@@ -3,11 +3,7 @@ package fence
 import (
 	"encoding/json"
 	"errors"
-	"reflect"
 	"strconv"
-	"strings"
-
-	"github.com/fencesim/fencesim/internal/input"
 )
 
 // Config is everything that decides which histories exist.
@@ -15,23 +11,6 @@ type Config struct {
 	Design Design `json:"design" doc:"The design under review. The first value of each choice is the sound default."`
 	Bounds Bounds `json:"bounds" doc:"How much happens in one history."`
 	Faults Faults `json:"faults" doc:"How often each fault may happen in one history."`
-}
-
-// Design is the choices that a reviewer makes. Seal, Advice and Writers are wiring, which holds
-// around any gate. The others describe the built-in gate.
-type Design struct {
-	Fence      string `json:"fence" oneof:"at-append at-gate in-memory none" doc:"Where a label is held against the seal."`
-	StaleYes   string `json:"stale-yes" oneof:"drop compensate open-next" doc:"What a yes does when it comes after the seal."`
-	Accept     string `json:"accept" oneof:"once every" doc:"Whether a second yes adds a second auth."`
-	RepeatOpen string `json:"repeat-open" oneof:"ignore reset" doc:"What an open does to a record that exists."`
-	EarlySeal  string `json:"early-seal" oneof:"tombstone ignore" doc:"Whether a seal that finds no record writes one."`
-	Token      string `json:"token" oneof:"checked not-on-labels not-on-seals" doc:"Which messages act on the latest generation, whichever they name."`
-	Stamp      string `json:"stamp" oneof:"checked ignored" doc:"Whether a yes must carry the hash of the error being judged."`
-	Unknown    string `json:"unknown" oneof:"reject accept" doc:"Whether the answer unknown authorizes."`
-	Writes     string `json:"writes" oneof:"synced buffered" doc:"Whether a write is on disk before it is answered."`
-	Seal       string `json:"seal" oneof:"own-clock after-open after-label" doc:"When the planner may seal."`
-	Advice     string `json:"advice" oneof:"none late-yes" doc:"Whether the log tells the planner of a yes that came too late."`
-	Writers    string `json:"writers" oneof:"split shared" doc:"Whether the lane can reach the seal writer."`
 }
 
 // Bounds limit what happens without any fault.
@@ -77,37 +56,9 @@ func (r *Restarts) UnmarshalJSON(data []byte) error {
 
 // Default returns the sound design with the faults on, so that an empty scenario is a hard test.
 func Default() Config {
-	config := Config{
+	return Config{
+		Design: soundDesign,
 		Bounds: Bounds{Attempts: 1, Generations: 2, Retries: 1, Answers: []Answer{Yes, No, Unknown, Misstamped, Rogue}},
 		Faults: Faults{Duplicates: 1, Strays: 1, Restarts: Restarts{1, 1, 1, 1}, Background: 1},
 	}
-	for _, choice := range config.Design.Choices() {
-		config.Design = config.Design.With(choice.Key, choice.Values[0])
-	}
-	return config
-}
-
-// A Choice is one key of a design.
-type Choice struct {
-	Key, Value string
-	// Values are all that it can be. The first is the default.
-	Values []string
-}
-
-// Choices lists the design's keys in their documented order.
-func (d Design) Choices() (choices []Choice) {
-	for i, field := range input.Fields(reflect.TypeOf(d)) {
-		choices = append(choices, Choice{field.Key, reflect.ValueOf(d).Field(i).String(), strings.Fields(field.Tag.Get("oneof"))})
-	}
-	return choices
-}
-
-// With returns the design with one choice changed.
-func (d Design) With(key, value string) Design {
-	for i, field := range input.Fields(reflect.TypeOf(d)) {
-		if field.Key == key {
-			reflect.ValueOf(&d).Elem().Field(i).SetString(value)
-		}
-	}
-	return d
 }

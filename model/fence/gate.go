@@ -1,6 +1,11 @@
 package fence
 
-import "github.com/fencesim/fencesim/sim"
+import (
+	"context"
+
+	"github.com/fencesim/fencesim/internal/verdict"
+	"github.com/fencesim/fencesim/sim"
+)
 
 // A Gate is the code at the log's door, as a pure machine: the same state and request always give
 // the same next state and reply.
@@ -19,7 +24,26 @@ type Gate interface {
 	Read(GateState, Generation) Reading
 	// Describe gives what a trace should show of a generation besides its record and running calls.
 	Describe(GateState, Generation) []sim.Field
+
+	// Properties are the gate's own promises and witnesses, beyond those of every fence.
+	Properties() []sim.Property
+	// HasBackground says whether the budget faults.background applies to it.
+	HasBackground() bool
+	// Verify tests, after a completed search, that the gate really is the pure machine it seemed.
+	Verify(context.Context, Histories) error
+	// Assumes words what a pass still takes on trust after that.
+	Assumes() []string
+	// Gaps are what the gate could not vouch for so far. AccountFor has the gaps that marks show.
+	Gaps() []verdict.Gap
+	// SlowDown says whether an error may be due to a shortcut that the gate took. If so, the later
+	// gates of its supply do without it, and the work should start again on one of them.
+	SlowDown() bool
+	// Close ends what the gate has running. A later step starts it again.
+	Close()
 }
+
+// Histories gives Verify the turns of each counterexample, and of this many random histories.
+type Histories func(random int) [][]Turn
 
 // A GateState is any comparable value.
 type GateState any
@@ -73,6 +97,8 @@ type Reply struct {
 	// Why gives the gate's reason, for the reader of a trace.
 	Why string
 
+	// Live says that running code gave the reply. Only such a reply has the fields below.
+	Live bool
 	// Failed says that the gate gave the call up, which may have taken effect.
 	Failed bool
 	// Error says how the gate broke down: it reported an error, crashed, hung or deadlocked.

@@ -51,7 +51,7 @@ func (l *logPart) steps(state GateState) []sim.OwnStep[Input] {
 }
 
 func (l *logPart) handle(state GateState, in Input, out *effects) GateState {
-	if in.Kind == RogueSeal && l.Design.Writers == "split" {
+	if in.Kind == RogueSeal && l.Design.Writers == WritersSplit {
 		return state
 	}
 	if in.Kind == Stray {
@@ -67,7 +67,8 @@ func (l *logPart) handle(state GateState, in Input, out *effects) GateState {
 	if in.Kind == Append || in.Kind == Resume {
 		touch.Call, place = running[in.N], in.N
 	}
-	if l.judgeTurn(in, touch, out); reply.Skipped {
+	l.judgeTurn(in, touch, out)
+	if reply.Skipped {
 		return state
 	}
 	if in.Gen != (Generation{}) {
@@ -94,10 +95,10 @@ func (l *logPart) answer(call Input, reply Reply, own Record, out *effects) {
 	case Seal:
 		out.Send(Input{Kind: Sealed, Gen: call.Gen, N: reply.Auths})
 	case Label:
-		if l.Design.Seal == "after-label" {
+		if l.Design.Seal == SealAfterLabel {
 			out.Send(Input{Kind: Decided, Gen: call.Gen})
 		}
-		if l.Design.Advice == "late-yes" && call.Answer == Yes && reply.Result == Reject && own.Status == StatusSealed {
+		if l.Design.Advice == AdviseLateYes && call.Answer == Yes && reply.Result == Reject && own.Status == StatusSealed {
 			out.Send(Input{Kind: LateYes, Gen: call.Gen})
 		}
 	}
@@ -106,7 +107,8 @@ func (l *logPart) answer(call Input, reply Reply, own Record, out *effects) {
 func (l *logPart) restart(state GateState, out *effects) GateState {
 	touch := Touch{Call: Input{Kind: Restart}}
 	next, reply := l.Gate.Do(state, touch.Call)
-	if l.judgeTurn(touch.Call, Touch{Call: touch.Call, Reply: reply}, out); !reply.Returned() {
+	l.judgeTurn(touch.Call, Touch{Call: touch.Call, Reply: reply}, out)
+	if !reply.Returned() {
 		return state
 	}
 	for _, g := range l.generations {

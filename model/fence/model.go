@@ -26,13 +26,18 @@ type System struct {
 	RememberLate bool
 }
 
+// AllProperties lists the promises and the witnesses of a fence whose gate brings these of its own.
+func AllProperties(own []sim.Property) []sim.Property {
+	return slices.Concat(Properties, own, Witnesses, ratioWitnesses)
+}
+
 // Model wires the nodes and the checker's observers together.
 func (s System) Model() *sim.Model[Input] {
 	if s.Gate == nil {
 		s.Gate = builtInGate{s.Design}
 	}
 	model := &sim.Model[Input]{
-		Properties: slices.Concat(Properties, Witnesses, ratioWitnesses),
+		Properties: AllProperties(s.Gate.Properties()),
 		Ratio:      sim.Ratio{Among: LateLabel, Unless: SealedAuthCountUnchanged},
 		Faults: map[string]int{
 			sim.Duplicates:        s.Faults.Duplicates,
@@ -53,8 +58,7 @@ func (s System) Model() *sim.Model[Input] {
 			return from == Lane || to == Lane
 		},
 	}
-	if s.supplied() {
-		model.Properties = slices.Concat(Properties, GateProperties, Witnesses, ratioWitnesses, gateWitnesses)
+	if s.Gate.HasBackground() {
 		model.Faults[Backgrounds] = s.Faults.Background
 	}
 	monitor := linear.NewMonitor(Specification, Linearizable)
@@ -70,7 +74,8 @@ func (s System) Model() *sim.Model[Input] {
 			if s.Faults.Restarts.Planner > 0 {
 				sim.AddObserver(model, s.restartWitness(g))
 			}
-			if shared = append(shared, g); s.closesScope(g) {
+			shared = append(shared, g)
+			if s.closesScope(g) {
 				sim.AddNode(model, s.log(shared))
 				shared = nil
 			}

@@ -55,7 +55,7 @@ func (s *System) timers(p plan) (steps []sim.OwnStep[Input]) {
 	if p.retries > 0 {
 		steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: RetryTimer, Gen: p.gen}})
 	}
-	if p.phase == running && s.Design.Seal != "after-label" || p.phase == opening && s.Design.Seal == "own-clock" {
+	if p.phase == running && s.Design.Seal != SealAfterLabel || p.phase == opening && s.Design.Seal == SealOnOwnClock {
 		steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: SealTimer, Gen: p.gen}})
 	}
 	return steps

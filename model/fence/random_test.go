@@ -44,7 +44,7 @@ func drawScenario(t *rapid.T, units int) scenarios.Scenario {
 func TestEnginesAgree(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		system := drawScenario(t, 3).System()
+		system := drawScenario(t, 3).System(fence.ToPlay)
 		want, err := explicit.Engine{GiveUpAfter: 100_000}.Search(t.Context(), system.Model().Table(), sim.Options{})
 		if err != nil {
 			t.Skip(err)
@@ -72,7 +72,7 @@ func summarize(result sim.Result) []string {
 func TestRatioWitnessAgreesWithCounts(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		system := drawScenario(t, 2).System()
+		system := drawScenario(t, 2).System(fence.ToPlay)
 		system.RememberLate = true
 		table := system.Model().Table()
 		found, err := explicit.Engine{CountUpTo: explicit.Always, GiveUpAfter: 50_000}.Search(t.Context(), table, sim.Options{})
@@ -93,7 +93,7 @@ func TestMonitorAgreesWithPorcupineOnEveryHistory(t *testing.T) {
 	t.Parallel()
 	verdicts := map[bool]int{}
 	rapid.Check(t, func(t *rapid.T) {
-		table := drawScenario(t, 2).System().Model().Table()
+		table := drawScenario(t, 2).System(fence.ToPlay).Model().Table()
 		found, err := explicit.Engine{CountUpTo: explicit.Always, GiveUpAfter: 2000}.Search(t.Context(), table, sim.Options{})
 		if err != nil || found.Counts.Histories.Cmp(big.NewInt(5000)) > 0 {
 			t.Skip("too many histories to list")

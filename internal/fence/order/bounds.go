@@ -106,7 +106,7 @@ func (o Order) ruledOut(at int, design fence.Design) string {
 		return text + ": it needs a supplied gate that has a background job"
 	case event.gen.Number > 1:
 		return text + ": a generation opens only after the one before was sealed with a yes, and the order must name that yes and that seal"
-	case event.kind == fence.Seal && design.Seal == "after-label":
+	case event.kind == fence.Seal && design.Seal == fence.SealAfterLabel:
 		return text + ": under design.seal=after-label the planner seals only after a label has returned"
 	}
 	return text

@@ -53,10 +53,7 @@ func (o Order) solve(ctx context.Context, config fence.Config, gate fence.Supply
 	if s.appendOf, err = o.appends(); err != nil {
 		return nil, nil, err
 	}
-	system := fence.System{Config: o.shrink(config)}
-	if gate != nil {
-		system.Gate = gate.Merging(system.Config)
-	}
+	system := fence.NewSystem(o.shrink(config), gate, fence.ToFind)
 	defer system.Close()
 	s.table = system.Model().Table()
 	// Most orders need no unnamed fault, and without those the search can leave much more out.

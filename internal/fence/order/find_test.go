@@ -166,7 +166,7 @@ func drawCase(t *rapid.T) (fence.Config, Order) {
 		*extras[i]++
 		words = append(words, enables[i])
 	}
-	if config.Design.Writes == "buffered" {
+	if config.Design.Writes == fence.WritesBuffered {
 		words = append(words, "flush")
 	}
 	var typed []string

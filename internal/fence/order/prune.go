@@ -51,7 +51,7 @@ func (s *search) useful(v *visit, step sim.Step, event int) bool {
 // whole node. A restart matters only to one that needs some message more than once.
 func (s *search) prepares(v *visit, attempt int) bool {
 	next := s.Order[v.next]
-	if next.kind == fence.Flush || next.node == fence.Log && s.design.Writes == "buffered" {
+	if next.kind == fence.Flush || next.node == fence.Log && s.design.Writes == fence.WritesBuffered {
 		return true // these act on whatever was written
 	}
 	restart := next.kind == fence.Restart || s.faults && slices.ContainsFunc(s.table.Restarts, func(in *sim.Input) bool {
@@ -84,7 +84,7 @@ func (s *search) worthDuplicating(state *sim.State, step sim.Step, rest Order) b
 		return false
 	}
 	in := inputOf(step)
-	if in.Kind == fence.Classify || in.Kind == fence.Open && s.design.RepeatOpen == "reset" {
+	if in.Kind == fence.Classify || in.Kind == fence.Open && s.design.RepeatOpen == fence.RepeatOpenResets {
 		return rest.need(in)
 	}
 	return slices.ContainsFunc(rest[1:], func(e Event) bool { return e.is(step) })

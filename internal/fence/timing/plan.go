@@ -21,7 +21,7 @@ func (t Timing) Fits(bounds fence.Bounds) error {
 // Plan runs copies of a fence model by this timing.
 func (t Timing) Plan(design fence.Design, copies int) timed.Plan {
 	batch := 128
-	if design.Writes == "buffered" { // a flush is one step of all the attempts
+	if design.Writes == fence.WritesBuffered { // a flush is one step of all the attempts
 		batch = 0
 	}
 	return timed.Plan{

@@ -39,6 +39,8 @@ const (
 	Restart    Op = "restart"
 	Background Op = "background"
 	Dump       Op = "dump"
+	// Settle is only sent by a driver, to a gate that CanSettle.
+	Settle Op = "settle"
 )
 
 // A Request is one line of the gate protocol.
@@ -49,7 +51,13 @@ type Request struct {
 	Generation int    `json:"generation,omitempty"`
 	Hash       string `json:"hash,omitempty"`
 	Label      string `json:"label,omitempty"`
+	// Choice, from 0, is what a resume tells a call that paused with Choices. Chosen says that there is one.
+	Choice int  `json:"-"`
+	Chosen bool `json:"-"`
 }
+
+// maxChoices limits the ways in which one choice can go.
+const maxChoices = 1000
 
 // The hash of the error being judged, and that of another.
 const (
@@ -98,6 +106,18 @@ type Response struct {
 	Auths, Compensations Count
 	// State and Outcome are JSON in which equal values are equal text.
 	State, Outcome string
+	// Saw is a digest of all that this step of an unfinished call could have read. It spares the call
+	// from being known by the whole dump. A State, which is all that it remembers, goes before it.
+	Saw string
+	// Choices is the number of ways in which a paused call can go on, if it leaves that to the search.
+	// A choice is no pause: nothing else gets in before it is made.
+	Choices int
+	// Gap says what the gate cannot vouch for. It makes a pass inconclusive.
+	Gap string
+	// Can is what a gate names in its reply to a reset.
+	Can Abilities
+	// Call is the call that the reply belongs to, from a gate that CanOverlap. Only drivers read it.
+	Call int
 
 	Paused, Blocked, Failed, Unsupported bool
 	// Undone says that a blocked step was taken back, so what it saw does not matter.
@@ -109,6 +129,19 @@ type Response struct {
 	// Did words what the gate did, for the reader of a trace.
 	Did string
 }
+
+// Abilities is a set of the additions to the protocol that a gate understands.
+type Abilities uint8
+
+// The abilities.
+const (
+	CanChoose Abilities = 1 << iota
+	CanOverlap
+	CanSettle
+)
+
+// Has says whether the set holds an ability.
+func (a Abilities) Has(ability Abilities) bool { return a&ability != 0 }
 
 // A Count is a number that a response may leave out.
 type Count struct {
@@ -131,6 +164,8 @@ func (r Response) fits(op Op) error {
 		return fmt.Errorf("%s cannot pause, block or fail", op)
 	case r.running() && (r.Failed || r.Result != "" || r.Auths.Given):
 		return fmt.Errorf("the reply to %s both pauses the call and ends it", op)
+	case r.Choices != 0 && (!r.Paused || r.Blocked || r.Choices < 0 || r.Choices > maxChoices):
+		return fmt.Errorf(`"choices" goes with "paused", and is a whole number from 1 to %d`, maxChoices)
 	case r.running(), r.Failed:
 	case op == Label && r.Result != string(fence.Accept) && r.Result != string(fence.Duplicate) && r.Result != string(fence.Reject):
 		expected = `a "result" of accept, duplicate or reject`
@@ -165,6 +200,8 @@ func (r Response) String() string {
 		return "was declined"
 	case r.Blocked:
 		return "was blocked"
+	case r.Choices > 0:
+		return fmt.Sprintf("asked for a choice among %d", r.Choices)
 	case r.Paused:
 		return "paused"
 	case r.Failed:

@@ -4,17 +4,16 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim"
 )
 
 // A Gate is a user's code as a pure machine. Its methods call sim.Abort if the code stops making sense.
 type Gate struct {
-	// NeedsDump makes it an error to give no dump. Set it before the first step.
-	NeedsDump bool
-
 	supply      *Supply
 	merges      bool
+	needsDump   bool
 	background  bool // the scenario has a budget for it
 	generations []fence.Generation
 
@@ -24,7 +23,8 @@ type Gate struct {
 	graph
 	hasDump, hasty bool
 	// strikes counts the crashes and hangs.
-	strikes int
+	strikes  int
+	evidence verdict.Evidence
 }
 
 // A state adds to a node what only the checker needs to know.
@@ -46,12 +46,8 @@ func (s state) move(in fence.Input) (m move, place int) {
 	return move{calls[place], true}, place
 }
 
-// Hurry takes two shortcuts that most code allows: it sends requests before earlier ones are
-// answered, and takes the numbers of calls to mean nothing. Code that does not allow them causes an
-// error. Call it before the first step.
-func (g *Gate) Hurry() { g.hasty = !g.supply.Opaque && !g.supply.unhurried.Load() }
-
-// SlowDown says whether an error may be due to Hurry. If so, Hurry does nothing for this code from now on.
+// SlowDown implements fence.Gate. A hasty gate takes two shortcuts that most code allows: it sends
+// requests before earlier ones are answered, and takes the numbers of calls to mean nothing.
 func (g *Gate) SlowDown() bool {
 	if g.hurries() {
 		g.supply.unhurried.Store(true)
@@ -64,6 +60,15 @@ func (g *Gate) hurries() bool { return g.hasty && g.root.records != nil }
 
 // numbersMatter says that a state of the gate may hold the number of a call.
 func (g *Gate) numbersMatter() bool { return !g.supply.Opaque && !g.hasty }
+
+// Properties implements fence.Gate.
+func (g *Gate) Properties() []sim.Property { return fence.SuppliedProperties }
+
+// HasBackground implements fence.Gate. Whether the code has such a job only shows once it is asked.
+func (g *Gate) HasBackground() bool { return true }
+
+// Gaps implements fence.Gate.
+func (g *Gate) Gaps() []verdict.Gap { return g.evidence.Gaps }
 
 // Scope implements fence.Gate. A user's code may mix up any two generations.
 func (g *Gate) Scope() fence.Scope { return fence.Everything }
@@ -82,7 +87,7 @@ func (g *Gate) Do(from fence.GateState, in fence.Input) (fence.GateState, fence.
 	m, place := s.move(in)
 	e := g.edge(s.node, m)
 	if e == nil {
-		return s, fence.Reply{Skipped: true, Did: "not tried, as the gate keeps breaking down"}
+		return s, fence.Reply{Live: true, Skipped: true, Did: "not tried, as the gate keeps breaking down"}
 	}
 	reply := e.response.reply()
 	if e.to == nil {
@@ -113,7 +118,7 @@ func (g *Gate) Do(from fence.GateState, in fence.Input) (fence.GateState, fence.
 }
 
 func (r Response) reply() fence.Reply {
-	reply := fence.Reply{Paused: r.running(), Failed: r.Failed, Error: r.Error, Result: fence.Result(r.Result), Auths: r.Auths.N, Did: r.Did}
+	reply := fence.Reply{Live: true, Paused: r.running(), Failed: r.Failed, Error: r.Error, Result: fence.Result(r.Result), Auths: r.Auths.N, Did: r.Did}
 	switch {
 	case r.Unsupported:
 		reply.Skipped, reply.Declined, reply.Did = true, true, "the gate declines it"

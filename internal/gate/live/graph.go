@@ -138,7 +138,7 @@ func (g *Gate) meet() {
 	switch {
 	case last.Error != "" && len(responses) < len(p.requests):
 		sim.Abort(p.blame(len(responses)-1, errors.New("the gate broke down before its first call: "+last.Error)))
-	case !g.hasDump && g.NeedsDump:
+	case !g.hasDump && g.needsDump:
 		sim.Abort(fmt.Errorf(`check needs the gate to answer {"op":"dump"} with all it knows, but the request %s; simulate, run and replay need no dump`, last))
 	}
 	g.merges = g.merges && g.hasDump

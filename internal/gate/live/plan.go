@@ -186,8 +186,12 @@ func (r Response) same(other Response, exact bool) bool {
 	if r.Error != "" || other.Error != "" {
 		return r.Error != "" && other.Error != ""
 	}
-	if r.Did = other.Did; !exact {
+	r.Did = other.Did
+	r.Call = other.Call
+	r.Gap = other.Gap
+	if !exact {
 		r.State = other.State
+		r.Saw = other.Saw
 	}
 	return r == other
 }

@@ -47,14 +47,15 @@ type Supply struct {
 	drivers map[Driver]bool
 }
 
-// Straight implements fence.Supply.
-func (s *Supply) Straight(config fence.Config) fence.Gate {
-	return &Gate{supply: s, background: config.Faults.Background > 0}
-}
-
-// Merging implements fence.Supply.
-func (s *Supply) Merging(config fence.Config) fence.Gate {
-	return &Gate{supply: s, background: config.Faults.Background > 0, merges: true}
+// Gate implements fence.Supply.
+func (s *Supply) Gate(config fence.Config, purpose fence.Purpose) fence.Gate {
+	return &Gate{
+		supply:     s,
+		background: config.Faults.Background > 0,
+		merges:     purpose != fence.ToPlay,
+		needsDump:  purpose == fence.ToCover,
+		hasty:      purpose == fence.ToCover && !s.Opaque && !s.unhurried.Load(),
+	}
 }
 
 // Command implements fence.Supply.

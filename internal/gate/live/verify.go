@@ -17,8 +17,8 @@ const (
 	unhurriedHistories = 25
 )
 
-// Assumptions words what a pass of this gate takes on trust.
-func (g *Gate) Assumptions() []string {
+// Assumes implements fence.Gate.
+func (g *Gate) Assumes() []string {
 	all := []string{"the gate's dump is complete, and the same calls always get the same answers (both were spot-checked)"}
 	if !slices.ContainsFunc(g.nodes, func(n *node) bool { return len(n.calls) > 0 }) {
 		all = append(all, "every call is atomic, since none paused")
@@ -29,18 +29,16 @@ func (g *Gate) Assumptions() []string {
 	return all
 }
 
-// Histories is how many random histories Verify should be given.
-func (g *Gate) Histories() int { return g.supply.Effort.Histories }
-
 // Verify holds what a search has learned against the real gate. It tries each state's inputs after
 // other ways into it, and then plays whole histories on a fresh instance of the code.
-func (g *Gate) Verify(ctx context.Context, histories [][]fence.Turn) (err error) {
+func (g *Gate) Verify(ctx context.Context, histories fence.Histories) (err error) {
 	defer sim.Recover(&err)
 	if g.strikes < maxCrashes {
 		g.trySecondWays(ctx)
 	}
+	all := histories(g.supply.Effort.Histories)
 	g.Close()
-	for i, turns := range histories {
+	for i, turns := range all {
 		g.play(ctx, turns, i < unhurriedHistories)
 	}
 	return g.checkProgress()

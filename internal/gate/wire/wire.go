@@ -30,11 +30,23 @@ type Codec struct {
 func (c *Codec) AppendRequest(lines []byte, r live.Request) []byte {
 	line, known := c.requests[r]
 	if !known {
-		line, _ = json.Marshal(r) // strings and numbers cannot fail
+		line = encode(r)
 		c.makeRoom(len(line))
 		c.requests[r] = line
 	}
 	return append(append(lines, line...), '\n')
+}
+
+func encode(r live.Request) []byte {
+	whole := struct {
+		live.Request
+		Choice *int `json:"choice,omitempty"`
+	}{Request: r}
+	if r.Chosen {
+		whole.Choice = &r.Choice
+	}
+	line, _ := json.Marshal(whole) // Strings and numbers cannot fail.
+	return line
 }
 
 // Response reads the line of a reply.
@@ -52,22 +64,28 @@ func (c *Codec) Response(line []byte) (live.Response, error) {
 }
 
 func (c *Codec) makeRoom(bytes int) {
-	if c.size += bytes; c.requests == nil || c.size > maxRemembered {
+	c.size += bytes
+	if c.requests == nil || c.size > maxRemembered {
 		*c = Codec{map[live.Request][]byte{}, map[string]live.Response{}, bytes}
 	}
 }
 
+// abilities has the words of "can". Any other is ignored.
+var abilities = map[string]live.Abilities{"choose": live.CanChoose, "overlap": live.CanOverlap, "settle": live.CanSettle}
+
 func decode(line []byte) (live.Response, error) {
 	var reply struct {
-		Result, Status, Did                  string
+		Result, Status, Did, Gap             string
+		Choices, Call                        int
+		Can                                  []string
 		Auths, Compensations                 *int
-		State, Outcome, Error                json.RawMessage
+		State, Saw, Outcome, Error           json.RawMessage
 		Paused, Blocked, Failed, Unsupported bool
 	}
 	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 	err := json.Unmarshal(line, &reply)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		expected := map[reflect.Kind]string{reflect.Int: "a whole number", reflect.Bool: "true or false", reflect.String: "a string"}
+		expected := map[reflect.Kind]string{reflect.Int: "a whole number", reflect.Bool: "true or false", reflect.String: "a string", reflect.Slice: "a list"}
 		return live.Response{}, fmt.Errorf("in which %q must be %s", bytes.ToLower([]byte(wrong.Field)), expected[wrong.Type.Kind()])
 	}
 	if err != nil || line[0] != '{' {
@@ -77,6 +95,13 @@ func decode(line []byte) (live.Response, error) {
 	response := live.Response{
 		Result: reply.Result, Status: reply.Status, Did: reply.Did, Auths: count(reply.Auths), Compensations: count(reply.Compensations),
 		State: canonical(reply.State), Paused: reply.Paused, Blocked: reply.Blocked, Failed: reply.Failed, Unsupported: reply.Unsupported,
+		Choices: reply.Choices, Call: reply.Call, Gap: reply.Gap,
+	}
+	for _, word := range reply.Can {
+		response.Can |= abilities[word]
+	}
+	if saw := canonical(reply.Saw); saw != "null" {
+		response.Saw = saw
 	}
 	if outcome := canonical(reply.Outcome); outcome != "null" {
 		response.Outcome = outcome

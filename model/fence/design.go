@@ -1,0 +1,137 @@
+package fence
+
+import (
+	"reflect"
+	"strings"
+
+	"github.com/fencesim/fencesim/internal/input"
+)
+
+// Design is the choices that a reviewer makes. Seal, Advice and Writers are wiring, which holds
+// around any gate. The others describe the built-in gate.
+type Design struct {
+	Fence      FencePlace  `json:"fence" oneof:"at-append at-gate in-memory none" doc:"Where a label is held against the seal."`
+	StaleYes   StaleYes    `json:"stale-yes" oneof:"drop compensate open-next" doc:"What a yes does when it comes after the seal."`
+	Accept     AcceptRule  `json:"accept" oneof:"once every" doc:"Whether a second yes adds a second auth."`
+	RepeatOpen RepeatOpen  `json:"repeat-open" oneof:"ignore reset" doc:"What an open does to a record that exists."`
+	EarlySeal  EarlySeal   `json:"early-seal" oneof:"tombstone ignore" doc:"Whether a seal that finds no record writes one."`
+	Token      TokenUse    `json:"token" oneof:"checked not-on-labels not-on-seals" doc:"Which messages act on the latest generation, whichever they name."`
+	Stamp      StampUse    `json:"stamp" oneof:"checked ignored" doc:"Whether a yes must carry the hash of the error being judged."`
+	Unknown    UnknownRule `json:"unknown" oneof:"reject accept" doc:"Whether the answer unknown authorizes."`
+	Writes     Writes      `json:"writes" oneof:"synced buffered" doc:"Whether a write is on disk before it is answered."`
+	Seal       SealTime    `json:"seal" oneof:"own-clock after-open after-label" doc:"When the planner may seal."`
+	Advice     Advice      `json:"advice" oneof:"none late-yes" doc:"Whether the log tells the planner of a yes that came too late."`
+	Writers    Writers     `json:"writers" oneof:"split shared" doc:"Whether the lane can reach the seal writer."`
+}
+
+// Each choice has a type of its own, so a value cannot be compared with the wrong key.
+// The tags of Design say what they mean.
+type (
+	// FencePlace is the type of Design.Fence.
+	FencePlace string
+	// StaleYes is the type of Design.StaleYes.
+	StaleYes string
+	// AcceptRule is the type of Design.Accept.
+	AcceptRule string
+	// RepeatOpen is the type of Design.RepeatOpen.
+	RepeatOpen string
+	// EarlySeal is the type of Design.EarlySeal.
+	EarlySeal string
+	// TokenUse is the type of Design.Token.
+	TokenUse string
+	// StampUse is the type of Design.Stamp.
+	StampUse string
+	// UnknownRule is the type of Design.Unknown.
+	UnknownRule string
+	// Writes is the type of Design.Writes.
+	Writes string
+	// SealTime is the type of Design.Seal.
+	SealTime string
+	// Advice is the type of Design.Advice.
+	Advice string
+	// Writers is the type of Design.Writers.
+	Writers string
+)
+
+// The values of the choices. The first of each is the sound default.
+const (
+	FenceAtAppend FencePlace = "at-append"
+	FenceAtGate   FencePlace = "at-gate"
+	FenceInMemory FencePlace = "in-memory"
+	NoFence       FencePlace = "none"
+
+	StaleYesDrops       StaleYes = "drop"
+	StaleYesCompensates StaleYes = "compensate"
+	StaleYesOpensNext   StaleYes = "open-next"
+
+	AcceptOnce  AcceptRule = "once"
+	AcceptEvery AcceptRule = "every"
+
+	RepeatOpenIgnored RepeatOpen = "ignore"
+	RepeatOpenResets  RepeatOpen = "reset"
+
+	EarlySealTombstones EarlySeal = "tombstone"
+	EarlySealIgnored    EarlySeal = "ignore"
+
+	TokenChecked     TokenUse = "checked"
+	TokenNotOnLabels TokenUse = "not-on-labels"
+	TokenNotOnSeals  TokenUse = "not-on-seals"
+
+	StampChecked StampUse = "checked"
+	StampIgnored StampUse = "ignored"
+
+	UnknownRejected UnknownRule = "reject"
+	UnknownAccepted UnknownRule = "accept"
+
+	WritesSynced   Writes = "synced"
+	WritesBuffered Writes = "buffered"
+
+	SealOnOwnClock SealTime = "own-clock"
+	SealAfterOpen  SealTime = "after-open"
+	SealAfterLabel SealTime = "after-label"
+
+	NoAdvice      Advice = "none"
+	AdviseLateYes Advice = "late-yes"
+
+	WritersSplit  Writers = "split"
+	WritersShared Writers = "shared"
+)
+
+var soundDesign = Design{
+	FenceAtAppend, StaleYesDrops, AcceptOnce, RepeatOpenIgnored, EarlySealTombstones, TokenChecked,
+	StampChecked, UnknownRejected, WritesSynced, SealOnOwnClock, NoAdvice, WritersSplit,
+}
+
+// Wiring returns the design with the choices that describe the built-in gate at their defaults.
+func (d Design) Wiring() Design {
+	wiring := soundDesign
+	wiring.Seal = d.Seal
+	wiring.Advice = d.Advice
+	wiring.Writers = d.Writers
+	return wiring
+}
+
+// A Choice is one key of a design.
+type Choice struct {
+	Key, Value string
+	// Values are all that it can be. The first is the default.
+	Values []string
+}
+
+// Choices lists the design's keys in their documented order.
+func (d Design) Choices() (choices []Choice) {
+	for i, field := range input.Fields(reflect.TypeOf(d)) {
+		choices = append(choices, Choice{field.Key, reflect.ValueOf(d).Field(i).String(), strings.Fields(field.Tag.Get("oneof"))})
+	}
+	return choices
+}
+
+// With returns the design with one choice changed.
+func (d Design) With(key, value string) Design {
+	for i, field := range input.Fields(reflect.TypeOf(d)) {
+		if field.Key == key {
+			reflect.ValueOf(&d).Elem().Field(i).SetString(value)
+		}
+	}
+	return d
+}
