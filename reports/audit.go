@@ -13,7 +13,7 @@ type Audit struct {
 	Generations GenerationCounts `json:"generations"`
 	Canaries    Canaries         `json:"canaries"`
 	Quality     LabelQuality     `json:"label_quality"`
-	// Findings are the first of the bad generations, in the order of their lines.
+	// Findings are the first of the bad generations, and the first to break each property, in the order of their lines.
 	Findings []Finding `json:"findings"`
 }
 

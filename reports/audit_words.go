@@ -51,7 +51,8 @@ func logFacts(a *Audit) []auditFact {
 	}
 	order := "by line, as the log has no times"
 	if a.Timed {
-		if order = "by time, with a skew of " + a.Skew; a.MaxDelay != "" {
+		order = "by time, with a skew of " + a.Skew
+		if a.MaxDelay != "" {
 			order += " and lines up to " + a.MaxDelay + " late"
 		}
 	}
@@ -84,7 +85,8 @@ func skipsPhrase(a *Audit) string {
 	var parts []countPart
 	rest := a.Lines.Skipped
 	for _, skip := range a.Lines.Skips {
-		parts, rest = append(parts, countPart{skip.Lines, skip.Kind + " from " + placePhrase(a, skip.First)}), rest-skip.Lines
+		parts = append(parts, countPart{skip.Lines, skip.Kind + " from " + placePhrase(a, skip.First)})
+		rest -= skip.Lines
 	}
 	return countWithParts(a.Lines.Skipped, append(parts, countPart{rest, "more"})...)
 }

@@ -1,33 +1,49 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fencesim/fencesim/internal/audit"
+	"github.com/fencesim/fencesim/internal/input"
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/reports"
 )
+
+const maxMappingMiB = 1
 
 func auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit LOG...",
 		Short: "Judge a history recorded from a real system, or guard a live one",
 		Long: `Judge a log of opens, labels, seals and reads, one JSON object a line. Several files are one history,
-and their lines may be in any order. The LOG - is standard input.`,
+and their lines may be in any order. A LOG may be compressed, and the LOG - is standard input.
+
+Lines of other events are skipped. One that names an attempt and a generation but is no call prevents
+a pass, until --map turns it into a call or --ignore says that it does not matter.`,
 		Example: `  fencesim audit host-a.jsonl host-b.jsonl --skew 50ms
+  fencesim audit app.log app.log.*.gz --ignore heartbeat,level=debug
+  fencesim audit container-json.log --map .log
   tail -F fence.log | fencesim audit --follow -`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	var auditor audit.Auditor
+	var mapFile string
 	flags := cmd.Flags()
+	flags.StringVar(&auditor.Map, "map", "", "a jq `PROGRAM` that turns each line into the audit's format")
+	flags.StringVar(&mapFile, "map-file", "", "read that program from a `FILE`")
+	cmd.MarkFlagsMutuallyExclusive("map", "map-file")
+	flags.StringSliceVar(&auditor.Ignore, "ignore", nil, "`EVENTS` that do not matter, each an op, KEY=VALUE or a line of text, with * for any part")
 	flags.BoolVar(&auditor.Follow, "follow", false, "read a live stream, and exit 1 at the first violation that later lines cannot undo")
 	flags.DurationVar(&auditor.MaxDelay, "max-delay", time.Minute, "with --follow, how late a line may come; a later one makes the result inconclusive")
 	flags.DurationVar(&auditor.Skew, "skew", 0, "the most by which the clocks of two hosts differ")
-	flags.IntVar(&auditor.Show, "show", 10, "show this `number` of bad generations, or 0 for all")
+	flags.IntVar(&auditor.Show, "show", 10, "show this `number` of bad generations and one for each broken property, or 0 for all")
 	choiceFlag(cmd, &auditor.TimeUnit, "time-unit", "the unit of times that are numbers", audit.TimeUnits...)
 	limits, output := limitFlags(cmd), outputFlags(cmd)
 
@@ -35,11 +51,19 @@ and their lines may be in any order. The LOG - is standard input.`,
 		if auditor.Show < 0 {
 			return errors.New("--show takes a count, or 0 for all")
 		}
+		if mapFile != "" {
+			program, err := readMapping(mapFile)
+			if err != nil {
+				return err
+			}
+			auditor.Map = program
+		}
 		ctx, cancel, maxMemory := limits.apply(cmd.Context())
 		defer cancel()
-		if auditor.MaxMemory = maxMemory; auditor.Follow {
-			auditor.Warn = func(doubt string) {
-				fmt.Fprintln(os.Stderr, "fencesim: this stream can no longer pass:", reports.Printable(doubt))
+		auditor.MaxMemory = maxMemory
+		if auditor.Follow {
+			auditor.Warn = func(gap verdict.Gap) {
+				fmt.Fprintln(os.Stderr, "fencesim: this stream can no longer pass:", reports.Printable(string(gap)))
 			}
 		}
 		result, err := auditor.Audit(ctx, paths)
@@ -49,4 +73,13 @@ and their lines may be in any order. The LOG - is standard input.`,
 		return output.emit(reports.Report{Format: reports.Format, Results: []reports.Result{result}})
 	}
 	return cmd
+}
+
+func readMapping(path string) (string, error) {
+	data, err := input.ReadFile(path, maxMappingMiB)
+	if err != nil {
+		return "", err
+	}
+	program, err := io.ReadAll(input.Text(bytes.NewReader(data)))
+	return string(program), err
 }

@@ -8,21 +8,12 @@ package audit
 import (
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 )
-
-// A Source is a log, with the name by which messages call it.
-type Source struct {
-	Name string
-	io.Reader
-}
-
-// ErrStopped can be wrapped by a source's error. The audit then reports on the lines so far, and cannot pass.
-var ErrStopped = errors.New("the log was not read to its end")
 
 // maxTolerance is the limit on the skew and on the maximum delay.
 const maxTolerance = 365 * 24 * time.Hour
@@ -35,11 +26,16 @@ type Options struct {
 	MaxDelay time.Duration
 	// TimeUnit is that of times given as numbers: one of TimeUnits, or empty.
 	TimeUnit string
-	// Show limits the findings, and MaxMemory the bytes that are kept. 0 is no limit.
+	// Ignore holds patterns for the lines that are no calls and do not matter, although they name an attempt
+	// and a generation. A pattern is an op, KEY=VALUE or a line of plain text, with * for any part of it.
+	Ignore []string
+	// Show limits the findings, but for one of each broken property. MaxMemory limits the bytes that are kept. 0 is no limit.
 	Show      int
 	MaxMemory int64
-	// Warn is told at once when a history can no longer pass.
-	Warn func(doubt string)
+	// Warn is told at once of each reason why a history can no longer pass.
+	Warn func(verdict.Gap)
+
+	mapping mapping
 }
 
 // An auditor is what files and streams have in common.
@@ -48,6 +44,8 @@ type auditor struct {
 	summary Summary
 	judge   judge
 	board   scoreboard
+	// incomplete says that some line or part of a file, which may have held calls, was not understood.
+	incomplete bool
 }
 
 func newAuditor(options Options, sources ...Source) (*auditor, error) {
@@ -76,30 +74,35 @@ func (a *auditor) place(p position) reports.Place {
 	return reports.Place{File: a.summary.Files[p.file()], Line: p.line()}
 }
 
-// doubt keeps the first reason why the history cannot pass.
-func (a *auditor) doubt(format string, args ...any) {
-	if a.summary.Doubt != "" {
-		return
-	}
-	if a.summary.Doubt = fmt.Sprintf(format, args...); a.Warn != nil {
-		a.Warn(a.summary.Doubt)
+// miss records a reason why the history cannot pass.
+func (a *auditor) miss(gap verdict.Gap) {
+	a.summary.Gaps = append(a.summary.Gaps, gap)
+	if a.Warn != nil {
+		a.Warn(gap)
 	}
 }
 
 // stopped notes an error that only cut the reading short, and reports whether it was one.
 func (a *auditor) stopped(err error) bool {
-	if !errors.Is(err, ErrStopped) {
+	if !errors.Is(err, errStopped) {
 		return false
 	}
-	if a.summary.Doubt == "" {
-		a.summary.Doubt = err.Error()
-	}
+	a.summary.Gaps = append(a.summary.Gaps, verdict.Gap(err.Error()))
 	return true
+}
+
+// certain gives the time before which every call is known. A line that was not understood may be a
+// call at any time, so after one, only a violation that no further call could explain is reported.
+func (a *auditor) certain(horizon int64) int64 {
+	if a.incomplete {
+		return never
+	}
+	return horizon
 }
 
 func (a *auditor) checkMemory(bytes int64) error {
 	if a.MaxMemory > 0 && bytes > a.MaxMemory {
-		return fmt.Errorf("%w: %d calls reached the memory limit; raise --max-memory, or audit a shorter time", ErrStopped, a.summary.Lines.Calls)
+		return fmt.Errorf("%w: %d calls reached the memory limit; raise --max-memory, or audit a shorter time", errStopped, a.summary.Lines.Calls)
 	}
 	return nil
 }
@@ -130,20 +133,23 @@ func (a *auditor) ripen(g *generation, c *call) {
 	a.board.count(g, c, a.skew())
 }
 
-// condemn records a bad generation.
+// condemn records a bad generation. The first to break a property is always shown.
 func (a *auditor) condemn(g *generation, horizon int64) {
 	a.board.generations.Bad++
 	breaches := g.breaches(horizon)
+	unlinearizable, calls := a.judge.unlinearizable(g, horizon)
+	if unlinearizable != nil {
+		breaches = append(breaches, *unlinearizable)
+	}
+	show := a.Show == 0 || len(a.summary.findings) < a.Show
 	for _, b := range breaches {
-		if a.summary.Broken[b.property] = true; b.property == fence.SealedAuthCountUnchanged && g.lateLabel {
+		show = show || !a.summary.Broken[b.property]
+		a.summary.Broken[b.property] = true
+		if b.property == fence.SealedAuthCountUnchanged && g.lateLabel {
 			a.board.generations.Unchanged--
 		}
 	}
-	unlinearizable, calls := a.judge.unlinearizable(g, horizon)
-	if unlinearizable != nil {
-		a.summary.Broken[fence.Linearizable], breaches = true, append(breaches, *unlinearizable)
-	}
-	if a.Show == 0 || len(a.summary.findings) < a.Show {
+	if show {
 		a.summary.findings = append(a.summary.findings, a.finding(g, breaches, calls))
 	}
 }

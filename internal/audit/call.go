@@ -10,7 +10,7 @@ import (
 // A call is one line of a history. It holds no pointer, so millions cost the collector nothing.
 type call struct {
 	class
-	// start and end are nanoseconds, or line numbers in a log without times. The skew is added to end.
+	// start and end are nanoseconds, or the call's number in a log without times. The skew is added to end.
 	start, end int64
 	position   position
 	id         uint64 // a hash of the label's id and its generation, or 0
@@ -19,6 +19,11 @@ type call struct {
 	byLane     bool
 	// compensatedAgain says that a read showed more than one compensation.
 	compensatedAgain bool
+}
+
+// is reports whether two are copies of one call. The position alone cannot tell, as a mapping can make several calls of one line.
+func (c *call) is(other *call) bool {
+	return c.position == other.position && c.start == other.start && c.op == other.op && c.outcome == other.outcome
 }
 
 // forever is the end of a call with an unknown outcome, and never the time before all others.

@@ -35,13 +35,15 @@ type clock struct {
 }
 
 func (c *clock) parse(text []byte) (nanoseconds int64, err error) {
-	if text = bytes.TrimSpace(text); len(text) > 10 && text[4] == '-' {
+	text = bytes.TrimSpace(text)
+	if len(text) > 10 && text[4] == '-' {
 		nanoseconds, err = parseDate(text)
 	} else {
 		nanoseconds, err = c.parseNumber(text)
 		c.sawSmallNumber = c.sawSmallNumber || c.unit == 0 && nanoseconds < modern
 	}
-	if c.sawModern = c.sawModern || nanoseconds >= modern; err == nil && c.sawModern && c.sawSmallNumber {
+	c.sawModern = c.sawModern || nanoseconds >= modern
+	if err == nil && c.sawModern && c.sawSmallNumber {
 		return 0, errMixedUnits
 	}
 	return nanoseconds, err
@@ -51,7 +53,8 @@ func parseDate(text []byte) (int64, error) {
 	var t time.Time
 	if text[10] != 'T' || t.UnmarshalText(text) != nil {
 		var err error
-		if t, err = parseLooseDate(text); err != nil {
+		t, err = parseLooseDate(text)
+		if err != nil {
 			return 0, err
 		}
 	}

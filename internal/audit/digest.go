@@ -25,7 +25,8 @@ func (d *digest) add(c *call) {
 	if c.harmless() {
 		return
 	}
-	at, rank := 0, c.rank()
+	at := 0
+	rank := c.rank()
 	for at < len(*d) && (*d)[at].rank() < rank {
 		at++
 	}

@@ -5,21 +5,25 @@ import (
 	"io"
 	"slices"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/reports"
 )
 
-// kindsNamed is how many kinds of skipped line are told apart.
+// kindsNamed is how many kinds of skipped line, and of suspicion, are told apart.
 const kindsNamed = 5
 
 // A record is what one line said: a call, a restart, or nothing that an audit knows.
 type record struct {
 	call
-	name name
-	key  uint64 // a hash of the name
-	// skipped is the kind of a line that was passed over, and cutOff what was wrong with a last one.
-	skipped            string
-	cutOff             error
+	name               name
+	key                uint64 // a hash of the name
 	timed, compensates bool
+	// skipped is the kind of a line that was passed over. With noLine, the record only carries a gap.
+	skipped string
+	noLine  bool
+	// unread says that calls may be missing here, and gap why the history cannot pass.
+	unread bool
+	gap    verdict.Gap
 }
 
 // A batch is the lines of one read from a source, so a live stream's are never held back.
@@ -34,12 +38,15 @@ var errEnough = errors.New("enough")
 // feed hands each call to take, in order, while another goroutine parses the lines that follow.
 func (a *auditor) feed(sources []Source, take func(*record) error) error {
 	const batches = 4
-	full, spare, done := make(chan batch, batches), make(chan batch, batches+1), make(chan struct{})
+	full := make(chan batch, batches)
+	spare := make(chan batch, batches+1)
+	done := make(chan struct{})
 	defer close(done)
 	for range batches {
 		spare <- batch{}
 	}
-	r := &reader{Options: a.Options, files: a.summary.Files, clock: clock{unit: max(0, slices.Index(TimeUnits, a.TimeUnit))}}
+	r := &reader{Options: a.Options, files: a.summary.Files, ignored: newIgnoreList(a.Ignore)}
+	r.clock.unit = max(0, slices.Index(TimeUnits, a.TimeUnit))
 	flush := func() error {
 		select {
 		case next := <-spare:
@@ -88,29 +95,41 @@ func (f flushing) Read(buffer []byte) (int, error) {
 
 // count accounts for a line, and reports whether it is a call.
 func (a *auditor) count(r *record) bool {
+	if r.gap != "" {
+		a.miss(r.gap)
+	}
+	a.incomplete = a.incomplete || r.unread
 	counts := &a.summary.Lines
 	switch {
+	case r.noLine:
+		return false
 	case r.skipped != "":
-		counts.Skipped++
-		if i := slices.IndexFunc(counts.Skips, func(s reports.Skip) bool { return s.Kind == r.skipped }); i >= 0 {
-			counts.Skips[i].Lines++
-		} else if len(counts.Skips) < kindsNamed {
-			counts.Skips = append(counts.Skips, reports.Skip{Kind: r.skipped, Lines: 1, First: a.place(r.position)})
-		}
-		if r.cutOff != nil {
-			a.doubt("%v, and may have been a call", r.cutOff)
-		}
+		a.countSkipped(r)
 		return false
 	case r.op == opRestart:
 		counts.Restarts++
-		if a.board.sawAnyRestart = true; r.byLane {
+		a.board.sawAnyRestart = true
+		if r.byLane {
 			a.board.laneRestarts++
 		}
 		return false
 	}
-	if counts.Calls++; r.outcome == unknown {
+	counts.Calls++
+	if r.outcome == unknown {
 		counts.Unknown++
 	}
-	a.summary.Timed, a.board.sawCompensations = r.timed, a.board.sawCompensations || r.compensates
+	a.summary.Timed = r.timed
+	a.board.sawCompensations = a.board.sawCompensations || r.compensates
 	return true
+}
+
+func (a *auditor) countSkipped(r *record) {
+	counts := &a.summary.Lines
+	counts.Skipped++
+	i := slices.IndexFunc(counts.Skips, func(s reports.Skip) bool { return s.Kind == r.skipped })
+	if i >= 0 {
+		counts.Skips[i].Lines++
+	} else if len(counts.Skips) < kindsNamed {
+		counts.Skips = append(counts.Skips, reports.Skip{Kind: r.skipped, Lines: 1, First: a.place(r.position)})
+	}
 }

@@ -17,13 +17,14 @@ func Read(options Options, sources ...Source) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, horizon := archive{numbers: map[uint64]int32{}}, forever
+	all := archive{numbers: map[uint64]int32{}}
 	err = a.feed(sources, func(r *record) error {
 		if all.calls.size == maxCalls {
 			return fmt.Errorf("%s: the history has more calls than the limit of %d", a.place(r.position).File, maxCalls)
 		}
 		return a.checkMemory(all.add(r))
 	})
+	horizon := a.certain(forever)
 	if a.stopped(err) {
 		horizon = never // the unread lines may have any time
 	} else if err != nil {
@@ -51,7 +52,8 @@ func (a *auditor) judgeWhole(g *generation, calls []call, horizon int64) error {
 	for i := range calls {
 		a.ripen(g, &calls[i])
 	}
-	if a.board.forgetIDs(); a.judge.bad(g, horizon) {
+	a.board.forgetIDs()
+	if a.judge.bad(g, horizon) {
 		a.condemn(g, horizon)
 	}
 	return nil

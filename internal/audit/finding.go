@@ -30,10 +30,12 @@ func (j *judge) contradiction(starts states, history []operation) (needed []int)
 		// What changes nothing is left as a harmless label, so that the other places stay.
 		history[i].class = class{op: opLabel, answer: no, outcome: rejected}
 		if whole.changes() {
-			history[i].class, history[i].end = class{op: whole.op, answer: whole.answer}, forever
+			history[i].class = class{op: whole.op, answer: whole.answer}
+			history[i].end = forever
 		}
 		if j.linearizable(starts, history) {
-			history[i], needed = whole, append(needed, i)
+			history[i] = whole
+			needed = append(needed, i)
 		}
 	}
 	return needed
@@ -41,7 +43,8 @@ func (j *judge) contradiction(starts states, history []operation) (needed []int)
 
 // unlinearizable blames the last call of a contradiction, and gives the calls that take part in it.
 func (j *judge) unlinearizable(g *generation, horizon int64) (*breach, []*call) {
-	starts, history := g.starts(), j.history(g, horizon)
+	starts := g.starts()
+	history := j.history(g, horizon)
 	if starts == 0 {
 		open := &g.digest[0].first
 		return &breach{fence.Linearizable, open, g.digest.seal(), "no open follows, as earlier lines fit only a record from before the log"}, nil
@@ -109,7 +112,7 @@ func (a *auditor) finding(g *generation, breaches []breach, calls []*call) findi
 	slices.SortFunc(calls, func(a, b *call) int {
 		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.position, b.position))
 	})
-	calls = slices.CompactFunc(calls, func(a, b *call) bool { return a.position == b.position })
+	calls = slices.CompactFunc(calls, func(a, b *call) bool { return a.is(b) })
 
 	var times []int64
 	for _, c := range calls {
@@ -119,7 +122,7 @@ func (a *auditor) finding(g *generation, breaches []breach, calls []*call) findi
 	for _, c := range calls {
 		line := a.line(c)
 		line.From, line.To = slices.Index(times, c.start), slices.Index(times, c.end)
-		line.Blamed = slices.ContainsFunc(breaches, func(b breach) bool { return b.blamed.position == c.position })
+		line.Blamed = slices.ContainsFunc(breaches, func(b breach) bool { return b.blamed.is(c) })
 		f.Lines = append(f.Lines, line)
 		f.operations = append(f.operations, porcupine.Operation{Input: c.input(), Output: c.output(), Call: int64(line.From), Return: int64(line.To)})
 	}

@@ -67,7 +67,8 @@ func (g *generation) arrive(c call) {
 }
 
 func (g *generation) open(hash uint32) {
-	if g.opened = true; hash == 0 || g.hash != 0 {
+	g.opened = true
+	if hash == 0 || g.hash != 0 {
 		return
 	}
 	g.hash = hash

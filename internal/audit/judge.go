@@ -92,7 +92,8 @@ func (j *judge) bad(g *generation, horizon int64) bool {
 func (j *judge) ends(g *generation, starts states) (ends states) {
 	history := append(j.history(g, forever), operation{class: class{op: opRead, outcome: readSealed}, start: forever, end: forever})
 	for auths, state := range [...]states{sealedUnauthorized, sealedAuthorized} {
-		if history[len(history)-1].auths = int32(auths); j.linearizable(starts, history) {
+		history[len(history)-1].auths = int32(auths)
+		if j.linearizable(starts, history) {
 			ends |= state
 		}
 	}

@@ -99,7 +99,8 @@ func TestDigestAgreesWithPorcupineOnAllTheCalls(t *testing.T) {
 			t.Fatal(err)
 		}
 		good := porcupineAccepts(calls, skew)
-		if verdicts[good]++; good != (summary.Generations.Bad == 0) || good == summary.Broken[fence.Linearizable] {
+		verdicts[good]++
+		if good != (summary.Generations.Bad == 0) || good == summary.Broken[fence.Linearizable] {
 			t.Fatalf("porcupine says %v, but the audit found %+v in %+v", good, summary.findings, calls)
 		}
 		for _, finding := range summary.findings {
@@ -123,7 +124,7 @@ func TestStreamAgreesWithFile(t *testing.T) {
 		options := Options{MaxDelay: time.Duration(delay) * time.Second, Skew: time.Duration(skew) * time.Second}
 		file, _ := Read(options, logOf(calls))
 		stream, err := Follow(options, logOf(calls))
-		if err != nil || stream.Generations.Bad != file.Generations.Bad || file.Generations.Bad == 0 && (stream.Doubt != "" || stream.Generations != file.Generations) {
+		if err != nil || stream.Generations.Bad != file.Generations.Bad || file.Generations.Bad == 0 && (stream.Gaps != nil || stream.Generations != file.Generations) {
 			t.Fatalf("the file gave %+v, and the stream %+v, %v, for %+v", file, stream, err, calls)
 		}
 	})
@@ -133,7 +134,7 @@ func TestStreamInAnyOrderIsNeverAFalsePass(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		calls := rapid.Permutation(drawCalls(t)).Draw(t, "order")
 		stream, err := Follow(Options{}, logOf(calls))
-		if err != nil || stream.Doubt == "" && stream.Generations.Bad == 0 && !porcupineAccepts(calls, 0) {
+		if err != nil || stream.Gaps == nil && stream.Generations.Bad == 0 && !porcupineAccepts(calls, 0) {
 			t.Fatalf("%+v, %v, for %+v", stream, err, calls)
 		}
 	})

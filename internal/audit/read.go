@@ -4,252 +4,152 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"io"
-	"math"
 	"slices"
-	"strconv"
 
 	"github.com/fencesim/fencesim/internal/input/jsonl"
+	"github.com/fencesim/fencesim/internal/verdict"
 )
-
-// The limits on the bytes of an attempt's and a generation's id.
-const (
-	maxAttempt    = 4096
-	maxGeneration = 255
-)
-
-const (
-	opField = iota
-	attemptField
-	generationField
-	timeField
-	endField
-	labelField
-	resultField
-	authsField
-	hashField
-	idField
-	statusField
-	unknownField
-	truthField
-	nodeField
-	compensationsField
-	byField
-)
-
-var fieldKeys = []string{
-	"op", "attempt", "generation", "time", "end", "label", "result", "auths", "hash", "id", "status", "unknown", "truth", "node", "compensations", "by",
-}
-
-// A name is an attempt's id, a generation's, and one byte with the length of the latter.
-type name []byte
-
-func (n name) split() (attempt, generation string) {
-	end := len(n) - 1
-	start := end - int(n[end])
-	return string(n[:start]), string(n[start:end])
-}
-
-// seed makes the hashes of one process agree.
-var seed = maphash.MakeSeed()
 
 // A reader turns the lines of a history's sources into records.
 type reader struct {
 	Options
-	files []string
-	clock clock
+	files   []string
+	clock   clock
+	ignored ignoreList
 	// firstCall decides whether all calls have times.
 	firstCall position
 	allTimed  bool
+	calls     int64
+	// suspected holds the kinds of suspicion that were reported.
+	suspected []string
+	// textIsMapped says that the mapping has made a call of plain text. textFailure is its first failure on such text.
+	textIsMapped bool
+	textFailure  verdict.Gap
 
 	lines *jsonl.Reader
 	file  position
+	// line is the current one as the log has it, before any mapping.
+	line    []byte
+	scratch []byte
 	record
 	batch batch
 }
 
-// read returns why a source could not be read to its end. A last line that is cut off only casts doubt.
+// read adds the records of one source. It returns an error only if the audit cannot go on to the next.
 func (r *reader) read(index int, source io.Reader) error {
-	r.lines, r.file = jsonl.NewReader(r.files[index], source, fieldKeys...), position(index)<<lineBits
-	// A call behind a prefix, or inside a list, must not pass for a line of some other event.
-	r.lines.Skip = func(line []byte) bool {
-		foreign := !bytes.Contains(bytes.ToLower(line), []byte(`"op"`))
-		if foreign {
-			r.batch.records = append(r.batch.records, record{call: call{position: r.position()}, skipped: "not JSON"})
-		}
-		return foreign
+	r.lines = jsonl.NewReader(r.files[index], source, fieldKeys...)
+	r.file = position(index) << lineBits
+	callsBefore := r.calls
+	err := r.takeLines()
+	switch {
+	case errors.Is(err, jsonl.ErrCutOff):
+		// Every log ends somewhere, so the violations before its end stand as they are.
+		r.add(record{skipped: "cut off", gap: verdict.Gap(err.Error() + ", and may have been a call")})
+	case errors.Is(err, errDamaged):
+		r.add(record{noLine: true, unread: true, gap: verdict.Gap(err.Error())})
+	case err != nil:
+		return err
+	case r.calls == callsBefore:
+		r.add(record{noLine: true, gap: verdict.Gap(r.files[index] + ": no line was understood as an open, a label, a seal or a read")})
 	}
-	for r.lines.Next() {
-		if r.parse(); r.lines.Err() == nil {
-			r.batch.records = append(r.batch.records, r.record)
-		}
-	}
-	err := r.lines.Err()
-	if errors.Is(err, jsonl.ErrCutOff) {
-		r.batch.records = append(r.batch.records, record{call: call{position: r.position()}, skipped: "cut off", cutOff: err})
-		return nil
-	}
-	return err
+	return nil
 }
 
-func (r *reader) position() position { return r.file | position(r.lines.Line()) }
+func (r *reader) takeLines() error {
+	for {
+		r.line = r.lines.NextLine()
+		object := r.line != nil && isObject(r.line)
+		switch {
+		case r.line == nil || object && !r.lines.Parse(r.line):
+			return r.lines.Err()
+		case r.mapping != nil:
+			if err := r.takeMapped(r.line); err != nil {
+				return err
+			}
+		case object:
+			r.takeObject(r.line)
+		default:
+			r.takeText(r.line)
+		}
+	}
+}
 
-func (r *reader) parse() {
+// isObject reports whether a line starts as a JSON object does, which "{main} started" does not.
+func isObject(line []byte) bool {
+	if line[0] != '{' {
+		return false
+	}
+	rest := bytes.TrimLeft(line[1:], " \t")
+	return len(rest) == 0 || rest[0] == '"' || rest[0] == '}'
+}
+
+// takeObject takes the object whose fields were just parsed.
+func (r *reader) takeObject(line []byte) {
 	word := r.lines.Optional(opField)
 	found := wordIndex(word, opWords)
 	r.record = record{call: call{class: class{op: op(found)}, position: r.position()}}
 	switch {
-	case found < 0 && r.lines.Has(generationField) && wordIndex(r.lines.Optional(resultField), resultWords) == 0:
-		r.lines.Failf("the line accepts something for a generation, but its op is %.30q and not label; rename or remove it", word)
-	case len(word) == 0:
-		r.skipped = "with no op"
-	case r.op == opRestart && r.restart():
-	// Files and sockets are opened and read too.
-	case found < 0 || r.op == opRestart || r.op != opLabel && r.op != opSeal && !r.lines.Has(attemptField) && !r.lines.Has(generationField):
-		r.skipped = fmt.Sprintf("with op %.30q", word)
-	default:
+	case found >= 0 && r.isCall(r.op):
+		r.calls++
 		r.parseName()
-		r.parseOutcome()
+		r.parseOutcome(line)
 		r.parseTimes()
-	}
-}
-
-func wordIndex(text []byte, words []string) int {
-	return slices.IndexFunc(words, func(word string) bool {
-		return len(text) == len(word) && (string(text) == word || bytes.EqualFold(text, []byte(word)))
-	})
-}
-
-// restart reports whether the line names one of the four nodes.
-func (r *reader) restart() bool {
-	node := wordIndex(r.lines.Optional(nodeField), []string{"lane", "planner", "server", "log"})
-	r.byLane = node == 0
-	return node >= 0
-}
-
-func (r *reader) parseName() {
-	attempt, generation := r.identifier(attemptField, maxAttempt), r.identifier(generationField, maxGeneration)
-	if len(generation) > 1 && generation[0] == '0' {
-		if number, err := strconv.ParseUint(string(generation), 10, 64); err == nil {
-			generation = strconv.AppendUint(nil, number, 10)
-		}
-	}
-	start := len(r.batch.names)
-	r.batch.names = append(append(append(r.batch.names, attempt...), generation...), byte(len(generation)))
-	r.name = r.batch.names[start:]
-	r.key = maphash.Bytes(seed, r.name)
-}
-
-// identifier gives 17, "17" and 17.0 one spelling.
-func (r *reader) identifier(field, limit int) []byte {
-	text := bytes.TrimSpace(r.lines.Text(field))
-	switch {
-	case len(text) == 0:
-		r.lines.Failf("%s is empty", fieldKeys[field])
-	case len(text) > limit:
-		r.lines.Failf("%s is longer than the limit of %d bytes", fieldKeys[field], limit)
-	case text[len(text)-1] == '0' && (field == generationField || r.lines.Raw(field)[0] != '"'):
-		return bytes.TrimSuffix(text, []byte(".0"))
-	}
-	return text
-}
-
-func (r *reader) given(field int) bool {
-	return r.lines.Has(field) && len(bytes.TrimSpace(r.lines.Text(field))) > 0
-}
-
-func (r *reader) parseOutcome() {
-	c, lines := &r.call, r.lines
-	if c.op == opOpen || c.op == opLabel {
-		c.hash = r.hash()
-	}
-	if c.op == opLabel {
-		r.parseLabel()
-	}
-	c.byLane = c.op == opSeal && wordIndex(lines.Optional(byField), []string{"lane"}) == 0
-	switch {
-	case r.given(unknownField) && lines.Bool(unknownField):
-	case c.op == opLabel && r.given(resultField):
-		c.outcome = accepted + outcome(lines.Word(resultField, resultWords))
-	case c.op == opSeal && r.given(authsField):
-		c.outcome, c.auths = counted, r.count(authsField)
-	case c.op == opRead:
-		if c.outcome = readAbsent + outcome(lines.Word(statusField, statusWords)); c.outcome != readAbsent || r.given(authsField) {
-			c.auths = r.count(authsField)
-		}
-		if r.given(compensationsField) {
-			r.compensates, c.compensatedAgain = true, r.count(compensationsField) > 1
-		}
-	case c.op != opLabel:
-		c.outcome = done
-	}
-}
-
-func (r *reader) parseLabel() {
-	c := &r.call
-	c.answer = yes + answer(r.lines.Word(labelField, answerWords))
-	if r.given(idField) {
-		c.id = (maphash.Bytes(seed, r.identifier(idField, jsonl.MaxLine)) + r.key*0x9E3779B97F4A7C15) | 1
-	}
-	// A truth never moves the verdict, so one that cannot be read is no fault.
-	if truth := r.lines.Optional(truthField); len(truth) > 0 {
-		c.truth = [...]answer{unreadable, yes, no, unsure, yes, no}[1+wordIndex(truth, []string{"yes", "no", "unknown", "true", "false"})]
-	}
-}
-
-func (r *reader) hash() uint32 {
-	if !r.given(hashField) {
-		return 0
-	}
-	text := r.identifier(hashField, jsonl.MaxLine)
-	if slices.ContainsFunc(text, func(b byte) bool { return 'A' <= b && b <= 'Z' }) {
-		text = bytes.ToLower(text)
-	}
-	return max(uint32(maphash.Bytes(seed, text)), 1)
-}
-
-func (r *reader) count(field int) int32 {
-	count := r.lines.Int(field)
-	if count < 0 || count > math.MaxInt32 {
-		r.lines.Failf("%s must be a count, not %d", fieldKeys[field], count)
-		return 0
-	}
-	return int32(count)
-}
-
-func (r *reader) parseTimes() {
-	c, timed := &r.call, r.given(timeField)
-	if r.timed = timed; r.firstCall == 0 {
-		r.allTimed, r.firstCall = timed, c.position
-	}
-	switch {
-	case timed != r.allTimed:
-		r.lines.Failf("only one of this call and the one at %s:%d has a time; give every call a time, or none", r.files[r.firstCall.file()], r.firstCall.line())
-	case timed:
-		c.start = r.time(timeField)
-	case r.given(endField):
-		r.lines.Failf("end is given, but time is missing")
-	case r.firstCall.file() != c.position.file():
-		r.lines.Failf("calls without times are in several files, so their order is unknown; join the files in the right order")
+	case r.op == opRestart && r.restart():
 	default:
-		c.start = c.position.line()
+		r.takeOther(line, word)
+		return
 	}
-	switch c.end = c.start + r.skewIf(timed); {
-	case c.outcome == unknown:
-		c.end = forever
-	case timed && r.given(endField):
-		if c.end = r.time(endField) + r.skewIf(timed); c.end < c.start {
-			r.lines.Failf("end is before time; if they come from two clocks, state their difference with --skew")
-		}
+	if r.lines.Err() == nil {
+		r.batch.records = append(r.batch.records, r.record)
 	}
 }
 
-func (r *reader) time(field int) int64 {
-	text := r.lines.Text(field)
-	nanoseconds, err := r.clock.parse(text)
-	if err != nil {
-		r.lines.Failf("%s %.40q %w", fieldKeys[field], text, err)
+func (r *reader) position() position { return r.file | position(r.lines.Line()) }
+
+func (r *reader) add(next record) {
+	next.position = r.position()
+	r.batch.records = append(r.batch.records, next)
+}
+
+// skip accounts for a line of some other event.
+func (r *reader) skip(kind string) { r.add(record{skipped: kind}) }
+
+// passOver accounts for a line that may have been a call. The suspicion is worded only if it may be reported.
+func (r *reader) passOver(line []byte, kind string, word func() suspicion) {
+	switch {
+	case r.isIgnored(line):
+		r.skip(ignoredKind)
+	case len(r.suspected) == kindsNamed:
+		r.add(record{skipped: kind, unread: true})
+	default:
+		r.add(record{skipped: kind, unread: true, gap: r.firstOfKind(word())})
 	}
-	return nanoseconds
+}
+
+// refuse ends the audit at a line that certainly is a call in the wrong form, as the rest will be too.
+func (r *reader) refuse(line []byte, why string) {
+	if r.isIgnored(line) {
+		r.skip(ignoredKind)
+		return
+	}
+	r.lines.Failf("%s", why)
+}
+
+// isIgnored tries the user's patterns on a line both as it was mapped and as the log has it.
+func (r *reader) isIgnored(line []byte) bool {
+	return r.ignored.hasLine(line) || r.mapping != nil && r.ignored.hasAnyValue(r.line)
+}
+
+// firstOfKind gives the gap for a suspicion, or none if enough like it were reported. One is enough to prevent a pass.
+func (r *reader) firstOfKind(s suspicion) verdict.Gap {
+	if len(r.suspected) == kindsNamed || slices.Contains(r.suspected, s.kind) {
+		return ""
+	}
+	r.suspected = append(r.suspected, s.kind)
+	return r.gapHere(s)
+}
+
+func (r *reader) gapHere(s suspicion) verdict.Gap {
+	return verdict.Gap(fmt.Sprintf("%s:%d: %s", r.files[r.file.file()], r.lines.Line(), s.why))
 }

@@ -64,7 +64,7 @@ func TestUntidyLogsGiveTheCleanResult(t *testing.T) {
 	} {
 		for _, clean := range []string{open + seal + lateYes, open + seal + lateAuth} {
 			want, got := mustRead(t, Options{}, clean), mustRead(t, Options{}, change(clean))
-			if diff := cmp.Diff([]any{want.Generations, want.Quality, want.Broken, want.Doubt}, []any{got.Generations, got.Quality, got.Broken, got.Doubt}); diff != "" {
+			if diff := cmp.Diff([]any{want.Generations, want.Quality, want.Broken, want.Gaps}, []any{got.Generations, got.Quality, got.Broken, got.Gaps}); diff != "" {
 				t.Errorf("%s (-clean +untidy):\n%s", name, diff)
 			}
 		}
@@ -164,7 +164,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil || streamErr != nil {
 			return
 		}
-		if file.Generations.Bad > 0 && (len(broken(file)) == 0 || stream.Generations.Bad == 0 && stream.Doubt == "") {
+		if file.Generations.Bad > 0 && (len(broken(file)) == 0 || stream.Generations.Bad == 0 && stream.Gaps == nil) {
 			t.Errorf("the file gave %+v, and the stream %+v", file, stream)
 		}
 	})

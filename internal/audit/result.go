@@ -19,8 +19,8 @@ type Summary struct {
 	reports.Audit
 	// Broken names the properties that broke, and Checked those that the log could have shown to break.
 	Broken, Checked map[string]bool
-	// Doubt says why the history cannot pass even if nothing broke.
-	Doubt string
+	// Gaps say why the history cannot pass even if nothing broke.
+	Gaps []verdict.Gap
 
 	findings []finding
 }
@@ -28,9 +28,7 @@ type Summary struct {
 // Result gives the verdicts on the history and on each property.
 func (s *Summary) Result() reports.Result {
 	var whole verdict.Evidence
-	if s.Doubt != "" {
-		whole.Miss(verdict.Gap(s.Doubt))
-	}
+	whole.Miss(s.Gaps...)
 	result := reports.Result{Scenario: strings.Join(s.Files, ", "), Engine: "audit", Audit: new(s.Audit), Acceptance: s.acceptance()}
 	result.Audit.Findings = s.drawnFindings()
 	for _, property := range fence.Properties {
@@ -42,11 +40,7 @@ func (s *Summary) Result() reports.Result {
 	}
 
 	whole.Broken = s.Generations.Bad > 0
-	switch {
-	case whole.Broken || len(whole.Gaps) > 0:
-	case s.Lines.Calls == 0:
-		whole.Miss("no line was understood as an open, a label, a seal or a read")
-	case s.Generations.LateYes == 0:
+	if !whole.Broken && len(whole.Gaps) == 0 && s.Generations.LateYes == 0 {
 		whole.Miss("no sealed generation ever got a late yes, so the fence was never put to the test")
 	}
 	result.Verdict = reports.Verdict(whole.Verdict())

@@ -55,7 +55,8 @@ func (s *scoreboard) countLate(g *generation, c *call, skew int64) int64 {
 	if !beganAfter && (!endedAfter || c.outcome == accepted && !uncounted) {
 		return 0
 	}
-	if s.delayed++; !g.lateLabel {
+	s.delayed++
+	if !g.lateLabel {
 		g.lateLabel = true
 		s.generations.LateLabel++
 		s.generations.Unchanged++
@@ -71,7 +72,8 @@ func (s *scoreboard) repeats(id uint64) bool {
 	if id == 0 {
 		return false
 	}
-	if s.sawID = true; s.ids == nil {
+	s.sawID = true
+	if s.ids == nil {
 		s.ids = map[uint64]struct{}{}
 	}
 	known := len(s.ids)
@@ -92,7 +94,8 @@ func (s *scoreboard) countQuality(c *call, lateBy int64) {
 	q.Labels++
 	*[...]*int64{&q.Yes, &q.No, &q.Unknown, &q.Misstamped}[c.answer-yes]++
 	if lateBy > 0 {
-		if q.Late++; s.lateness == nil {
+		q.Late++
+		if s.lateness == nil {
 			s.lateness = map[int64]int64{}
 		}
 		s.lateness[threeDigits(lateBy)]++
@@ -126,7 +129,8 @@ func threeDigits(n int64) int64 {
 func (s *scoreboard) latenessAt(percent int64) (milliseconds float64) {
 	var seen int64
 	for _, nanoseconds := range slices.Sorted(maps.Keys(s.lateness)) {
-		if seen += s.lateness[nanoseconds]; seen*100 >= s.quality.Late*percent {
+		seen += s.lateness[nanoseconds]
+		if seen*100 >= s.quality.Late*percent {
 			return float64(nanoseconds) / 1e6
 		}
 	}
@@ -140,7 +144,8 @@ func (s *scoreboard) fill(summary *Summary) {
 		}
 		return reports.Canary{Recorded: true, Seen: &seen}
 	}
-	summary.Generations, summary.Quality = s.generations, s.quality
+	summary.Generations = s.generations
+	summary.Quality = s.quality
 	summary.Canaries = reports.Canaries{
 		DelayedLabel:    canary(s.sawSeal, s.delayed),
 		DuplicatedLabel: canary(s.sawID, s.duplicated),

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/fencesim/fencesim/internal/verdict"
 )
 
 // Follow judges a live stream, and returns at its end or at the first violation that later lines cannot undo.
@@ -15,7 +17,8 @@ func Follow(options Options, source Source) (*Summary, error) {
 	}
 	a.summary.MaxDelay = options.MaxDelay.String()
 	s := stream{auditor: a, horizon: never, live: map[uint64]*generation{}, settled: map[uint64]settled{}}
-	if err = a.feed([]Source{source}, s.take); err == nil {
+	err = a.feed([]Source{source}, s.take)
+	if err == nil {
 		s.horizon = forever
 	} else if !a.stopped(err) {
 		return nil, err
@@ -56,6 +59,7 @@ const (
 	bytesPerID      = 24
 )
 
+// take judges one more call, and moves the horizon as far as its time allows.
 func (s *stream) take(r *record) error {
 	c := &r.call
 	g := s.generation(r)
@@ -73,18 +77,20 @@ func (s *stream) take(r *record) error {
 		horizon = c.start - int64(s.MaxDelay+s.Skew)
 	}
 	if horizon > s.horizon {
-		s.horizon, s.newest = horizon, c.position
+		s.horizon = horizon
+		s.newest = c.position
 	}
-	violated := s.judge.bad(g, s.horizon)
+	violated := s.judge.bad(g, s.certain(s.horizon))
 	for !violated && s.unripe.size() > 0 && s.unripe.first().ripeAt() < s.horizon {
 		g := s.ripenNext()
 		// Its other calls may be ripe too, and must be in the digest before it is settled.
-		if violated = s.judge.bad(g, s.horizon); !violated && g.waiting == 0 {
+		violated = s.judge.bad(g, s.certain(s.horizon))
+		if !violated && g.waiting == 0 {
 			s.settle(g)
 		}
 	}
 	if violated {
-		return fmt.Errorf("%w: it was followed up to the first violation", ErrStopped)
+		return fmt.Errorf("%w: it was followed up to the first violation", errStopped)
 	}
 	return s.checkMemory(int64(s.unripe.size())*bytesPerUnripe + int64(len(s.live))*bytesPerLive +
 		int64(len(s.settled))*bytesPerSettled + int64(len(s.board.ids))*bytesPerID)
@@ -93,9 +99,11 @@ func (s *stream) take(r *record) error {
 // tooLate lets the guard go on, without trusting what was concluded in the call's absence.
 func (s *stream) tooLate(g *generation, c *call) {
 	s.summary.Lines.TooLate++
-	place := s.place(c.position)
-	s.doubt("%s:%d starts %v before line %d, which is more than the --max-delay of %v allows",
-		place.File, place.Line, time.Duration(s.horizon-c.start)+s.MaxDelay+s.Skew, s.newest.line(), s.MaxDelay)
+	if s.summary.Lines.TooLate == 1 {
+		place := s.place(c.position)
+		s.miss(verdict.Gap(fmt.Sprintf("%s:%d starts %v before line %d, which is more than the --max-delay of %v allows",
+			place.File, place.Line, time.Duration(s.horizon-c.start)+s.MaxDelay+s.Skew, s.newest.line(), s.MaxDelay)))
+	}
 	if seal := g.digest.seal(); g.ifOpened != absent && c.start <= seal.end {
 		g.ifOpened, g.otherwise = anyState, anyState
 	}
@@ -120,7 +128,8 @@ func (s *stream) generation(r *record) *generation {
 	}
 	if old, known := s.settled[r.key]; known {
 		g.reset(r.name, r.position)
-		g.hash, g.standing = old.hash, old.standing
+		g.hash = old.hash
+		g.standing = old.standing
 		g.digest.add(&call{
 			class: class{op: opSeal, outcome: old.outcome, auths: int32(old.auths)},
 			start: old.answered - s.skew(), end: old.answered, position: position(old.lineHigh)<<32 | position(old.lineLow),
@@ -128,17 +137,25 @@ func (s *stream) generation(r *record) *generation {
 	} else {
 		s.begin(g, r.name, r.position)
 	}
-	g.key, s.live[r.key] = r.key, g
+	g.key = r.key
+	s.live[r.key] = g
 	return g
 }
 
+// settle shrinks a sealed generation with no call near the horizon to what later calls are judged by.
 func (s *stream) settle(g *generation) {
 	seal := g.digest.seal()
 	if seal == nil {
 		return
 	}
-	if g.ifOpened = s.judge.ends(g, g.ifOpened); !g.opened {
+	g.ifOpened = s.judge.ends(g, g.ifOpened)
+	if !g.opened {
 		g.otherwise = s.judge.ends(g, g.otherwise)
+	}
+	if s.incomplete {
+		// A call that was not understood may have left the record with either count.
+		g.ifOpened = sealedUnauthorized | sealedAuthorized
+		g.otherwise = g.ifOpened
 	}
 	s.settled[g.key] = settled{seal.end, uint32(seal.position), g.hash, g.standing, uint8(seal.position >> 32), seal.outcome, uint8(seal.auths)}
 	delete(s.live, g.key)
@@ -152,12 +169,12 @@ func (s *stream) drain() {
 	}
 	var bad []*generation
 	for _, g := range s.live {
-		if s.judge.bad(g, s.horizon) {
+		if s.judge.bad(g, s.certain(s.horizon)) {
 			bad = append(bad, g)
 		}
 	}
 	slices.SortFunc(bad, func(a, b *generation) int { return cmp.Compare(a.first, b.first) })
 	for _, g := range bad {
-		s.condemn(g, s.horizon)
+		s.condemn(g, s.certain(s.horizon))
 	}
 }

@@ -29,9 +29,6 @@ var ErrCutOff = errors.New("the last line is cut off")
 //
 // The first fault, in a line or in a field that was asked for, is kept: Err gives it and Next stops.
 type Reader struct {
-	// Skip, if set, says whether to pass over a line that does not start as an object. Otherwise it is a fault.
-	Skip func(line []byte) bool
-
 	name    string
 	stream  *bufio.Reader
 	long    []byte // a line that outgrew the stream's buffer
@@ -60,14 +57,16 @@ func NewReader(name string, stream io.Reader, keys ...string) *Reader {
 // Next moves to the next line that is not blank, as soon as that line is complete.
 // Bytes that were returned for the line before are then no longer valid.
 func (r *Reader) Next() bool {
-	line := r.nextLine()
-	for line != nil && line[0] != '{' && r.Skip != nil && r.Skip(line) {
-		line = r.nextLine()
-	}
-	if line != nil && !r.parse(line) {
+	line := r.NextLine()
+	return line != nil && r.Parse(line)
+}
+
+// Parse makes the fields those of the line that NextLine gave. It is a fault if that is not one JSON object.
+func (r *Reader) Parse(line []byte) bool {
+	if !r.TryParse(line) {
 		r.explain(line)
 	}
-	return line != nil && r.err == nil
+	return r.err == nil
 }
 
 // Line is the number of the current line, from 1.
@@ -83,8 +82,9 @@ func (r *Reader) Failf(format string, args ...any) {
 	}
 }
 
-// nextLine returns nil at the end of the stream and after a fault.
-func (r *Reader) nextLine() []byte {
+// NextLine is Next for a caller that expects other lines than objects. It gives the line unparsed,
+// or nil at the end of the stream and after a fault.
+func (r *Reader) NextLine() []byte {
 	for r.err == nil {
 		r.line++
 		line, err := r.stream.ReadSlice('\n')
@@ -118,8 +118,8 @@ func (r *Reader) finishLong(start []byte) ([]byte, error) {
 	}
 }
 
-// parse reports whether the line is one JSON object.
-func (r *Reader) parse(line []byte) bool {
+// TryParse makes the fields those of any text, and reports whether that is one JSON object.
+func (r *Reader) TryParse(line []byte) bool {
 	for i := range r.fields {
 		r.fields[i].value = nil
 	}
@@ -170,7 +170,7 @@ func (r *Reader) explain(line []byte) {
 		r.Failf("%s, and this one goes on after it", rule)
 	case !errors.Is(err, io.ErrUnexpectedEOF):
 		r.Failf("not valid JSON: %v", err)
-	case r.nextLine() == nil:
+	case r.NextLine() == nil:
 		r.line = number
 		r.Failf("%w", ErrCutOff)
 	default:
