@@ -1,0 +1,153 @@
+// Package rename makes states equal that differ only in the ids that they happened to draw, and in
+// the times at which things happened.
+//
+// It works on plain text, so an id is found wherever it stands: in a foreign key, inside JSON, in the
+// name of a Redis key, in a statement or in a reply. Ids are renamed one to one, which keeps what was
+// equal equal and what was different different. Two things are lost: the order among ids, and all
+// about a time but that it is past. Code that decides by these makes two merged states behave
+// differently, which is what the spot checks look for.
+//
+// Only a value that differs from run to run may be renamed, since code can tell one constant from
+// another. Calibrate finds the constants, and a value that turns out to be one later is a Gap.
+package rename
+
+import (
+	"cmp"
+	"fmt"
+	"hash/maphash"
+	"strings"
+	"time"
+)
+
+// Names renames for one running copy of a gate. It is not safe for concurrent use.
+type Names struct {
+	now func() time.Time
+	// constants has a lasting name for each value that looks random but is the same in every run.
+	constants map[string]string
+	// shapes has the kinds of token that Calibrate saw differ between two runs.
+	shapes shapes
+
+	// run counts the resets, and drawnIn has the run in which each random value appeared, by its hash.
+	run     int
+	drawnIn map[uint64]int
+	seed    maphash.Seed
+	gap     string
+}
+
+// maxRemembered bounds the memory for drawn values. A constant recurs long before it is forgotten.
+const maxRemembered = 1 << 20
+
+// New returns Names that know UUIDs, times and the serial ids from FirstSerial.
+func New() *Names {
+	return &Names{now: time.Now, drawnIn: map[uint64]int{}, seed: maphash.MakeSeed()}
+}
+
+// Reset says that the gate was reset, so that no random value from before can appear again.
+func (n *Names) Reset() { n.run++ }
+
+// Gap returns why a pass cannot be trusted after what has been renamed so far, or "" if it can.
+func (n *Names) Gap() string { return n.gap }
+
+// Mask hides the ids and times in a text, as in `{"id":"<uuid>","at":<time>}`. It does not tell two
+// ids apart, so it serves readers, and never stands for a whole state.
+func (n *Names) Mask(text string) string {
+	return n.parse(text).fill(func(v value) string { return "<" + v.kind.word + ">" })
+}
+
+// Rename returns the facts of one state, sorted, with their ids numbered and their times hidden. The
+// facts may come in any order. Two states give the same result only if one is the other with its ids
+// exchanged and its times changed.
+func (n *Names) Rename(facts []string) []string {
+	parsed := make([]fact, len(facts))
+	for i, text := range facts {
+		parsed[i] = n.parse(text)
+		if parsed[i].hasDeadline {
+			n.gap = cmp.Or(n.gap, "the gate keeps a time that lies in the future, and no history lets that time come: "+excerpt(n.Mask(text)))
+		}
+	}
+	return number(parsed)
+}
+
+// A kind is a family of ids.
+type kind struct {
+	word string
+	// sequence tells the serial ids of one sequence from those of another.
+	sequence int
+	// unique says that no value can appear in two runs.
+	unique bool
+}
+
+// A value is one id. Its text is the same however the id was spelled.
+type value struct {
+	kind kind
+	text string
+}
+
+// A fact is a text with its ids cut out. Each of ids stands between two of the pieces.
+type fact struct {
+	pieces      []string
+	ids         []value
+	hasDeadline bool
+}
+
+// fill puts the text together again, with a name in the place of each id.
+func (f fact) fill(name func(value) string) string {
+	if len(f.ids) == 0 {
+		return f.pieces[0]
+	}
+	var text strings.Builder
+	for i, id := range f.ids {
+		text.WriteString(f.pieces[i])
+		text.WriteString(name(id))
+	}
+	text.WriteString(f.pieces[len(f.ids)])
+	return text.String()
+}
+
+// parse cuts the ids out of a text, and writes over its times and its constants.
+func (n *Names) parse(text string) (f fact) {
+	var piece string
+	done := 0
+	for found := range n.scan(text) {
+		piece += text[done:found.start]
+		done = found.end
+		switch name := n.constants[found.text]; {
+		case name != "":
+			piece += name
+		case found.kind == pastTime || found.kind == futureTime:
+			piece += "<" + found.kind.word + ">"
+			f.hasDeadline = f.hasDeadline || found.kind == futureTime
+		default:
+			n.drawn(found.value)
+			f.pieces = append(f.pieces, piece)
+			f.ids = append(f.ids, found.value)
+			piece = ""
+		}
+	}
+	f.pieces = append(f.pieces, piece+text[done:])
+	return f
+}
+
+// drawn notes that a value is being treated as random, which it is not if an earlier run had it too.
+func (n *Names) drawn(v value) {
+	if !v.kind.unique {
+		return
+	}
+	hash := maphash.String(n.seed, v.text)
+	if run, seen := n.drawnIn[hash]; seen && run != n.run {
+		n.gap = cmp.Or(n.gap, fmt.Sprintf("the %s %s was taken to be random, but it came again after a reset, "+
+			"so states that differ may have been merged", v.kind.word, v.text))
+	}
+	if len(n.drawnIn) == maxRemembered {
+		clear(n.drawnIn)
+	}
+	n.drawnIn[hash] = n.run
+}
+
+func excerpt(text string) string {
+	const most = 160
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}

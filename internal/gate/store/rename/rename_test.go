@@ -1,0 +1,223 @@
+package rename
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC) // 1772366400 in Unix time
+
+func atNoon() *Names {
+	n := New()
+	n.now = func() time.Time { return noon }
+	return n
+}
+
+func randomHex(bytes int) string {
+	b := make([]byte, bytes)
+	rand.Read(b)
+	return hex.EncodeToString(b)
+}
+
+func uuidOfVersion(version string) string {
+	return randomHex(4) + "-" + randomHex(2) + "-" + version + randomHex(2)[1:] + "-" + randomHex(2) + "-" + randomHex(6)
+}
+
+func randomUUID() string { return uuidOfVersion("4") }
+
+func nanoid() string {
+	b := make([]byte, 18)
+	rand.Read(b)
+	return base64.RawURLEncoding.EncodeToString(b)[:21]
+}
+
+func TestMask(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"id":"3F2504E0-4F89-41D3-9A0C-0305E82C3301"}`:                                  `{"id":"<uuid>"}`,
+		`lock:job_3f2504e0-4f89-71d3-9a0c-0305e82c3301:a1`:                               `lock:job_<uuid>:a1`,
+		`(613000001,run:614000027)`:                                                      `(<id>,run:<id>)`,
+		`2026-03-01 11:59:59.123456+00, 2026-03-01T12:00:00Z, 2026-03-01T17:30:00+05:30`: `<time>, <time>, <time>`,
+		`"2026-03-01 12:00:00.5"`:                                                        `"<time>"`,
+		`[1772366400,1772366399.25,1772366400000,1.7723664e+15]`:                         `[<time>,<time>,<time>,<time>]`,
+		`1772366400000000000 1772366400000-0`:                                            `<time> <entry>`,
+		`until 1772366430 or 2026-03-02T12:00:00Z`:                                       `until <deadline> or <deadline>`,
+		`3f2504e0-4f89-51d3-9a0c-0305e82c3301 is made from a name`:                       ``,
+		`00000000-0000-0000-0000-000000000000`:                                           ``,
+		`1970-01-01 00:00:00 9999-12-31T00:00:00Z 2026-13-45 99:99:99`:                   ``,
+		`42 750000000 999999999 2147483647 x613000001 613000001x`:                        ``,
+		`9f2c41d7 9f86d081884c7d659a2feaa0c55ad015 é`:                                    ``,
+	} {
+		if want == "" {
+			want = text
+		}
+		if got := atNoon().Mask(text); got != want {
+			t.Errorf("%s\nbecame %s\n  want %s", text, got, want)
+		}
+	}
+}
+
+// A sketch is a state with small numbers in the place of its ids. Each row starts with its table.
+type sketch [][]int
+
+const sketchIDs = 4
+
+func drawSketch(t *rapid.T, label string) sketch {
+	row := rapid.SliceOfN(rapid.IntRange(0, sketchIDs-1), 2, 3)
+	return rapid.SliceOfN(row, 0, 4).Draw(t, label)
+}
+
+func (s sketch) facts(ids []string) (facts []string) {
+	for _, row := range s {
+		fact := fmt.Sprint("table", row[0]%2)
+		for _, id := range row[1:] {
+			fact += ` {"ref":"` + ids[id] + `"}`
+		}
+		facts = append(facts, fact)
+	}
+	slices.Sort(facts)
+	return facts
+}
+
+func freshIDs() (ids []string) {
+	for range sketchIDs {
+		ids = append(ids, randomUUID())
+	}
+	return ids
+}
+
+// sameUpToIDs tries every way to exchange the ids from a place on.
+func sameUpToIDs(want []string, s sketch, ids []string, from int) bool {
+	if from == len(ids) {
+		return slices.Equal(want, s.facts(ids))
+	}
+	for i := from; i < len(ids); i++ {
+		swapped := slices.Clone(ids)
+		swapped[from], swapped[i] = ids[i], ids[from]
+		if sameUpToIDs(want, s, swapped, from+1) {
+			return true
+		}
+	}
+	return false
+}
+
+func TestStatesMergeExactlyWhenOnlyTheirIDsDiffer(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		n, a := New(), drawSketch(t, "a")
+		renamed := n.Rename(a.facts(freshIDs()))
+		shuffled := rapid.Permutation(a.facts(freshIDs())).Draw(t, "shuffled")
+		if again := n.Rename(shuffled); !slices.Equal(renamed, again) {
+			t.Fatalf("one state became both\n%q and\n%q", renamed, again)
+		}
+		if len(a) == 0 {
+			return
+		}
+		b := slices.Clone(a)
+		b[0] = slices.Clone(b[0])
+		b[0][1] = rapid.IntRange(0, sketchIDs-1).Draw(t, "another id")
+		ids := freshIDs()
+		merged := slices.Equal(renamed, n.Rename(b.facts(ids)))
+		if same := sameUpToIDs(a.facts(ids), b, ids, 0); merged != same {
+			t.Fatalf("%v and %v: merged is %t, but alike is %t", a, b, merged, same)
+		}
+	})
+}
+
+func TestSerialIDsFollowTheirRows(t *testing.T) {
+	state := func(first, second, approved int64) []string {
+		return New().Rename([]string{
+			fmt.Sprintf("runs (%d, g1)", FirstSerial(0)+first),
+			fmt.Sprintf("runs (%d, g2)", FirstSerial(0)+second),
+			fmt.Sprintf(`approvals (%d, {"run":%d})`, FirstSerial(1)+first, FirstSerial(0)+approved),
+		})
+	}
+	if a, b := state(0, 1, 0), state(7, 3, 7); !slices.Equal(a, b) {
+		t.Errorf("the same run is approved in both\n%q and\n%q", a, b)
+	}
+	if a, b := state(0, 1, 0), state(0, 1, 1); slices.Equal(a, b) {
+		t.Errorf("approvals of different runs both became %q", a)
+	}
+}
+
+func TestCalibrationLearnsTheTokensThatDiffer(t *testing.T) {
+	for want, draw := range map[string]func() string{
+		"lock-a1-<token>-held": func() string { return "lock-a1-" + randomHex(8) + "-held" },
+		"job_<token>":          func() string { return "job_" + nanoid() },
+		"key:<token>":          func() string { return "key:" + rand.Text() },
+		"hex <uuid>":           func() string { return "hex " + randomHex(16) },
+		"md5 <uuid>":           func() string { return "md5 " + uuidOfVersion("5") },
+	} {
+		const ordinary = " compensation_required 9f2c41d7"
+		n := New()
+		n.Calibrate(func() []string { return []string{draw(), draw(), draw(), draw() + ordinary} })
+		for range 200 {
+			text := draw()
+			if got := n.Mask(text + ordinary); got != want+ordinary {
+				t.Fatalf("%s became %s, want %s", text, got, want)
+			}
+		}
+	}
+}
+
+func TestConstantsKeepTheirIdentityInEveryProcess(t *testing.T) {
+	process := func() (byFirst, bySecond string) {
+		n, first, second := New(), randomUUID(), randomUUID()
+		n.Calibrate(func() []string { return []string{first, randomUUID(), second} })
+		byFirst = n.Rename([]string{"owner " + first})[0]
+		n.Reset()
+		bySecond = n.Rename([]string{"owner " + second, "seen " + first})[0]
+		if n.Gap() != "" {
+			t.Errorf("a known constant made the gap %q", n.Gap())
+		}
+		return byFirst, bySecond
+	}
+	a1, a2 := process()
+	b1, b2 := process()
+	if a1 == a2 || a1 != b1 || a2 != b2 {
+		t.Errorf("one process has %q and %q, and another %q and %q", a1, a2, b1, b2)
+	}
+}
+
+func TestGaps(t *testing.T) {
+	n, constant := atNoon(), randomUUID()
+	n.Rename([]string{constant, constant, "made 1772366400"})
+	n.Mask("a statement may name a deadline, 1772366430")
+	if n.Gap() != "" {
+		t.Fatalf("nothing is wrong yet, but the gap is %q", n.Gap())
+	}
+	n.Reset()
+	n.Rename([]string{constant})
+	if !strings.Contains(n.Gap(), "came again after a reset") {
+		t.Errorf("a constant that was renamed gave the gap %q", n.Gap())
+	}
+
+	n = atNoon()
+	n.Rename([]string{"lease until 1772366430"})
+	if !strings.HasSuffix(n.Gap(), "lease until <deadline>") {
+		t.Errorf("a stored deadline gave the gap %q", n.Gap())
+	}
+}
+
+func FuzzRename(f *testing.F) {
+	for _, seed := range []string{"", "1.", "1e+", "1772366400000-", "2026-03-01x12:00:00", "613000001", "-_-", "\xff" + randomUUID()} {
+		f.Add(seed, "job_"+nanoid())
+	}
+	f.Fuzz(func(t *testing.T, a, b string) {
+		n := atNoon()
+		runs := []string{a, b}
+		n.Calibrate(func() []string {
+			slices.Reverse(runs)
+			return runs[:1]
+		})
+		if renamed := n.Rename([]string{a, b}); len(renamed) != 2 || !slices.IsSorted(renamed) {
+			t.Errorf("two facts became %q", renamed)
+		}
+	})
+}
