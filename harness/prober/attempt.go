@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -40,9 +41,12 @@ func (l Loop) attempt(ctx context.Context, call Call, row *probe.Row) error {
 	failed := func(step string, err error) error {
 		how, ours := errors.AsType[fault](err)
 		if !ours {
-			how, err = errFailed, fmt.Errorf("%w: %w", errFailed, err)
+			how = errFailed
+			err = fmt.Errorf("%w: %w", errFailed, err)
 		}
-		row.PayloadKeys, row.Error = []string{probe.ErrorKey}, step+" "+string(how)
+		row.PayloadKeys = []string{probe.ErrorKey}
+		row.OutputForm = ""
+		row.Error = step + " " + string(how)
 		return fmt.Errorf("%s %w", step, err)
 	}
 
@@ -53,12 +57,16 @@ func (l Loop) attempt(ctx context.Context, call Call, row *probe.Row) error {
 		}
 		call.Request = request
 		_, row.RequestHash = describe(request)
+		row.RequestBytes = len(request)
 	}
 	output, err := l.generate(ctx, l.Generate, call)
 	if err != nil {
 		return failed("generate", err)
 	}
 	row.PayloadKeys, row.OutputHash = describe(output)
+	if len(row.PayloadKeys) == 0 {
+		row.OutputForm = formOf(output)
+	}
 	_, err = l.guarded(ctx, func(ctx context.Context) ([]byte, error) { return nil, l.Validate(ctx, call, output) })
 	if _, broken := errors.AsType[fault](err); broken {
 		return failed("validate", err)
@@ -114,7 +122,8 @@ func (l Loop) guarded(ctx context.Context, step func(context.Context) ([]byte, e
 
 // describe gives the sorted keys of a JSON object, and a hash that ignores the layout of any JSON.
 func describe(text []byte) (keys []string, hash string) {
-	keys, text = []string{}, bytes.TrimSpace(text)
+	keys = []string{}
+	text = bytes.TrimSpace(text)
 	if json.Valid(text) {
 		var value any
 		decoder := json.NewDecoder(bytes.NewReader(text))
@@ -128,6 +137,19 @@ func describe(text []byte) (keys []string, hash string) {
 	}
 	sum := sha256.Sum256(text)
 	return keys, hex.EncodeToString(sum[:8])
+}
+
+// formOf tells JSON from the start of an object or a list, as a model gives at its token limit, and from other text.
+func formOf(output []byte) probe.Form {
+	if json.Valid(output) {
+		return probe.JSON
+	}
+	text := bytes.TrimSpace(output)
+	err := json.NewDecoder(bytes.NewReader(text)).Decode(new(json.RawMessage))
+	if errors.Is(err, io.ErrUnexpectedEOF) && (text[0] == '{' || text[0] == '[') {
+		return probe.CutOff
+	}
+	return probe.NotJSON
 }
 
 // AllOf accepts what every validator accepts, and asks them in order.

@@ -53,7 +53,9 @@ func (c *command) run(ctx context.Context, call Call, stdin []byte, stdout io.Wr
 		"PROBE_RUN="+strconv.Itoa(call.Run),
 		"PROBE_ATTEMPT="+strconv.Itoa(call.Attempt),
 		"PROBE_FEEDBACK="+strings.ReplaceAll(call.Feedback[:min(len(call.Feedback), 2*child.TailBytes)], "\x00", ""))
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), stdout, &messages
+	cmd.Stdin = bytes.NewReader(stdin)
+	cmd.Stdout = stdout
+	cmd.Stderr = &messages
 	if stdout == nil {
 		cmd.Stdout = &messages
 	}
@@ -87,7 +89,8 @@ type limitedOutput struct {
 }
 
 func (o *limitedOutput) Write(p []byte) (int, error) {
-	if o.overflowed = len(o.data)+len(p) > maxOutput; o.overflowed {
+	o.overflowed = len(o.data)+len(p) > maxOutput
+	if o.overflowed {
 		return 0, errTooLarge
 	}
 	o.data = append(o.data, p...)

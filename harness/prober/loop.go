@@ -61,8 +61,10 @@ type Loop struct {
 // Run writes each attempt's row in one Write, as soon as the attempt ends. If ctx ends first,
 // the attempts under way get no row, and Run returns the cause.
 func (l Loop) Run(ctx context.Context, rows io.Writer) error {
-	l.Runs, l.MaxAttempts = cmp.Or(l.Runs, DefaultRuns), cmp.Or(l.MaxAttempts, DefaultMaxAttempts)
-	l.Timeout, l.Workers = cmp.Or(l.Timeout, DefaultTimeout), cmp.Or(l.Workers, 1)
+	l.Runs = cmp.Or(l.Runs, DefaultRuns)
+	l.MaxAttempts = cmp.Or(l.MaxAttempts, DefaultMaxAttempts)
+	l.Timeout = cmp.Or(l.Timeout, DefaultTimeout)
+	l.Workers = cmp.Or(l.Workers, 1)
 	if err := l.check(); err != nil {
 		return err
 	}

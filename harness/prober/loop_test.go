@@ -150,6 +150,17 @@ func TestHashesIgnoreOnlyLayout(t *testing.T) {
 	}
 }
 
+func TestRowsSayWhatAnOutputWithNoKeysWas(t *testing.T) {
+	outputs := []string{`{"a": 1}`, `[1]`, `{"a": "Par`, "[1, 2,\n", `Sure! {"a": 1}`, `{"a": 1} Enjoy!`, `tru`}
+	want := []probe.Form{"", probe.JSON, probe.CutOff, probe.CutOff, probe.NotJSON, probe.NotJSON, probe.NotJSON}
+	rows := record(t, prober.Loop{MaxAttempts: len(outputs), Request: gives(outputs...), Generate: gives(outputs...), Validate: reject})
+	for i, output := range outputs {
+		if rows[i].OutputForm != want[i] || rows[i].RequestBytes != len(output) {
+			t.Errorf("%s: got %+v, want %q", output, rows[i], want[i])
+		}
+	}
+}
+
 func TestRowIsWrittenBeforeTheNextAttemptAndNoneForAnInterruptedOne(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

@@ -22,19 +22,21 @@ func ExampleSchema() {
 	fmt.Println(validate(context.Background(), prober.Call{}, []byte(`{"answer": "Paris"}`)))
 	// Output:
 	// <nil>
-	// required: missing properties: ["confidence"]
+	// missing property 'confidence'
 }
 
-// schema saves files, given as names and texts, and loads the first.
+// schema saves files, given as names and texts, and loads the first with the others as its references.
 func schema(t *testing.T, files ...string) (prober.Validator, error) {
 	dir := filepath.Join(t.TempDir(), "my #1 schemas")
 	_ = os.Mkdir(dir, 0o700)
+	var paths []string
 	for i := 0; i < len(files); i += 2 {
+		paths = append(paths, filepath.Join(dir, files[i]))
 		if err := os.WriteFile(filepath.Join(dir, files[i]), []byte(files[i+1]), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return prober.Schema(filepath.Join(dir, files[0]))
+	return prober.Schema(paths[0], paths[1:]...)
 }
 
 func TestWaysToWriteASchema(t *testing.T) {
@@ -68,14 +70,18 @@ func TestSchemasThatWouldMislead(t *testing.T) {
 		`{"type": `:                              "s.json:1: not valid JSON",
 		`{"answer": "Paris"}`:                    `unknown keyword "answer"`,
 		`{"items": {"requires": ["a"]}}`:         `unknown keyword "requires"`,
-		`{"properties": {"a": {"type": "str"}}}`: `unknown type "str"`,
-		`{"required": "a"}`:                      "required cannot take this string",
-		`{"properties": {"a": "string"}}`:        "cannot take this string",
-		`{"items": 3}`:                           "a keyword cannot take this number",
-		`{"pattern": "(?=a)"}`:                   "s.json: pattern: error parsing regexp",
+		`{"properties": {"a": {"type": "str"}}}`: "at '/properties/a/type': value must be one of",
+		`{"required": "a"}`:                      "at '/required': got string, want array",
+		`{"properties": {"a": "string"}}`:        "at '/properties/a': got string",
+		`{"items": 3}`:                           "at '/items': got number",
+		`{"pattern": "(a"}`:                      "is not valid regex",
+		`{"type": "object", "id": {"type": "integer"}}`:                  `unknown keyword "id"`,
+		`{"type": "object", "type": "array"}`:                            `s.json:1: the key "type" is given twice`,
+		`{"items": [{}], "prefixItems": [{}]}`:                           "keep one",
+		`{"$recursiveRef": "#"}`:                                         "use $dynamicRef",
 		strings.Repeat(`{"not":`, 500) + "{}" + strings.Repeat("}", 500): "more than 100 deep",
-		`{"$ref": "absent.json"}`:                                "absent.json",
-		`{"$schema": "http://json-schema.org/draft-04/schema#"}`: "only draft-07 and 2020-12",
+		`{"$ref": "absent.json"}`:                                        "absent.json",
+		`{"$schema": "http://json-schema.org/draft-03/schema#"}`:         "only the drafts from 4 to 2020-12",
 	} {
 		if _, err := schema(t, "s.json", text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
@@ -83,8 +89,83 @@ func TestSchemasThatWouldMislead(t *testing.T) {
 	}
 }
 
-func TestUnquotedDateInYAMLIsRefused(t *testing.T) {
-	if _, err := schema(t, "s.yaml", "enum: [2020-01-31]"); err == nil || !strings.Contains(err.Error(), "put the date 2020-01-31 in quotes") {
+func TestValidatesAsPydanticAndZodDo(t *testing.T) {
+	const (
+		draft7    = `"$schema": "http://json-schema.org/draft-07/schema#", `
+		draft2019 = `"$schema": "https://json-schema.org/draft/2019-09/schema#", `
+	)
+	for _, c := range []struct{ schema, valid, invalid string }{
+		{`{"multipleOf": 0.01}`, `19.99`, `19.995`},
+		{`{"maximum": 9007199254740992}`, `9007199254740992`, `9007199254740993`},
+		{`{"const": 123456789012345678901234567890}`, `123456789012345678901234567890`, `123456789012345678901234567891`},
+		{`{enum: [2020-01-31, "1"]}`, `"2020-01-31"`, `1`},
+
+		// The keywords of every draft apply, whichever draft is named.
+		{`{"items": [{"type": "integer"}, {"type": "string"}]}`, `[1, "x", null]`, `["x", {}]`},
+		{`{"items": [{"type": "integer"}], "additionalItems": {"$ref": "#/items/0"}}`, `[1, 2]`, `[1, "x"]`},
+		{`{"dependencies": {"a": ["b"]}}`, `{"a": 1, "b": 2}`, `{"a": 1}`},
+		{`{` + draft7 + `"prefixItems": [{"type": "integer"}]}`, `[1]`, `["x"]`},
+		{`{` + draft7 + `"dependentRequired": {"a": ["b"]}}`, `{}`, `{"a": 1}`},
+		{`{` + draft7 + `"$ref": "#n", "maximum": 5, "definitions": {"n": {"$id": "#n", "type": "integer"}}}`, `5`, `6`},
+		{`{` + draft2019 + `"minimum": 1, "exclusiveMinimum": true, "maximum": 2, "exclusiveMaximum": false}`, `2`, `1`},
+		{`{"type": "string", "enum": ["a"], "nullable": true}`, `null`, `"b"`},
+		{`{"allOf": [{"$ref": "#/$defs/a"}], "nullable": true, "$defs": {"a": {"id": "a", "type": "integer"}}}`, `null`, `"b"`},
+		{`{"type": "string", "nullable": false}`, `"a"`, `null`},
+		{`{"properties": {"nullable": {"const": {"nullable": true}}}}`, `{"nullable": {"nullable": true}}`, `{"nullable": {}}`},
+
+		{`{"pattern": "^(?!-)[a-z-]+$"}`, `"ab"`, `"-a"`},
+		{`{"pattern": "^[\\u0041-\\u005a]+$"}`, `"AB"`, `"AB\n"`},
+		{`{"pattern": "^(?=a)\\w\\-\\_$"}`, `"a-_"`, `"b-_"`},
+		{`{"pattern": "^\\p{L}$"}`, `"é"`, `"p{L}"`},
+		{`{"pattern": "(?i)^(?P<first>a)b\\z"}`, `"AB"`, `"abz"`},
+		{`{"pattern": "^[[:alpha:]]+$"}`, `"ab"`, `"a]"`},
+		{`{"pattern": "^(\\w+\\s?)*$"}`, `"a few words"`, `"` + strings.Repeat("word", 20) + `!"`},
+	} {
+		name := "s.json"
+		if !strings.HasPrefix(c.schema, `{"`) {
+			name = "s.yaml"
+		}
+		validate, err := schema(t, name, c.schema)
+		if err != nil {
+			t.Errorf("%s: %v", c.schema, err)
+			continue
+		}
+		if err := validate(t.Context(), prober.Call{}, []byte(c.valid)); err != nil {
+			t.Errorf("%s rejects %s: %v", c.schema, c.valid, err)
+		}
+		if err := validate(t.Context(), prober.Call{}, []byte(c.invalid)); err == nil || strings.Contains(err.Error(), "could not be applied") {
+			t.Errorf("%s on %s: got %v, want a rejection", c.schema, c.invalid, err)
+		}
+	}
+}
+
+func TestAPatternThatTakesTooLongIsAnError(t *testing.T) {
+	validate, err := schema(t, "s.json", `{"not": {"pattern": "^(?=a)(a|aa)+$"}}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	rows := record(t, prober.Loop{MaxAttempts: 1, Generate: gives(`"` + strings.Repeat("a", 80) + `!"`), Validate: validate})
+	if rows[0].Error != "validate failed" {
+		t.Errorf("got %+v", rows)
+	}
+}
+
+func TestFeedbackIsTheSameEachTime(t *testing.T) {
+	validate, _ := schema(t, "s.json", `{"properties": {"a": {"type": "null"}, "b": {"type": "null"}}, "additionalProperties": false}`)
+	const want = "additional properties 'c', 'd' not allowed; at '/a': got number, want null; at '/b': got number, want null"
+	for range 20 {
+		if err := validate(t.Context(), prober.Call{}, []byte(`{"a": 1, "b": 1, "c": 1, "d": 1}`)); fmt.Sprint(err) != want {
+			t.Fatalf("got %v", err)
+		}
+	}
+}
+
+func TestAFileThatWasNotNamedIsNotRead(t *testing.T) {
+	other := filepath.ToSlash(filepath.Join(t.TempDir(), "other.json"))
+	if err := os.WriteFile(other, []byte(`{"type": "string"}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := schema(t, "s.json", fmt.Sprintf(`{"$ref": %q}`, other)); err == nil || !strings.Contains(err.Error(), "--schema-ref") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -93,7 +93,7 @@ func (r *reader) takeMapped(line []byte) error {
 		return nil
 	case isBinary(line):
 		why = binaryData
-	case r.namesGeneration(line):
+	case namesGeneration(line):
 		why = suspicion{"dropped", "the line names an attempt and a generation, but the mapping gives no call for it" + ignoreHint(line)}
 	default:
 		if err != nil && r.textFailure == "" && !r.isIgnored(line) {

@@ -30,8 +30,7 @@ type reader struct {
 	lines *jsonl.Reader
 	file  position
 	// line is the current one as the log has it, before any mapping.
-	line    []byte
-	scratch []byte
+	line []byte
 	record
 	batch batch
 }

@@ -18,36 +18,27 @@ type suspicion struct{ kind, why string }
 
 var binaryData = suspicion{"binary", "the line is binary data, which may hide calls; name each compressed file by itself"}
 
-// These match lower-case text. A name is given as in "attempt":17, attempt_id=17 or attempt job-17,
+// The first two match lower-case text. A name is given as in "attempt":17, attempt_id=17 or attempt job-17,
 // with any quotes escaped by a wrapper.
 var (
 	attemptNamed    = regexp.MustCompile(`attempt(?:[_. -]?(?:id|no|num|number))?(?:\\*["']?\s*[:=]\s*(null)?|\s+\S*\d)`)
 	generationNamed = regexp.MustCompile(`(?:generation|\bgen)(?:[_. -]?(?:id|no|num|number))?(?:\\*["']?\s*[:=]\s*(null)?|\s+#?\d)`)
-	callNamed       = regexp.MustCompile(`\bop\\*["']?\s*[:=]>?\s*\\*["']?(open|label|seal|read)\b`)
+	callNamed       = regexp.MustCompile(`(?i)\bop\\*["']?\s*[:=]>?\s*\\*["']?(open|label|seal|read)\b`)
 	callWord        = regexp.MustCompile(`(?i)(?:^|[^a-z])(open|label|seal|read)(?:s|l?ed|l?ing)?(?:$|[^a-z])`)
 )
 
 // namesGeneration reports whether a line names an attempt and a generation, at any depth and in any syntax.
-func (r *reader) namesGeneration(line []byte) bool {
-	text := r.lowered(line)
-	// Most lines fail the plain searches, which are a hundred times faster.
-	return bytes.Contains(text, []byte("attempt")) && bytes.Contains(text, []byte("gen")) &&
-		hasValue(attemptNamed, text) && hasValue(generationNamed, text)
+func namesGeneration(line []byte) bool {
+	// Most lines fail these plain searches, which are a hundred times faster.
+	if !bytes.Contains(line, []byte("ttempt")) && !bytes.Contains(line, []byte("TTEMPT")) {
+		return false
+	}
+	text := bytes.ToLower(line)
+	return bytes.Contains(text, []byte("gen")) && hasValue(attemptNamed, text) && hasValue(generationNamed, text)
 }
 
 func hasValue(name *regexp.Regexp, text []byte) bool {
 	return slices.ContainsFunc(name.FindAllSubmatch(text, -1), func(match [][]byte) bool { return match[1] == nil })
-}
-
-// lowered is valid until its next call.
-func (r *reader) lowered(line []byte) []byte {
-	r.scratch = append(r.scratch[:0], line...)
-	for i, b := range r.scratch {
-		if 'A' <= b && b <= 'Z' {
-			r.scratch[i] = b + 'a' - 'A'
-		}
-	}
-	return r.scratch
 }
 
 // isBinary allows the control characters that programs write to a terminal.
@@ -59,18 +50,17 @@ func isBinary(line []byte) bool {
 // takeText takes a line that is no JSON object.
 func (r *reader) takeText(line []byte) {
 	const kind = "not JSON"
-	named := r.namesGeneration(line)
-	text := r.lowered(line)
+	named := namesGeneration(line)
 	switch {
 	case isBinary(line):
 		r.passOver(line, kind, func() suspicion { return binaryData })
-	case named && callNamed.Match(text):
+	case named && callNamed.Match(line):
 		r.refuse(line, "each line must hold one whole JSON object, and this call is in another form; convert it with --map")
 	case named:
 		r.passOver(line, kind, func() suspicion {
 			return suspicion{likeThis(line), "the line names an attempt and a generation, but is no JSON object; convert it with --map" + ignoreHint(line)}
 		})
-	case bytes.Contains(text, []byte(`"op"`)) && callNamed.Match(text):
+	case bytes.IndexByte(line, '"') >= 0 && bytes.Contains(bytes.ToLower(line), []byte(`"op"`)) && callNamed.Match(line):
 		r.passOver(line, kind, func() suspicion {
 			return suspicion{"part", "the line may be a part of a call, but each line must hold one whole JSON object" + ignoreHint(line)}
 		})
@@ -89,9 +79,9 @@ func (r *reader) takeOther(line, op []byte) {
 	switch {
 	case r.lines.Has(generationField) && wordIndex(r.lines.Optional(resultField), resultWords) == 0:
 		r.refuse(line, fmt.Sprintf("the line accepts something for a generation, but its op is %.30q and not label; %s", op, opAdvice(line)))
-	case !direct && !r.namesGeneration(line):
+	case !direct && !namesGeneration(line):
 		r.skip(kind)
-	case !direct && len(op) == 0 && callNamed.Match(r.lowered(line)):
+	case !direct && len(op) == 0 && callNamed.Match(line):
 		r.refuse(line, "the line wraps a call; unwrap it with "+unwrapping(line))
 	default:
 		r.passOver(line, kind, func() suspicion {
@@ -128,7 +118,7 @@ var plainPath = regexp.MustCompile(`^[a-zA-Z_]\w*(\.[a-zA-Z_]\w*)*$`)
 func unwrapping(line []byte) string {
 	for value := range jsonl.Values(line) {
 		path, nested := strings.CutSuffix(value.Key, ".op")
-		if (nested || callNamed.Match(bytes.ToLower(value.Text))) && plainPath.MatchString(path) {
+		if (nested || callNamed.Match(value.Text)) && plainPath.MatchString(path) {
 			return "--map '." + path + " // .'"
 		}
 	}
@@ -140,7 +130,6 @@ var (
 	resultKey   = regexp.MustCompile(`(?i)result|outcome|verdict|decision|disposition|status|response|reply|return|accept|reject|stored|applied|^res$`)
 	resultValue = regexp.MustCompile(`(?i)(^|[^a-z])(accept|reject|duplicate)(e?d)?($|[^a-z])|^(true|false)$`)
 	noAnswer    = regexp.MustCompile(`(?i)timed?[ _-]?out|deadline|cancel|unknown|pending|error|^err$`)
-	countKey    = regexp.MustCompile(`(?i)auths|auth.?count|authori[sz]ations|approvals|^(count|result|returns?|returned)$`)
 )
 
 // suspectOutcome checks a label with no result, or a seal with no count. Both are legal, but if the
@@ -169,5 +158,11 @@ func isLikelyResult(value jsonl.Value) bool {
 }
 
 func isLikelyCount(value jsonl.Value) bool {
-	return len(bytes.Trim(value.Text, "0123456789")) == 0 && !ownKey.MatchString(value.Key) && countKey.MatchString(value.Key)
+	if len(bytes.Trim(value.Text, "0123456789")) > 0 {
+		return false
+	}
+	key := strings.ToLower(value.Key)
+	has := func(part string) bool { return strings.Contains(key, part) }
+	return has("auths") || has("auth") && has("count") || has("authorizations") || has("approvals") ||
+		slices.Contains([]string{"count", "result", "return", "returns", "returned"}, key)
 }

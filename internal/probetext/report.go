@@ -74,8 +74,14 @@ func writeTable(w io.Writer, files []probe.Summary) {
 	ifAny("late_rerolls", func(s probe.Summary) int { return s.LateRerolls })
 	line("recovered", func(s probe.Summary) any { return fmt.Sprintf("%d of %d retried", s.Recovered, s.Retried) })
 	line("changed_requests", func(s probe.Summary) any { return ifRecorded(s.ChangedRequests) })
+	ifAny("changed_after_error", func(s probe.Summary) int { return s.ChangedAfterError })
+	if slices.ContainsFunc(files, func(s probe.Summary) bool { return s.GrowingRequests != nil }) {
+		line("growing_requests", func(s probe.Summary) any { return ifRecorded(s.GrowingRequests) })
+	}
 	line("repeated_answers", func(s probe.Summary) any { return ifRecorded(s.RepeatedAnswers) })
 	ifAny("error_attempts", func(s probe.Summary) int { return s.ErrorAttempts })
+	ifAny("cut_off_attempts", func(s probe.Summary) int { return s.CutOffAttempts })
+	ifAny("not_json_attempts", func(s probe.Summary) int { return s.NotJSONAttempts })
 	ifAny("unfinished", func(s probe.Summary) int { return s.Unfinished })
 	line("mean_elapsed_ms", func(s probe.Summary) any { return ifRecorded(s.MeanElapsedMS) })
 	_ = table.Flush()

@@ -13,7 +13,8 @@ func inferContract(attempts []attempt, shapes []shape) contract {
 	seen := make([]bool, len(shapes))
 	for _, a := range attempts {
 		if a.outcome() == OK && !seen[a.shape] {
-			accepted, seen[a.shape] = append(accepted, shapes[a.shape]), true
+			accepted = append(accepted, shapes[a.shape])
+			seen[a.shape] = true
 		}
 	}
 	var c contract
@@ -24,7 +25,8 @@ func inferContract(attempts []attempt, shapes []shape) contract {
 				common[key] = true
 			}
 		}
-		if c.required = common; len(common) == 0 {
+		c.required = common
+		if len(common) == 0 {
 			return c // nothing can be missing, so the rest is of no use
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/fencesim/fencesim/internal/input/jsonl"
 )
@@ -27,10 +28,13 @@ const (
 	payloadKeysField
 	requestHashField
 	outputHashField
+	requestBytesField
+	outputFormField
 )
 
 var (
-	fieldKeys = []string{"request_id", "attempt_index", "model", "outcome", "elapsed_ms", "payload_keys", "request_hash", "output_hash"}
+	fieldKeys = []string{"request_id", "attempt_index", "model", "outcome", "elapsed_ms", "payload_keys", "request_hash", "output_hash", "request_bytes", "output_form"}
+	forms     = []Form{"", JSON, CutOff, NotJSON}
 	outcomes  = []string{string(OK), string(Retry), string(GiveUp)}
 )
 
@@ -39,10 +43,13 @@ type attempt struct {
 	requestHash, outputHash uint64 // 0 if not recorded
 	line                    int
 	id, index, shape        int32
-	outcomeIndex            uint8
+	requestBytes            int32 // 0 if not recorded
+	outcomeIndex, formIndex uint8
 }
 
 func (a attempt) outcome() Outcome { return Outcome(outcomes[a.outcomeIndex]) }
+
+func (a attempt) form() Form { return forms[a.formIndex] }
 
 // A record is a whole file. Any row may belong to any request, so all are kept until the end.
 type record struct {
@@ -98,6 +105,8 @@ func (r *record) add(lines *jsonl.Reader) {
 		shape:        r.shapes.read(lines, payloadKeysField),
 		requestHash:  r.hash(lines, requestHashField),
 		outputHash:   r.hash(lines, outputHashField),
+		requestBytes: requestBytes(lines),
+		formIndex:    formIndex(lines),
 	})
 	model := optionalText(lines, modelField)
 	sameModel := func(known string) bool { return bytes.EqualFold([]byte(known), model) }
@@ -130,6 +139,23 @@ func attemptIndex(lines *jsonl.Reader) int32 {
 		lines.Failf("attempt_index must count attempts from 1, and is %d", index)
 	}
 	return int32(index)
+}
+
+// requestBytes and formIndex pass over a value that they do not know, as a loop of the user's own may have given the key another meaning.
+func requestBytes(lines *jsonl.Reader) int32 {
+	if !lines.Has(requestBytesField) {
+		return 0
+	}
+	size, _ := strconv.ParseFloat(string(lines.Optional(requestBytesField)), 64)
+	if size > 0 && size <= math.MaxInt32 {
+		return int32(size)
+	}
+	return 0
+}
+
+func formIndex(lines *jsonl.Reader) uint8 {
+	word := lines.Optional(outputFormField)
+	return uint8(max(0, slices.IndexFunc(forms, func(f Form) bool { return bytes.EqualFold(word, []byte(f)) })))
 }
 
 func (r *record) hash(lines *jsonl.Reader, field int) uint64 {

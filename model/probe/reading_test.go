@@ -44,8 +44,8 @@ func TestDecisionTable(t *testing.T) {
 		{requests{"a ok": 37, "a give_up": 3}, "unclear"},
 		{requests{"a ok": 28, "a a ok": 12}, "unclear"},
 		{requests{"a ok": 27, "a a ok": 13}, "stable-failure"},
-		{requests{"a ok": 32, "a a a give_up": 8}, "stable-failure gives-up"},
-		{requests{"a ok": 33, "a a a give_up": 7}, "stable-failure"},
+		{requests{"a ok": 32, "a a a give_up": 8}, "never-recovers stable-failure gives-up"},
+		{requests{"a ok": 33, "a a a give_up": 7}, "never-recovers stable-failure"},
 		{requests{"a ok": 20, "a a ok": 19, "_error a ok": 1}, "stable-failure working-retry"},
 		{requests{"a ok": 39, "a b ok": 1}, "re-roll"},
 		{requests{"a ok": 20, "a a b ok": 20}, "re-roll"},
@@ -55,17 +55,33 @@ func TestDecisionTable(t *testing.T) {
 		{requests{"id,x ok": 20, "id,x id,y ok": 20}, "re-roll"},
 		{requests{"a ok": 20, "a@1 b@1 ok": 20}, "working-retry"},
 		{requests{"a ok": 20, "_error a ok": 20}, "errors working-retry"},
-		{requests{"_error _error _error give_up": 40}, "errors gives-up"},
+		{requests{"_error _error _error give_up": 40}, "never-recovers errors gives-up"},
 		{requests{"a ok": 20, "a@1 a@2 ok": 20}, "changed-request"},
 		{requests{"a ok": 20, "a@1 _error a@2 ok": 20}, "changed-request"},
 		{requests{"a ok": 20, "a#1 a#1 a#2 ok": 20}, "stable-failure repeated-answer"},
-		{requests{"a ok": 33, "a#1 a#2 a#1 give_up": 7}, "stable-failure repeated-answer"},
+		{requests{"a ok": 33, "a#1 a#2 a#1 give_up": 7}, "never-recovers stable-failure repeated-answer"},
 		{requests{"a ok": 20, "a#1 a#2 a#3 ok": 20}, "stable-failure"},
+		{requests{"a ok": 30, "-~cut_off -~cut_off -~cut_off give_up": 10}, "never-recovers cut-off gives-up"},
+		{requests{"a ok": 20, "-~not_json a ok": 20}, "not-json working-retry"},
+		{requests{"a ok": 30, "- - - give_up": 10}, "never-recovers not-json gives-up"},
+		{requests{"a ok": 20, "-~json -~json a ok": 20}, "stable-failure"},
+		{requests{"-~not_json ok": 20, "-~not_json -~not_json ok": 20}, "stable-failure"},
+		{requests{"- ok": 20, "- - ok": 20}, "stable-failure"},
+		{requests{"-@1 -@2 -@3 give_up": 40}, "never-recovers changed-request gives-up"},
+		{requests{"a@+ a@++ a@+++ give_up": 40}, "never-recovers growing-request changed-request gives-up"},
+		{requests{"a@+ a@1++ a@2++ ok": 40}, "changed-request"},
+		{requests{"a ok": 20, "_error@1 a@2 ok": 20}, "changed-after-error changed-request errors"},
+		{requests{"a ok": 20, "_error@1 a@1 a@2 ok": 20}, "changed-request"},
+		{requests{"a ok": 39, "a a retry": 1}, "rarely-fires"},
 	} {
 		readings := probe.NewReport(c.file.summary(t, "m")).Files[0].Readings
 		deletes := slices.ContainsFunc(readings, func(r probe.Reading) bool { return strings.Contains(r.Action, "Delete") })
 		if got := rules(readings); got != c.want || deletes != (c.want == "re-roll") {
 			t.Errorf("%v: got %s (deletes: %v), want %s", c.file, got, deletes, c.want)
+		}
+		keeps := slices.ContainsFunc(readings, func(r probe.Reading) bool { return strings.Contains(strings.ToLower(r.Action), "keep the retry") })
+		if keeps && strings.HasPrefix(c.want, "never-recovers") {
+			t.Errorf("%v: an action keeps a retry that never helped: %+v", c.file, readings)
 		}
 	}
 }

@@ -12,6 +12,16 @@ const (
 	GiveUp Outcome = "give_up"
 )
 
+// A Form says what an output with no payload keys was.
+type Form string
+
+// The forms.
+const (
+	JSON    Form = "json"     // a list, an empty object or a single value
+	CutOff  Form = "cut_off"  // the start of a JSON object or list, without its end
+	NotJSON Form = "not_json" // any other text
+)
+
 // ErrorKey is the only payload key of an attempt that failed before its output was judged.
 const ErrorKey = "_error"
 
@@ -25,6 +35,8 @@ type Row struct {
 	PayloadKeys  []string `json:"payload_keys"`
 	RequestHash  string   `json:"request_hash,omitempty"`
 	OutputHash   string   `json:"output_hash,omitempty"`
+	RequestBytes int      `json:"request_bytes,omitempty"`
+	OutputForm   Form     `json:"output_form,omitempty"`
 	// Error names the step that failed and how. It never quotes a message, which might hold a secret.
 	Error string `json:"error,omitempty"`
 }

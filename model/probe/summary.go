@@ -29,10 +29,18 @@ type Summary struct {
 	// ChangedRequests and RepeatedAnswers are nil if no row has the hash that would show them.
 	ChangedRequests *int `json:"changed_requests"`
 	RepeatedAnswers *int `json:"repeated_answers"`
+	// ChangedAfterError is how many requests changed right after an attempt that ended in an error.
+	ChangedAfterError int `json:"changed_after_error"`
+	// GrowingRequests is how many were larger on each try than on the one before. It is nil if no row has a size.
+	GrowingRequests *int `json:"growing_requests"`
 
-	Attempts      int      `json:"attempts"`
-	ErrorAttempts int      `json:"error_attempts"`
-	MeanElapsedMS *float64 `json:"mean_elapsed_ms"`
+	Attempts      int `json:"attempts"`
+	ErrorAttempts int `json:"error_attempts"`
+	// These count rejected attempts by their output. The keyless ones have no keys, and no form that says why.
+	CutOffAttempts  int      `json:"cut_off_attempts"`
+	NotJSONAttempts int      `json:"not_json_attempts"`
+	KeylessAttempts int      `json:"keyless_attempts"`
+	MeanElapsedMS   *float64 `json:"mean_elapsed_ms"`
 
 	Models           []string `json:"models"` // the first five, at most
 	RowsWithoutModel int      `json:"rows_without_model"`
@@ -41,7 +49,10 @@ type Summary struct {
 	// Readings is filled in by NewReport.
 	Readings []Reading `json:"readings"`
 
-	mostAttempts int // of any one request
+	mostAttempts  int // of any one request
+	retriedInVain int // gave up after a retry
+	// acceptsText and acceptsKeyless say that such an output was accepted, so it is no fault in this loop.
+	acceptsText, acceptsKeyless bool
 }
 
 // Causes splits the reshaped retries. Only the last is a sign that the retry is another task.

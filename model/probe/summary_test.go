@@ -37,7 +37,8 @@ func ExampleSummarize() {
 }
 
 // requests maps a request to how often it occurs. A request is its attempts, then its last
-// outcome. An attempt is its keys with commas between, or "-", then perhaps @request and #output.
+// outcome. An attempt is its keys with commas between, or "-", then perhaps @request, #output and ~form.
+// A request that ends in plus signs has as many bytes.
 type requests map[string]int
 
 func (r requests) lines(model string) (lines []string) {
@@ -46,6 +47,9 @@ func (r requests) lines(model string) (lines []string) {
 		for n := range times {
 			for i, word := range words[:len(words)-1] {
 				row := probe.Row{RequestID: fmt.Sprint(request, n), AttemptIndex: i + 1, Model: model, Outcome: probe.Retry}
+				word, form, _ := strings.Cut(word, "~")
+				row.OutputForm = probe.Form(form)
+				row.RequestBytes = strings.Count(word, "+")
 				word, row.OutputHash, _ = strings.Cut(word, "#")
 				word, row.RequestHash, _ = strings.Cut(word, "@")
 				row.PayloadKeys = slices.DeleteFunc(strings.Split(word, ","), func(key string) bool { return key == "-" })

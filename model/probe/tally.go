@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -11,12 +12,12 @@ import (
 // A tally is a summary in the making.
 type tally struct {
 	Summary
-	record                      *record
-	rejected                    []uint64 // scratch: the output hashes of one request
-	causes                      [rerolled + 1]int
-	squaredAttempts             float64
-	changed, repeated           int
-	requestHashes, outputHashes bool
+	record                                    *record
+	rejected                                  []uint64 // scratch: the output hashes of one request
+	causes                                    [rerolled + 1]int
+	squaredAttempts                           float64
+	changed, repeated, growing                int
+	requestHashes, outputHashes, requestSizes bool
 }
 
 func (t *tally) add(request []attempt) {
@@ -30,6 +31,7 @@ func (t *tally) add(request []attempt) {
 		t.Recovered += count(len(request) > 1)
 	case GiveUp:
 		t.GiveUp++
+		t.retriedInVain += count(len(request) > 1)
 	case Retry:
 		t.Unfinished++
 	}
@@ -37,10 +39,47 @@ func (t *tally) add(request []attempt) {
 		t.ErrorAttempts += count(t.record.shapes.all[a.shape].isError())
 		t.requestHashes = t.requestHashes || a.requestHash != 0
 		t.outputHashes = t.outputHashes || a.outputHash != 0
+		t.requestSizes = t.requestSizes || a.requestBytes != 0
+		if len(t.record.shapes.all[a.shape]) == 0 {
+			t.addKeyless(a)
+		}
 	}
 	if len(request) > 1 {
 		t.addRetries(request)
+		t.addChanges(request)
 	}
+}
+
+func (t *tally) addKeyless(a attempt) {
+	switch form := a.form(); {
+	case a.outcome() == OK:
+		t.acceptsKeyless = true
+		t.acceptsText = t.acceptsText || form == NotJSON
+	case form == CutOff:
+		t.CutOffAttempts++
+	case form == NotJSON:
+		t.NotJSONAttempts++
+	case form != JSON:
+		t.KeylessAttempts++
+	}
+}
+
+// addChanges compares what each try sent with what was sent before it.
+func (t *tally) addChanges(request []attempt) {
+	var changed, afterError bool
+	sent := request[0].requestHash
+	grows := true
+	for i, a := range request[1:] {
+		before := request[i]
+		differs := sent != 0 && a.requestHash != 0 && a.requestHash != sent
+		changed = changed || differs
+		afterError = afterError || differs && before.requestHash != 0 && t.record.shapes.all[before.shape].isError()
+		grows = grows && before.requestBytes != 0 && a.requestBytes > before.requestBytes
+		sent = cmp.Or(a.requestHash, sent)
+	}
+	t.changed += count(changed)
+	t.ChangedAfterError += count(afterError)
+	t.growing += count(grows)
 }
 
 func (t *tally) addRetries(request []attempt) {
@@ -50,15 +89,10 @@ func (t *tally) addRetries(request []attempt) {
 
 	// An error has no keys or output to compare, so each answer meets the last one before it.
 	var answer *attempt
-	var sent uint64
-	var reroll, changed bool
+	var reroll bool
 	rejected := t.rejected[:0]
 	for i := range request {
 		a := &request[i]
-		if a.requestHash != 0 {
-			changed = changed || sent != 0 && sent != a.requestHash
-			sent = a.requestHash
-		}
 		if t.record.shapes.all[a.shape].isError() {
 			continue
 		}
@@ -71,18 +105,21 @@ func (t *tally) addRetries(request []attempt) {
 	slices.Sort(rejected)
 	t.rejected = slices.Compact(rejected)
 	t.repeated += count(len(t.rejected) < len(rejected))
-	t.changed += count(changed)
 	t.LateRerolls += count(reroll && first != rerolled)
 }
 
 func (t *tally) finish() Summary {
-	s, c := t.Summary, t.causes
+	s := t.Summary
+	c := t.causes
 	s.SuccessRate = round(s.share(s.Succeeded), 3)
 	s.AttemptsPerRequest = round(s.share(s.Attempts), 2)
 	s.ReshapedRetries = s.Retried - c[unchanged]
 	s.ReshapedByCause = Causes{c[afterError], c[intoError], c[addedKeys], c[droppedKeys], c[reordered], c[partialKeys], c[sameRequest], c[rerolled]}
 	if t.requestHashes {
 		s.ChangedRequests = new(t.changed)
+	}
+	if t.requestSizes {
+		s.GrowingRequests = new(t.growing)
 	}
 	if t.outputHashes {
 		s.RepeatedAnswers = new(t.repeated)
