@@ -81,7 +81,8 @@ func retryExploreCommand() *cobra.Command {
 			search.TimeBox = flags.timeBox
 			stopProgress := showRetryProgress(&search)
 			found, err := retry.Explore(ctx, trace, candidate, search)
-			if stopProgress(); err != nil {
+			stopProgress()
+			if err != nil {
 				return err
 			}
 			result := report.Exploration{File: args[0], Trace: trace, Exploration: found}
@@ -106,7 +107,10 @@ func retryExploreCommand() *cobra.Command {
 // showRetryProgress reports a long search on standard error until the returned function is called.
 func showRetryProgress(search *retry.Search) (stop func()) {
 	var runs, depth atomic.Int64
-	search.Progress = func(d int) { runs.Add(1); depth.Store(int64(d)) }
+	search.Progress = func(d int) {
+		runs.Add(1)
+		depth.Store(int64(d))
+	}
 	every, end, erase := 10*time.Second, "\n", ""
 	if isTerminal(os.Stderr) {
 		every, end, erase = time.Second, "\r", "\x1b[K"

@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fencesim/fencesim/internal/retry/incident"
+	"github.com/fencesim/fencesim/internal/retry/partner"
 	"github.com/fencesim/fencesim/internal/retry/retrycmd"
 	"github.com/fencesim/fencesim/model/retry"
 	"github.com/fencesim/fencesim/reports"
@@ -43,32 +45,35 @@ func (f *retryFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.contractDate, "contract-date", "", "refuse a trace captured before this `DATE`, such as 2027-01-02")
 	flags.DurationVar(&f.timeBox, "time-box", retry.DefaultTimeBox, "real time for one replay, after which the candidate is killed")
 	flags.DurationVar(&f.command.MaxHang, "max-hang", retrycmd.DefaultMaxHang, "how long a command may wait on a partner that never answers")
+	flags.DurationVar(&f.command.MaxIdle, "max-idle", partner.DefaultMaxIdle, "real time that code on the frozen clock has between calls")
 	flags.BoolVar(&f.showOutput, "show-output", false, "copy all that the candidate prints to standard error")
 	choiceFlag(cmd, &f.format, "format", "how to print the result", "text", "json")
-	_ = cmd.RegisterFlagCompletionFunc("policy", cobra.FixedCompletions(retry.BundledPolicies(), cobra.ShellCompDirectiveDefault))
+	_ = cmd.RegisterFlagCompletionFunc("policy", cobra.FixedCompletions([]string{"careful", "reckless"}, cobra.ShellCompDirectiveDefault))
 	cmd.DisableFlagsInUseLine = true
 }
 
 func (f *retryFlags) load(cmd *cobra.Command, args []string) (_ *retry.Trace, _ retry.Candidate, err error) {
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-		args, f.command.Argv = args[:dash], args[dash:]
+		f.command.Argv = args[dash:]
+		args = args[:dash]
 	}
 	if len(args) != 1 {
 		return nil, nil, errors.New("give one trace; a command goes after --\nusage: " + cmd.UseLine())
 	}
-	if f.timeBox <= 0 || f.command.MaxHang <= 0 {
-		return nil, nil, errors.New("--time-box and --max-hang must be above zero")
+	if f.timeBox <= 0 || f.command.MaxHang <= 0 || f.command.MaxIdle <= 0 {
+		return nil, nil, errors.New("--time-box, --max-hang and --max-idle must be above zero")
 	}
-	evidence := retry.Evidence{Checksum: f.checksum}
+	evidence := incident.Evidence{Checksum: f.checksum}
 	if cmd.Flags().Changed("sha256") && f.checksum == "" { // as from a variable that is not set
 		return nil, nil, errors.New("--sha256: expected the path of a file")
 	}
 	if cmd.Flags().Changed("contract-date") {
-		if evidence.ContractDate, err = retry.ParseDate(f.contractDate); err != nil {
+		evidence.ContractDate, err = incident.ParseDate(f.contractDate)
+		if err != nil {
 			return nil, nil, fmt.Errorf("--contract-date: %w", err)
 		}
 	}
-	trace, err := retry.Load(args[0], evidence)
+	trace, err := incident.Load(args[0], evidence)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -3,14 +3,18 @@ package main
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/internal/outdir"
 	"github.com/fencesim/fencesim/internal/retry/capture"
+	"github.com/fencesim/fencesim/model/retry"
 	"github.com/fencesim/fencesim/reports"
 )
 
@@ -19,8 +23,8 @@ func retryImportCommand() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{
 		Use:   "import RECORDING",
-		Short: "Make a redacted trace from a HAR file, or a go-vcr or vcrpy cassette",
-		Long: `Make a redacted trace from a HAR file, or a go-vcr or vcrpy cassette.
+		Short: "Make a redacted trace from a HAR file, or a cassette of VCR, vcrpy or go-vcr",
+		Long: `Make a redacted trace from a HAR file, or a cassette of VCR, vcrpy or go-vcr.
 
 The trace has one operation's idempotency key, statuses and retry headers. It has no body, URL or other header.`,
 		Example: `  fencesim retry import incident.har --max-attempts 4 > trace.json
@@ -31,17 +35,13 @@ The trace has one operation's idempotency key, statuses and retry headers. It ha
 			if err != nil {
 				return err
 			}
+			if trace.About != "" {
+				fmt.Fprintln(os.Stderr, trace.About)
+			}
 			if out == "" {
 				return reports.JSON(os.Stdout, trace)
 			}
-			var written bytes.Buffer
-			if err := outdir.Write(out, "trace.json", func(w io.Writer) error { return reports.JSON(io.MultiWriter(w, &written), trace) }); err != nil {
-				return err
-			}
-			return outdir.Write(out, "trace.sha256", func(w io.Writer) error {
-				_, err := fmt.Fprintf(w, "%x  trace.json\n", sha256.Sum256(written.Bytes()))
-				return err
-			})
+			return saveImported(out, trace)
 		},
 	}
 	flags := cmd.Flags()
@@ -51,4 +51,27 @@ The trace has one operation's idempotency key, statuses and retry headers. It ha
 	choiceFlag(cmd, &options.Conflict, "conflict", "what the partner means by a 409", "final", "in-progress")
 	outFlag(cmd, &out, "write trace.json and trace.sha256 to `DIR`, not the trace to standard output")
 	return cmd
+}
+
+// saveImported writes a trace and its sum. It replaces no trace that differs, because users edit them.
+func saveImported(dir string, trace *retry.Trace) error {
+	var text bytes.Buffer
+	if err := reports.JSON(&text, trace); err != nil {
+		return err
+	}
+	path := filepath.Join(dir, "trace.json")
+	earlier, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return input.FileError(path, err)
+	}
+	if err == nil && !bytes.Equal(earlier, text.Bytes()) {
+		return fmt.Errorf("%s: another trace is there already; remove it, or give another --out", path)
+	}
+	if err := outdir.Write(dir, "trace.json", func(w io.Writer) error { return reports.JSON(w, trace) }); err != nil {
+		return err
+	}
+	return outdir.Write(dir, "trace.sha256", func(w io.Writer) error {
+		_, err := fmt.Fprintf(w, "%x  trace.json\n", sha256.Sum256(text.Bytes()))
+		return err
+	})
 }

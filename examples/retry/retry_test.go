@@ -38,7 +38,9 @@ func TestPatch(t *testing.T) {
 // charge uses a library's retries as they are. Only the transport is replaced.
 func charge(ctx context.Context, partner retrytest.Partner) error {
 	client := retryablehttp.NewClient()
-	client.HTTPClient.Transport, client.RetryMax, client.Logger = partner.Transport, partner.Budget-1, nil
+	client.HTTPClient = &http.Client{Transport: partner.Transport, Timeout: 10 * time.Second}
+	client.RetryMax = partner.Budget - 1
+	client.Logger = nil
 
 	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, partner.URL+"/charges", []byte("amount=5"))
 	if err != nil {

@@ -6,18 +6,16 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/fencesim/fencesim/model/retry"
+	"github.com/fencesim/fencesim/internal/retry/partner"
 )
 
 const (
-	// afterlife is the frozen time for which calls still count once the candidate has returned,
-	// because it may have left a goroutine to go on retrying.
-	afterlife = 10 * time.Minute
+	// afterlife is how long past the trace's deadline a goroutine that the candidate left behind may still call.
+	afterlife = time.Hour
 	// horizon keeps clear of the end of a bubble's clock, 262 years on, where time.Sleep crashes the runtime.
 	horizon = 250 * year
 	year    = 365 * 24 * time.Hour
@@ -27,12 +25,16 @@ const (
 type bubble struct {
 	t         *testing.T
 	candidate Candidate
+	maxIdle   time.Duration
 }
 
-func (b bubble) Run(ctx context.Context, partner *retry.Partner) error {
+// Run implements retry.Candidate.
+func (b bubble) Run(ctx context.Context, p *partner.Partner) error {
+	ctx, stopWatching := p.Watch(ctx, b.maxIdle)
+	defer stopWatching()
 	ended := make(chan error, 1)
 	go func() {
-		s := &stage{partner: partner}
+		s := &stage{}
 		defer func() {
 			// synctest panics over goroutines that are still blocked at the end. They break no rule.
 			if problem := recover(); problem != nil && !strings.HasPrefix(fmt.Sprint(problem), "deadlock") {
@@ -40,7 +42,7 @@ func (b bubble) Run(ctx context.Context, partner *retry.Partner) error {
 			}
 			ended <- s.crash
 		}()
-		synctest.Test(b.t, func(t *testing.T) { s.host(t.Context(), b.candidate) })
+		synctest.Test(b.t, func(t *testing.T) { s.host(t.Context(), p, b.candidate) })
 	}()
 	select {
 	case err := <-ended:
@@ -50,82 +52,59 @@ func (b bubble) Run(ctx context.Context, partner *retry.Partner) error {
 	}
 }
 
-// A stage tells the partner how the bubble's time was spent.
+// A stage is one run, inside its bubble.
 type stage struct {
-	partner *retry.Partner
-	crash   error
-
-	mutex sync.Mutex
-	mark  time.Time // time up to here is accounted for
+	*partner.Server
+	wire  *wire
+	crash error
 }
 
-func (s *stage) host(ctx context.Context, candidate Candidate) {
-	s.mark = time.Now()
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		failure := "it ended its goroutine, as t.Fatal does"
-		defer func() {
-			if problem := recover(); problem != nil {
-				s.crash = fmt.Errorf("the candidate panicked: %v\n%s", problem, debug.Stack())
-			}
-			s.partner.Fail(failure)
-		}()
-		err := candidate.perform(ctx, s)
-		if failure = ""; err != nil {
-			failure = err.Error()
-		}
-	}()
+func (s *stage) host(ctx context.Context, p *partner.Partner, candidate Candidate) {
+	s.Server = partner.NewServer(p, partner.Frozen, p.Trace.KeyLife(),
+		"give the client a Timeout, or if its own transport has one, keep that transport and give it Partner.Dial")
+	s.wire = newWire(s.Server)
+	defer s.wire.server.Close()
+	ended := make(chan string, 1)
+	go s.perform(ctx, candidate, ended)
 	select {
-	case <-done:
-		s.account()
-		time.Sleep(afterlife)
+	case failure := <-ended:
+		synctest.Wait() // for the server to notice a request that was just given up
+		s.Book()
+		s.Return(failure)
+		select {
+		case <-time.After(p.Trace.KeyLife() + afterlife):
+		case <-s.Over:
+		}
+	case <-s.Over:
 	case <-time.After(horizon):
-		s.partner.Stop("it had not returned after 250 years on the frozen clock: it blocks, or its backoff has no cap")
+		s.End("it had not returned after 250 years on the frozen clock: it blocks, or its backoff has no cap")
 	}
+	p.Close() // so that nothing counts which the candidate does as its connections are cut
 }
 
-// account books the time since the mark as sleep.
-func (s *stage) account() {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if slept := time.Since(s.mark); slept > 0 {
-		s.partner.Sleep(slept)
-		s.mark = time.Now()
+// perform runs the candidate, and sends how it failed, or "".
+func (s *stage) perform(ctx context.Context, candidate Candidate, ended chan<- string) {
+	failure := "it ended its goroutine, as t.Fatal does"
+	defer func() {
+		if problem := recover(); problem != nil {
+			s.crash = fmt.Errorf("the candidate panicked: %v\n%s", problem, debug.Stack())
+		}
+		ended <- failure
+	}()
+	if err := candidate.perform(ctx, s); err != nil {
+		failure = err.Error()
+	} else {
+		failure = ""
 	}
-}
-
-// call makes an attempt, or ends the goroutine if the replay is over.
-func (s *stage) call(request retry.Request) retry.Answer {
-	s.account()
-	answer, ok := s.partner.Call(request)
-	if !ok {
-		runtime.Goexit()
-	}
-	return answer
 }
 
 // sleep differs from time.Sleep in that the partner also sees a wait below zero, or one of centuries.
 func (s *stage) sleep(d time.Duration) {
-	s.account()
-	if !s.partner.Sleep(d) {
+	s.Book()
+	if !s.Sleep(d) {
 		runtime.Goexit()
 	}
 	d = min(max(d, 0), year/12) // a month for each attempt of the largest budget is within the horizon
-	s.skipTo(time.Now().Add(d))
+	s.Skip(d)
 	time.Sleep(d)
-}
-
-// hang waits for a request's deadline. That time is no part of the candidate's backoff.
-func (s *stage) hang(ctx context.Context, attempt int) {
-	start := time.Now()
-	<-ctx.Done()
-	s.partner.Hang(attempt, retry.Frozen, time.Since(start))
-	s.skipTo(time.Now())
-}
-
-func (s *stage) skipTo(mark time.Time) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.mark = mark
 }

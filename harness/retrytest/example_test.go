@@ -29,7 +29,8 @@ func ExampleClient() {
 	retrytest.Case{Trace: "testdata/trace.json"}.Explore(t, retrytest.Client(
 		func(ctx context.Context, partner retrytest.Partner) error {
 			client := retryablehttp.NewClient()
-			client.HTTPClient.Transport, client.RetryMax = partner.Transport, partner.Budget-1
+			client.HTTPClient = &http.Client{Transport: partner.Transport, Timeout: 10 * time.Second}
+			client.RetryMax = partner.Budget - 1
 			request, _ := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, partner.URL, []byte("amount=5"))
 			request.Header.Set("Idempotency-Key", partner.Key)
 			_, err := client.Do(request)

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fencesim/fencesim/internal/retry/incident"
+	"github.com/fencesim/fencesim/internal/retry/partner"
 	"github.com/fencesim/fencesim/internal/retry/report"
 	"github.com/fencesim/fencesim/model/retry"
 	"github.com/fencesim/fencesim/reports"
@@ -22,6 +24,7 @@ type Case struct {
 	Checksum     string        // a sha256sum file; by default the one beside the trace, if any
 	ContractDate time.Time     // a trace captured before this is refused
 	TimeBox      time.Duration // real time for one replay; default 90 minutes
+	MaxIdle      time.Duration // real time from one call to the next; default 10 seconds
 	// Kills are exactly the rules that the candidate must break, in any order. By default it must ship.
 	Kills []retry.Rule
 }
@@ -30,7 +33,7 @@ type Case struct {
 func (c Case) Replay(t *testing.T, candidate Candidate) *retry.Verdict {
 	t.Helper()
 	trace := c.load(t)
-	verdict, err := retry.Replay(t.Context(), trace, bubble{t, candidate}, cmp.Or(c.TimeBox, retry.DefaultTimeBox))
+	verdict, err := retry.Replay(t.Context(), trace, c.bubble(t, candidate), cmp.Or(c.TimeBox, retry.DefaultTimeBox))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,7 +48,7 @@ func (c Case) Replay(t *testing.T, candidate Candidate) *retry.Verdict {
 func (c Case) Explore(t *testing.T, candidate Candidate) *retry.Exploration {
 	t.Helper()
 	trace := c.load(t)
-	found, err := retry.Explore(t.Context(), trace, bubble{t, candidate}, retry.Search{TimeBox: c.TimeBox})
+	found, err := retry.Explore(t.Context(), trace, c.bubble(t, candidate), retry.Search{TimeBox: c.TimeBox})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,9 +62,13 @@ func (c Case) Explore(t *testing.T, candidate Candidate) *retry.Exploration {
 	return found
 }
 
+func (c Case) bubble(t *testing.T, candidate Candidate) bubble {
+	return bubble{t, candidate, cmp.Or(c.MaxIdle, partner.DefaultMaxIdle)}
+}
+
 func (c Case) load(t *testing.T) *retry.Trace {
 	t.Helper()
-	trace, err := retry.Load(c.Trace, retry.Evidence{Checksum: c.Checksum, ContractDate: c.ContractDate})
+	trace, err := incident.Load(c.Trace, incident.Evidence{Checksum: c.Checksum, ContractDate: c.ContractDate})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -63,7 +63,7 @@ func TestRealClientShipsWithExactTimes(t *testing.T) {
 			t.Errorf("%s: the clock shows %v, want %v", responses, got, want)
 		}
 	}
-	if found := (retrytest.Case{Trace: traceFile(t, 3, recovers)}).Explore(t, sound); found.Sequences.Int64() != 1002 {
+	if found := (retrytest.Case{Trace: traceFile(t, 3, recovers)}).Explore(t, sound); found.Sequences.Int64() != 1002+3*101 {
 		t.Errorf("explored %v sequences", found.Sequences)
 	}
 }
@@ -87,7 +87,10 @@ func TestKnownFaultsOfARealClient(t *testing.T) {
 		}), retry.KeyDrift, 2},
 		{"an empty body on the retry", 4, recovers, hashicorp(func(c *retryablehttp.Client) {
 			once := strings.NewReader("amount=5")
-			c.RequestLogHook = func(_ retryablehttp.Logger, r *http.Request, _ int) { r.Body = io.NopCloser(once) }
+			c.RequestLogHook = func(_ retryablehttp.Logger, r *http.Request, _ int) {
+				r.Body = io.NopCloser(once)
+				r.ContentLength = -1
+			}
 		}), retry.BodyDrift, 2},
 		{"retrying a 400", 4, "{status: 400}, {status: 200}", hashicorp(func(c *retryablehttp.Client) {
 			c.CheckRetry = func(_ context.Context, r *http.Response, err error) (bool, error) {
@@ -144,7 +147,7 @@ func TestWaitsOfCenturies(t *testing.T) {
 	uncapped := hashicorp(func(c *retryablehttp.Client) {
 		c.Backoff = func(least, _ time.Duration, attempt int, _ *http.Response) time.Duration { return least << attempt }
 	})
-	retrytest.Case{Trace: traceFile(t, 40, outage(39)), Kills: []retry.Rule{retry.TimeBox}}.Replay(t, uncapped)
+	retrytest.Case{Trace: traceFile(t, 40, outage(39)), Kills: []retry.Rule{retry.PastDeadline, retry.TimeBox}}.Replay(t, uncapped)
 
 	doubling := retrytest.Func(func(key string, call func(string) retrytest.Response, sleep func(time.Duration), _ int) error {
 		for wait := 200 * time.Millisecond; call(key).Status != 200; wait *= 2 {
@@ -152,7 +155,7 @@ func TestWaitsOfCenturies(t *testing.T) {
 		}
 		return nil
 	})
-	retrytest.Case{Trace: traceFile(t, 40, outage(39)), Kills: []retry.Rule{retry.BackoffCollapsed}}.Replay(t, doubling)
+	retrytest.Case{Trace: traceFile(t, 40, outage(39)), Kills: []retry.Rule{retry.PastDeadline, retry.BackoffCollapsed}}.Replay(t, doubling)
 }
 
 func TestFunctions(t *testing.T) {
@@ -179,7 +182,7 @@ func TestFunctions(t *testing.T) {
 		}, []retry.Rule{retry.SleptAfterLastAttempt}},
 		"retries in the background": {func(key string, call call, _ sleep, _ int) error {
 			call(key)
-			time.AfterFunc(time.Second, func() { call(key) })
+			time.AfterFunc(time.Hour, func() { call(key) })
 			return nil
 		}, []retry.Rule{retry.RetriedFinalStatus, retry.TraceExhausted}},
 		"leaves a goroutine": {func(key string, call call, _ sleep, _ int) error {
@@ -198,6 +201,7 @@ func TestFunctions(t *testing.T) {
 		}
 	})
 	retrytest.Case{Trace: traceFile(t, 4, recovers), TimeBox: 10 * time.Millisecond, Kills: []retry.Rule{retry.TimeBox}}.Replay(t, spins)
+	retrytest.Case{Trace: traceFile(t, 4, recovers), MaxIdle: 10 * time.Millisecond, Kills: []retry.Rule{retry.TimeBox}}.Replay(t, spins)
 }
 
 // The failing side of Case can only be seen from outside the test that fails.

@@ -18,6 +18,9 @@ const outputGrace = time.Second
 // only the Start, Wait and Run of this type: Output and CombinedOutput would go around them.
 type Cmd struct {
 	*exec.Cmd
+	// Exited, if set, is told how the command ended. What it left running lives until Exited returns.
+	Exited func(error)
+
 	family family
 }
 
@@ -43,10 +46,14 @@ func (c *Cmd) Start() error {
 // Wait waits for the command, then kills whatever it left running.
 func (c *Cmd) Wait() error {
 	defer c.family.end()
-	if err := c.Cmd.Wait(); !errors.Is(err, exec.ErrWaitDelay) {
-		return err
+	err := c.Cmd.Wait()
+	if errors.Is(err, exec.ErrWaitDelay) {
+		err = nil
 	}
-	return nil
+	if c.Exited != nil {
+		c.Exited(err)
+	}
+	return err
 }
 
 // Run is Start, then Wait.

@@ -65,7 +65,8 @@ func hasToken(text string) bool {
 	}
 	words := map[string]string{}
 	for word := range strings.FieldsFuncSeq(text, endsWord) {
-		if word = strings.Trim(word, "."); len(word) < shortestToken || strings.Trim(word, idCharacters) == "" {
+		word = strings.Trim(word, ".")
+		if len(word) < shortestToken || strings.Trim(word, idCharacters) == "" {
 			continue
 		}
 		if otherToken().MatchString(word) {

@@ -33,6 +33,14 @@ func InText(text string) string {
 	return kind
 }
 
+// InIdentifier says whether anything sensitive is among the parts that an id was joined from, as
+// the card number is in order_4242424242424242. InText lets that pass, because so many ids look like it.
+func InIdentifier(id string) bool {
+	return InText(id) != "" || hasCard(notDigits().ReplaceAllString(id, " "))
+}
+
+var notDigits = lazy(`\D+`)
+
 var percentEscape = lazy(`%[[:xdigit:]]{2}`)
 
 func inPlainText(text string) string {
@@ -93,7 +101,8 @@ func hasDigitRun(text string) bool {
 	run := 0
 	for _, c := range []byte(text) {
 		if c >= '0' && c <= '9' {
-			if run++; run == 13 {
+			run++
+			if run == 13 {
 				return true
 			}
 		} else if c != ' ' && c != '-' && c != '.' && c != '+' {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/fencesim/fencesim/internal/verdict"
 )
 
 const (
@@ -30,23 +32,18 @@ type Search struct {
 // An Exploration is what a search found.
 type Exploration struct {
 	Outcome    Outcome
-	Behaviours []*Response // the ways in which the partner failed
+	Behaviours []*Response // the failures that were tried in every order
+	Rare       []*Response // those that were tried once in each position
 	Runs       int
-	Sequences  *big.Int // that those runs stand for
-	Depth      int      // no sequence of up to this many failures kills; -1 if not even that is known
-	Limit      string   // what ended the search early, if anything
+	Sequences  *big.Int      // that those runs stand for
+	Depth      int           // no sequence of up to this many failures kills; -1 if not even that is known
+	Limit      string        // what ended the search early, if anything
+	Gaps       []verdict.Gap // sentences that say what was not run or seen
 
 	// For a kill: the sequence as a trace that Replay takes, and its verdict.
 	Counterexample *Trace
 	Verdict        *Verdict
 	Shortest       bool
-}
-
-// A sequence is some failures in a row, to be followed by a success.
-type sequence struct {
-	earlier *sequence
-	last    *Response
-	weight  *big.Int // how many sequences it stands for
 }
 
 type explorer struct {
@@ -55,95 +52,73 @@ type explorer struct {
 	trace     *Trace
 	candidate Candidate
 	ending    *Response
+	evidence  verdict.Evidence
 }
 
 // Explore tries every sequence of failures up to the trace's budget, shortest first, and stops at
 // the first length that kills the candidate. Of those kills it prefers one that charges twice.
 func Explore(ctx context.Context, trace *Trace, candidate Candidate, search Search) (*Exploration, error) {
-	search.TimeBox, search.Workers = cmp.Or(search.TimeBox, DefaultTimeBox), cmp.Or(search.Workers, 1)
+	search.TimeBox = cmp.Or(search.TimeBox, DefaultTimeBox)
+	search.Workers = cmp.Or(search.Workers, 1)
 	found := &Exploration{Behaviours: behaviours(trace), Sequences: new(big.Int), Depth: -1}
-	e := explorer{search, found, trace, candidate, ending(trace)}
+	found.Rare = rareFailures(trace, found.Behaviours)
+	e := explorer{Search: search, Exploration: found, trace: trace, candidate: candidate, ending: ending(trace)}
 	if err := e.search(ctx); err != nil {
 		return nil, err
 	}
-	switch {
-	case found.Verdict != nil:
-		found.Outcome, found.Counterexample = Kill, e.counterexample()
-		found.Shortest = len(found.Verdict.script)-1 <= found.Depth+1
-	case found.Limit != "":
-		found.Outcome = Inconclusive
-	default:
-		found.Outcome = Ship
+	if found.Limit != "" {
+		e.evidence.Miss(verdict.Gap(found.Limit + " ended the search"))
 	}
+	if found.Verdict != nil {
+		e.evidence.Broken = true
+		found.Counterexample = e.counterexample()
+		found.Shortest = e.killedWithin(found.Depth + 1)
+	}
+	found.Outcome = outcomeOf(e.evidence)
+	found.Gaps = e.evidence.Gaps
 	return found, nil
 }
 
+// killedWithin says whether a sequence of at most so many failures is known to kill.
+func (e *explorer) killedWithin(failures int) bool {
+	return e.Verdict != nil && len(e.Verdict.script)-1 <= failures
+}
+
 func (e *explorer) search(ctx context.Context) error {
-	_, isPolicy := e.candidate.(*Policy)
+	policy, isPolicy := e.candidate.(*Policy)
+	timeMatters := isPolicy && policy.timeMatters(e.trace, slices.Concat(e.Behaviours, e.Rare))
 	level := []*sequence{{weight: big.NewInt(1)}}
 	for depth := 0; ; depth++ {
 		open, err := e.runAll(ctx, level, depth)
-		if err != nil || e.Limit != "" || e.Verdict != nil && len(e.Verdict.script)-1 <= depth {
+		if err != nil || e.Limit != "" || e.killedWithin(depth) {
 			return err
 		}
-		if e.Depth = depth; depth == e.trace.Budget || len(open) == 0 {
+		e.Depth = depth
+		if len(open) == 0 {
 			return nil
 		}
-		limit := maxRuns
+		rare := e.extendRarely(open)
 		if isPolicy {
-			open = merged(open)
+			open = merged(open, timeMatters)
+			rare = policy.mergedEndings(rare)
 		} else if depth == 1 {
 			if err := e.tryOutages(ctx); err != nil {
 				return err
 			}
 		}
+		if e.killedWithin(depth + 1) {
+			return nil
+		}
+		limit := maxRuns
 		if e.Verdict != nil {
-			if len(e.Verdict.script)-1 <= depth+1 {
-				return nil
-			}
 			limit = maxRunsAfterKill
 		}
-		if e.Runs+len(open)*len(e.Behaviours) > limit {
+		if e.Runs+len(open)*len(e.Behaviours)+len(rare) > limit {
 			e.Limit = fmt.Sprintf("the limit of %d runs", limit)
 			return nil
 		}
-		level = e.extend(open)
+		level = append(e.extend(open), rare...)
 	}
-}
-
-func (e *explorer) extend(open []opening) []*sequence {
-	next := make([]*sequence, 0, len(open)*len(e.Behaviours))
-	for _, o := range open {
-		twice := new(big.Int).Lsh(o.weight, 1)
-		for _, behaviour := range e.Behaviours {
-			s := &sequence{o.sequence, behaviour, o.weight}
-			if behaviour.Charged {
-				s.weight = twice
-			}
-			next = append(next, s)
-		}
-	}
-	return next
-}
-
-// An opening is a sequence after which the candidate called again, and broke no rule.
-type opening struct {
-	*sequence
-	backedOff bool
-}
-
-// merged joins the openings that a policy and the judge cannot tell apart, which leaves at most two.
-// The judge also remembers a charge, but one matters only with a changed key, which is a kill already.
-func merged(open []opening) []opening {
-	var distinct []opening
-	for _, o := range open {
-		if i := slices.IndexFunc(distinct, func(d opening) bool { return d.backedOff == o.backedOff }); i >= 0 {
-			distinct[i].weight = new(big.Int).Add(distinct[i].weight, o.weight)
-		} else {
-			distinct = append(distinct, o)
-		}
-	}
-	return distinct
 }
 
 // runAll runs the sequences of one length and returns those that go on. It takes them in batches
@@ -152,23 +127,20 @@ func (e *explorer) runAll(ctx context.Context, level []*sequence, depth int) (op
 	for batch := range slices.Chunk(level, 64*e.Workers) {
 		scripts := make([][]*Response, len(batch))
 		for i, s := range batch {
-			scripts[i] = make([]*Response, depth+1)
-			scripts[i][depth] = e.ending
-			for n := depth - 1; n >= 0; n, s = n-1, s.earlier {
-				scripts[i][n] = s.last
-			}
+			scripts[i] = s.script(e.ending)
 		}
 		verdicts, err := e.playAll(ctx, scripts)
 		if err != nil {
 			return nil, err
 		}
-		for i, verdict := range verdicts {
-			if verdict == nil {
+		for i, v := range verdicts {
+			if v == nil {
 				continue
 			}
 			e.Sequences.Add(e.Sequences, batch[i].weight)
-			if e.keep(verdict); verdict.Outcome == Ship && verdict.Calls() > depth && depth < e.trace.Budget {
-				open = append(open, opening{batch[i], verdict.backedOff})
+			e.keep(v)
+			if v.Outcome == Ship && v.Calls() > depth && depth < e.trace.Budget && !batch[i].rare {
+				open = append(open, opening{batch[i], v.backedOff, v.age})
 			}
 		}
 		if e.Limit != "" {
@@ -186,33 +158,33 @@ func (e *explorer) tryOutages(ctx context.Context) error {
 	}
 	var scripts [][]*Response
 	for _, behaviour := range e.Behaviours {
-		if !behaviour.final {
+		if !behaviour.IsFinal() {
 			scripts = append(scripts, outage(behaviour, e.trace.Budget))
 		}
 	}
 	verdicts, err := e.playAll(ctx, scripts)
 	scripts = nil
-	for _, verdict := range verdicts {
-		if verdict != nil && verdict.Outcome == Kill {
-			e.keep(verdict)
-			scripts = append(scripts, outage(verdict.script[0], min(max(verdict.Kills[0].Attempt-1, 0), e.trace.Budget)))
-		} else if verdict != nil && verdict.Calls() < e.trace.Budget { // it gave up: would it have missed a success?
-			scripts = append(scripts, outage(verdict.script[0], verdict.Calls()))
+	for _, v := range verdicts {
+		if v != nil && v.Outcome == Kill {
+			e.keep(v)
+			scripts = append(scripts, outage(v.script[0], min(max(v.Kills[0].Attempt-1, 0), e.trace.Budget)))
+		} else if v != nil && v.Calls() < e.trace.Budget { // it gave up: would it have missed a success?
+			scripts = append(scripts, outage(v.script[0], v.Calls()))
 		}
 	}
 	if err != nil {
 		return err
 	}
 	verdicts, err = e.playAll(ctx, scripts)
-	for _, verdict := range verdicts {
-		if verdict != nil {
-			e.keep(verdict)
+	for _, v := range verdicts {
+		if v != nil {
+			e.keep(v)
 		}
 	}
 	return err
 }
 
-// playAll gives a verdict for each script, or nil where ctx ended first.
+// playAll gives a verdict for each script, or nil where there is none because of a gap or the end of ctx.
 func (e *explorer) playAll(ctx context.Context, scripts [][]*Response) ([]*Verdict, error) {
 	verdicts := make([]*Verdict, len(scripts))
 	group, running := errgroup.WithContext(ctx)
@@ -222,24 +194,33 @@ func (e *explorer) playAll(ctx context.Context, scripts [][]*Response) ([]*Verdi
 				if e.Progress != nil {
 					e.Progress(len(scripts[i]) - 1)
 				}
-				verdict, err := play(running, e.trace, scripts[i], e.candidate, e.TimeBox)
+				v, err := play(running, e.trace, scripts[i], e.candidate, e.TimeBox)
 				if err != nil {
 					return err
 				}
-				if verdict.Outcome != Inconclusive {
-					verdicts[i] = verdict
+				verdicts[i] = v
+				if v.Outcome == Inconclusive {
+					break
 				}
 			}
 			return nil
 		})
 	}
 	err := group.Wait()
-	for _, verdict := range verdicts {
-		if verdict != nil {
+	for i, v := range verdicts {
+		switch {
+		case v != nil && v.Outcome != Inconclusive:
 			e.Runs++
-		} else if e.Limit = "an interrupt"; errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			continue
+		case errors.Is(ctx.Err(), context.DeadlineExceeded):
 			e.Limit = "the timeout"
+		case ctx.Err() != nil:
+			e.Limit = "an interrupt"
+		case v != nil:
+			e.Limit = "an inconclusive run"
+			e.evidence.Miss(v.Gaps...)
 		}
+		verdicts[i] = nil
 	}
 	return verdicts, err
 }
@@ -257,7 +238,9 @@ func (e *explorer) keep(v *Verdict) {
 
 func (e *explorer) counterexample() *Trace {
 	trace := *e.trace
-	trace.About, trace.SHA256, trace.Responses = "Found by fencesim retry explore.", "", nil
+	trace.About = "Found by fencesim retry explore."
+	trace.SHA256 = ""
+	trace.Responses = nil
 	for _, response := range e.Verdict.script {
 		trace.Responses = append(trace.Responses, *response)
 	}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/fencesim/fencesim/internal/retry/partner"
 )
 
 func TestMain(m *testing.M) {
@@ -36,8 +38,8 @@ func TestMergingStatesChangesNoResult(t *testing.T) {
 			return key + ": " + rapid.SampledFrom(values).Draw(r, key) + "\n"
 		}
 		trace := traceOf(t, rapid.IntRange(1, 3).Draw(r, "budget"),
-			"[{status: 502, headers: {Retry-After: 0}}, {status: 200}]\n"+pick("conflict", "final", "in-progress"))
-		policy, err := parsePolicy("policy.yaml", []byte(pick("attempts", "3", "2", "4")+pick("backoff_ms", "200", "0", "6000")+
+			"[{status: 502, headers: {Retry-After: 0}}, {status: 200}]\n"+pick("conflict", "final", "in-progress")+pick("deadline", "24h", "24h", "7s"))
+		policy, err := parsePolicy("policy.yaml", []byte(pick("attempts", "3", "2", "4")+pick("backoff_ms", "200", "0", "6000", "200000")+
 			pick("jitter", "none", "full")+pick("retry_on", "transient", "[5xx, 429, timeout, reset]", "[4xx, transient]")+
 			pick("retry_after", "obey", "ignore")+pick("key", "same", "same", "fresh")))
 		if err != nil {
@@ -69,11 +71,13 @@ func TestMergingStatesChangesNoResult(t *testing.T) {
 }
 
 // Eight failures lead on (two of them twice, charged or not), and 200, 400 and 409 end a sequence.
+// Each position also has the rare failures: 95 of 505 to 599, and seven others.
 func TestEverySequenceIsCounted(t *testing.T) {
 	careful, _ := LoadPolicy("careful")
-	want := big.NewInt(1)
+	common := big.NewInt(1)
 	for budget := 1; budget <= 30; budget++ {
-		want.Mul(want, big.NewInt(8)).Add(want, big.NewInt(3))
+		common.Mul(common, big.NewInt(8)).Add(common, big.NewInt(3))
+		want := new(big.Int).Add(common, big.NewInt(int64(102*budget)))
 		if found := explore(t, traceOf(t, budget, "[{status: 200}]"), careful, 1); found.Outcome != Ship || found.Sequences.Cmp(want) != 0 {
 			t.Fatalf("budget %d: %s of %v sequences, want %v", budget, found.Outcome, found.Sequences, want)
 		}
@@ -82,15 +86,16 @@ func TestEverySequenceIsCounted(t *testing.T) {
 
 // faulty is careful until its fault says otherwise, and then sends a new key.
 func faulty(fault func(seen []string) bool) Candidate {
-	return candidateFunc(func(_ context.Context, p *Partner) {
+	return candidateFunc(func(_ context.Context, p *partner.Partner) {
 		var seen []string
-		for key := p.Key; ; {
-			answer, _ := p.Call(Request{Key: key})
-			if answer.IsFinal() || answer.Attempt == p.Budget {
+		for key := p.Trace.Key; ; {
+			answer, _ := p.Call(partner.Request{Key: key})
+			if answer.IsFinal() || answer.Attempt == p.Trace.Budget {
 				return
 			}
 			p.Sleep(5 * time.Second)
-			if seen = append(seen, answer.String()); fault(seen) {
+			seen = append(seen, answer.String())
+			if fault(seen) {
 				key = "new"
 			}
 		}
@@ -105,6 +110,48 @@ func TestFindsAFaultThatNeedsOneOrder(t *testing.T) {
 	}
 }
 
+func TestEveryTransientStatusIsTriedInEachPosition(t *testing.T) {
+	const budget = 3
+	tried := map[[2]int]bool{}
+	careful, _ := LoadPolicy("careful")
+	spy := candidateFunc(func(ctx context.Context, p *partner.Partner) {
+		_ = careful.Run(ctx, p)
+		for i, attempt := range p.Close().Attempts {
+			tried[[2]int{attempt.Response.Status, i}] = true
+		}
+	})
+	if found := explore(t, traceOf(t, budget, "[{status: 200}]"), spy, 1); found.Outcome != Ship {
+		t.Fatalf("%+v", found)
+	}
+	for status := 200; status <= 599; status++ {
+		response := traceOf(t, 1, fmt.Sprintf("[{status: %d, headers: {Retry-After: 1}}]", status)).Responses[0]
+		for position := range budget {
+			if !response.IsFinal() && !tried[[2]int{status, position}] {
+				t.Errorf("%d was not tried at attempt %d", status, position+1)
+			}
+		}
+	}
+}
+
+func TestFindsAFaultOfOneStatus(t *testing.T) {
+	for _, status := range []string{"502", "408", "529"} {
+		found := explore(t, traceOf(t, 3, "[{status: 200}]"), faulty(func(seen []string) bool { return len(seen) == 2 && seen[1] == status }), 1)
+		if found.Outcome != Kill || breaches(found.Verdict) != "key-drift@3" {
+			t.Errorf("%s: %+v", status, found)
+		}
+	}
+}
+
+func TestARunWithAGapKeepsTheSearchFromShipping(t *testing.T) {
+	unseen := candidateFunc(func(_ context.Context, p *partner.Partner) {
+		p.Call(partner.Request{Key: "k"})
+		p.Miss("something was not seen")
+	})
+	if found := explore(t, traceOf(t, 1, "[{status: 200}]"), unseen, 1); found.Outcome != Inconclusive || found.Gaps[0] != "something was not seen" {
+		t.Errorf("%+v", found)
+	}
+}
+
 func TestFindsAFaultBeyondTheFullSearch(t *testing.T) {
 	found := explore(t, traceOf(t, 40, "[{status: 200}]"), faulty(func(seen []string) bool { return len(seen) == 35 }), 1)
 	if found.Outcome != Kill || found.Shortest || len(found.Counterexample.Responses) != 36 {
@@ -113,11 +160,12 @@ func TestFindsAFaultBeyondTheFullSearch(t *testing.T) {
 }
 
 func TestASearchCutShortNeverShips(t *testing.T) {
-	for cutAt := range 90 {
+	for cutAt := range 300 {
 		ctx, cancel := context.WithCancel(t.Context())
 		runs := 0
 		found, err := Explore(ctx, traceOf(t, 2, "[{status: 200}]"), faulty(func([]string) bool { return false }), Search{Progress: func(int) {
-			if runs++; runs > cutAt {
+			runs++
+			if runs > cutAt {
 				cancel()
 			}
 		}})

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/fencesim/fencesim/internal/retry/partner"
 )
 
 // traceOf makes a trace from its responses in YAML, with any other keys after them.
@@ -19,29 +21,38 @@ func traceOf(t testing.TB, budget int, responses string) *Trace {
 	return trace
 }
 
-type candidateFunc func(context.Context, *Partner)
+type candidateFunc func(context.Context, *partner.Partner)
 
-func (f candidateFunc) Run(ctx context.Context, p *Partner) error { f(ctx, p); return nil }
+func (f candidateFunc) Run(ctx context.Context, p *partner.Partner) error { f(ctx, p); return nil }
 
-// acts is a candidate that does as it is told: "call", "key=K", "body=B", "fail", a sleep, or "real=D".
+// acts is a candidate that does as it is told: "call", "key=K", "body=B", "PUT=PATH" and the like
+// with no key, "header=NAME" to send the key in, "reuse" to call on a used connection, "fail", a sleep, or "real=D".
 func acts(script string) Candidate {
-	return candidateFunc(func(_ context.Context, p *Partner) {
+	return candidateFunc(func(_ context.Context, p *partner.Partner) {
 		for _, act := range strings.Fields(script) {
 			switch verb, value, _ := strings.Cut(act, "="); verb {
 			case "call":
-				p.Call(Request{Key: p.Key})
+				p.Call(partner.Request{Key: p.Trace.Key})
 			case "key":
-				p.Call(Request{Key: value})
+				p.Call(partner.Request{Key: value})
 			case "body":
 				r, _ := http.NewRequest("POST", "/", strings.NewReader(value))
-				r.Header.Set("Idempotency-Key", p.Key)
-				p.Call(ReadRequest(r, time.Time{}))
+				r.Header.Set("Idempotency-Key", p.Trace.Key)
+				p.Call(p.ReadRequest(r))
+			case "GET", "PUT", "DELETE", "POST", "PATCH":
+				p.Call(partner.Request{Method: verb, Target: value})
+			case "header":
+				r, _ := http.NewRequest("POST", "/", http.NoBody)
+				r.Header.Set(value, p.Trace.Key)
+				p.Call(p.ReadRequest(r))
+			case "reuse":
+				p.Call(partner.Request{Key: p.Trace.Key, Reused: true})
 			case "fail":
-				p.Fail("exit status 1")
+				p.Return("exit status 1")
 			case "real":
 				d, _ := time.ParseDuration(value)
-				p.UseClock(Real)
-				p.Pass(d)
+				p.UseClock(partner.Real)
+				p.Pass(partner.Real, d)
 			default:
 				d, _ := time.ParseDuration(act)
 				p.Sleep(d)
@@ -64,6 +75,11 @@ func TestRules(t *testing.T) {
 		outage   = "[{status: 503}, {status: 503}, {status: 503}, {status: 200}]"
 		limited  = "[{status: 429, headers: {retry-after: 2}}, {status: 200}]"
 		dated    = "[{status: 503, headers: {Retry-After: 'Sat, 02 Jan 2027 10:00:05 GMT'}}, {status: 200}]\ncaptured_at: 2027-01-02T10:00:00Z"
+		lost     = "[{error: reset, charged: true}, {status: 200}]"
+		inMs     = "[{status: 429, headers: {Retry-After-Ms: 5000}}, {status: 200}]"
+		both     = "[{status: 429, headers: {Retry-After: 2, Retry-After-Ms: 1500}}, {status: 200}]"
+		tooLarge = "[{status: 413, headers: {Retry-After: 1}}, {status: 200}]"
+		stale    = "[{status: 503}, {status: 503}, {error: reset}, {status: 200}]"
 		conflict = "[{status: 409}, {status: 200}]"
 	)
 	for _, c := range []struct{ responses, acts, want string }{
@@ -108,6 +124,42 @@ func TestRules(t *testing.T) {
 		{"[{error: timeout, charged: true}, {status: 200}]", "call key=new", "key-drift@2 double-charge@2"},
 		{"[{error: timeout, charged: true}, {status: 200}]", "key= key=", "key-drift@1 double-charge@2"},
 		{"[{error: timeout}, {status: 200}]", "call key=new", "key-drift@2"},
+		{recovers, "call 12h call 12h call", ""},
+		{recovers, "call 12h call 12h1s call", "past-deadline@3"},
+		{recovers + "\ndeadline: 72h", "call 24h call 24h call", ""},
+		{recovers + "\ndeadline: 1s", "call real=2s call call", "past-deadline@2"},
+		{limited + "\ndeadline: 1s", "call", ""}, // the partner asked for more than there is
+		{limited, "call 5m call", ""},
+		{limited, "call 2000s call", "overslept-retry-after@2"},
+		{"[{status: 503}, {status: 429, headers: {Retry-After: 2}}, {status: 200}]", "call 10m call 1h call", ""},
+		{inMs, "call 200ms call", "ignored-retry-after@2"},
+		{inMs, "call 5s call", ""},
+		{both, "call 1500ms call", ""},
+		{both, "call 1400ms call", "ignored-retry-after@2"},
+		{"[{status: 503, raw_headers: {Retry-After: -1}}, {status: 200}]", "call call", ""},
+		{tooLarge, "call 1s call", ""},
+		{tooLarge, "call", "not-recovered@1"},
+		{"[{status: 413}, {status: 200}]", "call call", "retried-final-status@2"},
+		{"[{status: 501}, {status: 200}]", "call", ""},
+		{"[{status: 501}, {status: 200}]", "call call", ""},
+		{"[{status: 501, final: false}, {status: 200}]", "call", "not-recovered@1"},
+		{"[{status: 408}, {status: 200}]", "call", "not-recovered@1"},
+		{"[{status: 408, optional: true}, {status: 200}]", "call", ""},
+		{lost, "PUT=/a PUT=/a", ""},
+		{lost, "DELETE=/a DELETE=/a", ""},
+		{lost, "GET=/a?t=1 GET=/a?t=2", ""},
+		{lost, "PUT=/a PUT=/b", "double-charge@2"},
+		{lost, "POST=/a POST=/a", "key-drift@1 double-charge@2"},
+		{lost, "PATCH=/a PATCH=/a", "key-drift@1 double-charge@2"},
+		{lost, "header=X-Key header=X-Key", "key-drift@1 double-charge@2"},
+		{lost + "\nkey_header: x-key", "header=X-Key header=X-Key", ""},
+		{lost + "\nkey_header: x-key", "header=X-Key header=Idempotency-Key", "key-drift@2 double-charge@2"},
+		{stale, "call 1s reuse 1s reuse call", ""},
+		{stale, "call 1s reuse 1s reuse key=new", "key-drift@4"},
+		{stale, "call 1s reuse 1s reuse 1ms call", "attempt-budget@4"},
+		{stale, "call reuse reuse real=50ms call", "attempt-budget@4"},
+		{stale, "call call call call", "attempt-budget@4"},
+		{outage, "call reuse reuse call", "attempt-budget@4"},
 	} {
 		verdict, err := Replay(t.Context(), traceOf(t, 3, c.responses), acts(c.acts), time.Minute)
 		if err != nil {
@@ -124,7 +176,7 @@ func TestRules(t *testing.T) {
 
 func TestCandidatesThatNeverEnd(t *testing.T) {
 	trace := traceOf(t, 3, "[{status: 503}, {status: 200}]")
-	waits := candidateFunc(func(ctx context.Context, p *Partner) { p.Call(Request{Key: "k"}); <-ctx.Done() })
+	waits := candidateFunc(func(ctx context.Context, p *partner.Partner) { p.Call(partner.Request{Key: "k"}); <-ctx.Done() })
 	if v, _ := Replay(t.Context(), trace, waits, time.Millisecond); breaches(v) != "time-box@1" {
 		t.Errorf("past the time box: %q", breaches(v))
 	}
@@ -133,20 +185,21 @@ func TestCandidatesThatNeverEnd(t *testing.T) {
 	if v, _ := Replay(interrupted, trace, waits, time.Minute); v.Outcome != Inconclusive {
 		t.Errorf("interrupted: %s", v.Outcome)
 	}
-	loops := candidateFunc(func(_ context.Context, p *Partner) {
+	loops := candidateFunc(func(_ context.Context, p *partner.Partner) {
 		for ok := true; ok; p.Sleep(1 << 62) {
-			_, ok = p.Call(Request{Key: "k"})
+			_, ok = p.Call(partner.Request{Key: "k"})
 		}
 	})
-	if v, _ := Replay(t.Context(), trace, loops, time.Minute); v.Outcome != Kill || v.Calls() != 3+runawayCalls || v.Elapsed() <= 0 {
+	if v, _ := Replay(t.Context(), trace, loops, time.Minute); v.Outcome != Kill || v.Calls() != 3+partner.RunawayCalls || v.Elapsed() <= 0 {
 		t.Errorf("looping: %s after %d calls and %v", v.Outcome, v.Calls(), v.Elapsed())
 	}
 }
 
 func TestAnswerLeadsNowhereElse(t *testing.T) {
-	trace := traceOf(t, 1, "[{status: 302, headers: {location: 'http://partner.invalid/', content-length: 9, x-id: a}}]")
-	header := Answer{Response: &trace.Responses[0]}.Header()
-	if header.Get("Location") != "" || header.Get("Content-Length") != "" || header.Get("X-Id") != "a" {
+	trace := traceOf(t, 1, "[{status: 302, headers: {location: 'http://partner.invalid/', content-length: 9, x-id: a}, raw_headers: {refresh: 0, retry-after: soon}}]")
+	header := partner.Answer{Response: &trace.Responses[0]}.Header()
+	if header.Get("Location") != "" || header.Get("Content-Length") != "" || header.Get("Refresh") != "" ||
+		header.Get("X-Id") != "a" || header.Get("Retry-After") != "soon" {
 		t.Errorf("served %v", header)
 	}
 }

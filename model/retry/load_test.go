@@ -1,15 +1,16 @@
 package retry
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/fencesim/fencesim/internal/retry/incident"
 )
 
 const plainTrace = `{
@@ -36,7 +37,7 @@ func summary(t *testing.T, trace *Trace, policy string) string {
 }
 
 func TestFormat1StillOpens(t *testing.T) {
-	trace, err := Load("testdata/trace-format-1.json", Evidence{})
+	trace, err := incident.Load("testdata/trace-format-1.json", incident.Evidence{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,53 +68,15 @@ func TestOrdinaryFilesReadAlike(t *testing.T) {
 	}
 }
 
-func TestBadTracesAreRefused(t *testing.T) {
-	for _, c := range []struct{ old, new, want string }{
-		{`"idempotency_key": "k",`, ``, "idempotency_key is missing"},
-		{`"k"`, `"  "`, "idempotency_key is missing"},
-		{`"k"`, `"k\r\nX: y"`, "printable ASCII"},
-		{`"max_attempts": 4,`, ``, "max_attempts is missing"},
-		{`: 4,`, `: 1001,`, "trace.json:2: max_attempts: 1001 is above the limit"},
-		{`"max_attempts"`, `"format": 2, "max_attempts"`, "format: 2 is above"},
-		{`2027-01-02T10:00:00Z`, `01/02/2027`, "captured_at: expected a date"},
-		{`{"status": 200}`, `{}`, "responses[2]: give either"},
-		{`{"status": 200}`, `{"status": 200, "error": "reset"}`, "responses[2]: give either"},
-		{`"1"`, `"soon"`, "responses[1]: headers.Retry-After: expected seconds"},
-		{`"1"`, `"NaN"`, "responses[1]: headers.Retry-After: expected seconds"},
-		{`"1"`, `"1", "retry-after": "9"`, "twice"},
-		{`200`, `"ada@example.com"`, "responses[2].status: holds what looks like an email address"},
+func TestCarefulWaitsAsToldWithinTheDeadline(t *testing.T) {
+	for headers, want := range map[string]string{
+		"Retry-After-Ms: 5000":                 "ship 2 5s",
+		"Retry-After: 1, Retry-After-Ms: 1500": "ship 2 1.5s",
+		"Retry-After-Ms: soon":                 "ship 2 200ms",
+		"Retry-After: 86401":                   "ship 1 0s",
 	} {
-		_, err := Parse("trace.json", []byte(strings.Replace(plainTrace, c.old, c.new, 1)))
-		if err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%s: got %v, want %q", c.new, err, c.want)
-		}
-	}
-}
-
-func TestEvidence(t *testing.T) {
-	sum, other := fmt.Sprintf("%x", sha256.Sum256([]byte(plainTrace))), strings.Repeat("0", 64)
-	for _, c := range []struct{ record, contract, want string }{
-		{record: sum + "  my trace.json\n"},
-		{record: utf16(strings.ToUpper(sum) + " *my trace.json \r\n")},
-		{record: sum},
-		{record: "SHA256 (my trace.json) = " + sum},
-		{record: other + "  a.json\n" + other + "  old/my trace.json\n" + sum + "  ./new/my trace.json\n"},
-		{record: other + "  my trace.json\n", want: "has changed"},
-		{record: sum + "  a.json\n" + other + "  my trace.json\n", want: "has changed"},
-		{record: sum + "  a.json\n" + sum + "  b.json\n", want: "no sum is recorded"},
-		{record: sum + "  my trace.json\n" + other + "  my trace.json\n", want: "different sums"},
-		{record: "", want: "no SHA-256 sum"},
-		{record: sum, contract: "2027-01-02"},
-		{record: sum, contract: "2027-01-02 10:00:01", want: "before the contract date"},
-	} {
-		dir := filepath.Join(t.TempDir(), "new")
-		_ = os.Mkdir(dir, 0o777)
-		_ = os.WriteFile(filepath.Join(dir, "my trace.json"), []byte(plainTrace), 0o666)
-		_ = os.WriteFile(filepath.Join(dir, "my trace.sha256"), []byte(c.record), 0o666)
-		contract, _ := ParseDate(c.contract)
-		_, err := Load(filepath.Join(dir, "my trace.json"), Evidence{ContractDate: contract})
-		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%+v: got %v", c, err)
+		if got := summary(t, traceOf(t, 2, "[{status: 429, headers: {"+headers+"}}, {status: 200}]"), "careful"); got != want {
+			t.Errorf("%s: %s, want %s", headers, got, want)
 		}
 	}
 }
@@ -126,7 +89,7 @@ func addFile(f *testing.F, path string) {
 	f.Add(data)
 }
 
-// The careful policy can only be killed by a trace that ends too soon.
+// The careful policy can only be killed by a trace that ends too soon, or whose deadline does.
 func FuzzTrace(f *testing.F) {
 	f.Add([]byte(plainTrace))
 	addFile(f, "testdata/trace-format-1.json")
@@ -135,7 +98,7 @@ func FuzzTrace(f *testing.F) {
 			if trace, err := Parse(name, data); err == nil {
 				careful, _ := LoadPolicy("careful")
 				v, _ := Replay(t.Context(), trace, careful, time.Minute)
-				if len(v.Kills) > 1 || len(v.Kills) == 1 && v.Kills[0].Rule != TraceExhausted {
+				if slices.ContainsFunc(v.Rules(), func(rule Rule) bool { return rule != TraceExhausted && rule != PastDeadline }) {
 					t.Error(breaches(v))
 				}
 			}
@@ -152,15 +115,6 @@ func FuzzPolicy(f *testing.F) {
 					t.Errorf("waits %v after attempt %d", wait, attempt)
 				}
 			}
-		}
-	})
-}
-
-func FuzzChecksum(f *testing.F) {
-	f.Add([]byte("SHA256 (a.json) = " + strings.Repeat("a", 64) + "\n" + strings.Repeat("B", 64) + " *b.json"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if sum, err := recordedSum(data, "a.json"); err == nil && len(sum) != 64 {
-			t.Errorf("the sum is %q", sum)
 		}
 	})
 }

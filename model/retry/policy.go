@@ -15,13 +15,15 @@ import (
 	"time"
 
 	"github.com/fencesim/fencesim/internal/input"
+	"github.com/fencesim/fencesim/internal/retry/incident"
+	"github.com/fencesim/fencesim/internal/retry/partner"
 )
 
 //go:embed policies/*.yaml
 var bundled embed.FS
 
-// BundledPolicies names the policies that need no file.
-func BundledPolicies() []string { return []string{"careful", "reckless"} }
+// bundledNames names the policies that need no file.
+var bundledNames = []string{"careful", "reckless"}
 
 // A Policy is a candidate that is described rather than written. Get one from [LoadPolicy].
 type Policy struct {
@@ -43,15 +45,20 @@ type Policy struct {
 func LoadPolicy(name string) (*Policy, error) {
 	data, err := input.ReadFile(name, 1)
 	if errors.Is(err, os.ErrNotExist) && !strings.ContainsAny(name, `./\`) {
-		var i int
-		if i, err = input.Choose("policy", name, BundledPolicies()); err == nil {
-			data, err = bundled.ReadFile("policies/" + BundledPolicies()[i] + ".yaml")
-		}
+		data, err = readBundled(name)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return parsePolicy(name, data)
+}
+
+func readBundled(name string) ([]byte, error) {
+	i, err := input.Choose("policy", name, bundledNames)
+	if err != nil {
+		return nil, err
+	}
+	return bundled.ReadFile("policies/" + bundledNames[i] + ".yaml")
 }
 
 func parsePolicy(file string, data []byte) (*Policy, error) {
@@ -69,23 +76,28 @@ func parsePolicy(file string, data []byte) (*Policy, error) {
 	return policy, nil
 }
 
-// Run plays the policy. What it does next depends only on the attempt's number and the last
-// response, and [Explore] relies on that.
-func (p *Policy) Run(_ context.Context, partner *Partner) error {
+// Run plays the policy. One that obeys Retry-After gives up when told to wait past the deadline.
+func (p *Policy) Run(_ context.Context, to *partner.Partner) error {
+	var age time.Duration
 	for n := 1; ; n++ {
-		request := Request{Key: partner.Key}
+		request := partner.Request{Key: to.Trace.Key}
 		if p.Key == "fresh" && n > 1 {
 			request.Key += "-" + strconv.Itoa(n)
 		}
-		answer, ok := partner.Call(request)
-		if !ok || n == cmp.Or(p.Attempts, partner.Budget) || !p.retries(answer.Response) {
+		answer, ok := to.Call(request)
+		if !ok || n == cmp.Or(p.Attempts, to.Trace.Budget) || !p.retries(answer.Response) {
 			return nil
 		}
-		wait := p.backoff(n)
+		var asked time.Duration
 		if p.RetryAfter == "obey" {
-			wait = max(wait, answer.demand())
+			asked = answer.RetryAfter().Longest()
 		}
-		partner.Sleep(wait)
+		if partner.Add(age, asked) > to.Trace.KeyLife() {
+			return nil
+		}
+		wait := max(p.backoff(n), asked)
+		age = partner.Add(age, wait)
+		to.Sleep(wait)
 	}
 }
 
@@ -117,13 +129,14 @@ type failure struct {
 	transient bool
 }
 
+// UnmarshalText reads one word of retry_on or stop_on.
 func (f *failure) UnmarshalText(text []byte) error {
 	word := strings.ToLower(string(text))
 	status, _ := strconv.Atoi(word)
 	switch {
 	case word == "transient":
 		f.transient = true
-	case word == Timeout || word == Reset:
+	case word == incident.Timeout || word == incident.Reset:
 		f.error = word
 	case word == "3xx" || word == "4xx" || word == "5xx":
 		f.from = int(word[0]-'0') * 100
@@ -138,7 +151,7 @@ func (f *failure) UnmarshalText(text []byte) error {
 
 func (f failure) matches(r *Response) bool {
 	if f.transient {
-		return !r.final
+		return !r.IsFinal()
 	}
 	return f.error == r.Error && f.from <= r.Status && r.Status <= f.to
 }

@@ -3,44 +3,33 @@ package retry
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/fencesim/fencesim/internal/retry/incident"
+	"github.com/fencesim/fencesim/internal/retry/partner"
+	"github.com/fencesim/fencesim/internal/verdict"
 )
 
 // DefaultTimeBox is the real time that a candidate has for one replay.
 const DefaultTimeBox = 90 * time.Minute
 
-// A Candidate is retry code on trial.
-type Candidate interface {
-	// Run performs the operation once against the partner, and returns soon after ctx ends.
-	// An error means that the candidate could not be tried at all.
-	Run(ctx context.Context, partner *Partner) error
-}
-
-// An Outcome is the answer to "may this ship?".
-type Outcome string
-
-const (
-	Ship         Outcome = "ship"
-	Kill         Outcome = "kill"
-	Inconclusive Outcome = "inconclusive" // an interrupt or a limit came first
-)
-
 // A Verdict is what one replay showed.
 type Verdict struct {
 	Outcome   Outcome
-	Kills     []Breach // each broken rule once, in the order in which they broke
-	Clock     Clock
-	Charges   int    // how many times the partner carried the operation out
-	Recovered bool   // some attempt succeeded
-	Stopped   bool   // the candidate did not end by itself
-	Failure   string // the error or exit code that the candidate ended with
-	Output    string // the end of what it printed
+	Kills     []Breach      // each broken rule once, in the order in which they broke
+	Gaps      []verdict.Gap // sentences that say what was not run or seen
+	Clock     partner.Clock // "frozen" or "real"
+	Charges   int           // how many times the partner carried the operation out
+	Recovered bool          // some attempt succeeded
+	Stopped   bool          // the candidate did not end by itself
+	Failure   string        // the error or exit code that the candidate ended with
+	Output    string        // the end of what it printed
 
 	script    []*Response
-	attempts  []attempt
-	after     wait   // since the last call
-	overtime  string // why the time box broke
-	backedOff bool   // the candidate has waited of its own accord
+	record    partner.Record
+	age       time.Duration // from the first attempt to the end of the last
+	backedOff bool          // the candidate has waited of its own accord
 }
 
 // Replay runs a candidate against a trace and judges it. The time box is in real time.
@@ -53,36 +42,51 @@ func Replay(ctx context.Context, trace *Trace, candidate Candidate, timeBox time
 }
 
 // play is Replay with other responses than the trace's own.
+//
+// Code that takes an HTTP date for local time can look right on one side of Greenwich, behind a
+// least or a greatest wait of its own. So where time is free, a ship is tried on the other side too.
 func play(ctx context.Context, trace *Trace, script []*Response, candidate Candidate, timeBox time.Duration) (*Verdict, error) {
-	verdict := &Verdict{Clock: Frozen, script: script, attempts: make([]attempt, 0, len(script))}
-	partner := &Partner{Key: trace.Key, Budget: trace.Budget, verdict: verdict}
+	east, err := playIn(ctx, partner.East, trace, script, candidate, timeBox)
+	if err != nil || east.Outcome != Ship || east.Clock == partner.Real || !east.mayDependOnZone() {
+		return east, err
+	}
+	return playIn(ctx, partner.West, trace, script, candidate, timeBox)
+}
+
+func (v *Verdict) mayDependOnZone() bool {
+	return v.record.Zone != 0 && slices.ContainsFunc(v.record.Attempts, func(a partner.Attempt) bool {
+		return a.Response.RetryAfter().Form == incident.AsDate
+	})
+}
+
+func playIn(ctx context.Context, zone partner.Zone, trace *Trace, script []*Response, candidate Candidate, timeBox time.Duration) (*Verdict, error) {
+	p := partner.New(trace, script, zone)
 	boxed, cancel := context.WithTimeout(ctx, timeBox)
 	defer cancel()
-	if err := candidate.Run(boxed, partner); err != nil && boxed.Err() == nil {
+	err := candidate.Run(boxed, p)
+	switch {
+	case ctx.Err() != nil:
+		p.Stop("")
+	case boxed.Err() != nil:
+		p.Stop(fmt.Sprintf("it was still running after %v of real time", timeBox))
+	case err != nil:
 		return nil, err
 	}
-	interrupted := ctx.Err() != nil
-	if interrupted {
-		partner.Stop("")
-	} else if boxed.Err() != nil {
-		partner.Stop(fmt.Sprintf("it was still running after %v of real time", timeBox))
-	}
-	partner.note(func(*Verdict) { partner.closed = true })
+	record := p.Close()
+	v := &Verdict{Clock: record.Clock, Stopped: record.Stopped, Failure: record.Failure, Output: record.Output, script: script, record: record}
+	v.judge(trace)
 
-	verdict.judge(trace)
-	switch {
-	case len(verdict.Kills) > 0:
-		verdict.Outcome = Kill
-	case verdict.Stopped:
-		verdict.Outcome = Inconclusive
-	default:
-		verdict.Outcome = Ship
+	evidence := verdict.Evidence{Broken: len(v.Kills) > 0, Gaps: record.Gaps}
+	if v.Stopped {
+		evidence.Miss("the candidate was stopped before it ended")
 	}
-	return verdict, nil
+	v.Outcome = outcomeOf(evidence)
+	v.Gaps = evidence.Gaps
+	return v, nil
 }
 
 // Calls is the number of attempts that the candidate made.
-func (v *Verdict) Calls() int { return len(v.attempts) }
+func (v *Verdict) Calls() int { return len(v.record.Attempts) }
 
 // Elapsed is the time on the verdict's clock at the end.
 func (v *Verdict) Elapsed() time.Duration {
@@ -91,7 +95,7 @@ func (v *Verdict) Elapsed() time.Duration {
 		return 0
 	}
 	last := timeline[len(timeline)-1]
-	return add(last.At, max(last.Lasted, 0))
+	return partner.Add(last.At, last.Lasted)
 }
 
 // An Event is a call or, if it has no Response, a wait.
@@ -100,6 +104,7 @@ type Event struct {
 	Attempt    int
 	Key        string
 	Response   *Response
+	Resend     bool // the HTTP library sent the previous call again, which spends no budget
 }
 
 // Timeline lists the calls and waits on the verdict's clock. Sleeps in a row are one wait.
@@ -108,21 +113,22 @@ func (v *Verdict) Timeline() []Event {
 	var now time.Duration
 	record := func(event Event) {
 		if event.Response != nil || event.Lasted != 0 {
-			event.At, now = now, add(now, max(event.Lasted, 0))
+			event.At = now
+			now = partner.Add(now, event.Lasted)
 			events = append(events, event)
 		}
 	}
-	for i, a := range v.attempts {
-		record(Event{Lasted: v.shown(a.before)})
-		record(Event{Lasted: v.shown(a.hung), Attempt: i + 1, Key: a.Key, Response: a.response})
+	for i, a := range v.record.Attempts {
+		record(Event{Lasted: v.shown(a.Before)})
+		record(Event{Lasted: v.shown(a.Hung), Attempt: i + 1, Key: a.Key, Response: a.Response, Resend: v.isResend(i + 1)})
 	}
-	record(Event{Lasted: v.shown(v.after)})
+	record(Event{Lasted: v.shown(v.record.After)})
 	return events
 }
 
-func (v *Verdict) shown(w wait) time.Duration {
-	if v.Clock == Real {
-		return w.passed
+func (v *Verdict) shown(w partner.Wait) time.Duration {
+	if v.Clock == partner.Real {
+		return w.Passed
 	}
-	return w.slept
+	return w.Slept
 }

@@ -1,20 +1,19 @@
-// Package capture makes a redacted trace from a HAR file, or from a go-vcr or vcrpy cassette.
+// Package capture makes a redacted trace from a HAR file, or from a cassette of VCR, vcrpy or go-vcr.
 package capture
 
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/input"
+	"github.com/fencesim/fencesim/internal/retry/incident"
 	"github.com/fencesim/fencesim/internal/sensitive"
-	"github.com/fencesim/fencesim/model/retry"
 )
 
 const maxRecordingMiB = 256
@@ -27,8 +26,9 @@ type Options struct {
 	Conflict string
 }
 
-// Import reads a recording and returns the trace of one operation in it.
-func Import(path string, options Options) (*retry.Trace, error) {
+// Import reads a recording and returns the trace of one operation in it. The trace's About
+// says what the recording showed that the responses alone do not.
+func Import(path string, options Options) (*incident.Trace, error) {
 	data, err := input.ReadFile(path, maxRecordingMiB)
 	if err != nil {
 		return nil, err
@@ -36,96 +36,73 @@ func Import(path string, options Options) (*retry.Trace, error) {
 	return convert(path, data, options)
 }
 
-func convert(file string, data []byte, options Options) (*retry.Trace, error) {
+func convert(file string, data []byte, options Options) (*incident.Trace, error) {
 	exchanges, err := read(file, data)
 	if err != nil {
 		return nil, err
 	}
-	attempts, err := pick(exchanges, options)
+	for i := range exchanges {
+		exchanges[i].findKey(options.Key)
+	}
+	attempts, err := pick(followRedirects(exchanges), options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	draft := retry.Trace{
-		Format: 1, Key: redactKey(cmp.Or(options.Key, attempts[0].key)),
-		Budget: cmp.Or(options.Budget, len(attempts)), Conflict: options.Conflict,
-	}
-	if started := attempts[0].started; !started.IsZero() {
-		draft.CapturedAt = started.UTC().Format(time.RFC3339)
-	}
-	for _, attempt := range attempts {
-		draft.Responses = append(draft.Responses, attempt.response())
-	}
 	// Read back as any trace is, so that nothing comes out that replay would refuse.
-	encoded, err := json.Marshal(draft)
+	encoded, err := json.Marshal(draft(attempts, options))
 	if err != nil {
 		return nil, err
 	}
-	return retry.Parse("the trace made from "+file, encoded)
+	return incident.Parse("the trace made from "+file, encoded)
 }
 
-// pick finds the attempts of one operation.
-func pick(exchanges []exchange, options Options) ([]exchange, error) {
-	exchanges = slices.DeleteFunc(exchanges, func(e exchange) bool {
-		return strings.EqualFold(e.method, http.MethodOptions) || !strings.Contains(e.url, options.URL)
-	})
-	var keys []string
-	byKey := map[string][]exchange{}
-	for _, e := range exchanges {
-		if e.key == "" {
-			continue
+func draft(attempts []exchange, options Options) incident.Trace {
+	var key, keyHeader string
+	for _, attempt := range attempts {
+		key = cmp.Or(key, attempt.key)
+		keyHeader = cmp.Or(keyHeader, attempt.keyHeader)
+	}
+	trace := incident.Trace{
+		Format: 1, Key: redactKey(cmp.Or(options.Key, key, "none-needed")),
+		Budget: cmp.Or(options.Budget, len(attempts)), Conflict: options.Conflict,
+	}
+	if keyHeader != incident.DefaultKeyHeader {
+		trace.KeyHeader = keyHeader
+	}
+	if started := attempts[0].started; !started.IsZero() {
+		trace.CapturedAt = started.UTC().Format(time.RFC3339)
+	}
+	var notes []string
+	for i, attempt := range attempts {
+		response := attempt.response()
+		trace.Responses = append(trace.Responses, response)
+		for _, remark := range attempt.remarks(key, response) {
+			notes = append(notes, fmt.Sprintf("Attempt %d %s.", i+1, remark))
 		}
-		if byKey[e.key] = append(byKey[e.key], e); len(byKey[e.key]) == 1 {
-			keys = append(keys, e.key)
-		}
 	}
-	failed := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !byKey[key][0].failed() })
-	switch {
-	case len(exchanges) == 0:
-		return nil, errors.New("no request's URL holds the text of --url")
-	case len(keys) == 0 && options.Key == "":
-		return nil, errors.New("no request has an Idempotency-Key header; if the key travels some other way, give it with --key")
-	case len(keys) == 0 && isOneOperation(exchanges):
-		return exchanges, nil
-	case len(keys) == 0:
-		return nil, errors.New("the requests are not the attempts of one operation; narrow them with --url")
-	case options.Key != "" && byKey[options.Key] == nil:
-		return nil, fmt.Errorf("no request has the key of --key; the keys are %s", listKeys(keys))
-	case options.Key != "":
-		return byKey[options.Key], nil
-	case len(keys) == 1:
-		return byKey[keys[0]], nil
-	case options.URL != "" && isOneOperation(exchanges): // a client that changed its key
-		return exchanges, nil
-	case len(failed) == 1 && len(byKey[failed[0]]) > 1:
-		return byKey[failed[0]], nil
-	}
-	return nil, fmt.Errorf("the requests have %d idempotency keys: %s\npick one with --key or, if the client changed its key as it retried, give --url",
-		len(keys), listKeys(keys))
+	trace.About = strings.Join(notes, " ")
+	return trace
 }
 
-// isOneOperation says whether the requests are alike, and only the last can have succeeded.
-func isOneOperation(exchanges []exchange) bool {
-	last := exchanges[len(exchanges)-1]
-	return !slices.ContainsFunc(exchanges[:len(exchanges)-1], func(e exchange) bool {
-		return !e.failed() || e.method != last.method || e.url != last.url
-	})
-}
-
-func listKeys(keys []string) string {
-	const most = 10
-	var shown []string
-	for _, key := range keys[:min(len(keys), most)] {
-		shown = append(shown, fmt.Sprintf("%.80q", redactKey(key)))
+// remarks lists what is odd about an attempt at the operation with the given key.
+func (e exchange) remarks(key string, response incident.Response) (remarks []string) {
+	if e.key == "" && key != "" {
+		remarks = append(remarks, "was sent with no idempotency key")
+	} else if e.key != key {
+		remarks = append(remarks, "was sent with another idempotency key")
 	}
-	if len(keys) > most {
-		shown = append(shown, "…")
+	if len(response.RawHeaders) > 0 {
+		remarks = append(remarks, "got a malformed Retry-After, which is served but asks for no wait")
 	}
-	return strings.Join(shown, ", ")
+	if _, understood := classify(e.failure); response.Error != "" && !understood {
+		remarks = append(remarks, "got no answer for a reason that is not known, and is taken for a reset")
+	}
+	return remarks
 }
 
 // redactKey replaces a key that was built from something sensitive. Only its sameness matters.
 func redactKey(key string) string {
-	if sensitive.InText(key) != "" {
+	if sensitive.InIdentifier(key) {
 		return "redacted-key"
 	}
 	return key
@@ -133,15 +110,30 @@ func redactKey(key string) string {
 
 func (e exchange) failed() bool { return e.status/100 != 2 }
 
-// response keeps only what steers a retry. No body is kept: no detector knows a name or a street.
-func (e exchange) response() retry.Response {
-	if e.status <= 0 {
-		if cause := strings.ToLower(e.failure); strings.Contains(cause, "time") || strings.Contains(cause, "abort") {
-			return retry.Response{Error: retry.Timeout}
+// causes class a recorder's words for a request that got no answer. The first that matches decides,
+// because "connection aborted" is the other side's doing, and a bare "aborted" the client's own.
+var causes = []struct{ pattern, kind string }{
+	{`time[d _-]*out|deadline|errno (110|60)\b|\b10060\b`, incident.Timeout},
+	{`conn\w*[ _]?(was )?abort|reset|refused|closed|disconnect|broken pipe|epipe|hang up|\beof|empty|interrupt|errno (104|54|111|32)\b`, incident.Reset},
+	{`abort|cancel`, incident.Timeout},
+}
+
+func classify(failure string) (kind string, understood bool) {
+	for _, cause := range causes {
+		if regexp.MustCompile("(?i)" + cause.pattern).MatchString(failure) {
+			return cause.kind, true
 		}
-		return retry.Response{Error: retry.Reset}
 	}
-	response := retry.Response{Status: e.status, Headers: map[string]string{}}
+	return incident.Reset, false
+}
+
+// response keeps only what steers a retry. No body is kept: no detector knows a name or a street.
+func (e exchange) response() incident.Response {
+	if e.status <= 0 {
+		kind, _ := classify(e.failure)
+		return incident.Response{Error: kind}
+	}
+	response := incident.Response{Status: e.status, Headers: map[string]string{}}
 	for _, name := range []string{"Retry-After", "Retry-After-Ms", "Stripe-Should-Retry", "X-Should-Retry"} {
 		if value := e.header.Get(name); value != "" {
 			response.Headers[name] = value
@@ -150,7 +142,13 @@ func (e exchange) response() retry.Response {
 	if again, err := strconv.ParseBool(cmp.Or(e.header.Get("Stripe-Should-Retry"), e.header.Get("X-Should-Retry"))); err == nil && e.failed() {
 		response.Final = new(!again) // the partner's own word outranks its status
 	}
-	if _, err := http.ParseTime(e.header.Get("Retry-After")); err == nil {
+	retryAfter := e.header.Get("Retry-After")
+	if retryAfter != "" && !incident.IsRetryAfter(retryAfter) {
+		// It is kept, because a client that crashes on it may be the incident.
+		delete(response.Headers, "Retry-After")
+		response.RawHeaders = map[string]string{"Retry-After": retryAfter}
+	}
+	if _, err := http.ParseTime(retryAfter); err == nil {
 		if sent, err := http.ParseTime(e.header.Get("Date")); err == nil {
 			response.Headers["Date"] = sent.UTC().Format(http.TimeFormat)
 		} else if !e.started.IsZero() {

@@ -22,11 +22,11 @@ func describe(trace *retry.Trace, err error) string {
 	return text
 }
 
-// The cassettes were recorded by go-vcr 4.0.8 and vcrpy 4.2.1.
+// The cassettes were recorded by go-vcr 4.0.8 and vcrpy 4.2.1. The one for VCR is written after its documented format.
 func TestImport(t *testing.T) {
 	const cassette = "order_7731 of 3; 503; 429, Retry-After 2s; 200"
 	for file, want := range map[string]string{
-		"go-vcr.yaml": cassette, "vcrpy.yaml": cassette, "vcrpy.json": cassette,
+		"go-vcr.yaml": cassette, "vcrpy.yaml": cassette, "vcrpy.json": cassette, "vcr.yml": cassette,
 		"browser.har": "order_7731 of 4; timeout; reset; 503, Retry-After a date 3s off; 200",
 	} {
 		trace, err := Import(filepath.Join("testdata", file), Options{})

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -17,17 +16,23 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/fencesim/fencesim/internal/input"
-	"github.com/fencesim/fencesim/model/retry"
+	"github.com/fencesim/fencesim/internal/retry/incident"
 )
 
 // An exchange is one request and its response, whichever tool recorded it.
 type exchange struct {
-	method, url string
-	key         string
-	started     time.Time
-	status      int
-	failure     string // the recorder's own words for a request that got no status
-	header      http.Header
+	method, url    string
+	via            []string // the URLs that it was redirected to
+	sent           http.Header
+	key, keyHeader string
+	started        time.Time
+	answer
+}
+
+type answer struct {
+	status  int
+	failure string // the recorder's own words for a request that got no status
+	header  http.Header
 }
 
 // A recording has the parts of a HAR file and of a cassette that a trace needs.
@@ -35,7 +40,8 @@ type recording struct {
 	Log struct {
 		Entries []entry
 	}
-	Interactions []interaction
+	Interactions     []interaction // vcrpy and go-vcr
+	HTTPInteractions []interaction `json:"http_interactions" yaml:"http_interactions"` // VCR
 }
 
 // An entry is an exchange in a HAR file.
@@ -46,29 +52,35 @@ type entry struct {
 		Headers     pairs
 	}
 	Response struct {
-		Status  any
-		Headers pairs
-		Error   any `json:"_error"`       // Chrome
-		Failure any `json:"_failureText"` // Playwright
+		Status      any
+		Headers     pairs
+		RedirectURL string
+		Error       any `json:"_error"`       // Chrome
+		Failure     any `json:"_failureText"` // Playwright
 	}
 }
 
-type pairs []struct{ Name, Value string }
+// pairs are a HAR file's headers. Some tools write a value as a list or a number.
+type pairs []struct {
+	Name  string
+	Value any
+}
 
 // An interaction is an exchange in a cassette.
 type interaction struct {
 	Request struct {
 		Method  string
 		URL     string // go-vcr
-		URI     string // vcrpy
+		URI     string // VCR and vcrpy
 		Headers lists
 	}
 	Response struct {
 		Code       int // go-vcr
-		Status     any // vcrpy keeps the code in here; go-vcr keeps text
+		Status     any // VCR and vcrpy keep the code in here; go-vcr keeps text
 		StatusCode int `json:"status_code" yaml:"status_code"` // vcrpy with httpx
 		Headers    lists
 	}
+	RecordedAt string `json:"recorded_at" yaml:"recorded_at"` // VCR
 }
 
 type lists map[string]any
@@ -84,7 +96,7 @@ func read(file string, data []byte) ([]exchange, error) {
 	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		err = json.Unmarshal(data, &r)
 	} else {
-		err = yaml.Unmarshal(data, &r)
+		err = unmarshalYAML(data, &r)
 	}
 	lineAt := func(offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -94,7 +106,7 @@ func read(file string, data []byte) ([]exchange, error) {
 		return nil, fmt.Errorf("%s:%d: %s is not as a HAR file or a cassette has it", file, lineAt(mismatch.Offset), mismatch.Field)
 	}
 	if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
-		return nil, fmt.Errorf("%s:%d: not a HAR file, nor the YAML of a go-vcr or vcrpy cassette", file, max(syntax.Mark.Line, 1))
+		return nil, fmt.Errorf("%s:%d: not a HAR file, nor the YAML of a cassette", file, max(syntax.Mark.Line, 1))
 	}
 	var exchanges []exchange
 	for n, e := range r.Log.Entries {
@@ -105,19 +117,35 @@ func read(file string, data []byte) ([]exchange, error) {
 		exchanges = append(exchanges, exchange)
 	}
 	slices.SortStableFunc(exchanges, func(a, b exchange) int { return a.started.Compare(b.started) })
-	for n, i := range r.Interactions {
-		if exchanges = append(exchanges, i.exchange()); exchanges[len(exchanges)-1].status == 0 {
+	for n, i := range slices.Concat(r.Interactions, r.HTTPInteractions) {
+		exchange := i.exchange()
+		exchanges = append(exchanges, exchange)
+		if exchange.status == 0 {
 			return nil, fmt.Errorf("%s: interactions[%d]: the response has no status code", file, n)
 		}
 	}
 	if err != nil || len(exchanges) == 0 {
-		return nil, fmt.Errorf("%s: no requests found; expected a HAR file, or a go-vcr or vcrpy cassette", file)
+		return nil, fmt.Errorf("%s: no requests found; expected a HAR file, or a cassette of VCR, vcrpy or go-vcr", file)
 	}
 	return exchanges, nil
 }
 
+// unmarshalYAML also reads the tag !binary, with which Ruby writes a string that has no encoding.
+func unmarshalYAML(data []byte, r *recording) error {
+	var document yaml.Node
+	if err := yaml.Unmarshal(data, &document); err != nil {
+		return err
+	}
+	for nodes := []*yaml.Node{&document}; len(nodes) > 0; nodes = append(nodes[1:], nodes[0].Content...) {
+		if nodes[0].Tag == "!binary" {
+			nodes[0].Tag = "!!binary"
+		}
+	}
+	return document.Decode(r)
+}
+
 func (e entry) exchange() (exchange, error) {
-	started, err := retry.ParseDate(e.StartedDateTime)
+	started, err := incident.ParseDate(e.StartedDateTime)
 	if err != nil && e.StartedDateTime != "" {
 		return exchange{}, fmt.Errorf("startedDateTime: %w", err)
 	}
@@ -125,9 +153,11 @@ func (e entry) exchange() (exchange, error) {
 	if err != nil {
 		return exchange{}, errors.New("response.status: expected a number")
 	}
+	header := e.Response.Headers.header()
+	header.Add("Location", e.Response.RedirectURL)
 	return exchange{
-		method: e.Request.Method, url: e.Request.URL, key: keyIn(e.Request.Headers.header()), started: started,
-		status: int(status), failure: fmt.Sprint(e.Response.Error, e.Response.Failure), header: e.Response.Headers.header(),
+		method: strings.ToUpper(e.Request.Method), url: e.Request.URL, sent: e.Request.Headers.header(), started: started,
+		answer: answer{int(status), fmt.Sprintln(e.Response.Error, e.Response.Failure), header},
 	}, nil
 }
 
@@ -137,17 +167,17 @@ func (i interaction) exchange() exchange {
 		_, _ = fmt.Sscan(fmt.Sprint(nested["code"]), &status)
 	}
 	header := i.Response.Headers.header()
-	started, _ := http.ParseTime(header.Get("Date"))
+	started, _ := http.ParseTime(cmp.Or(header.Get("Date"), i.RecordedAt))
 	return exchange{
-		method: i.Request.Method, url: cmp.Or(i.Request.URL, i.Request.URI), key: keyIn(i.Request.Headers.header()),
-		started: started, status: status, header: header,
+		method: strings.ToUpper(i.Request.Method), url: cmp.Or(i.Request.URL, i.Request.URI), sent: i.Request.Headers.header(),
+		started: started, answer: answer{status: status, header: header},
 	}
 }
 
 func (p pairs) header() http.Header {
 	header := http.Header{}
 	for _, pair := range p {
-		header.Add(strings.TrimSpace(pair.Name), strings.TrimSpace(pair.Value))
+		add(header, pair.Name, pair.Value)
 	}
 	return header
 }
@@ -155,20 +185,22 @@ func (p pairs) header() http.Header {
 func (l lists) header() http.Header {
 	header := http.Header{}
 	for name, value := range l {
-		if list, ok := value.([]any); ok && len(list) > 0 {
-			value = list[0]
-		}
-		header.Add(strings.TrimSpace(name), strings.TrimSpace(fmt.Sprint(value)))
+		add(header, name, value)
 	}
 	return header
 }
 
-// keyIn also takes a partner's own name for the header, such as X-Idempotency-Key.
-func keyIn(header http.Header) string {
-	for _, name := range slices.Sorted(maps.Keys(header)) {
-		if strings.HasSuffix(name, "Idempotency-Key") {
-			return strings.Trim(header.Get(name), `"`)
+// add takes a header's value as text, a number or a list of them.
+func add(header http.Header, name string, value any) {
+	switch value := value.(type) {
+	case nil:
+	case []any:
+		for _, item := range value {
+			add(header, name, item)
 		}
+	case float64:
+		add(header, name, strconv.FormatFloat(value, 'f', -1, 64))
+	default:
+		header.Add(strings.TrimSpace(name), strings.TrimSpace(fmt.Sprint(value)))
 	}
-	return ""
 }

@@ -3,6 +3,8 @@ package report
 import (
 	"io"
 
+	"github.com/fencesim/fencesim/internal/retry/partner"
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/retry"
 	"github.com/fencesim/fencesim/reports"
 )
@@ -14,18 +16,19 @@ type headJSON struct {
 	SHA256  string        `json:"trace_sha256"`
 	// Kills is here, not with the run, so that it is a list in every result.
 	Kills []retry.Breach `json:"kills"`
+	Gaps  []verdict.Gap  `json:"gaps,omitempty"`
 }
 
 type runJSON struct {
-	Calls      int          `json:"calls"`
-	ClockMs    int64        `json:"clock_ms"`
-	Clock      retry.Clock  `json:"clock"`
-	NotChecked []retry.Rule `json:"not_checked,omitempty"`
-	Recovered  bool         `json:"recovered"`
-	Charges    int          `json:"charges"`
-	Stopped    bool         `json:"stopped,omitempty"`
-	Failure    string       `json:"failure,omitempty"`
-	Timeline   []eventJSON  `json:"timeline"`
+	Calls      int           `json:"calls"`
+	ClockMs    int64         `json:"clock_ms"`
+	Clock      partner.Clock `json:"clock"`
+	NotChecked []retry.Rule  `json:"not_checked,omitempty"`
+	Recovered  bool          `json:"recovered"`
+	Charges    int           `json:"charges"`
+	Stopped    bool          `json:"stopped,omitempty"`
+	Failure    string        `json:"failure,omitempty"`
+	Timeline   []eventJSON   `json:"timeline"`
 }
 
 type eventJSON struct {
@@ -36,6 +39,7 @@ type eventJSON struct {
 	Key     string  `json:"key,omitempty"`
 	Status  int     `json:"status,omitempty"`
 	Error   string  `json:"error,omitempty"`
+	Resend  bool    `json:"resend,omitempty"`
 }
 
 // JSON writes the result for scripts.
@@ -43,7 +47,7 @@ func (r Replay) JSON(w io.Writer) error {
 	return reports.JSON(w, struct {
 		headJSON
 		*runJSON
-	}{headOf(r.Verdict.Outcome, r.File, r.Trace, r.Verdict), runOf(r.Verdict)})
+	}{headOf(r.Verdict.Outcome, r.File, r.Trace, r.Verdict, r.Verdict.Gaps), runOf(r.Verdict)})
 }
 
 // JSON writes the result for scripts. A kill also has the fields of a replay.
@@ -63,15 +67,15 @@ func (r Exploration) JSON(w io.Writer) error {
 		Counterexample *retry.Trace `json:"counterexample,omitempty"`
 		*runJSON
 	}{
-		headOf(found.Outcome, r.File, r.Trace, found.Verdict), found.Sequences.String(), found.Runs, found.Depth, found.Limit,
+		headOf(found.Outcome, r.File, r.Trace, found.Verdict, found.Gaps), found.Sequences.String(), found.Runs, found.Depth, found.Limit,
 		shortest, found.Counterexample, runOf(found.Verdict),
 	})
 }
 
-func headOf(outcome retry.Outcome, file string, trace *retry.Trace, verdict *retry.Verdict) headJSON {
-	head := headJSON{1, outcome, file, trace.SHA256, []retry.Breach{}}
-	if verdict != nil {
-		head.Kills = append(head.Kills, verdict.Kills...)
+func headOf(outcome retry.Outcome, file string, trace *retry.Trace, v *retry.Verdict, gaps []verdict.Gap) headJSON {
+	head := headJSON{1, outcome, file, trace.SHA256, []retry.Breach{}, gaps}
+	if v != nil {
+		head.Kills = append(head.Kills, v.Kills...)
 	}
 	return head
 }
@@ -84,13 +88,13 @@ func runOf(v *retry.Verdict) *runJSON {
 		Calls: v.Calls(), ClockMs: v.Elapsed().Milliseconds(), Clock: v.Clock, Recovered: v.Recovered,
 		Charges: v.Charges, Stopped: v.Stopped, Failure: v.Failure, Timeline: []eventJSON{},
 	}
-	if v.Clock == retry.Real {
+	if v.Clock == partner.Real {
 		run.NotChecked = []retry.Rule{retry.BackoffCollapsed}
 	}
 	for _, event := range v.Timeline() {
 		row := eventJSON{Event: "sleep", AtMs: event.At.Milliseconds(), Ms: float64(event.Lasted.Microseconds()) / 1000}
 		if r := event.Response; r != nil {
-			row.Event, row.Attempt, row.Key, row.Status, row.Error = "call", event.Attempt, event.Key, r.Status, r.Error
+			row = eventJSON{"call", row.AtMs, row.Ms, event.Attempt, event.Key, r.Status, r.Error, event.Resend}
 		}
 		run.Timeline = append(run.Timeline, row)
 	}

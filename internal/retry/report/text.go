@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fencesim/fencesim/internal/retry/partner"
 	"github.com/fencesim/fencesim/model/retry"
 	"github.com/fencesim/fencesim/reports"
 )
@@ -53,13 +54,16 @@ func (r Exploration) Text(w io.Writer, style reports.Style) error {
 		}
 	case retry.Inconclusive:
 		fmt.Fprintf(&text, " %s\n", reach(found))
+		for _, gap := range found.Gaps[:len(found.Gaps)-1] { // the last is the limit itself
+			fmt.Fprintf(&text, "  %s\n", gap)
+		}
 	default:
 		fmt.Fprintf(&text, " sequences=%.15g runs=%d max_attempts=%d\n\n", new(big.Float).SetInt(found.Sequences), found.Runs, r.Trace.Budget)
 		text.WriteString("No order of these failures kills the candidate or charges twice:\n")
 		for _, behaviour := range found.Behaviours {
 			fmt.Fprintf(&text, "  %s\n", strings.Replace(behaviour.String(), "that charged", "that charged, and one that did not", 1))
 		}
-		text.WriteString("\n")
+		fmt.Fprintf(&text, "Nor does any of the %d other transient statuses, each tried once in each position.\n\n", len(found.Rare))
 	}
 	if r.Saved != "" {
 		fmt.Fprintf(&text, "Saved as %s, which retry replay takes.\n", reports.Printable(r.Saved))
@@ -86,7 +90,8 @@ func sequence(responses []retry.Response) string {
 		case i+1 < len(responses) && responses[i+1].String() == name:
 			repeats++
 		case repeats > 1:
-			parts, repeats = append(parts, fmt.Sprintf("%s (%d times)", name, repeats)), 1
+			parts = append(parts, fmt.Sprintf("%s (%d times)", name, repeats))
+			repeats = 1
 		default:
 			parts = append(parts, name)
 		}
@@ -113,9 +118,14 @@ func writeFindings(text *strings.Builder, trace *retry.Trace, verdict *retry.Ver
 		}
 		fmt.Fprintf(text, "  %s%s: %s\n", style.Bad(string(kill.Rule)), where, reports.Printable(kill.Detail))
 	}
+	if verdict.Outcome == retry.Inconclusive {
+		for _, gap := range verdict.Gaps {
+			fmt.Fprintf(text, "  %s\n", gap)
+		}
+	}
 	writeTimeline(text, trace, verdict, style)
 	switch {
-	case verdict.Stopped:
+	case verdict.Stopped && verdict.Outcome == retry.Kill:
 		text.WriteString("The candidate was stopped before it ended.\n")
 	case verdict.Failure != "":
 		fmt.Fprintf(text, "The candidate ended with: %s\n", reports.Printable(verdict.Failure))
@@ -131,8 +141,8 @@ func writeFindings(text *strings.Builder, trace *retry.Trace, verdict *retry.Ver
 	if verdict.Outcome == retry.Ship && !verdict.Recovered {
 		text.WriteString("No attempt succeeded, and the trace offers no success that the candidate should have reached.\n")
 	}
-	if verdict.Clock == retry.Real {
-		fmt.Fprintf(text, "Clock: real, so times vary, and neither %s nor a last sleep under %v is seen.\n", retry.BackoffCollapsed, retry.ExitAllowance)
+	if verdict.Clock == partner.Real {
+		fmt.Fprintf(text, "Clock: real, so times vary, and neither %s nor a last sleep under %v is seen.\n", retry.BackoffCollapsed, partner.ExitAllowance)
 	} else {
 		text.WriteString("Clock: frozen.\n")
 	}
@@ -173,9 +183,9 @@ func writeTimeline(text *strings.Builder, trace *retry.Trace, verdict *retry.Ver
 	}
 }
 
-func describe(event retry.Event, trace *retry.Trace, clock retry.Clock) string {
+func describe(event retry.Event, trace *retry.Trace, clock partner.Clock) string {
 	switch {
-	case event.Response == nil && clock == retry.Frozen:
+	case event.Response == nil && clock == partner.Frozen:
 		return fmt.Sprintf("sleep %s", milliseconds(event.Lasted))
 	case event.Response == nil && event.Lasted < 10*time.Millisecond:
 		return "" // a process takes this long to do anything
@@ -188,7 +198,11 @@ func describe(event retry.Event, trace *retry.Trace, clock retry.Clock) string {
 	} else if event.Key != trace.Key {
 		line += fmt.Sprintf(" with key %.80q", event.Key)
 	}
-	if line += ": " + event.Response.String(); event.Lasted > 0 {
+	if event.Resend {
+		line += ", a resend on a new connection"
+	}
+	line += ": " + event.Response.String()
+	if event.Lasted > 0 {
 		line += fmt.Sprintf(", given up after %d ms", event.Lasted.Milliseconds())
 	}
 	return line

@@ -1,11 +1,11 @@
 """Runs a function of (key, call, sleep, budget) against fencesim's partner, on its frozen clock.
 
-It is passed as an argument, so it must not contain a placeholder such as the one for the URL.
+It and frozenclock.py are passed as arguments, so they must not contain a placeholder such as the one for the URL.
 """
 
 from __future__ import annotations
 
-import datetime
+import asyncio
 import http.client
 import inspect
 import json
@@ -16,10 +16,12 @@ import time
 import traceback
 import types
 import urllib.parse
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Generator
 from typing import Any
 
-YEAR_3000_MS = 32_503_680_000_000
+import frozenclock
+
+MOST_LATE_TIMERS = 1000  # that may fire after the function has returned
 
 
 class Broken(Exception):
@@ -39,56 +41,47 @@ class Headers(dict[str, str]):
         return super().get(name.title(), default)
 
 
+class Result(dict[str, Any]):
+    """What call and sleep return. Async code may await it, or use it as it is."""
+
+    def __await__(self) -> Generator[None, None, Result]:
+        yield  # gives other tasks a turn, as real input and output would
+        return self
+
+
 class Partner:
     def __init__(self, url: str) -> None:
         self.connection = http.client.HTTPConnection(urllib.parse.urlsplit(url).netloc)
-        self.lock = threading.Lock()
-        self.start_ms = self.now_ms = float(int(time.time()) * 1000)
+        self.clock = frozenclock.freeze(self)
 
-    def post(self, path: str, body: bytes = b"", **query: object) -> bytes:
-        with self.lock:
-            self.connection.request("POST", "/.fencesim/" + path + "?" + urllib.parse.urlencode(query), body)
-            response = self.connection.getresponse()
-            content = response.read()
+    def post(self, verb: str, body: bytes = b"", **query: object) -> bytes:
+        query["now_us"] = self.clock.calendar_us()
+        self.connection.request("POST", "/.fencesim/" + verb + "?" + urllib.parse.urlencode(query), body)
+        response = self.connection.getresponse()
+        content = response.read()
         if response.status >= 400:
             raise ValueError(content.decode().strip())
         return content
 
-    def call(self, key: str | None, body: object = b"") -> dict[str, Any]:
+    def moved(self, seconds: float, on_network: float) -> None:
+        self.post("sleep", ms=seconds * 1000, network_ms=on_network * 1000)
+
+    def stuck(self) -> None:
+        self.post("stuck")
+
+    def call(self, key: str | None, body: object = b"") -> Result:
         if not isinstance(body, bytes):
             body = (body if isinstance(body, str) else json.dumps(body, default=str)).encode()
-        result: dict[str, Any] = json.loads(self.post("call", body, key=key or "", now_us=int(self.now_ms * 1000)))
+        result = Result(json.loads(self.post("call", body, key=key or "")))
         result["headers"] = Headers({name.title(): values[0] for name, values in result["headers"].items()})
         return result
 
-    def sleep(self, ms: float) -> None:
-        ms = float(max(min(ms, YEAR_3000_MS), -YEAR_3000_MS))
-        self.post("sleep", ms=ms)
-        self.now_ms = min(self.now_ms + max(ms, 0), YEAR_3000_MS)
-
-
-def freeze(partner: Partner) -> None:
-    """Puts the standard library on the frozen clock, for code that reads the time or sleeps by itself."""
-    real = datetime.datetime
-
-    class AnyDatetime(type):
-        def __instancecheck__(cls, instance: object) -> bool:
-            return isinstance(instance, real)
-
-    class Frozen(datetime.datetime, metaclass=AnyDatetime):
-        @classmethod
-        def now(cls, tz: datetime.tzinfo | None = None) -> Any:
-            return real.fromtimestamp(time.time(), tz)
-
-        @classmethod
-        def utcnow(cls) -> Any:
-            return cls.now(datetime.timezone.utc).replace(tzinfo=None)
-
-    vars(datetime)["datetime"] = Frozen
-    vars(time)["sleep"] = lambda seconds: partner.sleep(seconds * 1000)
-    for name in ("time", "monotonic", "perf_counter"):
-        vars(time)[name] = lambda: partner.now_ms / 1000
-        vars(time)[name + "_ns"] = lambda: int(partner.now_ms * 1000) * 1000
+    def sleep(self, ms: float) -> Result:
+        if ms < 0:
+            self.post("sleep", ms=float(max(ms, -sys.maxsize)))  # so that the timeline shows it
+        else:
+            time.sleep(float(min(ms, sys.maxsize)) / 1000)
+        return Result()
 
 
 def describe(error: BaseException, path: str) -> str:
@@ -119,8 +112,6 @@ def load(code: types.CodeType, name: str) -> Callable[..., object]:
     function: Callable[..., object] | None = getattr(module, name, None)
     if not callable(function):
         raise Broken(f"{path}: has no function {name}; name yours as {path}:FUNCTION")
-    if inspect.iscoroutinefunction(function):
-        raise Broken(f"{path}: {name} is async; wrap it in a plain function, or run it as a command")
     return function
 
 
@@ -135,19 +126,46 @@ def bind(function: Callable[..., object], arguments: dict[str, object], where: s
             raise Broken(where + " must take (key, call, sleep, budget)") from None
 
 
-def run(partner: Partner, code: types.CodeType, name: str) -> str:
-    """Runs the function once, and returns how it failed, if it did."""
-    partner.now_ms = partner.start_ms
+def enter_zone(name: str) -> None:
+    """Takes a name such as Etc/GMT-9, and spells it so that no time zone database is needed."""
+    os.environ["TZ"] = name.replace("Etc/GMT", "ZONE")
+    if sys.platform != "win32":
+        time.tzset()
+
+
+def run(partner: Partner, code: types.CodeType, name: str) -> None:
+    """Runs the function once, and then whatever it left running."""
+    partner.clock.now = 0
     function = load(code, name)
     key, budget = os.environ["IDEMPOTENCY_KEY"], int(os.environ["MAX_ATTEMPTS"])
     arguments = {"key": key, "call": partner.call, "sleep": partner.sleep, "budget": budget}
     bound = bind(function, arguments, f"{code.co_filename}: {name}")
+    partner.post("begin")
+    loop = None
+    failure = ""
     try:
-        function(*bound.args, **bound.kwargs)
-    except (Exception, SystemExit) as error:  # noqa: BLE001
+        result = function(*bound.args, **bound.kwargs)
+        if isinstance(result, Awaitable) and not isinstance(result, Result):
+            loop = asyncio.SelectorEventLoop()
+            loop.run_until_complete(result)
+    except (Exception, SystemExit, asyncio.CancelledError) as error:  # noqa: BLE001
         if not (isinstance(error, SystemExit) and not error.code):
-            return describe(error, code.co_filename)
-    return ""
+            failure = describe(error, code.co_filename)
+    partner.post("return", failure.encode(errors="replace"))
+    run_leftovers(partner, loop)
+
+
+def run_leftovers(partner: Partner, loop: asyncio.AbstractEventLoop | None) -> None:
+    """In a service, threads and tasks outlive the function that started them, so their calls count."""
+    if loop:
+        tasks = threading.Thread(target=loop.run_forever)
+        tasks.start()
+    if not partner.clock.settle(MOST_LATE_TIMERS):
+        partner.post("restless")
+    if loop:
+        loop.call_soon_threadsafe(loop.stop)
+        tasks.join()
+        loop.close()
 
 
 def main() -> None:
@@ -157,15 +175,16 @@ def main() -> None:
     sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
     sys.dont_write_bytecode = True
     partner = Partner(os.environ["PARTNER_URL"])
-    freeze(partner)
+    zone = os.environ["TZ"]
     try:
         code = compile_file(path)
         while True:  # fencesim answers when it wants another run, and ends this process when it does not
-            failure = run(partner, code, name)
+            enter_zone(zone)
+            run(partner, code, name)
             sys.stdout.flush()
-            partner.post("done", json.dumps({"failure": failure}).encode())
+            zone = partner.post("done").decode()
     except Broken as error:
-        partner.post("done", json.dumps({"broken": str(error)}).encode())
+        partner.post("done", str(error).encode(errors="replace"))
 
 
 if __name__ == "__main__":

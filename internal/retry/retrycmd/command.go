@@ -4,6 +4,7 @@ package retrycmd
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,11 +14,19 @@ import (
 	"sync"
 	"time"
 
-	"github.com/fencesim/fencesim/model/retry"
+	"github.com/fencesim/fencesim/internal/retry/incident"
+	"github.com/fencesim/fencesim/internal/retry/partner"
 )
 
 // DefaultMaxHang is longer than the 30 seconds that many clients wait for an answer.
 const DefaultMaxHang = 45 * time.Second
+
+const (
+	// overBudgetGrace is how long a program may go on once it is sure to be killed for its attempts:
+	// at twice its budget, since every call but the first may be followed by one resend.
+	overBudgetGrace = 10 * time.Second
+	hangNotice      = 3 * time.Second
+)
 
 // A Command is a candidate that runs as a process. Close it after use.
 type Command struct {
@@ -25,6 +34,9 @@ type Command struct {
 	Argv []string
 	// MaxHang is how long a program may wait on a partner that never answers before it is killed.
 	MaxHang time.Duration
+	// MaxIdle is the real time that a program on the frozen clock has between calls, and that
+	// the processes which any program leaves behind have to end.
+	MaxIdle time.Duration
 	// Output, if set, gets all that the program prints.
 	Output io.Writer
 	// Hanging, if set, is told when the program has waited some seconds for an answer that will not come.
@@ -34,38 +46,72 @@ type Command struct {
 	idle  []*process // those that offered to run again, as the Python adapter does
 }
 
-// Run implements [retry.Candidate].
-func (c *Command) Run(ctx context.Context, partner *retry.Partner) error {
-	partner.UseClock(retry.Real)
-	t := newTrial(partner, cmp.Or(c.MaxHang, DefaultMaxHang), c.Hanging)
-	defer t.stop("")
+// Run implements retry.Candidate.
+func (c *Command) Run(ctx context.Context, to *partner.Partner) (err error) {
+	to.UseClock(partner.Real)
+	server := c.serve(to)
 	p := c.takeIdle()
 	if p != nil {
-		p.resume(t)
+		p.resume(server)
 	} else {
-		var err error
-		if p, err = start(c, t); err != nil {
-			return err
+		p, err = start(c, server)
+	}
+	if err != nil {
+		return err
+	}
+	maxIdle := cmp.Or(c.MaxIdle, partner.DefaultMaxIdle)
+	watched, stopWatching := to.Watch(ctx, maxIdle)
+	defer stopWatching()
+	select {
+	case broken := <-p.done:
+		if broken != "" {
+			p.close()
+			return errors.New(broken)
+		}
+		c.putIdle(p)
+		return nil
+	case failure := <-p.exited:
+		stopWatching()
+		server.Book()
+		server.Return(failure)
+		select { // a process that it left behind may still call
+		case <-p.silent:
+		case <-server.Over:
+		case <-ctx.Done():
+		case <-time.After(maxIdle):
+			to.Miss("the command left a process running, which may yet call; wait for it, or end it")
+		}
+	case <-server.Over:
+	case <-watched.Done():
+	}
+	to.Attach(p.close())
+	return nil
+}
+
+// serve puts the partner on the real clock, with the limits that a process needs there.
+func (c *Command) serve(to *partner.Partner) *partner.Server {
+	server := partner.NewServer(to, partner.Real, cmp.Or(c.MaxHang, DefaultMaxHang), "give it a timeout, or raise --max-hang")
+	server.Served = func(answer partner.Answer) {
+		if answer.Attempt == 2*to.Trace.Budget {
+			time.AfterFunc(overBudgetGrace, func() { server.End("") })
+		}
+		if c.Hanging != nil && server.IsHanging(answer.Attempt) {
+			time.AfterFunc(hangNotice, func() {
+				if server.IsHanging(answer.Attempt) {
+					c.Hanging(answer.Attempt)
+				}
+			})
 		}
 	}
-	select {
-	case report := <-p.reports:
-		c.putIdle(p)
-		return t.finish(report)
-	case <-p.exited:
-		_ = t.finish(report{Failure: p.failure})
-	case <-t.stopped:
-	case <-ctx.Done():
-	}
-	partner.Attach(p.close())
-	return nil
+	return server
 }
 
 func (c *Command) takeIdle() (p *process) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if last := len(c.idle) - 1; last >= 0 {
-		p, c.idle = c.idle[last], c.idle[:last]
+		p = c.idle[last]
+		c.idle = c.idle[:last]
 	}
 	return p
 }
@@ -84,12 +130,12 @@ func (c *Command) Close() {
 }
 
 // arguments fills in the placeholders.
-func (c *Command) arguments(url string, partner *retry.Partner) ([]string, error) {
-	fill := strings.NewReplacer("{url}", url, "{key}", partner.Key, "{budget}", strconv.Itoa(partner.Budget), "{sleep_url}", url+sleepPath)
+func (c *Command) arguments(url string, trace *incident.Trace) ([]string, error) {
+	fill := strings.NewReplacer("{url}", url, "{key}", trace.Key, "{budget}", strconv.Itoa(trace.Budget), "{sleep_url}", url+sleepPath)
 	argv := make([]string, len(c.Argv))
 	for i, argument := range c.Argv {
 		argv[i] = fill.Replace(argument)
-		if i > 0 && takesScript(c.Argv[i-1]) && strings.Contains(argument, "{key}") && strings.ContainsAny(partner.Key, " !\"#$%&'()*;<>?[\\]^`{|}~") {
+		if i > 0 && takesScript(c.Argv[i-1]) && strings.Contains(argument, "{key}") && strings.ContainsAny(trace.Key, " !\"#$%&'()*;<>?[\\]^`{|}~") {
 			return nil, fmt.Errorf("the trace's key has characters that the script after %s would read as code; use the variable IDEMPOTENCY_KEY there, not {key}", c.Argv[i-1])
 		}
 	}
@@ -103,8 +149,8 @@ func takesScript(flag string) bool {
 	return isBundle && strings.ContainsAny(flag, "ce") || slices.Contains([]string{"--eval", "-command", "/c"}, flag)
 }
 
-// environment is ours with the partner's address added, and with no proxy in the way of it.
-func environment(url string, partner *retry.Partner) []string {
+// environment is ours with the partner's address and time zone, and with no proxy in the way of it.
+func environment(url string, to *partner.Partner) []string {
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return strings.EqualFold(name, "http_proxy") || strings.EqualFold(name, "all_proxy")
@@ -113,6 +159,9 @@ func environment(url string, partner *retry.Partner) []string {
 	if direct != "*" {
 		direct = strings.TrimSuffix(loopback+","+direct, ",")
 	}
-	return append(env, "no_proxy="+direct, "NO_PROXY="+direct,
-		"PARTNER_URL="+url, "SLEEP_URL="+url+sleepPath, "IDEMPOTENCY_KEY="+partner.Key, "MAX_ATTEMPTS="+strconv.Itoa(partner.Budget))
+	return append(env, "no_proxy="+direct, "NO_PROXY="+direct, "TZ="+zoneName(to.UseZone()),
+		"PARTNER_URL="+url, "SLEEP_URL="+url+sleepPath, "IDEMPOTENCY_KEY="+to.Trace.Key, "MAX_ATTEMPTS="+strconv.Itoa(to.Trace.Budget))
 }
+
+// zoneName gives a zone's name in the IANA database, whose signs count westwards.
+func zoneName(zone partner.Zone) string { return fmt.Sprintf("Etc/GMT%+d", -zone) }

@@ -12,12 +12,14 @@ import (
 	"time"
 
 	"github.com/fencesim/fencesim/internal/needs"
+	"github.com/fencesim/fencesim/internal/retry/partner"
 	"github.com/fencesim/fencesim/model/retry"
 )
 
 const (
 	recovers = "{status: 504}, {status: 503}, {status: 200}"
 	dated    = "{status: 503, headers: {Date: 'Sat, 02 Jan 2027 10:00:00 GMT', Retry-After: 'Sat, 02 Jan 2027 10:00:02 GMT'}}, {status: 200}"
+	lost     = "{error: reset, charged: true}, {status: 200}"
 	curl     = `curl -sS -H "Idempotency-Key: $IDEMPOTENCY_KEY" "$PARTNER_URL" `
 )
 
@@ -37,11 +39,14 @@ func replay(t *testing.T, trace *retry.Trace, command *Command, timeBox time.Dur
 		return err.Error()
 	}
 	text := fmt.Sprint(v.Clock, " ", v.Calls())
-	if v.Clock == retry.Frozen {
+	if v.Clock == partner.Frozen {
 		text += " " + v.Elapsed().String()
 	}
 	for _, kill := range v.Kills {
 		text += fmt.Sprint(" ", kill.Rule, "@", kill.Attempt)
+	}
+	if v.Outcome == retry.Inconclusive {
+		text += " inconclusive"
 	}
 	return text
 }
@@ -59,7 +64,11 @@ func TestRealCurl(t *testing.T) {
 		{"ignores a date", dated, "until " + curl + "-f; do :; done", "real 2 ignored-retry-after@2"},
 		{"reads its body once", recovers, "echo a=1 | until " + curl + "-f -d @-; do :; done", "real 3 body-drift@2"},
 		{"sleeps at the end", "{status: 200}", curl + "; sleep 1", "real 1 slept-after-last-attempt@1"},
-		{"leaves a process", "{status: 200}", curl + "; sleep 60 &", "real 1"},
+		{"leaves a process that ends", "{status: 200}", curl + "; sleep 1 &", "real 1"},
+		{"leaves a process that calls", "{status: 400}, {status: 200}", curl + "; (sleep 1; " + curl + ") &", "real 2 retried-final-status@2"},
+		{"repeats a PUT", lost, `until curl -s -X PUT -d a=1 "$PARTNER_URL"; do :; done`, "real 2"},
+		{"repeats a GET", lost, `until curl -s "$PARTNER_URL"; do :; done`, "real 2"},
+		{"repeats a POST", lost, `until curl -s -d a=1 "$PARTNER_URL"; do :; done`, "real 2 key-drift@1 double-charge@2"},
 		{"uses the frozen clock", recovers, "until " + curl + `-f; do curl "$SLEEP_URL?ms=60000"; done`, "frozen 3 2m0s"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -77,6 +86,10 @@ func TestCommandsThatNeverEnd(t *testing.T) {
 	hangs := &Command{Argv: []string{"sh", "-c", curl}, MaxHang: 50 * time.Millisecond}
 	if got := replay(t, traceOf(t, "k", "{error: timeout}"), hangs, time.Minute); got != "real 1 time-box@1" {
 		t.Errorf("with no timeout: %s", got)
+	}
+	leaves := &Command{Argv: []string{"sh", "-c", curl + "; sleep 60 &"}, MaxIdle: 50 * time.Millisecond}
+	if got := replay(t, traceOf(t, "k", "{status: 200}"), leaves, time.Minute); got != "real 1 inconclusive" {
+		t.Errorf("with a process left behind: %s", got)
 	}
 	sleeps := &Command{Argv: []string{"sh", "-c", "sleep 60"}}
 	if got := replay(t, traceOf(t, "k", recovers), sleeps, 50*time.Millisecond); got != "real 0 time-box@0" {
@@ -103,7 +116,7 @@ func TestAKeyStaysText(t *testing.T) {
 	needs.Program(t, "sh")
 	trace := traceOf(t, "$(echo x) {url}", "{status: 200}")
 	for want, argv := range map[string][]string{
-		"real 1":                       {"curl", "-H", "Idempotency-Key: {key}", "{url}"},
+		"real 1":                       {"curl", "-d", "a=1", "-H", "Idempotency-Key: {key}", "{url}"},
 		"use the variable IDEMPOTENCY": {"sh", "-ec", `curl -H "Idempotency-Key: {key}" {url}`},
 	} {
 		if got := replay(t, trace, &Command{Argv: argv}, time.Minute); !strings.Contains(got, want) || strings.Contains(got, "drift") {
@@ -167,7 +180,7 @@ def candidate_retry(key, call, sleep, budget):
 `)
 	defer command.Close()
 	found, err := retry.Explore(t.Context(), traceOf(t, "k", "{status: 200}"), command, retry.Search{Workers: 2})
-	if err != nil || found.Outcome != retry.Ship || found.Sequences.Int64() != 731 {
+	if err != nil || found.Outcome != retry.Ship || found.Sequences.Int64() != 731+3*102 {
 		t.Errorf("%+v, %v", found, err)
 	}
 }

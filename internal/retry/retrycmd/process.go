@@ -1,11 +1,10 @@
 package retrycmd
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
-	"log"
 	"net"
 	"net/http"
 	"os"
@@ -13,46 +12,38 @@ import (
 	"time"
 
 	"github.com/fencesim/fencesim/internal/child"
+	"github.com/fencesim/fencesim/internal/retry/partner"
 )
 
-const (
-	loopback = "127.0.0.1"
-
-	// The partner's own calls. A request to any other path is an attempt.
-	sleepPath = "/.fencesim/sleep"
-	callPath  = "/.fencesim/call" // an attempt by the adapter, answered at once and as JSON
-	donePath  = "/.fencesim/done" // the adapter's run is over; the answer starts another
-)
+const loopback = "127.0.0.1"
 
 // A process is one started program and the server that it talks to.
 type process struct {
 	server *http.Server
-	trial  atomic.Pointer[trial]
+	trial  atomic.Pointer[partner.Server] // the run that is being served
 	kill   context.CancelFunc
+	stderr *os.File
+	output child.Tail // whole once silent is closed
 
-	reports chan report
-	again   chan struct{}
-	exited  chan struct{}
-	failure string // set before exited closes
-	stderr  *os.File
-	output  chan string
+	done   chan string   // the adapter's run is over; a text says why there was no candidate to run
+	again  chan string   // starts the adapter's next run, in this time zone
+	exited chan string   // the program has exited, with this failure or with none
+	silent chan struct{} // closed when neither it nor anything that it started holds its standard error
+	gone   chan struct{} // closed when all of those have been killed
 }
 
-// A report is how a run ended.
-type report struct {
-	Failure string // the candidate's own
-	Broken  string // why there was no candidate to run
-}
-
-func start(c *Command, t *trial) (_ *process, err error) {
+func start(c *Command, server *partner.Server) (_ *process, err error) {
 	listener, err := net.Listen("tcp", loopback+":0")
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve the partner: %w", err)
 	}
 	ctx, kill := context.WithCancel(context.Background())
-	p := &process{kill: kill, reports: make(chan report, 1), again: make(chan struct{}, 1), exited: make(chan struct{}), output: make(chan string, 1)}
-	p.trial.Store(t)
-	p.server = &http.Server{Handler: p, ErrorLog: log.New(io.Discard, "", 0)}
+	p := &process{
+		kill: kill, done: make(chan string, 1), again: make(chan string, 1), exited: make(chan string, 1),
+		silent: make(chan struct{}), gone: make(chan struct{}),
+	}
+	p.trial.Store(server)
+	p.server = partner.HTTPServer(p)
 	go func() { _ = p.server.Serve(listener) }()
 	defer func() {
 		if err != nil {
@@ -62,7 +53,7 @@ func start(c *Command, t *trial) (_ *process, err error) {
 	}()
 
 	url := "http://" + listener.Addr().String()
-	argv, err := c.arguments(url, t.partner)
+	argv, err := c.arguments(url, server.Trace)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +64,9 @@ func start(c *Command, t *trial) (_ *process, err error) {
 	}
 	defer pipe.Close()
 	cmd := child.Command(ctx, argv[0], argv[1:]...)
-	cmd.Env, cmd.Stderr, p.stderr = environment(url, t.partner), pipe, stderr
+	cmd.Env = environment(url, server.Partner)
+	cmd.Stderr = pipe
+	p.stderr = stderr
 	if c.Output != nil {
 		cmd.Stdout = pipe
 	}
@@ -81,68 +74,39 @@ func start(c *Command, t *trial) (_ *process, err error) {
 		stderr.Close()
 		return nil, err
 	}
-	go p.read(c.Output)
-	go func() {
-		if err := cmd.Wait(); err != nil {
-			p.failure = err.Error()
+	cmd.Exited = func(err error) {
+		if err != nil {
+			p.exited <- err.Error()
 		}
 		close(p.exited)
+		<-ctx.Done()
+	}
+	go func() {
+		_, _ = io.Copy(cmp.Or[io.Writer](c.Output, &p.output), stderr)
+		close(p.silent)
+	}()
+	go func() {
+		_ = cmd.Wait()
+		close(p.gone)
 	}()
 	return p, nil
 }
 
-// read passes the program's output on or, with nowhere to pass it, keeps its end.
-func (p *process) read(output io.Writer) {
-	var kept child.Tail
-	if output == nil {
-		output = &kept
-	}
-	_, _ = io.Copy(output, p.stderr)
-	p.output <- kept.String()
-}
-
-func (p *process) resume(t *trial) {
-	p.trial.Store(t)
-	p.again <- struct{}{}
+func (p *process) resume(server *partner.Server) {
+	p.trial.Store(server)
+	p.again <- zoneName(server.UseZone())
 }
 
 // close ends the program and its server, and returns the end of what it wrote to standard error.
 func (p *process) close() string {
 	p.kill()
-	<-p.exited
+	<-p.gone
 	p.server.Close()
 	defer p.stderr.Close()
 	select {
-	case output := <-p.output:
-		return output
+	case <-p.silent:
+		return p.output.String()
 	case <-time.After(time.Second): // a daemon that left the process group still holds the pipe
 		return ""
-	}
-}
-
-func (p *process) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch t := p.trial.Load(); r.URL.Path {
-	case sleepPath:
-		t.serveSleep(w, r)
-	case callPath:
-		t.serveAdapter(w, r)
-	case donePath:
-		p.serveDone(r)
-	default:
-		t.serveAttempt(w, r)
-	}
-}
-
-func (p *process) serveDone(r *http.Request) {
-	var ended report
-	body, _ := io.ReadAll(io.LimitReader(r.Body, 1<<20))
-	_ = json.Unmarshal(body, &ended)
-	select {
-	case p.reports <- ended:
-	default:
-	}
-	select {
-	case <-p.again:
-	case <-r.Context().Done():
 	}
 }

@@ -1,4 +1,4 @@
-package retry
+package incident
 
 import (
 	"crypto/sha256"

@@ -1,12 +1,12 @@
-// Package retry judges retry code against a partner that answers from a script, on a frozen clock.
-//
-// A [Trace] is the script and a [Candidate] is the code on trial. [Replay] runs one against the
-// other and gives a [Verdict]; [Explore] does so for every script up to the trace's budget.
-package retry
+// Package incident reads traces, the captured failures that retry code is judged on, and says what
+// each response in one means.
+package incident
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -17,20 +17,45 @@ type Trace struct {
 	Format     int        `json:"format" min:"1" max:"1"`
 	About      string     `json:"about,omitempty"`
 	Key        string     `json:"idempotency_key"`
+	KeyHeader  string     `json:"key_header,omitempty"`
 	Budget     int        `json:"max_attempts" min:"1" max:"1000"`
+	Deadline   string     `json:"deadline,omitempty"`
 	CapturedAt string     `json:"captured_at,omitempty"`
 	Conflict   string     `json:"conflict,omitempty" oneof:"final in-progress"` // what a 409 means
 	Responses  []Response `json:"responses" max:"10000"`
 
 	SHA256   string `json:"-"` // of the file as it was read
 	captured time.Time
+	keyLife  time.Duration
 }
 
-const maxKeyLength = 1024
+const (
+	maxKeyLength = 1024
+	// defaultDeadline is when partners commonly forget a key.
+	defaultDeadline = 24 * time.Hour
+	maxDeadline     = 365 * 24 * time.Hour
+)
+
+var headerName = regexp.MustCompile(`^[\w-]+$`)
+
+// HeaderOfKey names the header from which the partner reads the key.
+func (t *Trace) HeaderOfKey() string { return cmp.Or(t.KeyHeader, DefaultKeyHeader) }
+
+// KeyLife is the deadline: how long after the first attempt the partner still knows the key.
+func (t *Trace) KeyLife() time.Duration { return cmp.Or(t.keyLife, defaultDeadline) }
+
+// capturedToTheSecond is zero unless captured_at has a time of day.
+func (t *Trace) capturedToTheSecond() time.Time {
+	if !strings.Contains(t.CapturedAt, ":") {
+		return time.Time{}
+	}
+	return t.captured
+}
 
 // prepare checks what the tags cannot, and works out what each response means.
 func (t *Trace) prepare() (err error) {
 	t.Key = strings.TrimSpace(t.Key)
+	t.KeyHeader = strings.TrimSpace(t.KeyHeader)
 	switch {
 	case t.Key == "":
 		return errors.New("idempotency_key is missing; without one no retry can be shown to be safe")
@@ -38,22 +63,27 @@ func (t *Trace) prepare() (err error) {
 		return fmt.Errorf("idempotency_key is longer than the limit of %d bytes", maxKeyLength)
 	case strings.ContainsFunc(t.Key, func(r rune) bool { return r < ' ' || r > '~' }):
 		return errors.New("idempotency_key must be printable ASCII, because it travels in a header")
+	case !headerName.MatchString(t.HeaderOfKey()):
+		return errors.New("key_header: expected the name of a header, such as X-Idempotency-Key")
 	case t.Budget == 0:
 		return errors.New("max_attempts is missing")
 	case len(t.Responses) == 0:
 		return errors.New("responses is missing or empty")
 	}
-	var capturedToTheSecond time.Time
-	if t.CapturedAt != "" {
-		if t.captured, err = ParseDate(t.CapturedAt); err != nil {
-			return fmt.Errorf("captured_at: %w", err)
+	if t.Deadline != "" {
+		t.keyLife, err = time.ParseDuration(strings.ToLower(strings.ReplaceAll(t.Deadline, " ", "")))
+		if err != nil || t.keyLife <= 0 || t.keyLife > maxDeadline {
+			return errors.New("deadline: expected a time such as 90s, 30m or 72h, above zero and up to 8760h")
 		}
-		if strings.Contains(t.CapturedAt, ":") {
-			capturedToTheSecond = t.captured
+	}
+	if t.CapturedAt != "" {
+		t.captured, err = ParseDate(t.CapturedAt)
+		if err != nil {
+			return fmt.Errorf("captured_at: %w", err)
 		}
 	}
 	for i := range t.Responses {
-		if err := t.Responses[i].prepare(t.Conflict == "in-progress", capturedToTheSecond); err != nil {
+		if err := t.Responses[i].Prepare(t); err != nil {
 			return fmt.Errorf("responses[%d]: %w", i, err)
 		}
 	}

@@ -1,4 +1,4 @@
-package retry
+package incident
 
 import (
 	"bytes"
@@ -62,12 +62,14 @@ func recordedSum(data []byte, file string) (string, error) {
 		all = append(all, sum)
 		switch shared := sharedEnding(strings.ReplaceAll(strings.TrimLeft(name, " *"), `\`, "/"), file); {
 		case shared > longest:
-			best, longest = []string{sum}, shared
+			best = []string{sum}
+			longest = shared
 		case shared == longest:
 			best = append(best, sum)
 		}
 	}
-	switch best = slices.Compact(best); {
+	best = slices.Compact(best)
+	switch {
 	case len(all) == 0:
 		return "", errors.New("no SHA-256 sum found; expected the output of sha256sum")
 	case len(all) == 1:
