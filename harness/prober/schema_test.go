@@ -110,6 +110,7 @@ func TestValidatesAsPydanticAndZodDo(t *testing.T) {
 		{`{` + draft2019 + `"minimum": 1, "exclusiveMinimum": true, "maximum": 2, "exclusiveMaximum": false}`, `2`, `1`},
 		{`{"type": "string", "enum": ["a"], "nullable": true}`, `null`, `"b"`},
 		{`{"allOf": [{"$ref": "#/$defs/a"}], "nullable": true, "$defs": {"a": {"id": "a", "type": "integer"}}}`, `null`, `"b"`},
+		{`{"anyOf": [{"type": "integer"}, {"type": "number"}], "gt": 1, "le": 2}`, `2`, `1`},
 		{`{"type": "string", "nullable": false}`, `"a"`, `null`},
 		{`{"properties": {"nullable": {"const": {"nullable": true}}}}`, `{"nullable": {"nullable": true}}`, `{"nullable": {}}`},
 

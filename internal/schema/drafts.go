@@ -50,6 +50,7 @@ func modernize(value any) error {
 	}
 	modernizeBound(schema, "exclusiveMinimum", "minimum")
 	modernizeBound(schema, "exclusiveMaximum", "maximum")
+	renameConstraints(schema)
 	modernizeReferences(schema)
 	modernizeNullable(schema)
 
@@ -112,6 +113,19 @@ func modernizeBound(schema object, exclusive, inclusive string) {
 		move(schema, inclusive, schema, exclusive)
 	case false:
 		delete(schema, exclusive)
+	}
+}
+
+// pydanticConstraints are what pydantic emits under its own names for a union, or for a number with a validator.
+var pydanticConstraints = map[string]string{
+	"gt": "exclusiveMinimum", "ge": "minimum", "lt": "exclusiveMaximum", "le": "maximum", "multiple_of": "multipleOf",
+}
+
+func renameConstraints(schema object) {
+	for constraint, keyword := range pydanticConstraints {
+		if schema[keyword] == nil {
+			move(schema, constraint, schema, keyword)
+		}
 	}
 }
 
