@@ -26,7 +26,6 @@ func probeCommand() *cobra.Command {
 func probeRunCommand() *cobra.Command {
 	var loop prober.Loop
 	var request, generate, validate, schema string
-	var referenced []string
 	var quiet bool
 	cmd := &cobra.Command{
 		Use:   "run --model ID --generate COMMAND (--validate COMMAND | --schema FILE)",
@@ -54,7 +53,7 @@ attempt. The commands really run, so point any side effect at a dry-run sink fir
 			}
 			var validators []prober.Validator
 			if schema != "" {
-				matches, err := prober.Schema(schema, referenced...)
+				matches, err := prober.Schema(schema)
 				if err != nil {
 					return err
 				}
@@ -80,7 +79,6 @@ attempt. The commands really run, so point any side effect at a dry-run sink fir
 	flags.StringVar(&generate, "generate", "", "a `COMMAND` that prints one output")
 	flags.StringVar(&validate, "validate", "", "a `COMMAND` that reads the output, and exits with 0 to accept it")
 	flags.StringVar(&schema, "schema", "", "a JSON Schema `FILE` that the output must match")
-	flags.StringArrayVar(&referenced, "schema-ref", nil, "a `FILE` that a $ref in the schema names; repeat it for several")
 	flags.StringVar(&request, "request", "", "a `COMMAND` that prints the request, which is hashed and piped to the generator")
 	flags.IntVar(&loop.Runs, "runs", prober.DefaultRuns, "requests to make")
 	flags.IntVar(&loop.MaxAttempts, "max-attempts", prober.DefaultMaxAttempts, "attempts before a request gives up")

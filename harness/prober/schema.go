@@ -8,10 +8,10 @@ import (
 	"github.com/fencesim/fencesim/internal/schema"
 )
 
-// Schema accepts JSON that matches the JSON Schema in a JSON or YAML file. A $ref may name one of the
-// referenced files. No other file is read, and nothing is ever fetched.
-func Schema(path string, referenced ...string) (Validator, error) {
-	loaded, err := schema.Load(path, referenced...)
+// Schema accepts JSON that matches the JSON Schema in a JSON or YAML file. A $ref may name
+// another file, but nothing is ever fetched.
+func Schema(path string) (Validator, error) {
+	loaded, err := schema.Load(path)
 	if err != nil {
 		return nil, err
 	}

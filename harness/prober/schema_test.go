@@ -25,7 +25,7 @@ func ExampleSchema() {
 	// missing property 'confidence'
 }
 
-// schema saves files, given as names and texts, and loads the first with the others as its references.
+// schema saves files, given as names and texts, and loads the first.
 func schema(t *testing.T, files ...string) (prober.Validator, error) {
 	dir := filepath.Join(t.TempDir(), "my #1 schemas")
 	_ = os.Mkdir(dir, 0o700)
@@ -36,7 +36,7 @@ func schema(t *testing.T, files ...string) (prober.Validator, error) {
 			t.Fatal(err)
 		}
 	}
-	return prober.Schema(paths[0], paths[1:]...)
+	return prober.Schema(paths[0])
 }
 
 func TestWaysToWriteASchema(t *testing.T) {
@@ -161,12 +161,16 @@ func TestFeedbackIsTheSameEachTime(t *testing.T) {
 	}
 }
 
-func TestAFileThatWasNotNamedIsNotRead(t *testing.T) {
+func TestAReferenceReachesAnotherFile(t *testing.T) {
 	other := filepath.ToSlash(filepath.Join(t.TempDir(), "other.json"))
 	if err := os.WriteFile(other, []byte(`{"type": "string"}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := schema(t, "s.json", fmt.Sprintf(`{"$ref": %q}`, other)); err == nil || !strings.Contains(err.Error(), "--schema-ref") {
+	validate, err := schema(t, "s.json", fmt.Sprintf(`{"$ref": %q}`, other))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := validate(t.Context(), prober.Call{}, []byte(`1`)); fmt.Sprint(err) != "got number, want string" {
 		t.Errorf("got %v", err)
 	}
 }

@@ -24,28 +24,26 @@ var ErrUndecided = errors.New("the schema could not be applied")
 // A Schema is safe for use by several goroutines.
 type Schema struct{ compiled *jsonschema.Schema }
 
-// Load reads a schema from a JSON or YAML file. A $ref may name one of the referenced files. Nothing
-// else is read or fetched, whatever the schema says.
-func Load(path string, referenced ...string) (*Schema, error) {
+// Load reads a schema from a JSON or YAML file. A $ref may name another file, but nothing is ever fetched.
+func Load(path string) (*Schema, error) {
+	document, err := readDocument(path)
+	if err != nil {
+		return nil, err
+	}
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, input.FileError(path, err)
+	}
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/")}
+
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.UseRegexpEngine(compilePattern)
-	compiler.UseLoader(refusal{})
-	var addresses []string
-	for _, file := range append([]string{path}, referenced...) {
-		document, err := readDocument(file)
-		if err != nil {
-			return nil, err
-		}
-		absolute, err := filepath.Abs(file)
-		if err != nil {
-			return nil, input.FileError(file, err)
-		}
-		address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/")}
-		addresses = append(addresses, address.String())
-		_ = compiler.AddResource(address.String(), document) // it fails only for a file that was named twice
+	compiler.UseLoader(localFiles{})
+	if err := compiler.AddResource(address.String(), document); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	compiled, err := compiler.Compile(addresses[0])
+	compiled, err := compiler.Compile(address.String())
 	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
 		err = fmt.Errorf("not a JSON Schema: %s", complaints(invalid.Err))
 	}
@@ -55,11 +53,19 @@ func Load(path string, referenced ...string) (*Schema, error) {
 	return &Schema{compiled}, nil
 }
 
-// A refusal is asked for each document that a schema refers to and that the user did not name.
-type refusal struct{}
+// localFiles loads the documents that a schema refers to.
+type localFiles struct{}
 
-func (refusal) Load(string) (any, error) {
-	return nil, errors.New("what a $ref names is never fetched or opened; refer to a file, and name that with --schema-ref")
+func (localFiles) Load(address string) (any, error) {
+	// On Windows, a path that starts with two slashes is on another machine.
+	if !strings.HasPrefix(address, "file:///") || strings.HasPrefix(address, "file:////") {
+		return nil, errors.New("a remote $ref is never fetched; save it beside the schema and refer to the file")
+	}
+	path, err := jsonschema.FileLoader{}.ToFile(address)
+	if err != nil {
+		return nil, err
+	}
+	return readDocument(path)
 }
 
 // Validate returns nil if the text is JSON that matches, and otherwise says why not.
