@@ -57,7 +57,7 @@ func FuzzGateProtocol(f *testing.F) {
 		scenario := scenarios.Default()
 		scenario.Bounds = fence.Bounds{Attempts: 1, Generations: 1, Answers: []fence.Answer{fence.Yes}}
 		scenario.Faults = fence.Faults{Background: 1, Restarts: fence.Restarts{Log: 1}}
-		scenario.Gate = &live.Supply{Effort: live.Frugal, Start: func() live.Driver { return &cannedGate{replies: replies} }}
+		scenario.Gate = &live.Supply{Effort: live.Frugal, Start: func(fence.Config) live.Driver { return &cannedGate{replies: replies} }}
 		if result, err := (Checker{}).Check(t.Context(), scenario); err == nil && result.Verdict == reports.Holds {
 			t.Error("a gate with no memory passed")
 		}

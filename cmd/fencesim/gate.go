@@ -14,15 +14,17 @@ import (
 
 // gateOption is the flags that put a user's gate in place of the built-in one.
 type gateOption struct {
-	cmd      *cobra.Command
-	command  string
-	patience time.Duration
+	cmd        *cobra.Command
+	command    string
+	patience   time.Duration
+	wholeCalls bool
 }
 
 func gateFlag(cmd *cobra.Command) *gateOption {
 	g := &gateOption{cmd: cmd}
 	cmd.Flags().StringVar(&g.command, "gate", "", "use your own gate, which this `command` starts, in place of the built-in one")
 	cmd.Flags().DurationVar(&g.patience, "gate-timeout", 5*time.Second, "how long your gate may take over one request")
+	cmd.Flags().BoolVar(&g.wholeCalls, "whole-calls", false, "state that your gate's calls never overlap, so that it can pass with no pause in it")
 	return g
 }
 
@@ -33,6 +35,8 @@ func (g *gateOption) given() bool { return g.cmd.Flags().Changed("gate") }
 func (g *gateOption) apply(ctx context.Context, all []scenarios.Scenario) (stop func(), err error) {
 	stop = func() {}
 	switch {
+	case !g.given() && g.wholeCalls:
+		return stop, errors.New("--whole-calls speaks of your own gate, so it needs --gate")
 	case !g.given():
 		return stop, nil
 	case strings.TrimSpace(g.command) == "":
@@ -41,8 +45,10 @@ func (g *gateOption) apply(ctx context.Context, all []scenarios.Scenario) (stop 
 		return stop, errors.New("--gate-timeout: expected a time above zero, such as 30s")
 	}
 	supply := command.Supply(ctx, g.command, g.patience)
+	supply.WholeCalls = g.wholeCalls
 	for i := range all {
-		if all[i], err = all[i].WithGate(supply); err != nil {
+		all[i], err = all[i].WithGate(supply)
+		if err != nil {
 			return stop, err
 		}
 	}

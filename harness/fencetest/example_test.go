@@ -14,8 +14,8 @@ func ExampleCheck() {
 	t := &headlines{} // in a test, this is the *testing.T
 	fencetest.Check(t, memory.New)
 	// Output:
-	// default: holds
-	// two-attempts: holds
+	// default: holds, provided that open and seal are atomic (they never paused)
+	// two-attempts: holds, provided that open and seal are atomic (they never paused)
 }
 
 // headlines prints the first line of all that is logged.

@@ -15,6 +15,7 @@ import (
 	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/internal/gate/gogate"
 	"github.com/fencesim/fencesim/internal/gate/live"
+	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/model/fence/gate"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
@@ -41,6 +42,11 @@ func Set(assignments ...string) Option {
 
 // Timeout is how long one step of a call may take before it counts as a hang. The default is 5 seconds.
 func Timeout(d time.Duration) Option { return func(s *settings) { s.patience = d } }
+
+// WholeCalls states that the gate's calls never overlap, as on one event loop or under one lock.
+// Without it, a gate in which no call ever pauses is inconclusive, since no race in it could show.
+// On PostgreSQL it runs each call in one step, which makes wide bounds affordable.
+func WholeCalls() Option { return func(s *settings) { s.wholeCalls = true } }
 
 // Check fails the test unless the gate holds in every history, and then prints the shortest
 // counterexample. newGate must return an empty gate each time.
@@ -71,7 +77,11 @@ func newSubject(t testing.TB, newWorld func() gogate.World, options []Option) *s
 	for _, option := range options {
 		option(&s.settings)
 	}
-	s.supply = &live.Supply{Opaque: true, Start: func() live.Driver { return gogate.NewDriver(newWorld, s.patience) }}
+	s.supply = &live.Supply{
+		Opaque:     true,
+		WholeCalls: s.wholeCalls,
+		Start:      func(fence.Config) live.Driver { return gogate.NewDriver(newWorld, s.patience) },
+	}
 	t.Cleanup(s.supply.Close)
 	return s
 }
@@ -79,7 +89,8 @@ func newSubject(t testing.TB, newWorld func() gogate.World, options []Option) *s
 func inMemory[G gate.Gate](t testing.TB, newGate func() G, options []Option) *subject {
 	s := newSubject(t, func() gogate.World { return gogate.Memory(func() gate.Gate { return newGate() }) }, options)
 	s.supply.Effort = live.Thorough
-	s.defaults, s.replayCall = scenarios.ForGates, "fencetest.Replay(t, newGate"
+	s.defaults = scenarios.ForGates
+	s.replayCall = "fencetest.Replay(t, newGate"
 	return s
 }
 
@@ -129,7 +140,8 @@ type tester interface {
 }
 
 func (*subject) must(t tester, err error) {
-	if t.Helper(); err != nil {
+	t.Helper()
+	if err != nil {
 		t.Fatalf("%v", err)
 	}
 }

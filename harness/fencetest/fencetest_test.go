@@ -48,7 +48,6 @@ func (g locking) hold(ctx context.Context, first, second *gate.Mutex, work func(
 		if mutex != nil {
 			mutex.Lock(ctx)
 			defer mutex.Unlock(ctx)
-			gate.Pause(ctx)
 		}
 	}
 	work()
@@ -111,7 +110,7 @@ func TestSoundGatesPass(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			Check(t, newGate, small...)
+			Check(t, newGate, append(slices.Clip(small), WholeCalls())...)
 		})
 	}
 }
@@ -216,7 +215,7 @@ func TestAHangEndsTheSearch(t *testing.T) {
 
 func TestAGateWithoutRestartPassesWhereNoneIsAsked(t *testing.T) {
 	t.Parallel()
-	Check(t, func() gate.Gate { return withoutRestart{newLedger()} }, slices.Concat(small, []Option{Set("faults.restarts.log=0")})...)
+	Check(t, func() gate.Gate { return withoutRestart{newLedger()} }, slices.Concat(small, []Option{Set("faults.restarts.log=0"), WholeCalls()})...)
 }
 
 func TestRandomFindsAndShrinksEachReportedFault(t *testing.T) {

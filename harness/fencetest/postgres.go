@@ -38,10 +38,6 @@ func CheckPostgres[G gate.Gate](t testing.TB, postgres Postgres, newGate func(*s
 	s.check()
 }
 
-// WholeCalls runs each call on PostgreSQL in one step. That shows no race between statements, but
-// makes wide bounds affordable.
-func WholeCalls() Option { return func(s *settings) { s.wholeCalls = true } }
-
 // ReplayPostgres is Replay for a gate on database/sql.
 func ReplayPostgres[G gate.Gate](t testing.TB, postgres Postgres, newGate func(*sql.DB) G, steps string, options ...Option) {
 	t.Helper()

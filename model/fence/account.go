@@ -2,6 +2,7 @@ package fence
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/sim"
@@ -14,6 +15,11 @@ const (
 	outcomeShown       = "outcome-shown"
 	restartDeclined    = "restart-declined"
 	stepSkipped        = "step-skipped"
+	callsAreWhole      = "calls-are-whole"
+	oneAtATime         = "one-at-a-time"
+	backgroundRan      = "background-ran"
+	// OverlapReached is missed by a search in which bounds.overlap kept no call waiting.
+	OverlapReached = "overlap-reached"
 )
 
 // SuppliedProperties are what a supplied gate brings: GateProperties, and the witnesses that
@@ -23,7 +29,27 @@ var SuppliedProperties = slices.Concat(GateProperties, []sim.Property{
 	{Name: outcomeShown, Kind: sim.Sometimes, Claim: "A record has an outcome."},
 	{Name: restartDeclined, Kind: sim.Sometimes, Claim: "The gate declines a restart."},
 	{Name: stepSkipped, Kind: sim.Sometimes, Claim: "A step is not tried, as the gate keeps breaking down."},
+	{Name: callsAreWhole, Kind: sim.Sometimes, Claim: "The user states that calls never overlap."},
+	{Name: oneAtATime, Kind: sim.Sometimes, Claim: "The bounds let no call overlap another."},
+	{Name: backgroundRan, Kind: sim.Sometimes, Claim: "The gate runs its background job."},
+	{Name: OverlapReached, Kind: sim.Sometimes, Claim: "As many calls are unfinished as the bounds allow."},
+	{Name: pausedIn(Open), Kind: sim.Sometimes, Claim: "An open pauses."},
+	{Name: pausedIn(Label), Kind: sim.Sometimes, Claim: "A label pauses."},
+	{Name: pausedIn(Seal), Kind: sim.Sometimes, Claim: "A seal pauses."},
+	{Name: pausedIn(Background), Kind: sim.Sometimes, Claim: "The background job pauses."},
 })
+
+// pausedIn names the witness that a kind of call paused. To the gate, a rogue seal is a seal.
+func pausedIn(kind Kind) string {
+	if kind == RogueSeal {
+		kind = Seal
+	}
+	return "paused-in-" + string(kind)
+}
+
+// NeverPaused is the gap of a gate in which no race could have shown.
+const NeverPaused verdict.Gap = "no call ever paused, so no race inside the gate could show; mark where another request can get in, " +
+	"or state that calls never overlap with --whole-calls or fencetest.WholeCalls()"
 
 // An Account says what some histories showed of a gate, and what they did not.
 type Account struct {
@@ -48,7 +74,7 @@ const (
 
 // AccountFor reads the marks of the histories that were covered. The built-in gate has none of the
 // witnesses that it looks for, so its account is empty.
-func AccountFor(table *sim.Table, marks sim.Marks, _ Extent) (account Account) {
+func AccountFor(table *sim.Table, marks sim.Marks, extent Extent) (account Account) {
 	reached := map[string]bool{}
 	missed := map[string]bool{}
 	for i, property := range table.Properties {
@@ -67,6 +93,32 @@ func AccountFor(table *sim.Table, marks sim.Marks, _ Extent) (account Account) {
 	if missed[outcomeShown] {
 		account.Unchecked = append(account.Unchecked, SealedOutcomeUnchanged)
 	}
+	if extent == OneHistory {
+		return account
+	}
+
+	var unmarked []string
+	for _, kind := range []Kind{Open, Label, Seal} {
+		if missed[pausedIn(kind)] {
+			unmarked = append(unmarked, string(kind))
+		}
+	}
+	noMarks := len(unmarked) == 3
+	if reached[backgroundRan] && missed[pausedIn(Background)] {
+		unmarked = append(unmarked, string(Background))
+	}
+	switch {
+	case reached[oneAtATime], noMarks && reached[callsAreWhole]:
+		account.Provided = []string{"calls never overlap"}
+		return account
+	case noMarks:
+		account.Gaps = append(account.Gaps, NeverPaused)
+	case len(unmarked) == 1:
+		account.Provided = []string{unmarked[0] + " is atomic (it never paused)"}
+	case len(unmarked) > 1:
+		last := len(unmarked) - 1
+		account.Provided = []string{strings.Join(unmarked[:last], ", ") + " and " + unmarked[last] + " are atomic (they never paused)"}
+	}
 	return account
 }
 
@@ -77,6 +129,18 @@ func (l *logPart) judgeTurn(in Input, touch Touch, out *effects) {
 		return
 	}
 	out.Note(Turn{in, reply})
+	if reply.Whole {
+		out.Reach(callsAreWhole)
+	}
+	if l.Bounds.Overlap == 1 {
+		out.Reach(oneAtATime)
+	}
+	if in.Kind == Background {
+		out.Reach(backgroundRan)
+	}
+	if reply.Paused && !reply.Chooses {
+		out.Reach(pausedIn(touch.Call.Kind))
+	}
 	switch {
 	case reply.Error != "":
 		out.Break(GateAnswers, l.Bounds.InputName(touch.Call)+" is answered", reply.Error)

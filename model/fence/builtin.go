@@ -10,7 +10,13 @@ import (
 )
 
 // builtInGate is the gate that a Design describes. Its open, seal and append are each atomic.
-type builtInGate struct{ Design }
+type builtInGate struct {
+	Design
+	// counted says that bounds.overlap limits the calls of all generations together.
+	counted bool
+}
+
+func newBuiltInGate(config Config) Gate { return builtInGate{config.Design, config.Bounds.Overlap > 0} }
 
 // An entry is what the built-in gate keeps for one generation. Its state is a list of them.
 type entry struct {
@@ -23,7 +29,9 @@ type entry struct {
 
 func entries(state GateState) []entry { return state.(sim.List[entry]).Items() }
 
-func place(all []entry, g Generation) int { return g.Number - all[0].gen.Number }
+func place(all []entry, g Generation) int {
+	return slices.IndexFunc(all, func(e entry) bool { return e.gen == g })
+}
 
 func entryOf(state GateState, g Generation) entry {
 	all := entries(state)
@@ -31,6 +39,9 @@ func entryOf(state GateState, g Generation) entry {
 }
 
 func (b builtInGate) Scope() Scope {
+	if b.counted {
+		return Everything
+	}
 	if b.Token != TokenChecked || b.StaleYes == StaleYesOpensNext {
 		return OneAttempt
 	}
@@ -75,7 +86,7 @@ func (b builtInGate) Do(state GateState, in Input) (GateState, Reply) {
 // target is the record that a message acts on: its own, unless such messages carry no token.
 func (b builtInGate) target(all []entry, g Generation, tokenless TokenUse) int {
 	for i := len(all) - 1; b.Token == tokenless && i > place(all, g); i-- {
-		if all[i].Status != StatusAbsent {
+		if all[i].gen.Attempt == g.Attempt && all[i].Status != StatusAbsent {
 			return i
 		}
 	}
@@ -154,7 +165,7 @@ func (b builtInGate) stale(all []entry, r int, answer Answer) Reply {
 	case !b.authorizes(answer) || all[r].Status != StatusSealed:
 	case b.StaleYes == StaleYesCompensates:
 		all[r].Compensations++
-	case b.StaleYes == StaleYesOpensNext && r+1 < len(all) && all[r+1].Status == StatusAbsent:
+	case b.StaleYes == StaleYesOpensNext && r+1 < len(all) && all[r+1].gen.Number > 1 && all[r+1].Status == StatusAbsent:
 		all[r+1].Status = StatusOpen
 	}
 	return Reply{Result: Reject, Stale: true, Why: "stale drop, the record is " + all[r].Status.String()}
@@ -178,6 +189,13 @@ func (b builtInGate) Running(state GateState, g Generation) (calls []Input) {
 		calls = append(calls, Input{Kind: Label, Gen: g, Answer: answer})
 	}
 	return calls
+}
+
+func (b builtInGate) Load(state GateState) (load Load) {
+	for _, e := range entries(state) {
+		load.Unfinished += len(e.pending.Items())
+	}
+	return load
 }
 
 func (b builtInGate) Read(state GateState, g Generation) Reading {

@@ -19,6 +19,9 @@ type Bounds struct {
 	Generations int      `json:"generations" min:"1" max:"1000" doc:"Tries of each attempt."`
 	Retries     int      `json:"retries" min:"0" max:"1000" doc:"Times that the planner may send classify again in a generation."`
 	Answers     []Answer `json:"answers" min:"1" max:"100" oneof:"yes no unknown misstamped rogue" doc:"What the server may answer."`
+	// Overlap and Instances are 0 where they are not set.
+	Overlap   int `json:"overlap,omitempty" min:"0" max:"1000" doc:"Calls that may be unfinished at once. The default, 0, is any number."`
+	Instances int `json:"instances,omitempty" min:"0" max:"8" doc:"Copies of a supplied gate that share its store. The default, 0, is 2 with a store and 1 without."`
 }
 
 // Faults are budgets for a whole history.
@@ -52,6 +55,14 @@ func (r *Restarts) UnmarshalText(text []byte) error {
 func (r *Restarts) UnmarshalJSON(data []byte) error {
 	type plain Restarts
 	return json.Unmarshal(data, (*plain)(r))
+}
+
+// MostCalls is how often one kind of call can reach the log in a history, over all generations, unless
+// the gate gives calls up. It is the number of labels, of which there are the most.
+func (c Config) MostCalls() int {
+	f := c.Faults
+	generations := c.Bounds.Attempts * c.Bounds.Generations
+	return generations*(1+c.Bounds.Retries) + c.Bounds.Attempts*f.Restarts.Planner + f.Duplicates + f.Strays + f.Restarts.Log
 }
 
 // Default returns the sound design with the faults on, so that an empty scenario is a hard test.

@@ -21,6 +21,9 @@ type Gate interface {
 	// Running lists the unfinished calls that name a generation, oldest first. Those of a
 	// background job name the zero Generation.
 	Running(GateState, Generation) []Input
+	// Load says how busy the gate is, which decides whether another call can start.
+	Load(GateState) Load
+	// Read returns a generation's record, and changes nothing.
 	Read(GateState, Generation) Reading
 	// Describe gives what a trace should show of a generation besides its record and running calls.
 	Describe(GateState, Generation) []sim.Field
@@ -44,6 +47,14 @@ type Gate interface {
 
 // Histories gives Verify the turns of each counterexample, and of this many random histories.
 type Histories func(random int) [][]Turn
+
+// A Load is how busy a gate is.
+type Load struct {
+	// Unfinished counts the running calls of one scope.
+	Unfinished int
+	// Choosing says that a call waits for a choice, in the middle of a step.
+	Choosing bool
+}
 
 // A GateState is any comparable value.
 type GateState any
@@ -99,6 +110,10 @@ type Reply struct {
 
 	// Live says that running code gave the reply. Only such a reply has the fields below.
 	Live bool
+	// Chooses says that the call is Paused only to be given a choice, so no other can get in.
+	Chooses bool
+	// Whole says that the user vouches that calls never overlap.
+	Whole bool
 	// Failed says that the gate gave the call up, which may have taken effect.
 	Failed bool
 	// Error says how the gate broke down: it reported an error, crashed, hung or deadlocked.

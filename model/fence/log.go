@@ -40,8 +40,19 @@ func (s *System) log(generations []Generation) sim.Node[GateState, Input] {
 	}
 }
 
+// admits says whether another call can start. Until it can, the log's messages stay in flight.
+func (l *logPart) admits(state GateState) bool {
+	load := l.Gate.Load(state)
+	return !load.Choosing && !l.Bounds.full(load)
+}
+
+func (b Bounds) full(load Load) bool { return b.Overlap > 0 && load.Unfinished >= b.Overlap }
+
 func (l *logPart) steps(state GateState) []sim.OwnStep[Input] {
 	steps := l.Gate.Steps(state)
+	if !l.admits(state) {
+		return slices.DeleteFunc(steps, func(step sim.OwnStep[Input]) bool { return step.Input.Kind == Background })
+	}
 	for _, g := range l.generations {
 		if l.Gate.Read(state, g).Status == StatusAbsent {
 			steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: Stray, Gen: g}, Fault: Strays})
@@ -65,11 +76,15 @@ func (l *logPart) handle(state GateState, in Input, out *effects) GateState {
 	}
 	place := len(running)
 	if in.Kind == Append || in.Kind == Resume {
-		touch.Call, place = running[in.N], in.N
+		place = in.N
+		touch.Call = running[place]
 	}
 	l.judgeTurn(in, touch, out)
 	if reply.Skipped {
 		return state
+	}
+	if reply.Live && !reply.Chooses && l.Bounds.full(l.Gate.Load(next)) {
+		out.Reach(OverlapReached)
 	}
 	if in.Gen != (Generation{}) {
 		if touch.Arrived {
@@ -126,7 +141,9 @@ func (l *logPart) restart(state GateState, out *effects) GateState {
 
 func (l *logPart) noteTouches(before, after GateState, touch Touch, out *effects) {
 	for _, g := range l.generations {
-		touch.Gen, touch.Before, touch.After = g, l.Gate.Read(before, g), l.Gate.Read(after, g)
+		touch.Gen = g
+		touch.Before = l.Gate.Read(before, g)
+		touch.After = l.Gate.Read(after, g)
 		if touch.Named() || touch.Before != touch.After {
 			out.Note(touch)
 			witnessShown(touch.After, out)

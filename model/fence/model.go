@@ -34,7 +34,7 @@ func AllProperties(own []sim.Property) []sim.Property {
 // Model wires the nodes and the checker's observers together.
 func (s System) Model() *sim.Model[Input] {
 	if s.Gate == nil {
-		s.Gate = builtInGate{s.Design}
+		s.Gate = newBuiltInGate(s.Config)
 	}
 	model := &sim.Model[Input]{
 		Properties: AllProperties(s.Gate.Properties()),

@@ -44,6 +44,8 @@ type Input struct {
 	N int
 	// Of is the kind of call that a Resume goes on with.
 	Of Kind
+	// Choice is one more than the number that a Resume gives to a call that asked for a choice, and otherwise 0.
+	Choice int
 }
 
 // Kind is the word by which an input is known.
@@ -111,6 +113,10 @@ func (b Bounds) attemptPrefix(attempt int) string {
 func (b Bounds) InputName(in Input) string {
 	g := b.GenerationName(in.Gen)
 	switch {
+	case in.Choice > 0:
+		choice := in.Choice - 1
+		in.Choice = 0
+		return fmt.Sprintf("%s with choice %d", b.InputName(in), choice)
 	case in.Kind == Resume:
 		return "resume " + b.InputName(Input{Kind: in.Of, Gen: in.Gen, Answer: in.Answer, N: in.N})
 	case in.Gen == Generation{} && in.N == 0:

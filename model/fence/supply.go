@@ -24,7 +24,7 @@ const (
 // NewSystem returns the protocol around a fresh gate. A nil supply stands for the built-in gate.
 func NewSystem(config Config, supply Supply, purpose Purpose) System {
 	if supply == nil {
-		return System{Config: config, Gate: builtInGate{config.Design}}
+		return System{Config: config, Gate: newBuiltInGate(config)}
 	}
 	return System{Config: config, Gate: supply.Gate(config, purpose)}
 }

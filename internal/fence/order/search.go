@@ -72,8 +72,9 @@ func (s *search) run(ctx context.Context) (*visit, error) {
 func (s *search) expand(v *visit) (done bool) {
 	steps := v.state.Steps()
 	// A call runs on at once unless its append is named. It may have no step, while it waits for a lock.
+	// A choice lies within a step, so it is never held back. The first is taken.
 	for _, step := range steps {
-		if c, ok := v.resumed(step); ok && !s.held(c, v.progress) {
+		if c, ok := v.resumed(step); ok && (inputOf(step).Choice > 0 || !s.held(c, v.progress)) {
 			s.take(v, step, unnamed)
 			return false
 		}

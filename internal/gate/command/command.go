@@ -9,12 +9,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/child"
 	"github.com/fencesim/fencesim/internal/gate/live"
 	"github.com/fencesim/fencesim/internal/gate/wire"
+	"github.com/fencesim/fencesim/model/fence"
 )
 
 const (
@@ -30,20 +33,23 @@ var errHung = errors.New("the gate hung")
 
 // Supply supplies the gate that a command line starts. Patience is how long one request may take.
 func Supply(ctx context.Context, line string, patience time.Duration) *live.Supply {
-	return &live.Supply{Line: line, Effort: live.Thorough, Start: func() live.Driver {
-		d := &commandDriver{ctx: ctx, line: line, patience: patience}
-		if ctx.Err() != nil { // what was found before a timeout must still be confirmed
+	supply := &live.Supply{Line: line, Effort: live.Thorough}
+	supply.Start = func(fence.Config) live.Driver {
+		d := &commandDriver{ctx: ctx, line: line, patience: patience, wholeCalls: supply.WholeCalls}
+		if ctx.Err() != nil { // What was found before a timeout must still be confirmed.
 			d.ctx = context.WithoutCancel(ctx)
 		}
 		return d
-	}}
+	}
+	return supply
 }
 
 // A commandDriver keeps one process of a gate, and starts another after a crash or a hang.
 type commandDriver struct {
-	ctx      context.Context
-	line     string
-	patience time.Duration
+	ctx        context.Context
+	line       string
+	patience   time.Duration
+	wholeCalls bool
 
 	mu      sync.Mutex
 	codec   wire.Codec
@@ -60,11 +66,22 @@ type gateProcess struct {
 	limit    time.Duration
 }
 
+// Environment is that of a gate's process. FENCESIM_WHOLE_CALLS is set by the flag alone, and never inherited.
+func Environment(wholeCalls bool) []string {
+	const name = "FENCESIM_WHOLE_CALLS="
+	environment := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, name) })
+	if wholeCalls {
+		environment = append(environment, name+"1")
+	}
+	return environment
+}
+
 func (d *commandDriver) start() error {
 	p := &gateProcess{limit: startUp * d.patience}
 	p.ctx, p.kill = context.WithCancelCause(d.ctx)
 	p.cmd = child.Shell(p.ctx, d.line)
 	p.cmd.Stderr = os.Stderr
+	p.cmd.Env = Environment(d.wholeCalls)
 	input, inErr := p.cmd.StdinPipe()
 	output, outErr := p.cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {
@@ -73,7 +90,8 @@ func (d *commandDriver) start() error {
 	if err := p.cmd.Start(); err != nil {
 		return err
 	}
-	p.input, p.output = input, bufio.NewReaderSize(output, wire.MaxLine)
+	p.input = input
+	p.output = bufio.NewReaderSize(output, wire.MaxLine)
 	p.watchdog = time.AfterFunc(p.limit, func() { p.kill(errHung) })
 	// A process that left the gate's family may hold the pipe open.
 	context.AfterFunc(p.ctx, func() { output.Close() })
@@ -93,7 +111,8 @@ func (d *commandDriver) Exchange(requests []live.Request, ahead bool) (responses
 	responses = make([]live.Response, 0, len(requests))
 	for i, sent := 0, 0; i < len(requests); i++ {
 		if i == sent {
-			if sent++; ahead {
+			sent++
+			if ahead {
 				sent = len(requests)
 			}
 			d.send(requests[i:sent])
@@ -103,7 +122,8 @@ func (d *commandDriver) Exchange(requests []live.Request, ahead bool) (responses
 			d.stop()
 			return responses, err
 		}
-		if responses = append(responses, response); response.Error != "" {
+		responses = append(responses, response)
+		if response.Error != "" {
 			d.skip(sent - i - 1)
 			break
 		}
@@ -142,7 +162,9 @@ func (d *commandDriver) receive() (live.Response, error) {
 		return live.Response{Hung: true, Error: fmt.Sprintf("it hung: no reply line came in %v (is it flushed? --gate-timeout allows more)", p.limit)}, nil
 	}
 	d.stop()
-	return live.Response{Crashed: true, Error: fmt.Sprintf("it crashed: its process ended (%v)", p.cmd.ProcessState)}, nil
+	// A signal gives no exit code, or one above 128 where a shell stands in between.
+	code := p.cmd.ProcessState.ExitCode()
+	return live.Response{Crashed: true, Killed: code < 0 || code > 128, Error: fmt.Sprintf("it crashed: its process ended (%v)", p.cmd.ProcessState)}, nil
 }
 
 // skip reads the replies to requests that were sent ahead of an error.

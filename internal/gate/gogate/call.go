@@ -45,14 +45,17 @@ func (in *instance) step(r live.Request) (live.Response, error) {
 	}
 	c := in.calls[i]
 	in.world.Enter(c)
+	in.running = c
 	response, _ := c.next()
+	in.running = nil
 	if len(c.did) > 0 {
 		response.Did = strings.Join(slices.DeleteFunc(append(c.did, response.Did), func(s string) bool { return s == "" }), "; ")
 		c.did = nil
 	}
 	ended := !response.Paused && !response.Blocked
 	if ended {
-		in.calls, in.idle = slices.Delete(in.calls, i, i+1), append(in.idle, c)
+		in.calls = slices.Delete(in.calls, i, i+1)
+		in.idle = append(in.idle, c)
 		in.abandonLocks(c)
 	}
 	// At the first pause in each place, find a held sync.Mutex before a read hangs on it.
@@ -76,16 +79,23 @@ func (in *instance) abandonLocks(c *Call) {
 
 func (in *instance) newCall(r live.Request) (c *Call) {
 	if n := len(in.idle); n > 0 {
-		c, in.idle = in.idle[n-1], in.idle[:n-1]
+		c = in.idle[n-1]
+		in.idle = in.idle[:n-1]
 	} else {
 		c = &Call{in: in}
 		c.ctx = gate.WithScheduler(context.Background(), c)
 		c.next, c.stop = iter.Pull(func(yield func(live.Response) bool) {
-			for c.yield = yield; yield(c.run()); {
-			}
+			c.yield = yield
+			gate.RunCall(func() {
+				for yield(c.run()) {
+				}
+			})
 		})
 	}
-	c.request, c.unwinding, c.did, c.locked = r, false, nil, 0
+	c.request = r
+	c.unwinding = false
+	c.did = nil
+	c.locked = 0
 	return c
 }
 
@@ -108,7 +118,8 @@ func (c *Call) run() (response live.Response) {
 
 // cut ends the running calls as a crash does, and with them their locks.
 func (in *instance) cut() {
-	in.cutOff, in.calls = append(in.cutOff, in.calls...), in.calls[:0]
+	in.cutOff = append(in.cutOff, in.calls...)
+	in.calls = in.calls[:0]
 	clear(in.locks)
 }
 
@@ -118,7 +129,8 @@ func (in *instance) unwind() {
 		in.world.Enter(c)
 		c.next()
 	}
-	in.idle, in.cutOff = append(in.idle, in.cutOff...), in.cutOff[:0]
+	in.idle = append(in.idle, in.cutOff...)
+	in.cutOff = in.cutOff[:0]
 }
 
 // Wait lets other calls run until this one is resumed, and is false if it was cut off meanwhile.
@@ -135,21 +147,36 @@ func (c *Call) Unwinding() bool { return c.unwinding }
 
 // Pause implements gate.Scheduler.
 func (c *Call) Pause() {
-	if at := pausePlace(); !c.Wait(live.Response{Paused: true, Did: at.pauses}) {
-		panic(unwound{})
-	}
+	c.waitOrUnwind(live.Response{Paused: true, Did: pausePlace().pauses})
 }
 
-// Lock implements gate.Scheduler.
+// Lock implements gate.Scheduler. Another call can get in before a lock is taken, so that is a
+// pause. Where the lock is held, being blocked serves as the pause.
 func (c *Call) Lock(m *gate.Mutex) {
+	at := pausePlace()
+	if c.in.locks[m] == nil && !c.unwinding {
+		c.waitOrUnwind(live.Response{Paused: true, Did: at.pauses})
+	}
 	for c.in.locks[m] != nil {
-		if at := pausePlace(); !c.Wait(live.Response{Blocked: true, Did: at.blocks, State: strconv.Itoa(c.locked)}) {
-			panic(unwound{})
-		}
+		c.waitOrUnwind(live.Response{Blocked: true, Did: at.blocks, State: strconv.Itoa(c.locked)})
 	}
 	if !c.unwinding {
 		c.in.locks[m] = c
 		c.locked++
+	}
+}
+
+func (c *Call) waitOrUnwind(response live.Response) {
+	c.in.mustRun(c)
+	if !c.Wait(response) {
+		panic(unwound{})
+	}
+}
+
+// mustRun catches a call that uses the context that it kept from another call, a read or a restart.
+func (in *instance) mustRun(owner *Call) {
+	if in.running != nil && in.running != owner {
+		panic(gate.ErrWrongContext)
 	}
 }
 
@@ -162,10 +189,10 @@ func (c *Call) Unlock(m *gate.Mutex) {
 }
 
 // An onlooker schedules a read or a restart.
-type onlooker struct{}
+type onlooker struct{ in *instance }
 
-func (onlooker) Pause()             {}
-func (onlooker) Lock(*gate.Mutex)   {}
+func (o onlooker) Pause()           { o.in.mustRun(nil) }
+func (o onlooker) Lock(*gate.Mutex) { o.in.mustRun(nil) }
 func (onlooker) Unlock(*gate.Mutex) {}
 
 type place struct{ pauses, blocks string }
@@ -191,8 +218,14 @@ func userPlace() string {
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs)])
 	for {
 		frame, more := frames.Next()
-		if !more || !strings.HasPrefix(frame.Function, "runtime.") && !strings.HasPrefix(frame.Function, "internal/") {
+		if !more || !isPlumbing(frame.Function) {
 			return fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line)
 		}
 	}
+}
+
+// isPlumbing says whether a function belongs to the runtime or to the checker, and not to the user.
+func isPlumbing(function string) bool {
+	prefixes := []string{"runtime.", "internal/", reflect.TypeFor[gate.Mutex]().PkgPath() + ".", reflect.TypeFor[Call]().PkgPath() + "."}
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(function, prefix) })
 }

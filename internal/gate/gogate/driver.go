@@ -73,6 +73,10 @@ type instance struct {
 	// outside is the context of a read or a restart, which neither pauses nor waits.
 	outside context.Context
 	calls   []*Call
+	// running is the call that is taking a step.
+	running *Call
+	// inspected says that the gate's methods have been looked at.
+	inspected bool
 	// cutOff calls are unwound only at the next reset, because a crash runs no deferred function.
 	cutOff []*Call
 	locks  map[*gate.Mutex]*Call
@@ -91,9 +95,10 @@ type instance struct {
 func (d *driver) Exchange(requests []live.Request, _ bool) ([]live.Response, error) {
 	if d.instance == nil {
 		d.instance = &instance{
-			world: d.newWorld(), outside: gate.WithScheduler(context.Background(), onlooker{}), locks: map[*gate.Mutex]*Call{}, places: map[string]bool{},
+			world: d.newWorld(), locks: map[*gate.Mutex]*Call{}, places: map[string]bool{},
 			requests: make(chan []live.Request), finished: make(chan error, 1), timer: time.NewTimer(d.patience),
 		}
+		d.outside = gate.WithScheduler(context.Background(), onlooker{d.instance})
 		d.dumper.locks = d.locks
 		go d.serve()
 	}
@@ -150,7 +155,8 @@ func (in *instance) answerAll(requests []live.Request) error {
 			return err
 		}
 		in.responses[i] = response
-		if in.answered.Add(1); response.Error != "" {
+		in.answered.Add(1)
+		if response.Error != "" {
 			break
 		}
 	}
@@ -164,10 +170,15 @@ func (in *instance) answer(r live.Request) (response live.Response, err error) {
 		in.cut()
 		in.unwind()
 		in.gate, err = in.world.Reset()
+		if err == nil && !in.inspected {
+			err = inspect(in.gate)
+			in.inspected = err == nil
+		}
 		return response, err
 	case live.Restart:
 		in.cut()
-		if in.gate, err = in.world.Restart(in.outside, in.gate); errors.Is(err, errors.ErrUnsupported) {
+		in.gate, err = in.world.Restart(in.outside, in.gate)
+		if errors.Is(err, errors.ErrUnsupported) {
 			return live.Response{Unsupported: true}, nil
 		}
 		return ended(response, err), nil

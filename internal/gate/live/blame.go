@@ -12,11 +12,14 @@ import (
 func (t *trail) String() string {
 	words := []string{string(Reset)}
 	for _, e := range t.edges() {
-		if word := request(e.Input).String(); e.resume {
-			words = append(words, "resume "+word)
-		} else {
-			words = append(words, word)
+		word := request(e.Input).String()
+		if e.resume {
+			word = "resume " + word
 		}
+		if e.choice > 0 {
+			word += fmt.Sprintf(" with choice %d", e.choice-1)
+		}
+		words = append(words, word)
 	}
 	return strings.Join(words, "; ")
 }
@@ -44,7 +47,9 @@ func (g *Gate) disagreement(p *plan, i int, got Response) error {
 		first = last.after.then(last.edge)
 	}
 	was, is := expected.response.String(), got.String()
-	if was == is {
+	if was == is && expected.response.State == got.State {
+		was, is = "saw "+expected.response.Saw, "saw "+got.Saw
+	} else if was == is {
 		field, before, after := firstDifference(expected.response.State, got.State)
 		was, is = fmt.Sprintf("has %s = %s", field, before), fmt.Sprintf("has %s = %s", field, after)
 	}
@@ -63,14 +68,12 @@ func (g *Gate) disagreement(p *plan, i int, got Response) error {
 func (g *Gate) shrink(p *plan, i int, got Response) (*plan, int, Response) {
 	edges := p.expected[i].trail.edges()
 	for from, e := range slices.Backward(edges) {
-		if got.Hung || e.from.path.length() >= from {
+		if e.from.path.length() >= from {
 			break
 		}
 		short := &plan{cursor: cursor{fresh: p.fresh}, cautious: p.cautious}
 		short.replay(g, e.from.path)
-		for _, e := range edges[from:] {
-			short.take(g, e)
-		}
+		short.takeAll(g, edges[from:])
 		if short.node != nil {
 			short.look(g)
 		}

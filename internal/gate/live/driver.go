@@ -79,8 +79,11 @@ func request(in fence.Input) (r Request) {
 		r = naming(Seal, in.Gen)
 	case fence.Label:
 		r = naming(Label, in.Gen)
-		if r.Hash, r.Label = rightHash, string(in.Answer); in.Answer == fence.Misstamped {
-			r.Hash, r.Label = wrongHash, string(fence.Yes)
+		r.Hash = rightHash
+		r.Label = string(in.Answer)
+		if in.Answer == fence.Misstamped {
+			r.Hash = wrongHash
+			r.Label = string(fence.Yes)
 		}
 	default:
 		r.Op = Op(in.Kind)
@@ -126,6 +129,8 @@ type Response struct {
 	Error string
 	// Crashed and Hung say that the Error cost a new process, or a long wait.
 	Crashed, Hung bool
+	// Killed says that a signal caused the crash, so it may have come from outside.
+	Killed bool
 	// Did words what the gate did, for the reader of a trace.
 	Did string
 }

@@ -12,39 +12,52 @@ import (
 // A Gate is a user's code as a pure machine. Its methods call sim.Abort if the code stops making sense.
 type Gate struct {
 	supply      *Supply
-	merges      bool
-	needsDump   bool
-	background  bool // the scenario has a budget for it
+	config      fence.Config
 	generations []fence.Generation
+
+	// merges takes equal views with equal calls as one node. Without it the graph is a tree.
+	merges             bool
+	needsDump, hasDump bool
+	// hasty is explained at SlowDown.
+	hasty bool
 
 	driver  Driver
 	at      cursor
 	scratch plan
 	graph
-	hasDump, hasty bool
-	// strikes counts the crashes and hangs.
-	strikes  int
-	evidence verdict.Evidence
+
+	// strikes counts the crashes and hangs, and hungBeside says that an edge is unexplained.
+	strikes    int
+	hungBeside bool
+	evidence   verdict.Evidence
 }
 
 // A state adds to a node what only the checker needs to know.
 type state struct {
 	*node
 	// byAge has the running calls by generation, and within each the oldest first.
-	byAge sim.List[call]
+	byAge sim.List[*call]
 	// alone says that the one running call has overlapped no other.
 	alone bool
+	// settled is the node from which a call set out that now waits for a choice. A choice lies within
+	// a step, so until it is made, reads and restarts find the gate there.
+	settled *node
 }
 
-// move returns what an input means here and, for a resume, its call's place by age.
-func (s state) move(in fence.Input) (m move, place int) {
-	if in.Kind != fence.Resume {
-		return move{call: call{Input: in}}, 0
+// move returns what an input means in a state and, for a resume, its call's place by age.
+func (g *Gate) move(s state, in fence.Input) (from *node, m move, place int) {
+	switch in.Kind {
+	case fence.Resume:
+		calls := s.byAge.Items()
+		place = placesOf(calls, in.Gen)[in.N]
+		return s.node, move{calls[place], true, in.Choice}, place
+	case fence.Restart:
+		return s.visible(), g.start(s.node, in), 0
 	}
-	calls := s.byAge.Items()
-	place = placesOf(calls, in.Gen)[in.N]
-	return move{calls[place], true}, place
+	return s.node, g.start(s.node, in), 0
 }
+
+func (s state) visible() *node { return cmp.Or(s.settled, s.node) }
 
 // SlowDown implements fence.Gate. A hasty gate takes two shortcuts that most code allows: it sends
 // requests before earlier ones are answered, and takes the numbers of calls to mean nothing.
@@ -56,7 +69,7 @@ func (g *Gate) SlowDown() bool {
 }
 
 // hurries is false until the first requests have been answered.
-func (g *Gate) hurries() bool { return g.hasty && g.root.records != nil }
+func (g *Gate) hurries() bool { return g.hasty && g.root.view != nil }
 
 // numbersMatter says that a state of the gate may hold the number of a call.
 func (g *Gate) numbersMatter() bool { return !g.supply.Opaque && !g.hasty }
@@ -68,15 +81,17 @@ func (g *Gate) Properties() []sim.Property { return fence.SuppliedProperties }
 func (g *Gate) HasBackground() bool { return true }
 
 // Gaps implements fence.Gate.
-func (g *Gate) Gaps() []verdict.Gap { return g.evidence.Gaps }
+func (g *Gate) Gaps() []verdict.Gap { return slices.Clone(g.evidence.Gaps) }
 
 // Scope implements fence.Gate. A user's code may mix up any two generations.
 func (g *Gate) Scope() fence.Scope { return fence.Everything }
 
-// Empty implements fence.Gate. With other generations than last time, it starts over.
+// Empty implements fence.Gate. With the same generations as last time, it keeps what it has learned.
 func (g *Gate) Empty(generations []fence.Generation) fence.GateState {
 	if !slices.Equal(generations, g.generations) {
-		g.generations, g.graph, g.at = generations, graph{root: &node{}}, cursor{}
+		g.generations = generations
+		g.graph = newGraph()
+		g.at = cursor{}
 	}
 	return state{node: g.root}
 }
@@ -84,12 +99,13 @@ func (g *Gate) Empty(generations []fence.Generation) fence.GateState {
 // Do implements fence.Gate.
 func (g *Gate) Do(from fence.GateState, in fence.Input) (fence.GateState, fence.Reply) {
 	s := g.state(from)
-	m, place := s.move(in)
-	e := g.edge(s.node, m)
-	if e == nil {
-		return s, fence.Reply{Live: true, Skipped: true, Did: "not tried, as the gate keeps breaking down"}
+	n, m, place := g.move(s, in)
+	e := g.edge(n, m)
+	if e == nil || e.unexplained {
+		return s, fence.Reply{Live: true, Skipped: true, Did: "has no known end, as the gate hung or kept crashing"}
 	}
 	reply := e.response.reply()
+	reply.Whole = g.supply.WholeCalls
 	if e.to == nil {
 		return s, reply
 	}
@@ -105,25 +121,34 @@ func (g *Gate) Do(from fence.GateState, in fence.Input) (fence.GateState, fence.
 		calls = slices.Delete(calls, place, place+1)
 	case reply.Paused:
 		calls = append(calls, e.left)
-		slices.SortStableFunc(calls, compareGenerations)
+		slices.SortStableFunc(calls, func(a, b *call) int { return cmp.Or(a.Gen.Attempt-b.Gen.Attempt, a.Gen.Number-b.Gen.Number) })
 	}
-	next := state{e.to, sim.ListOf(calls...), alone && reply.Paused}
+	next := state{node: e.to, byAge: sim.ListOf(calls...), alone: alone && reply.Paused}
+	if reply.Chooses {
+		next.settled = s.visible()
+	}
 	switch {
 	case reply.Failed && alone:
-		reply.Failed, reply.Error = false, "it failed, though no other call had overlapped it"
-	case len(calls) > 0 && !slices.ContainsFunc(calls, func(c call) bool { return g.canResume(e.to, c) }):
+		reply.Failed = false
+		reply.Error = "it failed, though no other call had overlapped it"
+	case len(calls) > 0 && !slices.ContainsFunc(calls, func(c *call) bool { return g.canResume(e.to, c) }):
 		reply.Error = "a deadlock: every running call is blocked, and none can go on"
 	}
 	return next, reply
 }
 
 func (r Response) reply() fence.Reply {
-	reply := fence.Reply{Live: true, Paused: r.running(), Failed: r.Failed, Error: r.Error, Result: fence.Result(r.Result), Auths: r.Auths.N, Did: r.Did}
+	reply := fence.Reply{
+		Live: true, Paused: r.running(), Chooses: r.Choices > 0, Failed: r.Failed, Error: r.Error,
+		Result: fence.Result(r.Result), Auths: r.Auths.N, Did: r.Did,
+	}
 	switch {
 	case r.Unsupported:
-		reply.Skipped, reply.Declined, reply.Did = true, true, "the gate declines it"
+		return fence.Reply{Live: true, Skipped: true, Declined: true, Did: "the gate declines it"}
 	case r.Blocked:
 		reply.Did = cmp.Or(r.Did, "is blocked")
+	case r.Choices > 0:
+		reply.Did = cmp.Or(r.Did, "asks for a choice")
 	case r.Paused:
 		reply.Did = cmp.Or(r.Did, "pauses")
 	case r.Failed:
@@ -137,24 +162,40 @@ func (g *Gate) Steps(from fence.GateState) (steps []sim.OwnStep[fence.Input]) {
 	s := g.state(from)
 	calls := s.byAge.Items()
 	for i, c := range calls {
-		if g.canResume(s.node, c) {
-			n := len(placesOf(calls[:i], c.Gen))
-			steps = append(steps, sim.OwnStep[fence.Input]{Input: fence.Input{Kind: fence.Resume, Of: c.Kind, Gen: c.Gen, Answer: c.Answer, N: n}})
+		if s.settled != nil && c.choices == 0 || !g.canResume(s.node, c) {
+			continue
+		}
+		resume := fence.Input{Kind: fence.Resume, Of: c.Kind, Gen: c.Gen, Answer: c.Answer, N: len(placesOf(calls[:i], c.Gen))}
+		for _, m := range c.resumes() {
+			resume.Choice = m.choice
+			steps = append(steps, sim.OwnStep[fence.Input]{Input: resume})
 		}
 	}
-	if g.background && g.offersBackground() {
+	if g.config.Faults.Background > 0 && g.offersBackground() {
 		steps = append(steps, sim.OwnStep[fence.Input]{Input: fence.Input{Kind: fence.Background}, Fault: fence.Backgrounds})
 	}
 	return steps
 }
 
+// offersBackground tries the job on the empty gate, as any history with a budget for it can.
+func (g *Gate) offersBackground() bool {
+	e := g.edge(g.root, g.start(g.root, fence.Input{Kind: fence.Background}))
+	return e != nil && !e.response.Unsupported
+}
+
 // canResume is false for a blocked call whose resume changes nothing.
-func (g *Gate) canResume(n *node, c call) bool {
-	if !c.blocked {
+func (g *Gate) canResume(n *node, c *call) bool {
+	if !c.blocked || n.chooser() != nil {
 		return true
 	}
-	e := g.edge(n, move{c, true})
+	e := g.edge(n, move{call: c, resume: true})
 	return e == nil || e.to != n
+}
+
+// Load implements fence.Gate.
+func (g *Gate) Load(from fence.GateState) fence.Load {
+	s := from.(state)
+	return fence.Load{Unfinished: len(s.calls), Choosing: s.settled != nil}
 }
 
 // Running implements fence.Gate.
@@ -167,7 +208,7 @@ func (g *Gate) Running(from fence.GateState, gen fence.Generation) (running []fe
 	return running
 }
 
-func placesOf(calls []call, gen fence.Generation) (places []int) {
+func placesOf(calls []*call, gen fence.Generation) (places []int) {
 	for i, c := range calls {
 		if c.Gen == gen {
 			places = append(places, i)
@@ -179,7 +220,7 @@ func placesOf(calls []call, gen fence.Generation) (places []int) {
 // Read implements fence.Gate.
 func (g *Gate) Read(from fence.GateState, gen fence.Generation) fence.Reading {
 	last := g.generations[len(g.generations)-1]
-	return g.state(from).records[(gen.Attempt-1)*last.Number+gen.Number-1].reading()
+	return g.state(from).visible().records[(gen.Attempt-1)*last.Number+gen.Number-1].reading()
 }
 
 // Describe implements fence.Gate.
@@ -187,14 +228,15 @@ func (g *Gate) Describe(from fence.GateState, gen fence.Generation) []sim.Field 
 	return []sim.Field{{Name: "outcome", Value: cmp.Or(g.Read(from, gen).Outcome, "null")}}
 }
 
-// Close ends the running code. A later step starts it again.
+// Close implements fence.Gate.
 func (g *Gate) Close() {
 	g.supply.release(g.driver)
-	g.driver, g.at = nil, cursor{}
+	g.driver = nil
+	g.at = cursor{}
 }
 
 func (g *Gate) state(from fence.GateState) state {
-	if g.root.records == nil {
+	if g.root.view == nil {
 		g.meet()
 	}
 	return from.(state)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/sim"
 )
 
@@ -22,22 +23,37 @@ const (
 )
 
 // watchGrowth aborts a search that would not end.
-func (g *Gate) watchGrowth(n *node, records sim.List[Response]) {
+func (g *Gate) watchGrowth(n *node) {
+	if !n.watched {
+		n.watched = true
+		g.watchDumps(n)
+	}
+	watchResumes(n)
+	if len(g.nodes) > maxNodes {
+		sim.Abort(verdict.Gap(fmt.Sprintf("the gate has over %d states, which is the limit: lower bounds.overlap or the other bounds", maxNodes)))
+	}
+}
+
+// watchDumps finds a field of the dump that keeps changing while the records do not.
+func (g *Gate) watchDumps(n *node) {
+	records := fmt.Sprint(n.records)
 	if g.dumps[records] == nil {
 		g.dumps[records] = map[string]bool{}
 	}
 	dumps := g.dumps[records]
-	isNew := !dumps[n.dump]
 	dumps[n.dump] = true
 	// Looking ever less often keeps the work linear.
-	if count := len(dumps); isNew && count > maxValues && (count < 4*maxValues || count&(count-1) == 0) {
+	if count := len(dumps); count > maxValues && (count < 4*maxValues || count&(count-1) == 0) {
 		if field, values := mostVaried(dumps); len(values) > maxValues || count >= maxDumps {
 			sim.Abort(fmt.Errorf("the gate's dump never repeats: %s has had %d values (%s) while the records stayed the same\n"+
 				"Leave clocks, counters, fresh ids and logs of past calls out of the dump, if they decide nothing.\nThe calls: %s",
 				field, len(values), strings.Join(values[:min(3, len(values))], ", ")+", ...", n.path))
 		}
 	}
+}
 
+// watchResumes finds a call that goes on for ever without coming back to where it was.
+func watchResumes(n *node) {
 	resumes := 0
 	for t := n.path; t != nil && t.resume && t.Input == n.path.Input; t = t.before {
 		resumes++
@@ -46,9 +62,6 @@ func (g *Gate) watchGrowth(n *node, records sim.List[Response]) {
 		field, _, _ := firstDifference(n.path.before.response.State, n.path.response.State)
 		sim.Abort(fmt.Errorf("%s has paused %d times in a row, and its %s never repeats: a call that waits must be blocked, and must not count its tries\nThe calls: %.300s",
 			request(n.path.Input), resumes, field, n.path.String()))
-	}
-	if len(g.nodes) > maxNodes {
-		sim.Abort(fmt.Errorf("the gate has over %d states, which is the limit: lower the bounds, or let its paused calls remember less", maxNodes))
 	}
 }
 

@@ -1,11 +1,9 @@
 package live
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/fencesim/fencesim/model/fence"
-	"github.com/fencesim/fencesim/sim"
 )
 
 // A cursor says where the real gate is. Without a node it needs a reset.
@@ -19,7 +17,7 @@ type cursor struct {
 }
 
 type numbered struct {
-	call
+	*call
 	as int
 }
 
@@ -30,6 +28,9 @@ type plan struct {
 	expected []expectation
 	// cautious sends one request at a time, even where the gate may be sent them ahead.
 	cautious bool
+	// A plan that does not begin with a reset goes on from the end of origin, or from that of an earlier plan.
+	origin  *trail
+	earlier *plan
 }
 
 type expectation struct {
@@ -39,12 +40,18 @@ type expectation struct {
 	trail *trail
 	// response is nil for a request whose response is being learned.
 	response *Response
-	// exact says that the response's State must match too.
+	// exact says that the response's State and Saw must match too.
 	exact bool
 }
 
+// begin empties a plan, which then starts where the gate is.
+func (p *plan) begin(at cursor) {
+	*p = plan{cursor: at, origin: at.trail, requests: p.requests[:0], expected: p.expected[:0]}
+}
+
 func (p *plan) send(r Request, e expectation) {
-	p.requests, p.expected = append(p.requests, r), append(p.expected, e)
+	p.requests = append(p.requests, r)
+	p.expected = append(p.expected, e)
 }
 
 func (p *plan) reset(g *Gate) {
@@ -55,7 +62,29 @@ func (p *plan) reset(g *Gate) {
 // replay resets the gate and takes a known way.
 func (p *plan) replay(g *Gate, t *trail) {
 	p.reset(g)
-	for _, e := range t.edges() {
+	p.takeAll(g, t.edges())
+}
+
+// goTo leads to a node by its shortest path. If the gate is on that path already, it needs no reset.
+// The first time that a node is reached again, the gate must look as it did.
+func (p *plan) goTo(g *Gate, n *node) {
+	if p.node == n {
+		return
+	}
+	edges := n.path.edges()
+	if i := slices.IndexFunc(edges, func(e *edge) bool { return e.from == p.node }); i >= 0 {
+		p.takeAll(g, edges[i:])
+	} else {
+		p.replay(g, n.path)
+	}
+	if !n.revisited {
+		n.revisited = true
+		p.glance(g)
+	}
+}
+
+func (p *plan) takeAll(g *Gate, edges []*edge) {
+	for _, e := range edges {
 		p.take(g, e)
 	}
 }
@@ -64,7 +93,8 @@ func (p *plan) replay(g *Gate, t *trail) {
 func (p *plan) take(g *Gate, e *edge) {
 	p.ask(e)
 	last := &p.expected[len(p.expected)-1]
-	last.response, last.exact = &e.response, p.exact(g)
+	last.response = &e.response
+	last.exact = p.exact(g)
 	p.took(e)
 }
 
@@ -76,11 +106,12 @@ func (p *plan) ask(e *edge) {
 	op := r.Op
 	switch {
 	case e.resume:
-		r = Request{Op: Resume, Call: p.running[p.place(e.call)].as}
+		r = Request{Op: Resume, Call: p.running[p.place(e.call)].as, Choice: max(e.choice-1, 0), Chosen: e.choice > 0}
 	case op != Restart:
 		r.Call = p.numberOf(e, p.trail.length()+1)
 	}
-	p.node, p.trail = nil, p.trail.then(e)
+	p.node = nil
+	p.trail = p.trail.then(e)
 	p.send(r, expectation{op: op, trail: p.trail})
 }
 
@@ -91,107 +122,65 @@ func (p *plan) numberOf(e *edge, step int) int {
 	return e.number
 }
 
-func (p *plan) place(c call) int {
+func (p *plan) place(c *call) int {
 	return slices.IndexFunc(p.running, func(r numbered) bool { return r.call == c })
 }
 
 func (p *plan) took(e *edge) {
 	p.node = e.to
-	switch running := e.response.running(); {
+	switch {
 	case e.to == nil, e.Kind == fence.Restart:
 		p.running = nil
-	case e.resume && running:
+	case e.resume && e.left != nil:
 		p.running[p.place(e.call)].call = e.left
 	case e.resume:
 		i := p.place(e.call)
 		p.running = slices.Delete(p.running, i, i+1)
-	case running:
+	case e.left != nil:
 		p.running = append(p.running, numbered{e.left, p.numberOf(e, p.trail.length())})
 	}
 }
 
 // look adds a read of every record, and a dump.
 func (p *plan) look(g *Gate) {
-	known := p.node != nil && p.node.records != nil
+	p.read(g)
+	p.dump(g)
+}
+
+// glance is look without the reads, for a gate that spares them.
+func (p *plan) glance(g *Gate) {
+	if !g.sparesReads() {
+		p.read(g)
+	}
+	p.dump(g)
+}
+
+// seen is the view that the gate should show now, if that is known.
+func (p *plan) seen() *view {
+	if p.node == nil {
+		return nil
+	}
+	return p.node.view
+}
+
+func (p *plan) read(g *Gate) {
 	for i, gen := range g.generations {
 		e := expectation{op: Read, trail: p.trail}
-		if known {
-			e.response = &p.node.records[i]
+		if v := p.seen(); v != nil {
+			e.response = &v.records[i]
 		}
 		p.send(naming(Read, gen), e)
 	}
-	switch e := (expectation{op: Dump, trail: p.trail, exact: true}); {
-	case !g.hasDump:
-	case !known:
-		p.send(Request{Op: Dump}, e)
-	case p.exact(g):
-		e.response = &Response{State: p.node.dump}
-		p.send(Request{Op: Dump}, e)
-	}
 }
 
-// takeTurn keeps the supply's other gates waiting until its result is called. They may all share
-// one database, so after another's turn this gate is not where it was left.
-func (g *Gate) takeTurn() (end func()) {
-	if g.supply.turn.Lock(); g.supply.last != g.root {
-		g.supply.last, g.at = g.root, cursor{}
+func (p *plan) dump(g *Gate) {
+	v := p.seen()
+	if !g.hasDump || v != nil && !p.exact(g) {
+		return
 	}
-	return g.supply.turn.Unlock
-}
-
-// run sends a plan, and aborts unless the responses are well formed and as expected. They end early
-// at an Error.
-func (g *Gate) run(p *plan) []Response {
-	responses, differs := g.try(p)
-	if differs >= 0 {
-		sim.Abort(g.disagreement(p, differs, responses[differs]))
+	e := expectation{op: Dump, trail: p.trail, exact: true}
+	if v != nil {
+		e.response = &Response{State: v.dump}
 	}
-	return responses
-}
-
-// try is run that returns the place of the first response that was not expected, or -1.
-func (g *Gate) try(p *plan) (responses []Response, differs int) {
-	if g.driver == nil {
-		g.driver = g.supply.start(g)
-	}
-	g.at = cursor{}
-	ahead := g.hurries() && !p.cautious
-	responses, err := g.driver.Exchange(p.requests, ahead)
-	for i, response := range responses {
-		expected := p.expected[i]
-		if (response.Crashed || response.Hung) && ahead {
-			// A gate may hold back its replies until it has read on, so any request may be the cause.
-			sim.Abort(errors.New(response.Error))
-		}
-		if err := response.fits(expected.op); err != nil {
-			sim.Abort(p.blame(i, err))
-		}
-		if expected.op == Reset && response.Error != "" {
-			sim.Abort(p.blame(i, brokenReset(response)))
-		}
-		if expected.response != nil && !response.same(*expected.response, expected.exact) {
-			return responses, i
-		}
-	}
-	if _, stopped := errors.AsType[Stopped](err); stopped {
-		sim.Abort(err)
-	} else if err != nil {
-		sim.Abort(p.blame(len(responses), err))
-	}
-	return responses, -1
-}
-
-// same leaves out the words, which may hold a time or an address.
-func (r Response) same(other Response, exact bool) bool {
-	if r.Error != "" || other.Error != "" {
-		return r.Error != "" && other.Error != ""
-	}
-	r.Did = other.Did
-	r.Call = other.Call
-	r.Gap = other.Gap
-	if !exact {
-		r.State = other.State
-		r.Saw = other.Saw
-	}
-	return r == other
+	p.send(Request{Op: Dump}, e)
 }

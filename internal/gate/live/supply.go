@@ -10,31 +10,41 @@ import (
 	"github.com/fencesim/fencesim/model/fence"
 )
 
-// Effort says how hard Verify looks.
+// Effort says how many requests go into making sure that a gate is what its dumps claim.
 type Effort struct {
 	// Ways is the least number of other ways into each state after which its inputs are tried again.
-	// A small gate gets more, until there are about Tries tries in all.
+	// A small gate gets more, until there are about Tries tries in all. With no least number, a large
+	// gate gets those tries on a sample of its states.
 	Ways, Tries int
+	// Repeats is about how many steps go into repeating the calls that seem to change nothing.
+	Repeats int
 	// Histories is the number of random histories.
 	Histories int
+	// SparesReads takes the records to follow from the dump, or from its Saw if it has one, so that a
+	// search reads them once for each. Verify still reads them afresh.
+	SparesReads bool
 }
 
 // The efforts for a gate whose calls take microseconds, and for one on a database.
 var (
-	Thorough = Effort{Ways: 2, Tries: 6000, Histories: 100}
-	Frugal   = Effort{Ways: 1, Tries: 500, Histories: 30}
+	Thorough = Effort{Ways: 2, Tries: 2000, Repeats: 10_000, Histories: 40}
+	Frugal   = Effort{Tries: 40, Repeats: 100, Histories: 5, SparesReads: true}
 )
 
 // A Supply is a fence.Supply of one user's code. It is safe for concurrent use; its gates are not.
 type Supply struct {
-	// Start returns a new instance of the code. Its first request is a reset.
-	Start func() Driver
+	// Start returns a new instance of the code, for one scenario. Its first request is a reset.
+	Start func(fence.Config) Driver
 	// Line is what --gate was given.
 	Line string
 	// Opaque says that calls neither tell all they remember nor see their numbers. A paused call is
 	// then known by its request and by the dump that it saw at each of its steps.
 	Opaque bool
-	Effort Effort
+	// WholeCalls is the user's word that calls never overlap, so a gate that never pauses can pass.
+	WholeCalls bool
+	// Independent says that its drivers share nothing, so they need not take turns.
+	Independent bool
+	Effort      Effort
 	// Assumes is what a pass takes on trust, beyond what every pass does.
 	Assumes string
 
@@ -50,11 +60,11 @@ type Supply struct {
 // Gate implements fence.Supply.
 func (s *Supply) Gate(config fence.Config, purpose fence.Purpose) fence.Gate {
 	return &Gate{
-		supply:     s,
-		background: config.Faults.Background > 0,
-		merges:     purpose != fence.ToPlay,
-		needsDump:  purpose == fence.ToCover,
-		hasty:      purpose == fence.ToCover && !s.Opaque && !s.unhurried.Load(),
+		supply:    s,
+		config:    config,
+		merges:    purpose != fence.ToPlay,
+		needsDump: purpose == fence.ToCover,
+		hasty:     purpose == fence.ToCover && !s.Opaque && !s.unhurried.Load(),
 	}
 }
 
@@ -73,7 +83,7 @@ func (s *Supply) Close() {
 
 // start returns a driver that is closed, at the latest, when its gate is garbage.
 func (s *Supply) start(owner *Gate) Driver {
-	driver := s.Start()
+	driver := s.Start(owner.config)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.drivers == nil {

@@ -13,33 +13,38 @@ const (
 	// maxWalk keeps a disagreement readable, and batch a plan small.
 	maxWalk = 48
 	batch   = 512
-	// unhurriedHistories go one request at a time, to show that sending ahead made no difference.
-	unhurriedHistories = 25
+	// One history in unhurriedEvery goes a request at a time, to show that sending ahead made no difference.
+	unhurriedEvery = 4
 )
 
 // Assumes implements fence.Gate.
 func (g *Gate) Assumes() []string {
 	all := []string{"the gate's dump is complete, and the same calls always get the same answers (both were spot-checked)"}
-	if !slices.ContainsFunc(g.nodes, func(n *node) bool { return len(n.calls) > 0 }) {
-		all = append(all, "every call is atomic, since none paused")
-	}
 	if g.supply.Assumes != "" {
 		all = append(all, g.supply.Assumes)
 	}
 	return all
 }
 
-// Verify holds what a search has learned against the real gate. It tries each state's inputs after
-// other ways into it, and then plays whole histories on a fresh instance of the code.
+// Verify implements fence.Gate. It holds what a search has learned against the real code, with a
+// guard for each way in which the two can differ:
+//
+//   - trySecondWays finds state that the dump hides, where two ways lead to one dump;
+//   - tryRepeats finds hidden state that builds up over many calls, such as a counter;
+//   - play finds what only a fresh process, or a whole history with no reset in it, shows;
+//   - checkProgress finds calls that never end.
 func (g *Gate) Verify(ctx context.Context, histories fence.Histories) (err error) {
 	defer sim.Recover(&err)
 	if g.strikes < maxCrashes {
 		g.trySecondWays(ctx)
+		g.tryRepeats(ctx)
 	}
 	all := histories(g.supply.Effort.Histories)
-	g.Close()
+	if len(all) > 0 {
+		g.Close()
+	}
 	for i, turns := range all {
-		g.play(ctx, turns, i < unhurriedHistories)
+		g.play(ctx, turns, i%unhurriedEvery == 0)
 	}
 	return g.checkProgress()
 }
@@ -54,7 +59,8 @@ func (g *Gate) trySecondWays(ctx context.Context) {
 			for by := way; len(untried[by]) > 0 && p.trail.length() < way.from.path.length()+maxWalk; {
 				e := untried[by][0]
 				untried[by] = untried[by][1:]
-				if p.take(g, e); e.to != e.from {
+				p.take(g, e)
+				if e.to != e.from {
 					p.look(g)
 					by = e
 				} else if len(untried[by]) == 0 {
@@ -77,12 +83,13 @@ func (g *Gate) flush(ctx context.Context, p *plan) {
 		defer g.takeTurn()()
 		g.run(p)
 	}
-	p.requests, p.expected = p.requests[:0], p.expected[:0]
+	p.begin(cursor{})
 }
 
 // secondWays picks the edges by which to come to each node again, and lists what to try after each.
 func (g *Gate) secondWays() (ways []*edge, untried map[*edge][]*edge) {
-	into, edges := map[*node][]*edge{}, 1
+	into := map[*node][]*edge{}
+	edges := 1
 	for _, n := range g.nodes {
 		edges += len(n.edges)
 		for _, e := range n.edges {
@@ -92,7 +99,12 @@ func (g *Gate) secondWays() (ways []*edge, untried map[*edge][]*edge) {
 		}
 	}
 	untried = map[*edge][]*edge{}
+	effort := g.supply.Effort
+	each := max(effort.Ways, effort.Tries/edges)
 	for i, n := range g.nodes {
+		if each == 0 && (effort.Tries == 0 || i%(edges/effort.Tries) != 0) {
+			continue
+		}
 		// Moves that stay in the node go first, as they need no replay. Of these a restart goes
 		// last, because it may wipe what was hidden.
 		rank := func(e *edge) int {
@@ -107,9 +119,10 @@ func (g *Gate) secondWays() (ways []*edge, untried map[*edge][]*edge) {
 		out := slices.DeleteFunc(slices.Clone(n.edges), func(e *edge) bool { return e.to == nil })
 		slices.SortStableFunc(out, func(a, b *edge) int { return rank(a) - rank(b) })
 		// Where there are too many ways, each node starts at another, so that all kinds get their turn.
-		for k := range min(len(into[n]), max(g.supply.Effort.Ways, g.supply.Effort.Tries/edges)) {
+		for k := range min(len(into[n]), max(each, 1)) {
 			way := into[n][(i+k)%len(into[n])]
-			ways, untried[way] = append(ways, way), out
+			ways = append(ways, way)
+			untried[way] = out
 		}
 	}
 	return ways, untried
@@ -122,14 +135,15 @@ func (g *Gate) checkProgress() error {
 		grew = false
 		for _, n := range slices.Backward(g.nodes) {
 			moves, escapes := false, false
-			for _, c := range n.calls {
-				e := n.known(move{c, true})
+			for _, m := range n.resumes() {
+				e := n.known(m)
 				moves = moves || e == nil || e.to != n
 				escapes = escapes || e == nil || e.to == nil || ends[e.to]
 			}
 			// Where nothing moves there are no calls, or the search has reported a deadlock.
 			if !ends[n] && (escapes || !moves) {
-				ends[n], grew = true, true
+				ends[n] = true
+				grew = true
 			}
 		}
 	}
@@ -147,13 +161,15 @@ func (g *Gate) play(ctx context.Context, turns []fence.Turn, cautious bool) {
 	p.reset(g)
 	s := state{node: g.root}
 	for _, turn := range turns {
-		m, _ := s.move(turn.Input)
-		e := g.edge(s.node, m)
-		if e == nil || e.to == nil {
+		n, m, _ := g.move(s, turn.Input)
+		e := g.edge(n, m)
+		if n != s.node || e == nil || e.to == nil {
 			break
 		}
 		p.take(g, e)
-		p.look(g)
+		if !g.sparesReads() || e.to.view != n.view {
+			p.look(g)
+		}
 		next, _ := g.Do(s, turn.Input)
 		s = next.(state)
 	}

@@ -2,20 +2,24 @@ package gate
 
 import (
 	"context"
+	"errors"
+	"reflect"
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
 
 // Pause marks a place where another request can get in, such as between a read and a write.
-// Pass it the call's context. Outside a check it does nothing.
+// Pass it the call's context. Outside a check it does nothing. In a check, any other context
+// is a fault, because the mark would be lost.
 func Pause(ctx context.Context) {
 	if s := scheduler(ctx); s != nil {
 		s.Pause()
 	}
 }
 
-// A Mutex is a sync.Mutex that may be held across a Pause: in a check, a call that waits for it is
-// blocked and lets others run. Read goes past it.
+// A Mutex is a sync.Mutex that may be held across a Pause. In a check, taking it is a pause, and a
+// call that waits for it is blocked and lets others run. Read goes past it.
 type Mutex struct{ real sync.Mutex }
 
 // Lock takes the mutex for the call that ctx belongs to.
@@ -56,9 +60,38 @@ func WithScheduler(ctx context.Context, s Scheduler) context.Context {
 	return context.WithValue(ctx, schedulerKey{}, s)
 }
 
-func scheduler(ctx context.Context) (s Scheduler) {
-	if checking.Load() {
-		s, _ = ctx.Value(schedulerKey{}).(Scheduler)
+// ErrWrongContext is what a checked call panics with if it pauses or locks on a context other than its own.
+var ErrWrongContext = errors.New("gate.Pause and gate.Mutex need the context of the running call, or one made from it")
+
+// RunCall runs a call for the checker, which alone needs this function. Its frame on the stack tells
+// a checked call that has lost its context from ordinary use of the gate in the same test binary.
+//
+//go:noinline
+func RunCall(call func()) { call() }
+
+func scheduler(ctx context.Context) Scheduler {
+	if !checking.Load() {
+		return nil
+	}
+	s, found := ctx.Value(schedulerKey{}).(Scheduler)
+	if !found && inCheckedCall() {
+		panic(ErrWrongContext)
 	}
 	return s
+}
+
+func inCheckedCall() bool {
+	runCall := reflect.ValueOf(RunCall).Pointer()
+	var callers [64]uintptr
+	for skip := 0; ; skip += len(callers) {
+		n := runtime.Callers(skip, callers[:])
+		for _, pc := range callers[:n] {
+			if runtime.FuncForPC(pc-1).Entry() == runCall {
+				return true
+			}
+		}
+		if n < len(callers) {
+			return false
+		}
+	}
 }
