@@ -1,6 +1,6 @@
 package sim
 
-// A StateID numbers a state of one part, in the order in which they were met. The start is 0.
+// A StateID numbers a state of one part, in the order in which they were met. The starts come first, from 0.
 type StateID uint32
 
 // An Outcome is what one input does to one part in one state.
@@ -27,8 +27,13 @@ type row struct {
 	outcomes []*Outcome
 }
 
-func newMachine(start any, react func(any, *Input) (any, *Outcome)) *machine {
-	return &machine{react: react, rows: []row{{state: start}}}
+// newMachine numbers the starts from 0. They must differ.
+func newMachine(starts []any, react func(any, *Input) (any, *Outcome)) *machine {
+	m := &machine{react: react}
+	for _, start := range starts {
+		m.rows = append(m.rows, row{state: start})
+	}
+	return m
 }
 
 func (m *machine) apply(state StateID, input *Input) *Outcome {
@@ -38,16 +43,24 @@ func (m *machine) apply(state StateID, input *Input) *Outcome {
 		}
 	}
 	next, outcome := m.react(m.rows[state].state, input)
-	if m.ids == nil { // a wide model has many machines that a history never reaches
-		m.ids = map[any]StateID{m.rows[0].state: 0}
-	}
-	id, known := m.ids[next]
-	if !known {
-		id = StateID(len(m.rows))
-		m.ids[next] = id
-		m.rows = append(m.rows, row{state: next})
-	}
-	outcome.Input, outcome.Next = input, id
+	outcome.Input = input
+	outcome.Next = m.number(next)
 	m.rows[state].outcomes = append(m.rows[state].outcomes, outcome)
 	return outcome
+}
+
+func (m *machine) number(state any) StateID {
+	if m.ids == nil { // a wide model has many machines that a history never reaches
+		m.ids = map[any]StateID{}
+		for id, start := range m.rows {
+			m.ids[start.state] = StateID(id)
+		}
+	}
+	id, known := m.ids[state]
+	if !known {
+		id = StateID(len(m.rows))
+		m.ids[state] = id
+		m.rows = append(m.rows, row{state: state})
+	}
+	return id
 }

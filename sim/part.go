@@ -1,12 +1,12 @@
 package sim
 
 import (
-	"encoding/binary"
+	"fmt"
 	"slices"
 )
 
-// A Part is one variable of the whole state: a node's part together with the observers that watch
-// only it, or an observer of several parts.
+// A Part is one variable of the whole state: a node's part together with its outages and the
+// observers that watch only it, or an observer of several parts.
 type Part struct {
 	Address // empty for an observer
 	Index   int
@@ -14,44 +14,94 @@ type Part struct {
 	table   *Table
 	spec    *nodeSpec
 	node    *machine
-	whole   *machine // node and its own observers side by side; node itself if it has none
+	whole   *machine // of joint states; node itself if there is nothing to join
 	hosted  []watcher
 	distant []watcher
-	views   []*view // by state of node
+	outages []*Outage
+	begins  []*Input // one for each start, if there are several
+	views   []*view  // by state of node
+	offers  [][]*Input
 }
 
-type watcher struct {
-	hears   func(fact any) bool
-	machine *machine
-	part    *Part // for a distant one
-}
-
-// A view is what follows from a node's state alone.
+// A view is what follows from a node's state alone. Each field is filled when it is first needed.
 type view struct {
 	steps  []*Input
-	idle   bool
+	listed bool
+	ready  map[*Input]bool
 	atRest *Outcome
 }
+
+// Starts returns the number of the part's first states. Their ids run from 0.
+func (p *Part) Starts() int { return max(1, len(p.begins)) }
 
 // Apply returns the outcome of an input, running the handlers if this pair is new.
 func (p *Part) Apply(state StateID, input *Input) *Outcome { return p.whole.apply(state, input) }
 
-// Steps lists the own steps that the part offers, faults among them.
-func (p *Part) Steps(state StateID) []*Input { return p.view(state).steps }
+// Steps lists the steps that the part offers with no message: its own, and those of its outages.
+func (p *Part) Steps(state StateID) []*Input {
+	if len(p.outages) == 0 {
+		return p.ownSteps(state)
+	}
+	p.offers = extend(p.offers, int(state))
+	if p.offers[state] != nil {
+		return p.offers[state]
+	}
+	var steps []*Input
+	underWay := p.underWay(state)
+	if underWay&down == 0 {
+		steps = slices.Clone(p.ownSteps(state))
+	}
+	for _, o := range p.outages {
+		if underWay&o.bit == 0 {
+			steps = append(steps, o.Begin)
+		} else {
+			steps = append(steps, o.End)
+		}
+	}
+	p.offers[state] = steps
+	return steps
+}
 
-// Idle says that the part offers no step but faults.
-func (p *Part) Idle(state StateID) bool { return p.view(state).idle }
+// Allows says whether the part, in this state, can have its share in a step.
+func (p *Part) Allows(state StateID, step Step) bool {
+	switch step.Kind {
+	case Drop:
+		return true
+	case Lose:
+		return p.underWay(state)&step.Input.blockers != 0
+	case Deliver, Duplicate:
+		return p.underWay(state)&step.Input.blockers == 0 && p.ready(state, step.Input)
+	case Restart:
+		return p.underWay(state)&down == 0
+	}
+	return slices.Contains(p.Steps(state), step.Input)
+}
+
+// Picky says that the node has a Ready function, so it may leave a message waiting for ever.
+func (p *Part) Picky() bool { return p.spec.ready != nil }
+
+// Idle says that the part offers no step but faults, and steps that its node's other parts must agree to.
+func (p *Part) Idle(state StateID) bool {
+	return !slices.ContainsFunc(p.Steps(state), func(input *Input) bool {
+		return input.Fault == NoFault && (!input.Unanimous || len(input.To) == 1)
+	})
+}
 
 // AtRest judges the part in a quiet state.
 func (p *Part) AtRest(state StateID) *Outcome {
 	view := p.view(state)
-	if view.atRest == nil {
-		var findings Findings
-		if p.spec.atRest != nil {
-			p.spec.atRest(p.Value(state), &findings)
-		}
-		view.atRest = p.table.outcome(reaction{findings: findings}, p.Index)
+	if view.atRest != nil {
+		return view.atRest
 	}
+	var r reaction
+	if p.spec.atRest != nil {
+		value := p.Value(state)
+		r.findings = pure(p.table, p.call("AtRest", value), func() (findings Findings) {
+			p.spec.atRest(value, &findings)
+			return findings
+		})
+	}
+	view.atRest = p.table.outcome(r, p.Index)
 	return view.atRest
 }
 
@@ -76,64 +126,52 @@ func (p *Part) Describe(state StateID) []Field {
 
 func (p *Part) view(state StateID) *view {
 	id := int(p.nodeState(state))
-	if id >= len(p.views) {
-		p.views = append(p.views, make([]*view, id+1-len(p.views))...)
-	}
+	p.views = extend(p.views, id)
 	if p.views[id] == nil {
-		view := &view{idle: true}
-		if p.spec.steps != nil {
-			for _, step := range p.spec.steps(p.Value(state)) {
-				if input := p.table.ownStep(p, step); input != nil {
-					view.steps = append(view.steps, input)
-					view.idle = view.idle && input.Fault != NoFault
-				}
-			}
-		}
-		p.views[id] = view
+		p.views[id] = &view{}
 	}
 	return p.views[id]
 }
 
-// A joint state is the state ids of a node and its hosted observers, four bytes each.
-type joint string
-
-func (j joint) at(i int) StateID { return StateID(binary.LittleEndian.Uint32([]byte(j[4*i : 4*i+4]))) }
-
-func (p *Part) nodeState(state StateID) StateID {
-	if p.whole == p.node {
-		return state
+func (p *Part) ownSteps(state StateID) []*Input {
+	if p.spec.steps == nil {
+		return nil
 	}
-	return p.whole.rows[state].state.(joint).at(0)
+	view := p.view(state)
+	if view.listed {
+		return view.steps
+	}
+	var steps []*Input
+	value := p.Value(state)
+	for _, step := range pure(p.table, p.call("Steps", value), func() []OwnStep[any] { return p.spec.steps(value) }) {
+		if input := p.table.ownStep(p, step); input != nil {
+			steps = append(steps, input)
+		}
+	}
+	view.steps = steps
+	view.listed = true
+	return steps
 }
 
-// join folds the observers into the part, which spares the engines a variable for each.
-func (p *Part) join() {
-	if len(p.hosted)+len(p.distant) == 0 {
-		return
+func (p *Part) ready(state StateID, message *Input) bool {
+	if !p.Picky() {
+		return true
 	}
-	p.whole = newMachine(joint(make([]byte, 4+4*len(p.hosted))), func(state any, input *Input) (any, *Outcome) {
-		outcome := *p.node.apply(state.(joint).at(0), input)
-		outcome.Findings = slices.Clip(outcome.Findings)
-		next := binary.LittleEndian.AppendUint32(nil, uint32(outcome.Next))
-		for i, observer := range p.hosted {
-			at := state.(joint).at(i + 1)
-			for _, fact := range outcome.Facts {
-				if observer.hears(fact) {
-					heard := observer.machine.apply(at, p.table.signal(p, fact))
-					at = heard.Next
-					outcome.Findings = append(outcome.Findings, heard.Findings...)
-					outcome.Marks |= heard.Marks
-				}
-			}
-			next = binary.LittleEndian.AppendUint32(next, uint32(at))
-		}
-		for _, fact := range outcome.Facts {
-			for _, observer := range p.distant {
-				if outcome.Marks&Halt == 0 && observer.hears(fact) {
-					outcome.Signals = append(outcome.Signals, p.table.signal(observer.part, fact))
-				}
-			}
-		}
-		return joint(next), &outcome
-	})
+	view := p.view(state)
+	ready, known := view.ready[message]
+	if known {
+		return ready
+	}
+	if view.ready == nil {
+		view.ready = map[*Input]bool{}
+	}
+	value := p.Value(state)
+	ready = pure(p.table, p.call("Ready", value), func() bool { return p.spec.ready(value, message.Value) })
+	view.ready[message] = ready
+	return ready
+}
+
+// call words the call of one of the node's functions.
+func (p *Part) call(function string, state any) func() string {
+	return func() string { return fmt.Sprintf("%s of %v, in the state %+v,", function, p.Address, state) }
 }

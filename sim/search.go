@@ -2,10 +2,11 @@ package sim
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"math/big"
-	"runtime/debug"
-	"runtime/metrics"
+	"strings"
+
+	"github.com/fencesim/fencesim/internal/verdict"
 )
 
 // An Engine covers every history of a table. When it has to stop early it returns what it has
@@ -27,14 +28,6 @@ type Options struct {
 	Progress func(string)
 }
 
-// Start returns the first state of the search.
-func (o Options) Start(t *Table) *State {
-	if o.From == nil {
-		return t.Start()
-	}
-	return o.From.Clone()
-}
-
 // Traced returns the properties that get a path when they are marked.
 func (o Options) Traced(t *Table) Marks {
 	switch {
@@ -48,7 +41,8 @@ func (o Options) Traced(t *Table) Marks {
 
 // A Result is what a search found.
 type Result struct {
-	// States is the number of distinct states covered.
+	// States is the number of distinct states covered. A search that is cut short gives as many as
+	// it has counted, which is 0 if it did not get to count.
 	States *big.Int
 	// Marks are the properties broken and the witnesses reached.
 	Marks Marks
@@ -58,6 +52,9 @@ type Result struct {
 	// Cheapest has, for each property with a path, what a history with the fewest faults that breaks it
 	// spends of each budget in Table.Faults. That history may be longer. Only a completed search has it.
 	Cheapest map[int][]int
+	// Unjudged are the AtRest properties of a model that never comes to rest. They do not hold, though
+	// nothing broke them. Unless some property is broken, the search also returns an error that says so.
+	Unjudged Marks
 	// Counts is nil unless the engine was asked to count.
 	Counts *Counts
 }
@@ -69,45 +66,54 @@ type Counts struct {
 	Histories, Numerator, Denominator *big.Int
 }
 
-// ErrMemory ends a search that would pass Options.MaxMemory.
-var ErrMemory = errors.New("the memory limit was reached")
+// A Walk is the work of an engine. It covers the states from start, and says whether it met a quiet one.
+type Walk func(start *State) (result Result, rested bool, err error)
 
-// Reserve aborts the search if the context has ended, or if allocating this many more bytes would
-// pass the memory limit.
-func (o Options) Reserve(ctx context.Context, bytes int) {
-	if ctx.Err() != nil {
-		Abort(context.Cause(ctx))
+// Run surrounds an engine's walk with the checks that keep a slip in the model from looking like a
+// pass: the model is valid, its handlers are pure, and all that it declares was put to use.
+func (o Options) Run(ctx context.Context, t *Table, walk Walk) (result Result, err error) {
+	defer Recover(&err)
+	result = Result{States: new(big.Int), Paths: map[int][]Step{}}
+	if t.err != nil {
+		return result, t.err
 	}
-	fits := func() bool { return o.MaxMemory == 0 || memoryInUse()+int64(bytes) <= o.MaxMemory }
-	if fits() {
-		return
+	start := t.Start()
+	if o.From != nil {
+		start = o.From.Clone()
 	}
-	// Demanding some slack keeps a search at the limit from collecting garbage at every step.
-	bytes += int(o.MaxMemory / 16)
-	if debug.FreeOSMemory(); !fits() {
-		Abort(ErrMemory)
+	if start.Halted {
+		result.States.SetInt64(1)
+		return result, nil
 	}
+	result, rested, err := walk(start)
+	if err != nil {
+		return result, err
+	}
+	t.Recheck(ctx)
+	if result.Marks&o.Until != 0 {
+		return result, nil
+	}
+	if !rested {
+		result.Unjudged = t.OfKind(AtRest) &^ result.Marks
+	}
+	if result.Marks&t.Breakable() != 0 {
+		return result, nil
+	}
+	if result.Unjudged != 0 && (o.Until == 0 || o.Until&result.Unjudged != 0) {
+		return result, t.NeverAtRest()
+	}
+	return result, nil
 }
 
-func memoryInUse() int64 {
-	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
-	metrics.Read(samples)
-	return int64(samples[0].Value.Uint64() - samples[1].Value.Uint64())
-}
-
-type aborted struct{ error }
-
-// Abort ends the search or replay that is running with an error. A handler calls it when it cannot
-// go on, as when the real system behind it has stopped making sense.
-func Abort(err error) { panic(aborted{err}) }
-
-// Recover, when deferred, turns an Abort into an error.
-func Recover(err *error) {
-	switch cause := recover().(type) {
-	case nil:
-	case aborted:
-		*err = cause.error
-	default:
-		panic(cause)
+// NeverAtRest is the gap that is left when no history has come to rest.
+func (t *Table) NeverAtRest() verdict.Gap {
+	var names []string
+	for property := range t.OfKind(AtRest).All() {
+		names = append(names, t.Properties[property].Name)
 	}
+	cause := "in every state a message can still be delivered or a node has a step to take"
+	if t.Persistent {
+		cause = "a Persistent network can deliver its messages for ever"
+	}
+	return verdict.Gap(fmt.Sprintf("no history comes to rest, so %s was never judged: %s", strings.Join(names, " and "), cause))
 }

@@ -1,108 +1,27 @@
 package sim
 
-import "slices"
-
-// A Step is one choice of what happens next.
-type Step struct {
-	Kind  StepKind
-	Input *Input
-}
-
-// StepKind says how an input comes to be handled, or lost.
-type StepKind uint8
-
-// The kinds of step.
-const (
-	Deliver StepKind = iota
-	Duplicate
-	Drop
-	Own
-	Restart
+import (
+	"fmt"
+	"iter"
+	"slices"
 )
-
-func (k StepKind) String() string {
-	return [...]string{"deliver", "duplicate", "drop", "own", "restart"}[k]
-}
-
-// Name words a step. The steps that are possible in one state have different names.
-func (t *Table) Name(step Step) string {
-	switch step.Kind {
-	case Own:
-		return t.name(step.Input.Value)
-	case Restart:
-		return "restart " + step.Input.To[0].Node
-	}
-	return step.Kind.String() + " " + t.name(step.Input.Value)
-}
-
-// Spends returns the place in Faults of the budget that a step spends, or NoFault.
-func (t *Table) Spends(step Step) int {
-	switch step.Kind {
-	case Duplicate:
-		return t.Duplicates
-	case Drop:
-		return t.Drops
-	}
-	return step.Input.Fault
-}
-
-// Spent returns how much of each budget is gone when this much is left.
-func (t *Table) Spent(left []int) []int {
-	spent := make([]int, len(left))
-	for i, fault := range t.Faults {
-		spent[i] = fault.Limit - left[i]
-	}
-	return spent
-}
-
-// Send returns a network with one more message. A network is sorted by ID, with a place for each copy.
-func (t *Table) Send(network []*Input, message *Input) []*Input {
-	at, there := slices.BinarySearchFunc(network, message, func(a, b *Input) int { return a.ID - b.ID })
-	if there && t.Persistent {
-		return network
-	}
-	return slices.Insert(network, at, message)
-}
-
-// Take returns a network after a step on one of its messages. Like Send, it reuses the slice.
-func (t *Table) Take(network []*Input, step Step) []*Input {
-	if step.Kind == Drop || step.Kind == Deliver && !t.Persistent {
-		at := slices.Index(network, step.Input)
-		return slices.Delete(network, at, at+1)
-	}
-	return network
-}
-
-// MessageSteps appends the steps that a message in flight offers while the budgets last.
-func (t *Table) MessageSteps(steps []Step, message *Input) []Step {
-	steps = append(steps, Step{Deliver, message})
-	if t.Duplicates != NoFault {
-		steps = append(steps, Step{Duplicate, message})
-	}
-	if t.Drops != NoFault && message.Droppable {
-		steps = append(steps, Step{Drop, message})
-	}
-	return steps
-}
-
-// Handles says whether a part in this state takes part in a step of its whole node.
-func (p *Part) Handles(state StateID, input *Input) bool {
-	return input.Kind != Own || slices.Contains(p.Steps(state), input)
-}
 
 // A State is the whole system. Its methods are the plain meaning of a model, which the engines must match.
 type State struct {
 	Parts   []StateID
 	Network []*Input
 	// Left is what remains of each budget in Table.Faults.
-	Left   []int
-	Halted bool
-	table  *Table
+	Left []int
+	// Undecided are the parts that have yet to pick one of their starts. While there are any, the only
+	// steps are the picks of the first, and a search does not count this as a state.
+	Undecided []*Part
+	Halted    bool
+	table     *Table
 }
 
 // Start returns the state in which every history begins.
 func (t *Table) Start() *State {
-	s := &State{Parts: make([]StateID, len(t.Parts)), table: t}
+	s := &State{Parts: make([]StateID, len(t.Parts)), Undecided: t.undecided, table: t}
 	for _, message := range t.start {
 		s.Network = t.Send(s.Network, message)
 	}
@@ -114,7 +33,28 @@ func (t *Table) Start() *State {
 
 // Clone returns a copy that steps on its own.
 func (s *State) Clone() *State {
-	return &State{slices.Clone(s.Parts), slices.Clone(s.Network), slices.Clone(s.Left), s.Halted, s.table}
+	clone := *s
+	clone.Parts = slices.Clone(s.Parts)
+	clone.Network = slices.Clone(s.Network)
+	clone.Left = slices.Clone(s.Left)
+	return &clone
+}
+
+// Key is the same for two states of one table if, and only if, they are equal.
+func (s *State) Key() string {
+	network := make([]int, len(s.Network))
+	for i, message := range s.Network {
+		network[i] = message.ID
+	}
+	return fmt.Sprint(s.Parts, network, s.Left, len(s.Undecided), s.Halted)
+}
+
+// Picks returns the steps by which the undecided parts come to have these states, which are listed as in Parts.
+func (s *State) Picks(states []StateID) (steps []Step) {
+	for _, part := range s.Undecided {
+		steps = append(steps, Step{Begin, part.begins[states[part.Index]]})
+	}
+	return steps
 }
 
 // Steps lists the possible steps.
@@ -123,17 +63,24 @@ func (s *State) Steps() []Step { return s.AppendSteps(nil) }
 // AppendSteps is Steps into a slice that is reused.
 func (s *State) AppendSteps(buffer []Step) []Step {
 	steps := buffer[:0]
-	if s.Halted {
+	switch {
+	case s.table.err != nil:
+		Abort(s.table.err)
+	case s.Halted:
+		return steps
+	case len(s.Undecided) > 0:
+		for _, input := range s.Undecided[0].begins {
+			steps = append(steps, Step{Begin, input})
+		}
 		return steps
 	}
-	for i, message := range s.Network {
-		if i == 0 || message != s.Network[i-1] {
-			steps = s.table.MessageSteps(steps, message)
-		}
+	for message := range Heads(s.Network) {
+		steps = s.table.MessageSteps(steps, message)
 	}
 	for i, part := range s.table.Parts {
 		for _, input := range part.Steps(s.Parts[i]) {
-			if step := (Step{Own, input}); len(input.To) == 1 || !slices.Contains(steps, step) {
+			step := Step{input.Kind, input}
+			if len(input.To) == 1 || !slices.Contains(steps, step) {
 				steps = append(steps, step)
 			}
 		}
@@ -143,49 +90,121 @@ func (s *State) AppendSteps(buffer []Step) []Step {
 	}
 	return slices.DeleteFunc(steps, func(step Step) bool {
 		fault := s.table.Spends(step)
-		return fault != NoFault && s.Left[fault] == 0
+		return fault != NoFault && s.Left[fault] == 0 || !s.allows(step)
 	})
 }
 
-// Quiet says that nothing but a fault of a node can happen, so a history may end here.
-func (s *State) Quiet() bool {
-	return !s.Halted && len(s.Network) == 0 &&
-		!slices.ContainsFunc(s.table.Parts, func(p *Part) bool { return !p.Idle(s.Parts[p.Index]) })
+// allows says that no part stands in the way of a step that is on offer.
+func (s *State) allows(step Step) bool {
+	refuses := func(p *Part) bool { return !p.Allows(s.Parts[p.Index], step) }
+	return step.Input.Together || !slices.ContainsFunc(step.Input.To, refuses)
 }
 
-// Do takes a possible step and returns its marks, with those of the state that it leads to if that
-// is quiet. It shows each outcome behind them to visit, which may be nil.
-func (s *State) Do(step Step, visit func(*Outcome)) (marks Marks) {
-	record := func(outcome *Outcome) {
-		if marks |= outcome.Marks; visit != nil {
-			visit(outcome)
+// Quiet says that nothing but a fault can happen, so a history may end here.
+func (s *State) Quiet() bool {
+	if s.Halted || len(s.Undecided) > 0 {
+		return false
+	}
+	for message := range Heads(s.Network) {
+		if s.allows(Step{Deliver, message}) {
+			return false
 		}
 	}
-	var apply func(*Part, *Input)
-	apply = func(part *Part, input *Input) {
-		outcome := part.Apply(s.Parts[part.Index], input)
-		s.Parts[part.Index] = outcome.Next
-		record(outcome)
-		for _, message := range outcome.Sends {
-			s.Network = s.table.Send(s.Network, message)
+	// A message that could be lost needs no look: the outage that would lose it has yet to end.
+	for i, part := range s.table.Parts {
+		for _, input := range part.Steps(s.Parts[i]) {
+			if input.Fault == NoFault && s.allows(Step{input.Kind, input}) {
+				return false
+			}
 		}
-		for _, signal := range outcome.Signals {
-			apply(signal.To[0], signal)
-		}
+	}
+	return true
+}
+
+// Do takes a possible step and returns its marks, with those that Judge gives the state after it.
+// It shows each outcome behind them to visit, which may be nil.
+func (s *State) Do(step Step, visit func(*Outcome)) (marks Marks) {
+	if step.Kind == Begin {
+		s.Parts[s.Undecided[0].Index] = step.Input.Value.(StateID)
+		s.Undecided = s.Undecided[1:]
+		return s.Judge(visit)
 	}
 	if fault := s.table.Spends(step); fault != NoFault {
 		s.Left[fault]--
 	}
 	s.Network = s.table.Take(s.Network, step)
 	for _, part := range step.Input.To {
-		if step.Kind != Drop && marks&Halt == 0 && part.Handles(s.Parts[part.Index], step.Input) {
-			apply(part, step.Input)
+		if step.Handled() && marks&Halt == 0 && part.Allows(s.Parts[part.Index], step) {
+			marks |= s.apply(part, step.Input, visit)
 		}
 	}
-	if s.Halted = marks&Halt != 0; s.Quiet() {
-		for i, part := range s.table.Parts {
-			record(part.AtRest(s.Parts[i]))
+	s.Halted = marks&Halt != 0
+	return marks | s.Judge(visit)
+}
+
+// Try takes a step if it is possible, and returns its marks.
+func (s *State) Try(step Step) (marks Marks, possible bool) {
+	if !slices.Contains(s.Steps(), step) {
+		return 0, false
+	}
+	return s.Do(step, nil), true
+}
+
+// RunOn yields the first possible step that spends no budget and that pick accepts, with its marks,
+// after taking it. It goes on until there is none. A nil pick accepts all, and so runs to rest, which
+// in some models is for ever.
+func (s *State) RunOn(pick func(Step) bool) iter.Seq2[Step, Marks] {
+	fits := func(step Step) bool { return s.table.Spends(step) == NoFault && (pick == nil || pick(step)) }
+	return func(yield func(Step, Marks) bool) {
+		var steps []Step
+		for {
+			steps = s.AppendSteps(steps)
+			next := slices.IndexFunc(steps, fits)
+			if next < 0 || !yield(steps[next], s.Do(steps[next], nil)) {
+				return
+			}
 		}
+	}
+}
+
+// apply lets a part handle an input, and the observers hear of it.
+func (s *State) apply(part *Part, input *Input, visit func(*Outcome)) Marks {
+	outcome := part.Apply(s.Parts[part.Index], input)
+	s.Parts[part.Index] = outcome.Next
+	marks := show(outcome, visit)
+	for _, message := range outcome.Sends {
+		s.Network = s.table.Send(s.Network, message)
+	}
+	for _, signal := range outcome.Signals {
+		marks |= s.apply(signal.To[0], signal, visit)
 	}
 	return marks
+}
+
+// Judge returns the marks of the state itself: those of the invariants and, if it is quiet, those of
+// the AtRest functions. Do includes them, so only a history's first state needs this call.
+func (s *State) Judge(visit func(*Outcome)) (marks Marks) {
+	if s.Halted || len(s.Undecided) > 0 {
+		return 0
+	}
+	for _, check := range s.table.Always {
+		marks |= show(check.Judge(s.Parts), visit)
+	}
+	if !s.Quiet() {
+		return marks
+	}
+	for i, part := range s.table.Parts {
+		marks |= show(part.AtRest(s.Parts[i]), visit)
+	}
+	for _, check := range s.table.AtRest {
+		marks |= show(check.Judge(s.Parts), visit)
+	}
+	return marks
+}
+
+func show(outcome *Outcome, visit func(*Outcome)) Marks {
+	if visit != nil {
+		visit(outcome)
+	}
+	return outcome.Marks
 }

@@ -34,10 +34,14 @@ type Change struct {
 
 // Tell takes a possible step, as Do does, and describes it.
 func (s *State) Tell(step Step) Event {
-	t, input := s.table, step.Input
+	t := s.table
+	input := step.Input
 	event := Event{Step: t.Name(step), Kind: step.Kind.String(), To: input.To[0].Node}
-	if step.Kind != Restart {
+	switch step.Kind {
+	case Deliver, Duplicate, Drop, Lose, Own:
 		event.Input = t.name(input.Value)
+	case Cut, Heal:
+		event.To = input.outage.nodes[0]
 	}
 	if input.From != nil {
 		event.From = input.From.Node
@@ -84,15 +88,30 @@ func (t *Table) Names(steps []Step) []string {
 // Play takes the named steps. At one that is not possible it stops with an ImpossibleStep.
 func (s *State) Play(names []string) (events []Event, err error) {
 	defer Recover(&err)
+	if s.table.err != nil {
+		return nil, s.table.err
+	}
 	for i, name := range names {
 		steps := s.Steps()
-		at := slices.IndexFunc(steps, func(step Step) bool { return sameName(s.table.Name(step), name) })
+		at := s.table.Find(steps, name)
 		if at < 0 {
 			return events, &ImpossibleStep{i + 1, name, s.table.Names(steps)}
 		}
 		events = append(events, s.Tell(steps[at]))
 	}
 	return events, nil
+}
+
+// Find returns the place of the step with this name, or -1.
+func (t *Table) Find(steps []Step, name string) int {
+	exact := slices.IndexFunc(steps, func(step Step) bool { return t.Name(step) == name })
+	if exact >= 0 {
+		return exact
+	}
+	// Whether an own step's name has its place in it depends on what the table has met, so both forms count.
+	return slices.IndexFunc(steps, func(step Step) bool {
+		return sameName(t.plainName(step), name) || step.Kind == Own && sameName(t.placedName(step), name)
+	})
 }
 
 // sameName forgives the spaces and letter case of a name that a person typed.

@@ -13,6 +13,8 @@ type graph struct {
 	first []int // by state, its first edge
 	edges []edge
 	quiet []bool
+	// starts is the number of states in which a history can begin. They come first.
+	starts int
 	// tallies are the distinct ways in which a step bears on the ratio. The first is not at all.
 	tallies [][]tally
 }
@@ -72,7 +74,7 @@ func (s *search[K]) graph() *graph {
 		v.locate(page[:min(len(page), v.count-p<<pageBits)], func(i int, cell uint64) { index[cell] = uint32(p<<pageBits + i) })
 	}
 
-	g := &graph{first: make([]int, v.count+2), quiet: make([]bool, v.count+1), tallies: [][]tally{nil}}
+	g := &graph{first: make([]int, v.count+2), quiet: make([]bool, v.count+1), starts: s.starts, tallies: [][]tally{nil}}
 	s.reserve(8 * s.transitions)
 	g.edges = make([]edge, 0, s.transitions)
 	preferHugePages(g.edges[:cap(g.edges)])
@@ -194,11 +196,14 @@ func (g *graph) sum(order []uint32, observer int, scratch []uint, width int, pol
 		}
 	}
 	for term := range sums {
-		words := make([]big.Word, width)
-		for w := range words {
-			words[w] = big.Word(scratch[term*width+w])
+		sums[term] = new(big.Int)
+		for start := range uint32(g.starts) {
+			words := make([]big.Word, width)
+			for w := range words {
+				words[w] = big.Word(row(start)[term*width+w])
+			}
+			sums[term].Add(sums[term], new(big.Int).SetBits(words))
 		}
-		sums[term] = new(big.Int).SetBits(words)
 	}
 	return sums, true
 }

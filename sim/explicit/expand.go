@@ -19,6 +19,7 @@ type expander[K key] struct {
 	stepIDs map[sim.Step]uint32
 	named   []sim.Step
 	undo    []undo
+	states  []sim.StateID // for partStates
 
 	// A transition with one of the wanted marks is added to marked.
 	wanted sim.Marks
@@ -68,7 +69,10 @@ func (x *expander[K]) expand(out []successor[K], k K, index uint32) (_ []success
 	quiet = true
 	for i := range x.slots {
 		v := x.slots[i].values[ids[i]]
-		quiet = quiet && !v.busy
+		if !v.listed {
+			x.list(&x.slots[i], v)
+		}
+		quiet = quiet && v.offers&offerBit(sim.NoFault) == 0
 		for kinds := v.offers & left.allows; kinds != 0; kinds &= kinds - 1 {
 			kind := bits.TrailingZeros64(kinds)
 			if v.moves[kind] == nil {
@@ -86,7 +90,8 @@ func (x *expander[K]) expand(out []successor[K], k K, index uint32) (_ []success
 				}
 				for _, to := range m.sends {
 					a := x.arrival(to, ids[to.slot])
-					if next = xor(next, a.delta); a.marks&x.wanted != 0 {
+					next = xor(next, a.delta)
+					if a.marks&x.wanted != 0 {
 						x.mark(len(out), a.marks, *a.findings)
 					}
 				}
@@ -99,7 +104,9 @@ func (x *expander[K]) expand(out []successor[K], k K, index uint32) (_ []success
 	}
 	for _, input := range x.joint {
 		if input.Fault == sim.NoFault {
+			before := len(out)
 			out = x.together(out, k, k, index, input)
+			quiet = quiet && len(out) == before
 		} else if left.left[input.Fault] > 0 {
 			out = x.together(out, k, xor(k, x.spend(left, input.Fault)), index, input)
 		}
@@ -111,12 +118,18 @@ func (x *expander[K]) expand(out []successor[K], k K, index uint32) (_ []success
 // each other, so each sees the numbers as the one before left them.
 func (x *expander[K]) together(out []successor[K], k, next K, index uint32, input *sim.Input) []successor[K] {
 	ids := x.codec.numbers
+	if input.Unanimous && slices.ContainsFunc(input.To, func(p *sim.Part) bool {
+		return !p.Allows(x.slots[p.Index].values[ids[p.Index]].state, sim.Step{Kind: sim.Own, Input: input})
+	}) {
+		return out
+	}
 	var step uint32
 	var marks sim.Marks
 	x.undo = x.undo[:0]
 	set := func(slot int, id uint32, delta K) {
 		x.undo = append(x.undo, undo{uint32(slot), ids[slot]})
-		ids[slot], next = id, xor(next, delta)
+		ids[slot] = id
+		next = xor(next, delta)
 	}
 	for _, part := range input.To {
 		if marks&sim.Halt != 0 {
@@ -127,7 +140,9 @@ func (x *expander[K]) together(out []successor[K], k, next K, index uint32, inpu
 			continue
 		}
 		set(part.Index, m.to, m.delta)
-		if step, marks = m.step, marks|m.marks; m.marks&x.wanted != 0 {
+		step = m.step
+		marks |= m.marks
+		if m.marks&x.wanted != 0 {
 			x.mark(len(out), m.marks, m.outcome.Findings)
 		}
 		for _, to := range m.sends {
@@ -161,10 +176,29 @@ func (x *expander[K]) mark(at int, marks sim.Marks, findings []sim.Finding) {
 	x.marked = append(x.marked, marked{at, marks, findings})
 }
 
-// atRest judges the quiet state that was last expanded.
-func (x *expander[K]) atRest() (marks sim.Marks) {
-	for i, s := range x.slots {
-		marks |= s.part.AtRest(s.values[x.codec.numbers[i]].state).Marks
+// partStates returns the parts' states in the key that was last decoded.
+func (x *expander[K]) partStates() []sim.StateID {
+	x.states = x.states[:0]
+	for i := range x.slots {
+		x.states = append(x.states, x.slots[i].values[x.codec.numbers[i]].state)
+	}
+	return x.states
+}
+
+// judgeState returns the marks of the state that was last expanded, as sim.State.Judge does.
+func (x *expander[K]) judgeState(quiet bool) (marks sim.Marks) {
+	states := x.partStates()
+	for _, check := range x.table.Always {
+		marks |= check.Judge(states).Marks
+	}
+	if !quiet {
+		return marks
+	}
+	for i, part := range x.table.Parts {
+		marks |= part.AtRest(states[i]).Marks
+	}
+	for _, check := range x.table.AtRest {
+		marks |= check.Judge(states).Marks
 	}
 	return marks
 }
@@ -174,7 +208,8 @@ func (x *expander[K]) budget(left []int) uint32 {
 	if _, known := x.byLeft[name]; !known {
 		b := &budget[K]{left: left, allows: offerBit(sim.NoFault), after: make([]K, len(left))}
 		for fault, n := range left {
-			if b.total += n; n > 0 {
+			b.total += n
+			if n > 0 {
 				b.allows |= offerBit(fault)
 			}
 		}

@@ -33,7 +33,8 @@ func (e Engine) Search(ctx context.Context, table *sim.Table, options sim.Option
 	for _, search := range []func(context.Context, Engine, *sim.Table, sim.Options) (sim.Result, error){
 		searchWith[[1]uint64], searchWith[[2]uint64], searchWith[[4]uint64], searchWith[[32]uint64],
 	} {
-		if result, err = search(ctx, e, table, options); !errors.Is(err, errTooWide) {
+		result, err = search(ctx, e, table, options)
+		if !errors.Is(err, errTooWide) {
 			break
 		}
 	}

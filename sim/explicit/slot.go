@@ -21,9 +21,9 @@ type value[K key] struct {
 	// moves are by the budget that they spend plus one, and nil until that budget allows them.
 	moves    [][]move[K]
 	offers   uint64 // the same indexes, set where a step exists
+	listed   bool   // offers is filled in
 	received []arrival[K]
 	shares   []share[K]
-	busy     bool // a message or an own step keeps the state from being quiet
 	state    sim.StateID
 	inbox    []*sim.Input
 }
@@ -71,10 +71,6 @@ func (x *expander[K]) value(s *slot[K], state sim.StateID, inbox []*sim.Input) u
 		return id
 	}
 	v := &value[K]{state: state, inbox: inbox, moves: make([][]move[K], 1+len(x.table.Faults))}
-	v.busy = len(inbox) > 0 || !s.part.Idle(state)
-	for _, step := range x.steps(s, v) {
-		v.offers |= offerBit(x.table.Spends(step))
-	}
 	s.ids[name] = uint32(len(s.values))
 	s.values = append(s.values, v)
 	return s.ids[name]
@@ -82,14 +78,24 @@ func (x *expander[K]) value(s *slot[K], state sim.StateID, inbox []*sim.Input) u
 
 func offerBit(fault int) uint64 { return 1 << (fault + 1) }
 
-// steps lists a value's steps, whatever the budgets, and notes those of the whole node for later.
+// list fills in a value's offers. That waits until a state with the value is expanded, since a value
+// can be made in the middle of a step, and the model must not be asked about that.
+func (x *expander[K]) list(s *slot[K], v *value[K]) {
+	for _, step := range x.steps(s, v) {
+		v.offers |= offerBit(x.table.Spends(step))
+	}
+	v.listed = true
+}
+
+// steps lists a value's steps, whatever the budgets, and notes those of several parts for later.
 func (x *expander[K]) steps(s *slot[K], v *value[K]) (steps []sim.Step) {
-	for _, message := range slices.Compact(slices.Clone(v.inbox)) {
+	for message := range sim.Heads(v.inbox) {
 		steps = x.table.MessageSteps(steps, message)
 	}
+	steps = slices.DeleteFunc(steps, func(step sim.Step) bool { return !s.part.Allows(v.state, step) })
 	for _, input := range s.part.Steps(v.state) {
 		if len(input.To) == 1 {
-			steps = append(steps, sim.Step{Kind: sim.Own, Input: input})
+			steps = append(steps, sim.Step{Kind: input.Kind, Input: input})
 		} else {
 			x.addJoint(input)
 		}
@@ -111,7 +117,7 @@ func (x *expander[K]) learnMoves(s *slot[K], id uint32, fault int) {
 func (x *expander[K]) learnMove(s *slot[K], id uint32, step sim.Step) move[K] {
 	v := s.values[id]
 	outcome := &sim.Outcome{Next: v.state}
-	if step.Kind != sim.Drop {
+	if step.Handled() {
 		outcome = s.part.Apply(v.state, step.Input)
 	}
 	m := move[K]{marks: outcome.Marks, step: x.stepID(step), outcome: outcome}
@@ -123,9 +129,12 @@ func (x *expander[K]) learnMove(s *slot[K], id uint32, step sim.Step) move[K] {
 		to := input.To[0].Index
 		if to == s.part.Index {
 			inbox = x.table.Send(inbox, input)
-		} else if parcels[to] = append(parcels[to], input); len(parcels[to]) == 1 {
+			continue
+		}
+		if len(parcels[to]) == 0 {
 			receivers = append(receivers, to)
 		}
+		parcels[to] = append(parcels[to], input)
 	}
 	for _, to := range receivers {
 		m.sends = append(m.sends, send{int32(to), int32(x.slots[to].parcelID(parcels[to]))})
@@ -177,8 +186,8 @@ func (x *expander[K]) share(s *slot[K], id uint32, input *sim.Input) *move[K] {
 		}
 	}
 	learned := share[K]{input: input}
-	if s.part.Handles(v.state, input) {
-		learned.move = x.learnMove(s, id, sim.Step{Kind: input.Kind, Input: input})
+	if step := (sim.Step{Kind: input.Kind, Input: input}); s.part.Allows(v.state, step) {
+		learned.move = x.learnMove(s, id, step)
 	}
 	v.shares = append(v.shares, learned)
 	return x.share(s, id, input)

@@ -35,8 +35,8 @@ type way struct {
 }
 
 type progress struct {
-	changed bool   // it has taken effect, and changed the state
-	outputs uint64 // what it may return, by place in Spec.Outputs
+	changed bool      // it has taken effect, and changed the state
+	outputs outputSet // what it may return
 }
 
 type move struct {
@@ -94,10 +94,8 @@ func (m *Monitor) step(from waySet, event Event) verdict {
 
 	outputs := m.spec.Outputs(event.Input)
 	returned := slices.Index(outputs, event.Output)
-	var allowed uint64
 	for _, w := range from.ways {
-		may := w.calls[event.Place].outputs
-		if allowed |= may; event.Output == (Unknown{}) || returned >= 0 && may&(1<<returned) != 0 {
+		if event.Output == (Unknown{}) || returned >= 0 && w.calls[event.Place].outputs.has(returned) {
 			to.ways = append(to.ways, way{w.state, without(w.calls, event.Place)})
 		}
 	}
@@ -107,7 +105,7 @@ func (m *Monitor) step(from waySet, event Event) verdict {
 	}
 	result := verdict{to: m.intern(to), broken: true}
 	for i, output := range outputs {
-		if allowed&(1<<i) != 0 {
+		if slices.ContainsFunc(from.ways, func(w way) bool { return w.calls[event.Place].outputs.has(i) }) {
 			result.allowed = append(result.allowed, fmt.Sprint(output))
 		}
 	}
@@ -119,7 +117,7 @@ func (m *Monitor) extend(set *waySet, w way) {
 	type change struct {
 		call    int
 		state   any
-		outputs uint64
+		outputs outputSet
 	}
 	var changes []change
 	w.calls = slices.Clone(w.calls)
@@ -129,9 +127,9 @@ func (m *Monitor) extend(set *waySet, w way) {
 		}
 		for i, output := range m.spec.Outputs(input) {
 			if ok, next := m.spec.Model.Step(w.state, input, output); ok && next == w.state {
-				w.calls[call].outputs |= 1 << i
+				w.calls[call].outputs = w.calls[call].outputs.with(i)
 			} else if ok {
-				changes = append(changes, change{call, next, 1 << i})
+				changes = append(changes, change{call, next, outputSet("").with(i)})
 			}
 		}
 	}
@@ -149,7 +147,7 @@ func (m *Monitor) extend(set *waySet, w way) {
 // covers says that whatever can follow other can follow w.
 func (w way) covers(other way) bool {
 	return w.state == other.state && slices.EqualFunc(w.calls, other.calls, func(a, b progress) bool {
-		return a.changed == b.changed && b.outputs&^a.outputs == 0
+		return a.changed == b.changed && a.outputs.includes(b.outputs)
 	})
 }
 
@@ -158,7 +156,7 @@ func (m *Monitor) intern(set waySet) int {
 	byKey := map[string]way{}
 	for _, w := range set.ways {
 		if !slices.ContainsFunc(set.ways, func(other way) bool { return other.covers(w) && !w.covers(other) }) {
-			byKey[fmt.Sprint(m.number(w.state), w.calls)] = w
+			byKey[fmt.Sprintf("%d%#v", m.number(w.state), w.calls)] = w
 		}
 	}
 	keys := slices.Sorted(maps.Keys(byKey))

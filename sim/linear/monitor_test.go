@@ -2,6 +2,7 @@ package linear_test
 
 import (
 	"flag"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -80,5 +81,32 @@ func TestMonitorAgreesWithPorcupineAfterEveryEvent(t *testing.T) {
 	})
 	if verdicts[true] == 0 || verdicts[false] == 0 {
 		t.Errorf("the histories did not have both verdicts: %v", verdicts)
+	}
+}
+
+func TestMonitorTakesAnyNumberOfOutputs(t *testing.T) {
+	const outputs = 300
+	for _, value := range []int{0, 63, 64, outputs - 1} {
+		register := linear.Spec{
+			Model: porcupine.Model{
+				Init: func() any { return value },
+				Step: func(state, _, output any) (bool, any) { return state == output, state },
+			},
+			Outputs: func(any) (all []any) {
+				for output := range outputs {
+					all = append(all, output)
+				}
+				return all
+			},
+		}
+		observer := linear.NewMonitor(register, "linearizable").Observer(sim.Address{}, nil, "x")
+		for output := range outputs {
+			var findings sim.Findings
+			running := observer.Observe(observer.Start, linear.Event{Input: "read"}, &findings)
+			observer.Observe(running, linear.Event{Input: "read", Output: output}, &findings)
+			if accepted := reflect.ValueOf(findings).IsZero(); accepted != (output == value) {
+				t.Errorf("a read of %d returns %d; accepted: %v", value, output, accepted)
+			}
+		}
 	}
 }

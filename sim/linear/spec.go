@@ -11,7 +11,7 @@ import (
 // A Spec is the sequential specification of one partition. Its states, inputs and outputs must be comparable.
 type Spec struct {
 	Model porcupine.Model
-	// Outputs lists every output that the model can allow for an input, 64 at most.
+	// Outputs lists every output that the model can allow for an input.
 	Outputs func(input any) []any
 }
 

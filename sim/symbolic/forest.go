@@ -146,12 +146,15 @@ func (f *forest) union(a, b set) set {
 	return result
 }
 
-// single returns the set of one path.
-func (f *forest) single(values []uint32) set {
+// product returns the set of all paths that have, at each level, one of these sorted values.
+func (f *forest) product(levels [][]uint32) set {
 	s := leaf
-	for _, value := range slices.Backward(values) {
-		f.stack = append(f.stack, edge{value, s})
-		s = f.pop(len(f.stack) - 1)
+	for _, values := range slices.Backward(levels) {
+		base := len(f.stack)
+		for _, value := range values {
+			f.stack = append(f.stack, edge{value, s})
+		}
+		s = f.pop(base)
 	}
 	return s
 }

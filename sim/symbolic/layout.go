@@ -2,7 +2,6 @@ package symbolic
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/fencesim/fencesim/sim"
 )
@@ -20,16 +19,19 @@ type layout struct {
 
 type level struct {
 	part *sim.Part // nil for messages
+	to   *sim.Part // their receiver
 	bags sequences // the values of a level of messages
 }
 
 func newLayout(table *sim.Table, w *wiring) *layout {
 	l := &layout{wiring: w, table: table, byVariable: map[variable]int{}, partLevels: make([]int, len(table.Parts))}
 	for i, v := range w.order() {
-		if l.byVariable[v] = i; v.from == nil {
-			l.levels, l.partLevels[v.to.Index] = append(l.levels, level{part: v.to}), i
+		l.byVariable[v] = i
+		if v.from == nil {
+			l.levels = append(l.levels, level{part: v.to})
+			l.partLevels[v.to.Index] = i
 		} else {
-			l.levels = append(l.levels, level{bags: newSequences()})
+			l.levels = append(l.levels, level{to: v.to, bags: newSequences()})
 		}
 	}
 	return l
@@ -49,18 +51,37 @@ func (l *layout) place(messages []*sim.Input) bool {
 	return fits
 }
 
-// values returns the path of a state.
-func (l *layout) values(state *sim.State) []uint32 {
-	values := make([]uint32, len(l.levels))
-	for i, id := range state.Parts {
-		values[l.partLevels[i]] = uint32(id)
-	}
+// values returns, for each level, the values that it has in a state: several for a part that is undecided.
+func (l *layout) values(state *sim.State) [][]uint32 {
+	values := make([][]uint32, len(l.levels))
+	bags := make([][]*sim.Input, len(l.levels))
 	for _, message := range state.Network {
 		at := l.levelOf(message)
-		bags := &l.levels[at].bags
-		values[at] = uint32(bags.number(append(slices.Clone(bags.items(batch(values[at]))), message)))
+		bags[at] = append(bags[at], message)
+	}
+	for at := range l.levels {
+		if level := &l.levels[at]; level.part == nil {
+			values[at] = []uint32{uint32(level.bags.number(bags[at]))}
+		} else {
+			values[at] = []uint32{uint32(state.Parts[level.part.Index])}
+		}
+	}
+	for _, part := range state.Undecided {
+		at := l.partLevels[part.Index]
+		for id := 1; id < part.Starts(); id++ {
+			values[at] = append(values[at], uint32(id))
+		}
 	}
 	return values
+}
+
+// partStates returns the parts' states on a path through the levels.
+func (l *layout) partStates(path []uint32) []sim.StateID {
+	states := make([]sim.StateID, len(l.partLevels))
+	for i, at := range l.partLevels {
+		states[i] = sim.StateID(path[at])
+	}
+	return states
 }
 
 // sequences numbers lists of inputs. The empty list is 0.

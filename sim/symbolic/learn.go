@@ -10,38 +10,47 @@ import (
 // history reaches. The levels above have let the step through, but those below must be asked first.
 func (r *relation) asksHandler(o *op, value uint32) bool {
 	part := r.levels[o.level].part
-	return part != nil && (!o.rest || part.Idle(sim.StateID(value))) && (o.handle == nil || part.Handles(sim.StateID(value), o.handle))
+	switch {
+	case part == nil || o.reading.probe != nil:
+		return false
+	case o.handle.Input == nil || o.handle.Kind == sim.Deliver:
+		return true
+	}
+	return part.Allows(sim.StateID(value), o.handle)
 }
 
 func (r *relation) learn(o *op, value uint32) arc {
-	level, state := &r.levels[o.level], sim.StateID(value)
+	level := &r.levels[o.level]
+	state := sim.StateID(value)
 	switch part := level.part; {
-	case o.rest && part == nil && value == 0:
-		return arc{kind: passes, next: o.next}
-	case o.rest && part != nil && part.Idle(state):
-		return arc{passes, value, part.AtRest(state).Marks, o.next}
-	case o.rest:
-		return arc{kind: blocked}
+	case o.reading.probe != nil:
+		return r.learnReading(o.reading, value)
 	case part == nil:
 		return r.learnNetwork(o, level.bags.items(batch(value)))
-	case o.handle == nil:
+	case o.handle.Input == nil:
 		heard := arc{kind: passes, to: value, next: o.next}
 		for _, signal := range r.batches.items(o.give) {
 			outcome := part.Apply(sim.StateID(heard.to), signal)
-			heard.to, heard.marks = uint32(outcome.Next), heard.marks|outcome.Marks
+			heard.to = uint32(outcome.Next)
+			heard.marks |= outcome.Marks
 		}
 		return heard
-	case part.Handles(state, o.handle):
-		return r.learnOutcome(o, part, part.Apply(state, o.handle))
-	case len(o.handle.To) > 1 && o.above == 0:
-		return arc{kind: passes, to: value} // it sits out a step of its node
+	case !part.Allows(state, o.handle):
+		if o.handle.Input.Together && len(o.handle.Input.To) > 1 && o.above == 0 {
+			return arc{kind: passes, to: value} // it sits out a step of its node
+		}
+		return arc{kind: blocked}
+	case o.handle.Kind == sim.Lose:
+		return arc{kind: passes, to: value, next: o.next}
+	default:
+		return r.learnOutcome(o, part, part.Apply(state, o.handle.Input))
 	}
-	return arc{kind: blocked}
 }
 
 func (r *relation) learnNetwork(o *op, bag []*sim.Input) arc {
-	if bag = slices.Clone(bag); o.take.Input != nil {
-		if !slices.Contains(bag, o.take.Input) {
+	bag = slices.Clone(bag)
+	if o.take.Input != nil {
+		if !slices.Contains(slices.Collect(sim.Heads(bag)), o.take.Input) {
 			return arc{kind: blocked}
 		}
 		bag = r.table.Take(bag, o.take)
@@ -71,8 +80,9 @@ func (r *relation) learnOutcome(o *op, part *sim.Part, outcome *sim.Outcome) arc
 	for _, message := range outcome.Sends {
 		r.meetInput(message)
 	}
-	v := variant{part, o.handle, r.batches.number(above)}
-	if r.register(v); v.above != o.above {
+	v := variant{part, o.handle.Input, r.batches.number(above)}
+	r.register(v)
+	if v.above != o.above {
 		return arc{kind: blocked}
 	}
 	actions := r.gifts(below)

@@ -20,13 +20,13 @@ type action struct {
 	take sim.Step
 	// give is the messages that join this level, or the signals that its observer hears.
 	give batch
-	// handle is the input of this level's part. The op passes only the states in which the handler's
+	// handle is the step of this level's part. The op passes only the states in which the handler's
 	// effects on the levels above are those of the batch above, as they have been applied by then.
-	handle *sim.Input
+	handle sim.Step
 	above  batch
-	// rest passes only the values in which a history can end.
-	rest bool
-	next *op
+	// reading is the place of a probe that looks at this level.
+	reading reading
+	next    *op
 }
 
 // A batch numbers a list of messages and signals. Batch 0 is empty.
@@ -79,8 +79,7 @@ type relation struct {
 	joint       map[*sim.Input]transition
 	registered  map[variant]bool
 	met         [][]bool // by part and state
-	// atRest passes the quiet states.
-	atRest transition
+	judges
 }
 
 // A variant is an input of a part, with one of the effects that it can have on higher levels.
@@ -98,12 +97,7 @@ func newRelation(l *layout, start *sim.State) *relation {
 	for fault := sim.NoFault; fault < len(l.table.Faults); fault++ {
 		r.transitions = append(r.transitions, transition{[]*group{r.newGroup()}, fault})
 	}
-	var rest *op
-	for level := range slices.Backward(l.levels) {
-		rest = r.op(action{level: level, rest: true, next: rest})
-	}
-	r.atRest = transition{[]*group{r.newGroup()}, sim.NoFault}
-	r.atRest.groups[0].add(event{op: rest})
+	r.addJudges()
 
 	for _, restart := range l.table.Restarts {
 		r.meetInput(restart)
@@ -113,6 +107,11 @@ func newRelation(l *layout, start *sim.State) *relation {
 	}
 	for i, part := range l.table.Parts {
 		r.meetState(part, start.Parts[i])
+	}
+	for _, part := range start.Undecided {
+		for id := range part.Starts() {
+			r.meetState(part, sim.StateID(id))
+		}
 	}
 	return r
 }
@@ -142,7 +141,8 @@ func (r *relation) op(a action) *op {
 
 func (r *relation) meetState(part *sim.Part, state sim.StateID) {
 	met := &r.met[part.Index]
-	if *met = extend(*met, int(state)); !(*met)[state] {
+	*met = extend(*met, int(state))
+	if !(*met)[state] {
 		(*met)[state] = true
 		for _, input := range part.Steps(state) {
 			r.meetInput(input)
@@ -153,10 +153,14 @@ func (r *relation) meetState(part *sim.Part, state sim.StateID) {
 func (r *relation) meetInput(input *sim.Input) {
 	if _, known := r.joint[input]; !known && len(input.To) > 1 {
 		joint := transition{fault: input.Fault}
+		if input.Unanimous {
+			joint.groups = append(joint.groups, r.addVote(input))
+		}
 		for range input.To {
 			joint.groups = append(joint.groups, r.newGroup())
 		}
-		r.joint[input], r.transitions = joint, append(r.transitions, joint)
+		r.joint[input] = joint
+		r.transitions = append(r.transitions, joint)
 	}
 	for _, part := range input.To {
 		r.register(variant{part, input, 0})
@@ -176,20 +180,30 @@ func (r *relation) register(v variant) {
 	}
 	for _, step := range steps {
 		actions := r.gifts(r.batches.items(v.above))
-		if step.Kind != sim.Drop {
-			actions = append(actions, action{level: r.partLevels[v.part.Index], handle: v.input, above: v.above})
-		} else if v.above != 0 {
+		if !step.Handled() && v.above != 0 {
 			continue
+		}
+		if step.Kind != sim.Drop {
+			actions = append(actions, action{level: r.partLevels[v.part.Index], handle: asDelivery(step), above: v.above})
 		}
 		if v.input.From != nil {
 			actions = append(actions, action{level: r.levelOf(v.input), take: step})
 		}
 		group := r.transitions[r.table.Spends(step)+1].groups[0]
 		if joint, ok := r.joint[v.input]; ok {
-			group = joint.groups[slices.Index(v.input.To, v.part)]
+			shares := joint.groups[len(joint.groups)-len(v.input.To):]
+			group = shares[slices.Index(v.input.To, v.part)]
 		}
 		group.add(event{r.chain(actions), step})
 	}
+}
+
+// asDelivery lets a duplicate share the ops of a delivery, as its receiver cannot tell them apart.
+func asDelivery(step sim.Step) sim.Step {
+	if step.Kind == sim.Duplicate {
+		step.Kind = sim.Deliver
+	}
+	return step
 }
 
 // gifts returns an action for each level that these messages and signals go to.

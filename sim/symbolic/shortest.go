@@ -48,9 +48,14 @@ func (s *search) deepen() (done bool) {
 
 	next := last.successors(true)
 	s.layers = append(s.layers, next)
+	// A state that is at fault itself goes first, since its path is a step shorter.
+	for _, r := range last {
+		for _, judge := range append(slices.Clip(s.always), s.atRest()) {
+			follow(judge, r.left)
+		}
+	}
 	for i := range next {
 		s.tidy()
-		follow(s.atRest, next[i].left)
 		for j := 0; j < len(s.transitions); j++ {
 			next[i].states = s.union(next[i].states, follow(s.transitions[j], next[i].left))
 		}
@@ -78,15 +83,16 @@ func (s *search) path(depth int, left []int, last transition, mark sim.Marks) (s
 	if !f.before(last.groups, s.layers[depth].source(left, transition{fault: sim.NoFault}), mark) {
 		panic("symbolic: no state raises a mark that was raised")
 	}
-	if f.step.Input != nil { // a quiet state breaks a property without a step
+	if f.step.Input != nil { // a state can break a property without a step
 		steps = append(steps, f.step)
 	}
 	for _, earlier := range slices.Backward(s.layers[:depth]) {
 		at := slices.IndexFunc(s.transitions, func(t transition) bool { return f.before(t.groups, earlier.source(left, t), 0) })
-		steps, left = append(steps, f.step), changed(left, s.transitions[at].fault, +1)
+		steps = append(steps, f.step)
+		left = changed(left, s.transitions[at].fault, +1)
 	}
 	slices.Reverse(steps)
-	return steps
+	return append(s.start.Picks(s.partStates(f.state)), steps...)
 }
 
 // A finder looks in a set for a state with a step that raises a mark or, with no mark given, that
@@ -127,7 +133,9 @@ func (f *finder) inGroup(g *group, from set, level int, mark sim.Marks) bool {
 	}
 	for _, e := range g.events[level] {
 		if f.byOp(e.op, from, level, mark) {
-			f.step = e.step
+			if e.step.Input != nil { // a probe is no step
+				f.step = e.step
+			}
 			return true
 		}
 	}

@@ -26,30 +26,35 @@ func Search(ctx context.Context, table *sim.Table, options sim.Options) (sim.Res
 }
 
 // searchCollecting starts to free nodes when there are this many.
-func searchCollecting(ctx context.Context, table *sim.Table, options sim.Options, collectAt int) (result sim.Result, err error) {
-	defer sim.Recover(&err)
-	result = sim.Result{States: big.NewInt(1), Paths: map[int][]sim.Step{}}
-	start := options.Start(table)
-	wiring := newWiring(table, start)
-	// Which parts send to which is only found by searching. Most of it is found before the first fault,
-	// when starting again with more levels costs next to nothing.
-	for done := start.Halted; !done; {
-		s := &search{options: options, result: &result}
-		s.stepper = stepper{
-			forest: newForest(func(bytes int) { options.Reserve(ctx, bytes) }), relation: newRelation(newLayout(table, wiring), start),
-			results: newCache(), roots: s.roots, collectAt: collectAt,
+func searchCollecting(ctx context.Context, table *sim.Table, options sim.Options, collectAt int) (sim.Result, error) {
+	return options.Run(ctx, table, func(start *sim.State) (result sim.Result, rested bool, err error) {
+		defer sim.Recover(&err)
+		result = sim.Result{States: new(big.Int), Paths: map[int][]sim.Step{}}
+		wiring := newWiring(table, start)
+		// Which parts send to which is only found by searching. Most of it is found before the first fault,
+		// when starting again with more levels costs next to nothing.
+		for {
+			options.Reserve(ctx, 0)
+			s := &search{options: options, start: start, result: &result}
+			s.stepper = stepper{
+				forest: newForest(func(bytes int) { options.Reserve(ctx, bytes) }), relation: newRelation(newLayout(table, wiring), start),
+				results: newCache(), roots: s.roots, collectAt: collectAt,
+			}
+			s.drafts = make([]draft, len(s.levels))
+			s.layers = []layer{{{start.Left, s.product(s.values(start))}}}
+			if s.cover() {
+				return result, s.rested, nil
+			}
 		}
-		s.drafts = make([]draft, len(s.levels))
-		s.layers = []layer{{{start.Left, s.single(s.values(start))}}}
-		done = s.cover()
-	}
-	return result, nil
+	})
 }
 
 type search struct {
 	stepper
 	options sim.Options
+	start   *sim.State
 	result  *sim.Result
+	rested  bool
 
 	// layers has, for each number of steps, the states that are that many from the start.
 	layers []layer
@@ -84,7 +89,8 @@ func (s *search) cover() (done bool) {
 		for i := range s.after {
 			s.marks = 0
 			r := &s.after[i]
-			if s.fill(r); s.outgrown {
+			s.fill(r)
+			if s.outgrown {
 				return false
 			}
 			s.result.States = new(big.Int).Set(states.Add(states, s.count(r.states)))
@@ -129,7 +135,11 @@ func (s *search) fill(r *region) {
 			}
 		}
 	}
-	s.follow(s.atRest, r.states, once)
+	for _, invariant := range s.always {
+		s.follow(invariant, r.states, once)
+	}
+	quiet := s.follow(s.atRest(), r.states, once)
+	s.rested = s.rested || quiet != empty
 }
 
 // successors returns an empty region for each budget that is one fault on from one of the layer's

@@ -44,7 +44,8 @@ func mix(x uint64) uint64 {
 // start seeds the dice, and sets what is left of each budget.
 func (d *dice) start(draw Draw, table *sim.Table, copies int, left []int) {
 	stream := draw.Number << 1
-	if d.hunt = draw.Hunt; d.hunt {
+	d.hunt = draw.Hunt
+	if d.hunt {
 		stream++
 	}
 	d.source.Seed(mix(draw.Seed), mix(mix(draw.Seed)^stream))
@@ -54,7 +55,9 @@ func (d *dice) start(draw Draw, table *sim.Table, copies int, left []int) {
 	if !d.hunt {
 		return
 	}
-	d.salt, d.octaves, d.slowKinds = d.Uint64(), 1+d.Uint64N(huntMaxOctaves), d.Uint64N(4)
+	d.salt = d.Uint64()
+	d.octaves = 1 + d.Uint64N(huntMaxOctaves)
+	d.slowKinds = d.Uint64N(4)
 	d.favourite = d.Uint64() * d.Uint64N(2) // the first, in over half of all hunts
 	for i := range left {
 		left[i] = min(left[i], copies<<d.IntN(6)) * d.IntN(2)

@@ -17,15 +17,18 @@ type graph struct {
 	places   map[placeKey]*place
 	messages map[*sim.Input]*action
 	timers   map[any]*timer
-	nodes    map[string]*node
+	nodes    map[string]*spell
 	shared   []*timer // of the steps that parts take together
 	moves    int
+	// holdsAll says that any message may have to wait, and holding that some action is held.
+	holdsAll, holding bool
 }
 
 // A place is a part in one state.
 type place struct {
 	placeKey
 	offers []*action
+	votes  []*action // the unanimous steps, at the first part of their node
 	moves  []move
 	atRest *sim.Outcome
 }
@@ -48,11 +51,13 @@ type move struct {
 type action struct {
 	input *sim.Input
 	part  int
-	node  *node
+	spell *spell // of its node, or of an outage
 	wait
 	chance float64
 	timer  *timer   // of an own step
 	oneOf  []option // in place of input
+	// held says that it is kept track of in a hold.
+	held bool
 }
 
 // A wait is a delay, with the kind that hunting knows it by.
@@ -86,17 +91,26 @@ func newWait(delay Delay, kind string) wait {
 
 func (g *graph) action(input *sim.Input, part *sim.Part, rule Rule) *action {
 	if g.nodes[part.Node] == nil {
-		g.nodes[part.Node] = &node{}
+		g.nodes[part.Node] = &spell{}
 	}
-	return &action{input: input, part: part.Index, node: g.nodes[part.Node], wait: newWait(rule.Delay, rule.Kind), chance: rule.Chance}
+	return &action{input: input, part: part.Index, spell: g.nodes[part.Node], wait: newWait(rule.Delay, rule.Kind), chance: rule.Chance}
 }
 
 func (g *graph) message(input *sim.Input) *action {
 	if g.messages[input] == nil {
 		g.messages[input] = g.action(input, input.To[0], g.rule(input))
 		g.messages[input].message = true
+		if g.holdsAll || input.Ordered || input.To[0].Picky() {
+			g.hold(g.messages[input])
+		}
 	}
 	return g.messages[input]
+}
+
+func (g *graph) hold(a *action) *action {
+	a.held = true
+	g.holding = true
+	return a
 }
 
 func (g *graph) place(part *sim.Part, state sim.StateID) *place {
@@ -106,6 +120,15 @@ func (g *graph) place(part *sim.Part, state sim.StateID) *place {
 	}
 	p := &place{placeKey: key}
 	for _, input := range part.Steps(state) {
+		if input.Kind != sim.Own { // the simulator keeps the outages itself
+			continue
+		}
+		if input.Unanimous && len(input.To) > 1 {
+			if part == input.To[0] {
+				p.votes = append(p.votes, g.hold(g.action(input, part, g.rule(input))))
+			}
+			continue
+		}
 		rule := g.rule(input)
 		if rule.Timer == nil {
 			rule.Timer = input
@@ -119,7 +142,8 @@ func (g *graph) place(part *sim.Part, state sim.StateID) *place {
 		timer := g.timers[rule.Timer]
 		at := slices.IndexFunc(p.offers, func(a *action) bool { return rule.OneOf && a.timer == timer })
 		if at < 0 {
-			at, p.offers = len(p.offers), append(p.offers, g.action(input, part, rule))
+			at = len(p.offers)
+			p.offers = append(p.offers, g.action(input, part, rule))
 			p.offers[at].timer = timer
 		}
 		if rule.OneOf {

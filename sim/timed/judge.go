@@ -49,7 +49,8 @@ func newJudge(spec linear.Spec, copies int) *judge {
 	// Porcupine takes no budget, but soon gives up on a model that allows nothing.
 	step := j.model.StepContext
 	j.model.StepContext = func(ctx context.Context, state, input, output any) (bool, any) {
-		if j.tries--; j.tries < 0 {
+		j.tries--
+		if j.tries < 0 {
 			return false, state
 		}
 		return step(ctx, state, input, output)
@@ -72,7 +73,8 @@ func (j *judge) watch(event linear.Event) Watcher {
 		j.partitions = append(j.partitions, make([]*calls, j.copies))
 	}
 	reached := j.partitions[j.keys[event.Partition]]
-	if event.Partition = nil; j.events[event] == nil {
+	event.Partition = nil
+	if j.events[event] == nil {
 		j.events[event] = &event
 	}
 	shared := j.events[event]
@@ -110,7 +112,8 @@ func (j *judge) confirm(monitor bool) bool {
 			}
 		}
 	}
-	if decided = decided || !all; decided && all != monitor {
+	decided = decided || !all
+	if decided && all != monitor {
 		sim.Abort(errors.New("an internal fault: the monitor and porcupine disagree"))
 	}
 	return decided

@@ -8,21 +8,25 @@ import (
 	"github.com/fencesim/fencesim/sim/linear"
 )
 
-// A Plan puts a model on the clock. Its delays must be valid, and the model not Persistent.
+// A Plan puts a model on the clock. Its delays must be valid.
 type Plan struct {
-	// Copies of the model run side by side, at least one. They share the budgets, the restarts and
+	// Copies of the model run side by side, at least one. They share the budgets, the faults of nodes and
 	// the steps that parts take together, so a large system can run on the table of a small one.
 	Copies int
 	// Batch, unless 0, lets this many copies run ahead of the rest until the next restart. Their state
 	// then stays in the processor's cache, and only the steps of one batch come in the order of time.
 	// It must be 0 if parts take any step together.
 	Batch int
-	// Rule is asked once about each message, own step and restart.
+	// Rule is asked once about each message, own step, restart, crash and partition.
 	Rule func(*sim.Input) Rule
 	// Duplicates and Drops are the chances of these faults at each delivery, while their budgets last.
 	Duplicates, Drops float64
-	// Redelivery is the wait for a duplicate. During Downtime a node's messages and timers wait.
+	// Redelivery is the wait for a duplicate. Downtime is how long a crash or a partition lasts, and
+	// how long a node's messages and timers wait when it restarts.
 	Redelivery, Downtime Delay
+
+	// MaxSteps, unless 0, ends a history that has not come to rest after this many steps.
+	MaxSteps int
 
 	// Porcupine judges the calls of every history against Spec, if Linearizable names the property
 	// that the model's own monitor breaks. It is an error if the two disagree.
@@ -70,6 +74,8 @@ type History struct {
 	// ByCopy has the marks of each copy.
 	ByCopy []sim.Marks
 	Steps  int
+	// Rested says that it came to rest, so the AtRest properties were judged.
+	Rested bool
 	// Breaks says, for each property in Marks, where it was first marked.
 	Breaks [63]Break
 	// Unconfirmed says that porcupine gave up, so only the monitor has judged the calls.
@@ -94,5 +100,5 @@ type Step struct {
 	Copy int
 }
 
-// Every is the Copy of a restart, or of a step that parts take together.
+// Every is the Copy of a restart, a crash or a partition, or of a step that parts take together.
 const Every = -1

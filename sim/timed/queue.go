@@ -29,7 +29,8 @@ func (q *queue) push(e *event) {
 	level := (bits.Len64(uint64(e.due^q.now)|1) - 1) / digitBits
 	slot := e.due >> (level * digitBits) & (digits - 1)
 	bucket := &q.buckets[level][slot]
-	if e.next = nil; bucket.first == nil {
+	e.next = nil
+	if bucket.first == nil {
 		bucket.first = e
 	} else {
 		bucket.last.next = e
@@ -54,12 +55,14 @@ func (q *queue) pop(limit Time) *event {
 		if earliest >= limit {
 			break
 		}
-		if q.now = earliest; level == 0 && e.next != nil {
+		q.now = earliest
+		if level == 0 && e.next != nil {
 			bucket.first = e.next
 			return e
 		}
 		bucket.first = nil
-		if q.slots[level] &^= 1 << slot; q.slots[level] == 0 {
+		q.slots[level] &^= 1 << slot
+		if q.slots[level] == 0 {
 			q.used &^= 1 << level
 		}
 		if e.next == nil {

@@ -15,7 +15,8 @@ const pairsUpTo = 48
 func Shrink(table *sim.Table, path []Step, property int) (_ []Step, err error) {
 	defer sim.Recover(&err)
 	s := shrinker{table: table, property: property, best: path}
-	if s.best = s.play(path); s.best == nil {
+	s.best = s.play(path)
+	if s.best == nil {
 		return nil, errors.New("an internal fault: a failed history does not fail when it is replayed")
 	}
 	for s.removeRuns() || s.removeFault() || s.removePair() {
@@ -33,24 +34,29 @@ type shrinker struct {
 // It returns them up to the break, or nil.
 func (s *shrinker) play(path []Step) (taken []Step) {
 	state := s.table.Start()
-	var possible []sim.Step
+	if state.Judge(nil).Has(s.property) {
+		return []Step{}
+	}
 	for _, step := range path {
-		if possible = state.AppendSteps(possible); slices.Contains(possible, step.Step) {
-			if taken = append(taken, step); state.Do(step.Step, nil).Has(s.property) {
-				return taken
-			}
+		marks, possible := state.Try(step.Step)
+		if possible {
+			taken = append(taken, step)
+		}
+		if marks.Has(s.property) {
+			return taken
 		}
 	}
+	if s.table.Properties[s.property].Kind != sim.AtRest || len(taken) == 0 {
+		return nil
+	}
 	// A property of quiet states needs whatever a removal left in flight to be delivered.
-	for s.table.Properties[s.property].Kind == sim.AtRest && len(taken) > 0 && len(taken) < len(s.best) {
-		possible = state.AppendSteps(possible)
-		next := slices.IndexFunc(possible, func(step sim.Step) bool { return s.table.Spends(step) == sim.NoFault })
-		if next < 0 {
+	last := taken[len(taken)-1]
+	for step, marks := range state.RunOn(nil) {
+		if len(taken) >= len(s.best) {
 			break
 		}
-		last := taken[len(taken)-1]
-		last.Step = possible[next]
-		if taken = append(taken, last); state.Do(last.Step, nil).Has(s.property) {
+		taken = append(taken, Step{step, last.Time, last.Copy})
+		if marks.Has(s.property) {
 			return taken
 		}
 	}
@@ -89,7 +95,8 @@ func (s *shrinker) removeFault() bool {
 	for i, step := range s.best {
 		if step.Kind == sim.Duplicate || step.Kind == sim.Drop {
 			plain := slices.Clone(s.best)
-			if plain[i].Kind = sim.Deliver; s.try(plain) {
+			plain[i].Kind = sim.Deliver
+			if s.try(plain) {
 				return true
 			}
 		}

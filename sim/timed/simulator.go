@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -22,8 +23,10 @@ type Simulator struct {
 	judge *judge
 	ratio ratio
 
+	first                *sim.State
 	starts               []*place
-	inFlight, restarts   []*action // at the start
+	inFlight             []*action // at the start
+	blows                []blow
 	redelivery, downtime wait
 	linearizable         sim.Marks
 
@@ -33,11 +36,16 @@ type Simulator struct {
 	queues []queue
 	// cells has the parts of the first copy, then those of the second, and so on.
 	cells []cell
-	// busy counts the events that keep the state from being quiet, and down the nodes that are restarting.
-	busy, down int
-	left       []int
-	history    History
-	listen     func(Step)
+	// holds has those of each copy, oldest first.
+	holds  [][]hold
+	states []sim.StateID // for partStates
+	// busy counts the events that keep the state from being quiet, down the spells that are down, and
+	// outages those among them that are no restarts.
+	busy, down, outages int
+	left                []int
+	history             History
+	listen              func(Step)
+	lastCopy            int // that of the last step
 }
 
 type cell struct {
@@ -48,31 +56,37 @@ type cell struct {
 // New returns a simulator that learns the table as it goes.
 func New(table *sim.Table, plan Plan) (_ *Simulator, err error) {
 	defer sim.Recover(&err)
+	if table.Err() != nil {
+		return nil, table.Err()
+	}
+	plan.MaxSteps = cmp.Or(plan.MaxSteps, math.MaxInt)
 	plan.Batch = cmp.Or(plan.Batch, plan.Copies)
 	s := &Simulator{
 		queues: make([]queue, (plan.Copies+plan.Batch-1)/plan.Batch),
 		table:  table, plan: plan, ratio: ratio{Ratio: table.Ratio, copies: plan.Copies, by: map[int]int{}},
 		redelivery: newWait(plan.Redelivery, "redelivery"), downtime: newWait(plan.Downtime, "downtime"),
 		cells: make([]cell, plan.Copies*len(table.Parts)), left: make([]int, len(table.Faults)),
+		holds: make([][]hold, plan.Copies), first: table.Start(),
 	}
 	s.graph = graph{
-		rule: plan.Rule, watch: s.watchers,
-		places: map[placeKey]*place{}, messages: map[*sim.Input]*action{}, timers: map[any]*timer{}, nodes: map[string]*node{},
+		rule: plan.Rule, watch: s.watchers, holdsAll: table.Persistent || len(table.Outages) > 0,
+		places: map[placeKey]*place{}, messages: map[*sim.Input]*action{}, timers: map[any]*timer{}, nodes: map[string]*spell{},
 	}
-	s.dice.Rand, s.dice.rates = rand.New(&s.dice.source), make([]float64, len(table.Faults))
-	s.history.Spent, s.history.ByCopy = make([]int, len(table.Faults)), make([]sim.Marks, plan.Copies)
+	s.dice.Rand = rand.New(&s.dice.source)
+	s.dice.rates = make([]float64, len(table.Faults))
+	s.history.Spent = make([]int, len(table.Faults))
+	s.history.ByCopy = make([]sim.Marks, plan.Copies)
 	if plan.Linearizable != "" {
-		s.judge, s.linearizable = newJudge(plan.Spec, plan.Copies), table.Marks(plan.Linearizable)
+		s.judge = newJudge(plan.Spec, plan.Copies)
+		s.linearizable = table.Marks(plan.Linearizable)
 	}
 	for _, part := range table.Parts {
 		s.starts = append(s.starts, s.place(part, 0))
 	}
-	for _, message := range table.Start().Network {
+	for _, message := range s.first.Network {
 		s.inFlight = append(s.inFlight, s.message(message))
 	}
-	for _, restart := range table.Restarts {
-		s.restarts = append(s.restarts, s.action(restart, restart.To[0], plan.Rule(restart)))
-	}
+	s.addBlows()
 	return s, nil
 }
 
@@ -101,17 +115,18 @@ func (s *Simulator) Draw(ctx context.Context, draw Draw, listen func(Step)) (_ *
 	defer sim.Recover(&err)
 	s.start(draw, listen)
 	for s.goesOn() {
-		restart, limit := s.nextRestart()
+		blow, limit := s.nextBlow()
 		for i := range s.queues {
 			s.runBatch(ctx, &s.queues[i], limit)
 		}
-		if restart == nil || !s.goesOn() {
+		if blow == nil || !s.goesOn() {
 			break
 		}
 		s.now = limit
-		s.crashOrRecover(restart)
+		s.turn(blow)
 		s.obey(ctx)
 	}
+	s.table.Recheck(ctx)
 	s.history.Unconfirmed = s.judge != nil && !s.judge.confirm(s.history.Marks&s.linearizable == 0)
 	s.history.Numerator, s.history.Denominator = s.ratio.terms()
 	return &s.history, nil
@@ -119,7 +134,7 @@ func (s *Simulator) Draw(ctx context.Context, draw Draw, listen func(Step)) (_ *
 
 // goesOn lets a hunt go on with the faults that are still due, which may wake a quiet state.
 func (s *Simulator) goesOn() bool {
-	return (s.busy+s.down > 0 || s.dice.hunt) && s.history.Marks&sim.Halt == 0
+	return (s.busy+s.down > 0 || s.dice.hunt) && s.history.Marks&sim.Halt == 0 && s.history.Steps < s.plan.MaxSteps
 }
 
 func (s *Simulator) runBatch(ctx context.Context, q *queue, limit Time) {
@@ -129,8 +144,9 @@ func (s *Simulator) runBatch(ctx context.Context, q *queue, limit Time) {
 			return
 		}
 		steps, learned := s.history.Steps, s.moves
-		if s.happen(q, e); s.busy == 0 && s.history.Steps > steps {
-			s.rest()
+		s.happen(q, e)
+		if s.history.Steps > steps {
+			s.afterStep(s.lastCopy)
 		}
 		if events%256 == 0 || s.moves > learned {
 			s.obey(ctx)
@@ -165,11 +181,17 @@ func (s *Simulator) start(draw Draw, listen func(Step)) {
 	for i := range s.queues {
 		s.queues[i].reset()
 	}
-	s.now, s.busy, s.down, s.listen, s.history.Marks, s.history.Steps = 0, 0, 0, listen, 0, 0
+	s.now = 0
+	s.busy, s.down, s.outages = 0, 0, 0
+	s.listen = listen
+	s.history.Marks = 0
+	s.history.Steps = 0
+	s.history.Rested = false
 	clear(s.history.Spent)
 	clear(s.history.ByCopy)
 	for _, timer := range s.shared {
-		timer.due, timer.waiting = -1, timer.waiting[:0]
+		timer.due = -1
+		timer.waiting = timer.waiting[:0]
 	}
 	for _, marks := range s.ratio.observers {
 		clear(marks)
@@ -178,112 +200,32 @@ func (s *Simulator) start(draw Draw, listen func(Step)) {
 		s.judge.start()
 	}
 	for copy := range s.plan.Copies {
-		for part, start := range s.starts {
-			c := s.cell(copy, part)
-			if *c = (cell{at: start}); len(start.offers) > 0 {
-				s.setTimers(c, copy)
-			}
+		s.startCopy(copy)
+	}
+	for i := range s.blows {
+		s.bringUp(&s.blows[i])
+	}
+	s.afterStep(Every)
+}
+
+func (s *Simulator) startCopy(copy int) {
+	s.holds[copy] = s.holds[copy][:0]
+	for index, start := range s.starts {
+		if part := start.part; part.Starts() > 1 {
+			start = s.place(part, sim.StateID(s.dice.IntN(part.Starts())))
 		}
-		for _, message := range s.inFlight {
-			s.schedule(arrival, message, copy, s.dice.delay(&message.wait))
+		c := s.cell(copy, index)
+		*c = cell{at: start}
+		if len(start.offers) > 0 {
+			s.setTimers(c, copy)
 		}
 	}
-	for _, restart := range s.restarts {
-		s.bringUp(restart)
-	}
-}
-
-func (s *Simulator) cell(copy, part int) *cell { return &s.cells[copy*len(s.starts)+part] }
-
-func (s *Simulator) happen(q *queue, e *event) {
-	a, copy, kind := e.action, int(e.copy), e.kind
-	if kind != cancelled && a.node.down {
-		e.due = a.node.turn
-		q.push(e)
-		return
-	}
-	s.now = e.due
-	s.cancel(e)
-	switch kind {
-	case arrival:
-		s.deliver(a, copy)
-	case expiry, faultExpiry:
-		s.cell(copy, a.part).take(func(other *event) bool { return other == e })
-		s.expire(a, copy)
-	}
-	q.recycle(e)
-}
-
-func (s *Simulator) deliver(message *action, copy int) {
-	kind := sim.Deliver
-	switch {
-	case message.input.Droppable && s.strikes(s.table.Drops, s.plan.Drops):
-		s.step(sim.Drop, message.input, copy)
-		return
-	case s.strikes(s.table.Duplicates, s.plan.Duplicates):
-		kind = sim.Duplicate
-		s.schedule(arrival, message, copy, s.dice.delay(&s.redelivery))
-	}
-	s.step(kind, message.input, copy)
-	s.apply(copy, message.part, message.input)
-}
-
-func (s *Simulator) strikes(fault int, chance float64) bool {
-	return fault != sim.NoFault && s.left[fault] > 0 && s.dice.strikes(fault, chance)
-}
-
-// step counts a step and spends its budget.
-func (s *Simulator) step(kind sim.StepKind, input *sim.Input, copy int) {
-	step := sim.Step{Kind: kind, Input: input}
-	if fault := s.table.Spends(step); fault != sim.NoFault {
-		s.left[fault]--
-		s.history.Spent[fault]++
-	}
-	if s.history.Steps++; s.listen != nil {
-		s.listen(Step{step, s.now, copy})
-	}
-}
-
-func (s *Simulator) apply(copy, part int, input *sim.Input) {
-	c := s.cell(copy, part)
-	m := s.move(c.at, input)
-	if c.at = m.to; c.timers != nil || len(m.to.offers) > 0 {
-		s.setTimers(c, copy)
-	}
-	s.mark(m.marks, copy)
-	for _, watcher := range m.watchers {
-		watcher(copy, s.now)
-	}
-	for _, message := range m.sends {
-		s.schedule(arrival, message, copy, s.dice.delay(&message.wait))
-	}
-	for _, signal := range m.signals {
-		s.apply(copy, signal.To[0].Index, signal)
-	}
-}
-
-func (s *Simulator) mark(marks sim.Marks, copy int) {
-	s.history.ByCopy[copy] |= marks
-	if fresh := marks &^ s.history.Marks; fresh != 0 {
-		for property := range fresh.All() {
-			s.history.Breaks[property] = Break{s.history.Steps, copy}
+	if len(s.first.Undecided) > 0 {
+		for _, pick := range s.first.Picks(s.partStates(copy)) {
+			s.step(pick.Kind, pick.Input, copy)
 		}
-		s.history.Marks |= fresh
 	}
-}
-
-// rest judges a quiet state.
-func (s *Simulator) rest() {
-	if s.history.Marks&sim.Halt != 0 {
-		return
-	}
-	for copy := range s.plan.Copies {
-		for part := range s.starts {
-			at := s.cell(copy, part).at
-			if at.atRest == nil {
-				at.atRest = at.part.AtRest(at.state)
-			}
-			s.mark(at.atRest.Marks, copy)
-		}
+	for _, message := range s.inFlight {
+		s.send(message, copy)
 	}
 }

@@ -38,7 +38,8 @@ func (s *Simulator) schedule(kind eventKind, a *action, copy int, after Time) *e
 	q := s.queueOf(copy)
 	e := q.fresh()
 	*e = event{due: s.now + after, action: a, copy: int32(copy), kind: kind}
-	if q.push(e); kind < faultExpiry {
+	q.push(e)
+	if kind < faultExpiry {
 		s.busy++
 	}
 	return e
@@ -64,13 +65,16 @@ func (c *cell) take(fits func(*event) bool) *event {
 
 // setTimers gives a cell one timer for each of its offers. Those that were running go on.
 func (s *Simulator) setTimers(c *cell, copy int) {
-	old, link := *c, &c.timers
+	old := *c
+	link := &c.timers
 	for _, offer := range c.at.offers {
 		e := old.take(func(e *event) bool { return e.action.timer == offer.timer })
 		if e == nil {
 			e = s.arm(offer, copy)
 		}
-		e.action, *link, link = offer, e, &e.sibling
+		e.action = offer
+		*link = e
+		link = &e.sibling
 	}
 	*link = nil
 	for e := old.timers; e != nil; e = e.sibling {
@@ -125,11 +129,15 @@ func (s *Simulator) expireTogether(offer *action, copy int) {
 		return e == nil
 	})
 	cells = append(cells, copy*len(s.starts)+offer.part)
+	slices.Sort(cells) // an observer of several parts hears them in order
 	// Whatever is armed from here on lands behind the cells of this step.
-	shared.due, shared.waiting = -1, cells
+	shared.due = -1
+	shared.waiting = cells
 	s.step(sim.Own, offer.input, Every)
 	for _, index := range cells {
-		s.apply(index/len(s.starts), index%len(s.starts), offer.input)
+		if copy := index / len(s.starts); s.history.ByCopy[copy]&sim.Halt == 0 {
+			s.apply(copy, index%len(s.starts), offer.input)
+		}
 	}
 	shared.waiting = slices.Delete(shared.waiting, 0, len(cells))
 }

@@ -1,6 +1,7 @@
 package simtest
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"math/big"
@@ -8,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/sim"
 )
 
@@ -21,11 +23,13 @@ type answer struct {
 	// Shortest has the steps and faults of each counterexample, and Cheapest the fewest faults of any.
 	Shortest map[int][2]int
 	Cheapest map[int]int
+	Unjudged sim.Marks
 }
 
 // Check holds an engine to a naive search of one random model, from the start or a few steps on.
 func Check(t *rapid.T, engine sim.Engine) {
-	recipe, prefix := drawRecipe(t), rapid.SliceOfN(rapid.IntRange(0, 99), 0, 2).Draw(t, "prefix")
+	recipe := DrawRecipe(t)
+	prefix := rapid.SliceOfN(rapid.IntRange(0, 99), 0, 2).Draw(t, "prefix")
 	begin := func(calls map[string]int) (answer, *sim.Table, *sim.State) {
 		a := answer{Shortest: map[int][2]int{}, Cheapest: map[int]int{}}
 		table := recipe.Table(calls)
@@ -35,8 +39,8 @@ func Check(t *rapid.T, engine sim.Engine) {
 				state.Do(steps[choice%len(steps)], nil)
 			}
 		}
-		if state.Quiet() || state.Halted {
-			t.Skip("only a step raises marks in sim.State")
+		if state.Halted {
+			t.Skip("there is nothing to search")
 		}
 		return a, table, state
 	}
@@ -46,10 +50,12 @@ func Check(t *rapid.T, engine sim.Engine) {
 
 	got, table, start := begin(called)
 	result, err := engine(t.Context(), table, sim.Options{From: start})
-	if err != nil {
-		t.Fatal(err)
+	if isGap(err) != (want.Unjudged != 0 && want.Marks&table.Breakable() == 0) || err != nil && !isGap(err) {
+		t.Fatalf("with %+v, the error is %v", want, err)
 	}
-	got.States, got.Marks = result.States.Int64(), result.Marks
+	got.States = result.States.Int64()
+	got.Marks = result.Marks
+	got.Unjudged = result.Unjudged
 	for property, path := range result.Paths {
 		got.Shortest[property] = [2]int{len(path), follow(t, table, start.Clone(), path, property)}
 		got.Cheapest[property] = sum(result.Cheapest[property])
@@ -58,7 +64,8 @@ func Check(t *rapid.T, engine sim.Engine) {
 		t.Fatalf("-naive +engine:\n%s", diff)
 	}
 	for call, times := range called {
-		if times != 1 || reachable[call] == 0 {
+		// One handler serves both a restart and a recovery.
+		if times != reachable[call] && times != 1 || reachable[call] == 0 {
 			t.Fatalf("%q ran %d times; reached by a history: %v", call, times, reachable[call] > 0)
 		}
 	}
@@ -69,7 +76,7 @@ func Check(t *rapid.T, engine sim.Engine) {
 	}
 	for property := range table.Properties {
 		until, err := engine(t.Context(), table, sim.Options{From: start, Until: 1 << property})
-		if err != nil || until.Marks.Has(property) != want.Marks.Has(property) {
+		if err != nil && !isGap(err) || until.Marks.Has(property) != want.Marks.Has(property) {
 			t.Fatalf("until property %d: marks %b, want as in %b; error %v", property, until.Marks, want.Marks, err)
 		}
 		if shortest, ok := want.Shortest[property]; ok && len(until.Paths[property]) != shortest[0] {
@@ -78,10 +85,19 @@ func Check(t *rapid.T, engine sim.Engine) {
 	}
 }
 
+func isGap(err error) bool {
+	_, gap := errors.AsType[verdict.Gap](err)
+	return gap
+}
+
 // follow checks that a path is possible and breaks the property, and returns the faults spent by its end.
 func follow(t *rapid.T, table *sim.Table, state *sim.State, path []sim.Step, property int) int {
+	marks := state.Judge(nil)
 	events, err := state.Play(table.Names(path))
-	if err != nil || !events[len(events)-1].Marks.Has(property) {
+	if len(events) > 0 {
+		marks = events[len(events)-1].Marks
+	}
+	if err != nil || !marks.Has(property) {
 		t.Fatalf("%q does not break property %d: %v", table.Names(path), property, err)
 	}
 	return sum(table.Spent(state.Left))
@@ -106,13 +122,21 @@ type arc struct {
 
 // explore is a breadth-first search on sim.State alone.
 func explore(t *rapid.T, table *sim.Table, start *sim.State, a *answer) *vertex {
-	name := func(s *sim.State) string { return fmt.Sprintf("%v %v %v", s.Parts, s.Left, ids(s.Network)) }
-	vertices, halt := map[string]*vertex{name(start): {}}, &vertex{quiet: true}
+	vertices := map[string]*vertex{start.Key(): {}}
+	halt := &vertex{quiet: true}
+	a.note(start.Judge(nil), table, 0, sum(table.Spent(start.Left)))
+	a.Unjudged = table.OfKind(sim.AtRest)
 	for depth, layer := 1, []*sim.State{start}; len(layer) > 0; depth++ {
 		var next []*sim.State
 		for _, from := range layer {
-			v := vertices[name(from)]
+			v := vertices[from.Key()]
 			v.quiet = from.Quiet()
+			if v.quiet {
+				a.Unjudged = 0
+			}
+			if len(from.Undecided) == 0 {
+				a.States++
+			}
 			for _, step := range from.Steps() {
 				to := from.Clone()
 				event := to.Tell(step)
@@ -122,27 +146,22 @@ func explore(t *rapid.T, table *sim.Table, start *sim.State, a *answer) *vertex 
 				}
 				target := halt
 				if !to.Halted {
-					if target = vertices[name(to)]; target == nil {
-						target = &vertex{}
-						vertices[name(to)], next = target, append(next, to)
+					key := to.Key()
+					if vertices[key] == nil {
+						vertices[key] = &vertex{}
+						next = append(next, to)
 					}
+					target = vertices[key]
 				}
 				v.arcs = append(v.arcs, arc{target, event.Findings})
 			}
 		}
-		if layer = next; len(vertices) > 1500 {
+		layer = next
+		if len(vertices) > 1500 {
 			t.Skip("too large to search naively")
 		}
 	}
-	a.States = int64(len(vertices))
-	return vertices[name(start)]
-}
-
-func ids(inputs []*sim.Input) (numbers []int) {
-	for _, input := range inputs {
-		numbers = append(numbers, input.ID)
-	}
-	return numbers
+	return vertices[start.Key()]
 }
 
 func (a *answer) note(marks sim.Marks, table *sim.Table, depth, faults int) {
@@ -161,7 +180,8 @@ func (a *answer) note(marks sim.Marks, table *sim.Table, depth, faults int) {
 // count sorts the histories by which observers saw and which broke, as the ratio is defined.
 func (v *vertex) count() string {
 	type class struct{ seen, broke uint }
-	memo, cyclic := map[*vertex]map[class]*big.Int{}, false
+	memo := map[*vertex]map[class]*big.Int{}
+	cyclic := false
 	var histories func(*vertex) map[class]*big.Int
 	histories = func(v *vertex) map[class]*big.Int {
 		if known, visited := memo[v]; visited {
@@ -196,7 +216,8 @@ func (v *vertex) count() string {
 	for c := range classes {
 		counts.Histories.Add(counts.Histories, classes[c])
 		for seen := c.seen; seen != 0; seen &= seen - 1 {
-			if counts.Denominator.Add(counts.Denominator, classes[c]); seen&-seen&c.broke == 0 {
+			counts.Denominator.Add(counts.Denominator, classes[c])
+			if seen&-seen&c.broke == 0 {
 				counts.Numerator.Add(counts.Numerator, classes[c])
 			}
 		}
