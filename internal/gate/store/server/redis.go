@@ -20,7 +20,7 @@ func Redis(ctx context.Context) (*Server, error) {
 		name:       "Redis",
 		stopSignal: "KILL", // A script that never ends makes the server put off any gentler signal.
 		command: func(folder string) []string {
-			return []string{programs[0], "--port", "0", "--unixsocket", socket(folder), "--save", "", "--appendonly", "no", "--loglevel", "warning"}
+			return []string{programs[0], "--port", "0", "--unixsocket", socket(folder), "--save", "", "--appendonly", "no", "--databases", "256", "--loglevel", "warning"}
 		},
 		ready: func(folder string) bool {
 			conn, err := net.Dial("unix", socket(folder))
