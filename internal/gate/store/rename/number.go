@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"slices"
+	"strconv"
 )
 
 // number gives the ids in some facts numbers that depend on neither their values nor the order of
@@ -26,7 +27,10 @@ func number(facts []fact) []string {
 	names := make([]string, len(order))
 	for rank, id := range order {
 		kind := g.ids[id].kind
-		names[id] = fmt.Sprintf("<%s %d.%d>", kind.word, kind.sequence, rank+1)
+		names[id] = "<" + kind.word + " " + strconv.Itoa(rank+1) + ">"
+		if kind.sequence > 0 {
+			names[id] = fmt.Sprintf("<%s %d of sequence %d>", kind.word, rank+1, kind.sequence)
+		}
 	}
 	texts := make([]string, len(facts))
 	for i, f := range facts {

@@ -42,8 +42,16 @@ func New() *Names {
 	return &Names{now: time.Now, drawnIn: map[uint64]int{}, seed: maphash.MakeSeed()}
 }
 
-// Reset says that the gate was reset, so that no random value from before can appear again.
-func (n *Names) Reset() { n.run++ }
+// Reset says that the gate was reset, so that no random value from before can appear again, except
+// those in the facts that were restored.
+func (n *Names) Reset(restored ...string) {
+	n.run++
+	for _, text := range restored {
+		for _, id := range n.parse(text).ids {
+			n.drawnIn[maphash.String(n.seed, id.text)] = n.run
+		}
+	}
+}
 
 // Gap returns why a pass cannot be trusted after what has been renamed so far, or "" if it can.
 func (n *Names) Gap() string { return n.gap }
@@ -61,6 +69,9 @@ func (n *Names) Rename(facts []string) []string {
 	parsed := make([]fact, len(facts))
 	for i, text := range facts {
 		parsed[i] = n.parse(text)
+		for _, id := range parsed[i].ids {
+			n.drawn(id)
+		}
 		if parsed[i].hasDeadline {
 			n.gap = cmp.Or(n.gap, "the gate keeps a time that lies in the future, and no history lets that time come: "+excerpt(n.Mask(text)))
 		}
@@ -118,7 +129,6 @@ func (n *Names) parse(text string) (f fact) {
 			piece += "<" + found.kind.word + ">"
 			f.hasDeadline = f.hasDeadline || found.kind == futureTime
 		default:
-			n.drawn(found.value)
 			f.pieces = append(f.pieces, piece)
 			f.ids = append(f.ids, found.value)
 			piece = ""
@@ -138,7 +148,7 @@ func (n *Names) drawn(v value) {
 		n.gap = cmp.Or(n.gap, fmt.Sprintf("the %s %s was taken to be random, but it came again after a reset, "+
 			"so states that differ may have been merged", v.kind.word, v.text))
 	}
-	if len(n.drawnIn) == maxRemembered {
+	if len(n.drawnIn) >= maxRemembered {
 		clear(n.drawnIn)
 	}
 	n.drawnIn[hash] = n.run

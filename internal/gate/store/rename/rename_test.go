@@ -189,6 +189,8 @@ func TestGaps(t *testing.T) {
 	n, constant := atNoon(), randomUUID()
 	n.Rename([]string{constant, constant, "made 1772366400"})
 	n.Mask("a statement may name a deadline, 1772366430")
+	n.Reset("restored " + constant)
+	n.Rename([]string{constant})
 	if n.Gap() != "" {
 		t.Fatalf("nothing is wrong yet, but the gap is %q", n.Gap())
 	}
