@@ -113,6 +113,10 @@ func attemptsOf(key string, exchanges []exchange) []exchange {
 	alike := slices.DeleteFunc(slices.Clone(exchanges), func(e exchange) bool {
 		return !hasKey(e) && (e.key != "" || e.method != first.method || e.url != first.url)
 	})
+	from, to := slices.IndexFunc(alike, hasKey), len(alike)-1
+	for !hasKey(alike[to]) {
+		to--
+	}
 	var attempts []exchange
 	for i, e := range alike {
 		over := len(attempts) > 0 && !attempts[len(attempts)-1].failed()
@@ -120,9 +124,9 @@ func attemptsOf(key string, exchanges []exchange) []exchange {
 		case hasKey(e):
 			attempts = append(attempts, e)
 		case over:
-		case e.failed() || !slices.ContainsFunc(alike[i:], hasKey):
+		case e.failed() || i > to:
 			attempts = append(attempts, e)
-		case !slices.ContainsFunc(attempts, hasKey):
+		case i < from:
 			attempts = nil // this success ends an earlier operation
 		}
 	}

@@ -22,7 +22,7 @@ func loop(def, wait string) string {
 
 func TestThePythonClockIsFrozenForEveryWayToWait(t *testing.T) {
 	const (
-		imports = "import asyncio, concurrent.futures as futures, email.utils, queue, threading, time\n"
+		imports = "import asyncio, concurrent.futures as futures, email.utils, queue, subprocess, sys, threading, time\n"
 		plain   = "def candidate_retry"
 		async   = "async def candidate_retry"
 		outer   = plain + "(*a):\n    "
@@ -51,6 +51,7 @@ func TestThePythonClockIsFrozenForEveryWayToWait(t *testing.T) {
 			source: inner + "def beat():\n    while True: time.sleep(1)\n" + outer + "inner(*a); threading.Thread(target=beat, daemon=True).start()"},
 		"an event after the last attempt": {responses: "{status: 503}, {status: 503}, {status: 503}", want: "frozen 3 300ms slept-after-last-attempt@3",
 			source: outer + "for _ in range(3): a[1](a[0]); threading.Event().wait(0.1)"},
+		"a child process":   {source: inner + outer + "subprocess.run([sys.executable, '-S', '-c', ''], timeout=60); inner(*a)", want: exact},
 		"a deadlock":        {source: loop(plain, "threading.Event().wait()"), want: "frozen 1 0s time-box@1"},
 		"a month":           {source: loop(plain, "sleep(30 * 86_400_000)"), want: "frozen 3 1440h0m0s past-deadline@2"},
 		"a negative sleep":  {source: loop(plain, "time.sleep(-pause)"), want: "frozen 1 0s not-recovered@1"},
@@ -64,6 +65,25 @@ func TestThePythonClockIsFrozenForEveryWayToWait(t *testing.T) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
+	}
+}
+
+// An event loop that waits on a real socket gets its answer before the clock moves, unless none is coming.
+func TestAsyncPythonOverRealSockets(t *testing.T) {
+	command := python(t, `
+import asyncio, os, urllib.parse
+async def candidate_retry(key, call, sleep, budget):
+    for pause in (60, None):
+        reader, writer = await asyncio.open_connection(*urllib.parse.urlsplit(os.environ["PARTNER_URL"]).netloc.split(":"))
+        writer.write(f"POST / HTTP/1.0\r\nIdempotency-Key: {key}\r\n\r\n".encode())
+        try:
+            return await asyncio.wait_for(reader.read(), 30)
+        except asyncio.TimeoutError:
+            writer.close()
+            await asyncio.sleep(pause)
+`)
+	if got := replay(t, traceOf(t, "k", "{error: timeout}, {status: 200}"), command, time.Minute); got != "frozen 2 1m30s" {
+		t.Error(got)
 	}
 }
 

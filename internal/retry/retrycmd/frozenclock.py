@@ -11,8 +11,10 @@ import asyncio.selector_events
 import datetime
 import queue
 import selectors
+import subprocess
 import threading
 import time
+import types
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -164,6 +166,7 @@ def freeze_time(clock: Clock) -> None:
     default_to_now("gmtime")
     default_to_now("localtime")
     vars(threading)["_time"] = vars(queue)["time"] = time.monotonic
+    vars(subprocess)["time"] = types.SimpleNamespace(sleep=real_sleep)  # polling for a real process is no backoff
 
 
 def freeze_locks(clock: Clock) -> None:
