@@ -204,9 +204,13 @@ func (v *Verdict) judgeEnding(trace *Trace) {
 }
 
 // missedSuccess gives the attempt at which any careful client would have succeeded had it gone on, or 0.
-// Such a client keeps to the budget and the deadline, and stops wherever it may.
+// Such a client keeps to the budget and the deadline, and stops wherever it may. That includes once half
+// of the deadline has gone, because the next wait of a backoff that doubles would end past it.
 func (v *Verdict) missedSuccess(trace *Trace) int {
 	age := v.age
+	if age > trace.KeyLife()/2 {
+		return 0
+	}
 	for n := v.Calls(); !v.Recovered && n < min(trace.Budget, len(v.script)); n++ {
 		failure := v.script[n-1]
 		age = partner.Add(age, failure.RetryAfter().Longest())

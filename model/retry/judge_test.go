@@ -129,6 +129,8 @@ func TestRules(t *testing.T) {
 		{recovers + "\ndeadline: 72h", "call 24h call 24h call", ""},
 		{recovers + "\ndeadline: 1s", "call real=2s call call", "past-deadline@2"},
 		{limited + "\ndeadline: 1s", "call", ""}, // the partner asked for more than there is
+		{recovers, "call 12h call", "not-recovered@2"},
+		{recovers, "call 13h call", ""}, // another such wait would end past the deadline
 		{limited, "call 5m call", ""},
 		{limited, "call 2000s call", "overslept-retry-after@2"},
 		{"[{status: 503}, {status: 429, headers: {Retry-After: 2}}, {status: 200}]", "call 10m call 1h call", ""},

@@ -46,7 +46,7 @@ func (p *Policy) timeMatters(trace *Trace, failures []*Response) bool {
 			return true
 		}
 	}
-	return total > trace.KeyLife()
+	return total > trace.KeyLife()/2 // from there on, it may give up
 }
 
 // mergedEndings joins the sequences whose last failures the policy and the judge treat alike.

@@ -73,7 +73,7 @@ func TestPickingOneOperation(t *testing.T) {
 
 func TestThePartnerSaysWhatIsFinal(t *testing.T) {
 	const cassette = `interactions:
-- {request: {headers: {X-Idempotency-Key: k}}, response: {code: 409, headers: {stripe-should-retry: true}}}
+- {request: {headers: {X-Idempotency-Key: k}}, response: {code: "409", headers: {stripe-should-retry: true}}}
 - {request: {headers: {X-Idempotency-Key: k}}, response: {code: 500, headers: {stripe-should-retry: false}}}`
 	trace, err := convert("c.yaml", []byte(cassette), Options{})
 	if err != nil || trace.Responses[0].IsFinal() || !trace.Responses[1].IsFinal() {

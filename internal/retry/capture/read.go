@@ -75,9 +75,9 @@ type interaction struct {
 		Headers lists
 	}
 	Response struct {
-		Code       int // go-vcr
+		Code       any // go-vcr
 		Status     any // VCR and vcrpy keep the code in here; go-vcr keeps text
-		StatusCode int `json:"status_code" yaml:"status_code"` // vcrpy with httpx
+		StatusCode any `json:"status_code" yaml:"status_code"` // vcrpy with httpx
 		Headers    lists
 	}
 	RecordedAt string `json:"recorded_at" yaml:"recorded_at"` // VCR
@@ -162,9 +162,10 @@ func (e entry) exchange() (exchange, error) {
 }
 
 func (i interaction) exchange() exchange {
-	status := cmp.Or(i.Response.Code, i.Response.StatusCode)
-	if nested, ok := i.Response.Status.(map[string]any); ok {
-		_, _ = fmt.Sscan(fmt.Sprint(nested["code"]), &status)
+	nested, _ := i.Response.Status.(map[string]any)
+	var status int
+	for _, code := range []any{i.Response.Code, i.Response.StatusCode, nested["code"]} {
+		_, _ = fmt.Sscan(fmt.Sprint(code), &status) // one that is absent leaves it as it is
 	}
 	header := i.Response.Headers.header()
 	started, _ := http.ParseTime(cmp.Or(header.Get("Date"), i.RecordedAt))
