@@ -108,7 +108,8 @@ func TestKnownFaultsOfARealClient(t *testing.T) {
 		{"an outer loop of 5 around a client that tries 3 times", 4, outage(15), func(ctx context.Context, p retrytest.Partner) (err error) {
 			for round := range 5 {
 				time.Sleep(time.Duration(round) * 5 * time.Second)
-				if err = hashicorp(func(c *retryablehttp.Client) { c.RetryMax = 2 })(ctx, p); err == nil {
+				err = hashicorp(func(c *retryablehttp.Client) { c.RetryMax = 2 })(ctx, p)
+				if err == nil {
 					break
 				}
 			}
@@ -116,7 +117,8 @@ func TestKnownFaultsOfARealClient(t *testing.T) {
 		}, retry.AttemptBudget, 5},
 		{"a sleep after the last attempt", 4, outage(4), func(ctx context.Context, p retrytest.Partner) (err error) {
 			for range p.Budget {
-				if err = hashicorp(func(c *retryablehttp.Client) { c.RetryMax = 0 })(ctx, p); err == nil {
+				err = hashicorp(func(c *retryablehttp.Client) { c.RetryMax = 0 })(ctx, p)
+				if err == nil {
 					break
 				}
 				time.Sleep(5 * time.Second)
@@ -135,7 +137,8 @@ func TestKnownFaultsOfARealClient(t *testing.T) {
 				t.Errorf("killed at attempt %d, want %d", verdict.Kills[0].Attempt, c.attempt)
 			}
 			// Exploring finds the same fault with no trace of it.
-			if spike.Trace = traceFile(t, c.budget, "{status: 200}"); c.rule == retry.KeyDrift {
+			spike.Trace = traceFile(t, c.budget, "{status: 200}")
+			if c.rule == retry.KeyDrift {
 				spike.Kills = append(spike.Kills, retry.DoubleCharge)
 			}
 			spike.Explore(t, c.client)

@@ -8,20 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/fencesim/fencesim/internal/retry/incident"
 )
-
-const plainTrace = `{
-  "idempotency_key": "k", "max_attempts": 4, "captured_at": "2027-01-02T10:00:00Z",
-  "responses": [{"error": "timeout"}, {"status": 429, "headers": {"Retry-After": "1"}}, {"status": 200}]
-}`
-
-func utf16(text string) string {
-	encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-	return encoded
-}
 
 func summary(t *testing.T, trace *Trace, policy string) string {
 	t.Helper()
@@ -51,23 +39,6 @@ func TestFormat1StillOpens(t *testing.T) {
 	}
 }
 
-func TestOrdinaryFilesReadAlike(t *testing.T) {
-	for name, text := range map[string]string{
-		"plain":          plainTrace,
-		"BOM and CRLF":   "\ufeff" + strings.ReplaceAll(plainTrace, "\n", "  \r\n"),
-		"UTF-16":         utf16(plainTrace),
-		"upper case":     strings.ToUpper(plainTrace),
-		"quoted numbers": strings.NewReplacer(": 4,", `: " 4",`, "429", `"429"`, `"1"`, "1").Replace(plainTrace),
-	} {
-		trace, err := Parse("trace.json", []byte(text))
-		if err != nil {
-			t.Errorf("%s: %v", name, err)
-		} else if got := summary(t, trace, "careful"); got != "ship 3 1.2s" {
-			t.Errorf("%s: %s", name, got)
-		}
-	}
-}
-
 func TestCarefulWaitsAsToldWithinTheDeadline(t *testing.T) {
 	for headers, want := range map[string]string{
 		"Retry-After-Ms: 5000":                 "ship 2 5s",
@@ -91,7 +62,6 @@ func addFile(f *testing.F, path string) {
 
 // The careful policy can only be killed by a trace that ends too soon, or whose deadline does.
 func FuzzTrace(f *testing.F) {
-	f.Add([]byte(plainTrace))
 	addFile(f, "testdata/trace-format-1.json")
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, name := range []string{"trace.json", "trace.yaml"} {

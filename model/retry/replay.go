@@ -76,7 +76,8 @@ func playIn(ctx context.Context, zone partner.Zone, trace *Trace, script []*Resp
 	v := &Verdict{Clock: record.Clock, Stopped: record.Stopped, Failure: record.Failure, Output: record.Output, script: script, record: record}
 	v.judge(trace)
 
-	evidence := verdict.Evidence{Broken: len(v.Kills) > 0, Gaps: record.Gaps}
+	evidence := verdict.Evidence{Broken: len(v.Kills) > 0}
+	evidence.Miss(record.Gaps...)
 	if v.Stopped {
 		evidence.Miss("the candidate was stopped before it ended")
 	}

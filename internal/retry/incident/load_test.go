@@ -21,6 +21,23 @@ func utf16(text string) string {
 	return encoded
 }
 
+func TestOrdinaryFilesReadAlike(t *testing.T) {
+	for name, text := range map[string]string{
+		"plain":          plainTrace,
+		"BOM and CRLF":   "\ufeff" + strings.ReplaceAll(plainTrace, "\n", "  \r\n"),
+		"UTF-16":         utf16(plainTrace),
+		"upper case":     strings.ToUpper(plainTrace),
+		"quoted numbers": strings.NewReplacer(": 4,", `: " 4",`, "429", `"429"`, `"1"`, "1").Replace(plainTrace),
+	} {
+		trace, err := Parse("trace.json", []byte(text))
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+		} else if got := fmt.Sprintln(trace.Budget, &trace.Responses[0], &trace.Responses[1], &trace.Responses[2]); got != "4 timeout 429, Retry-After 1s 200\n" {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
+}
+
 func TestBadTracesAreRefused(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
 		{`"idempotency_key": "k",`, ``, "idempotency_key is missing"},

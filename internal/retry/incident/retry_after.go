@@ -19,7 +19,7 @@ type RetryAfter struct {
 	Delay time.Duration // that it asks for
 
 	HasMs   bool          // there is a Retry-After-Ms header
-	DelayMs time.Duration // that it asks for
+	MsDelay time.Duration // that it asks for
 }
 
 // A Form is a way to write Retry-After.
@@ -36,7 +36,7 @@ const (
 func (r RetryAfter) Given() bool { return r.Form != Absent || r.HasMs }
 
 // Longest is the wait that satisfies both headers.
-func (r RetryAfter) Longest() time.Duration { return max(r.Delay, r.DelayMs) }
+func (r RetryAfter) Longest() time.Duration { return max(r.Delay, r.MsDelay) }
 
 // Least is the shortest wait that obeys the response when it is served at a given moment.
 // A client may go by either header, and a date holds only whole seconds.
@@ -47,9 +47,9 @@ func (r RetryAfter) Least(now time.Time) time.Duration {
 	}
 	switch {
 	case r.Form == Absent:
-		return r.DelayMs
+		return r.MsDelay
 	case r.HasMs:
-		return min(delay, r.DelayMs)
+		return min(delay, r.MsDelay)
 	}
 	return delay
 }
@@ -63,7 +63,7 @@ func (r RetryAfter) suffix() (text string) {
 		text = fmt.Sprintf(", Retry-After a date %v off", r.Delay)
 	}
 	if r.HasMs {
-		text += fmt.Sprintf(", Retry-After-Ms %v", r.DelayMs)
+		text += fmt.Sprintf(", Retry-After-Ms %v", r.MsDelay)
 	}
 	return text
 }
@@ -86,7 +86,7 @@ func delayIn(value string, unit time.Duration) (delay time.Duration, ok bool) {
 // readRetryAfter counts a date from the response's Date header, or else from when it was captured.
 func readRetryAfter(headers map[string]string, captured time.Time) (RetryAfter, error) {
 	var r RetryAfter
-	r.DelayMs, r.HasMs = delayIn(headers["Retry-After-Ms"], time.Millisecond)
+	r.MsDelay, r.HasMs = delayIn(headers["Retry-After-Ms"], time.Millisecond)
 	value, present := headers["Retry-After"]
 	if !present {
 		return r, nil

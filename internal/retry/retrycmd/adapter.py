@@ -53,6 +53,8 @@ class Partner:
     def __init__(self, url: str) -> None:
         self.connection = http.client.HTTPConnection(urllib.parse.urlsplit(url).netloc)
         self.clock = frozenclock.freeze(self)
+        if sys.platform != "win32":
+            os.register_at_fork(before=lambda: self.post("process"), after_in_child=self.connection.close)
 
     def post(self, verb: str, body: bytes = b"", **query: object) -> bytes:
         query["now_us"] = self.clock.calendar_us()
@@ -166,6 +168,19 @@ def run_leftovers(partner: Partner, loop: asyncio.AbstractEventLoop | None) -> N
         loop.call_soon_threadsafe(loop.stop)
         tasks.join()
         loop.close()
+    if has_running_child():
+        partner.post("process")
+
+
+def has_running_child() -> bool:
+    if sys.platform == "win32":
+        return False
+    try:
+        while os.waitpid(-1, os.WNOHANG) != (0, 0):
+            pass  # that one had ended
+    except ChildProcessError:
+        return False
+    return True
 
 
 def main() -> None:

@@ -51,13 +51,15 @@ func TestThePythonClockIsFrozenForEveryWayToWait(t *testing.T) {
 			source: inner + "def beat():\n    while True: time.sleep(1)\n" + outer + "inner(*a); threading.Thread(target=beat, daemon=True).start()"},
 		"an event after the last attempt": {responses: "{status: 503}, {status: 503}, {status: 503}", want: "frozen 3 300ms slept-after-last-attempt@3",
 			source: outer + "for _ in range(3): a[1](a[0]); threading.Event().wait(0.1)"},
-		"a child process":   {source: inner + outer + "subprocess.run([sys.executable, '-S', '-c', ''], timeout=60); inner(*a)", want: exact},
-		"a deadlock":        {source: loop(plain, "threading.Event().wait()"), want: "frozen 1 0s time-box@1"},
-		"a month":           {source: loop(plain, "sleep(30 * 86_400_000)"), want: "frozen 3 1440h0m0s past-deadline@2"},
-		"a negative sleep":  {source: loop(plain, "time.sleep(-pause)"), want: "frozen 1 0s not-recovered@1"},
-		"milliseconds":      {source: loop(plain, "sleep(int(answer['headers']['retry-after-ms']))"), want: "frozen 2 1.5s", responses: "{status: 429, headers: {Retry-After: 2, Retry-After-Ms: 1500}}, {status: 200}"},
-		"local time":        {source: loop(plain, local+"time.sleep(max(left, pause))"), responses: dated, want: "frozen 2 200ms ignored-retry-after@2"},
-		"local time, floor": {source: loop(plain, local+"time.sleep(max(left, 10))"), responses: dated, want: "frozen 2 5h0m2s overslept-retry-after@2"},
+		"a child process":       {source: inner + outer + "subprocess.run([sys.executable, '-S', '-c', ''], timeout=60); inner(*a)", want: exact},
+		"a process left behind": {source: inner + outer + "inner(*a); subprocess.Popen(['sleep', '60'])", want: exact + " inconclusive"},
+		"a fork":                {source: inner + outer + "import os; os.fork() or os._exit(0); os.wait(); inner(*a)", want: exact + " inconclusive"},
+		"a deadlock":            {source: loop(plain, "threading.Event().wait()"), want: "frozen 1 0s time-box@1"},
+		"a month":               {source: loop(plain, "sleep(30 * 86_400_000)"), want: "frozen 3 1440h0m0s past-deadline@2"},
+		"a negative sleep":      {source: loop(plain, "time.sleep(-pause)"), want: "frozen 1 0s not-recovered@1"},
+		"milliseconds":          {source: loop(plain, "sleep(int(answer['headers']['retry-after-ms']))"), want: "frozen 2 1.5s", responses: "{status: 429, headers: {Retry-After: 2, Retry-After-Ms: 1500}}, {status: 200}"},
+		"local time":            {source: loop(plain, local+"time.sleep(max(left, pause))"), responses: dated, want: "frozen 2 200ms ignored-retry-after@2"},
+		"local time, floor":     {source: loop(plain, local+"time.sleep(max(left, 10))"), responses: dated, want: "frozen 2 5h0m2s overslept-retry-after@2"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

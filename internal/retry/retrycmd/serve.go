@@ -45,6 +45,8 @@ func (p *process) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		server.End("it waits for something that nothing will ever do, with no timeout")
 	case "restless":
 		server.Miss("a thread or a task of the candidate was still waking up long after the function returned, and may yet call; end it first")
+	case "process":
+		server.Miss("the function forked or left a process running, which is not on the frozen clock; run it as a command")
 	case "done":
 		p.serveDone(w, r)
 	default:
