@@ -69,6 +69,7 @@ func (t *Trace) Command() string {
 	words := []string{"fencesim replay"}
 	if gate := t.Scenario.Gate; gate != nil {
 		words = append(words, "--gate", quoteCommand(gate.Command()))
+		words = append(words, gate.RepeatFlags()...)
 	}
 	for _, assignment := range Assignments(t.Scenario.Config) {
 		if strings.Contains(assignment, "[") {

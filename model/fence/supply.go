@@ -4,8 +4,13 @@ package fence
 type Supply interface {
 	// Gate returns a fresh gate for one scenario.
 	Gate(Config, Purpose) Gate
-	// Command is what --gate was given, or empty for a gate that is not a command.
+	// Command is what --gate was given, on one line and with all that may be secret left out. It is
+	// empty for a gate that is not a command.
 	Command() string
+	// RepeatFlags are the other words that a replay needs.
+	RepeatFlags() []string
+	// Digest differs between supplies that the user gave differently, even in the words that are left out.
+	Digest() string
 }
 
 // A Purpose says what a gate is wanted for. That decides whether equal dumps count as one state.

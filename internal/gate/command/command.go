@@ -33,7 +33,8 @@ var errHung = errors.New("the gate hung")
 
 // Supply supplies the gate that a command line starts. Patience is how long one request may take.
 func Supply(ctx context.Context, line string, patience time.Duration) *live.Supply {
-	supply := &live.Supply{Line: line, Effort: live.Thorough}
+	public := MakePublic(line)
+	supply := &live.Supply{Line: public.Line, Scrub: public.Scrub, Identity: line, Effort: live.Thorough}
 	supply.Start = func(fence.Config) live.Driver {
 		d := &commandDriver{ctx: ctx, line: line, patience: patience, wholeCalls: supply.WholeCalls}
 		if ctx.Err() != nil { // What was found before a timeout must still be confirmed.

@@ -73,7 +73,7 @@ func (g *Gate) exchange(p *plan) ([]Response, error) {
 	}
 	g.at = cursor{}
 	ahead := g.hurries() && !p.cautious
-	responses, err := g.driver.Exchange(p.requests, ahead)
+	responses, err := g.ask(p.requests, ahead)
 	last := lastOf(responses)
 	switch {
 	case ahead && (last.Hung || last.Crashed && !last.Killed):
@@ -81,6 +81,27 @@ func (g *Gate) exchange(p *plan) ([]Response, error) {
 		sim.Abort(errors.New(last.Error))
 	case last.Crashed:
 		return g.revive(p, responses, ahead)
+	}
+	return responses, err
+}
+
+// ask is the driver's Exchange, with no secret in the words that come back.
+func (g *Gate) ask(requests []Request, ahead bool) ([]Response, error) {
+	responses, err := g.driver.Exchange(requests, ahead)
+	scrub := g.supply.Scrub
+	if scrub == nil {
+		return responses, err
+	}
+	for i := range responses {
+		r := &responses[i]
+		for _, words := range []*string{&r.Error, &r.Did, &r.Gap} {
+			if *words != "" && !r.Crashed && !r.Hung { // Those two are told in the driver's own words.
+				*words = scrub(*words)
+			}
+		}
+	}
+	if err != nil && scrub(err.Error()) != err.Error() {
+		err = errors.New(scrub(err.Error()))
 	}
 	return responses, err
 }
@@ -96,7 +117,7 @@ func (g *Gate) revive(p *plan, crashed []Response, ahead bool) ([]Response, erro
 		place = -1
 	}
 	for range maxRevivals {
-		responses, err := g.driver.Exchange(slices.Concat(lead, p.requests), false)
+		responses, err := g.ask(slices.Concat(lead, p.requests), false)
 		switch last := lastOf(responses); {
 		case last.Crashed && len(responses) != place:
 			place = len(responses)

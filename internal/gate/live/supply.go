@@ -1,6 +1,10 @@
 package live
 
 import (
+	"crypto/pbkdf2"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"maps"
 	"runtime"
 	"slices"
@@ -35,8 +39,14 @@ var (
 type Supply struct {
 	// Start returns a new instance of the code, for one scenario. Its first request is a reset.
 	Start func(fence.Config) Driver
-	// Line is what --gate was given.
-	Line string
+	// Line is what --gate was given, as far as results may show it. Flags are the other words that a
+	// repeat needs, quoted for a shell.
+	Line  string
+	Flags []string
+	// Identity is all that tells this code from another. It may hold secrets, and is never shown.
+	Identity string
+	// Scrub, if set, takes secrets out of what the code says.
+	Scrub func(string) string
 	// Opaque says that calls neither tell all they remember nor see their numbers. A paused call is
 	// then known by its request and by the dump that it saw at each of its steps.
 	Opaque bool
@@ -70,6 +80,21 @@ func (s *Supply) Gate(config fence.Config, purpose fence.Purpose) fence.Gate {
 
 // Command implements fence.Supply.
 func (s *Supply) Command() string { return s.Line }
+
+// RepeatFlags implements fence.Supply.
+func (s *Supply) RepeatFlags() []string {
+	if s.WholeCalls {
+		return append(slices.Clip(s.Flags), "--whole-calls")
+	}
+	return s.Flags
+}
+
+// Digest implements fence.Supply. It is slow on purpose, so that it is little help in guessing a password.
+func (s *Supply) Digest() string {
+	const rounds, size = 200_000, 16
+	key, _ := pbkdf2.Key(sha256.New, s.Identity, fmt.Append(nil, s.Line, s.RepeatFlags()), rounds, size) // The size is valid.
+	return hex.EncodeToString(key)
+}
 
 // Close ends every instance that is still running.
 func (s *Supply) Close() {
