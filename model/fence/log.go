@@ -30,7 +30,7 @@ type logPart struct {
 
 func (s *System) log(generations []Generation) sim.Node[GateState, Input] {
 	l := &logPart{s, generations}
-	return sim.Node[GateState, Input]{
+	node := sim.Node[GateState, Input]{
 		At:       s.address(Log, generations[0]),
 		Start:    s.Gate.Empty(generations),
 		Handle:   l.handle,
@@ -38,6 +38,11 @@ func (s *System) log(generations []Generation) sim.Node[GateState, Input] {
 		Restart:  l.restart,
 		Describe: l.describe,
 	}
+	// Only a gate of one part can keep a call waiting, and the engines are quicker with a part that never does.
+	if s.Gate.Scope() == Everything {
+		node.Ready = func(state GateState, _ Input) bool { return l.admits(state) }
+	}
+	return node
 }
 
 // admits says whether another call can start. Until it can, the log's messages stay in flight.
