@@ -24,6 +24,8 @@ type System struct {
 	// RememberLate makes the witness RatioBelowOne exact, at the price of more states. Without it, the
 	// witness needs one step that both brings a late label and finds the count changed.
 	RememberLate bool
+	// Monitor, if set, returns the observer that stands in for each linearizability monitor.
+	Monitor func(sim.Observer[int, linear.Event]) sim.Observer[int, linear.Event]
 }
 
 // AllProperties lists the promises and the witnesses of a fence whose gate brings these of its own.
@@ -70,7 +72,7 @@ func (s System) Model() *sim.Model[Input] {
 			sim.AddNode(model, s.lane(g))
 			sim.AddNode(model, s.server(g))
 			sim.AddObserver(model, s.judge(g))
-			sim.AddObserver(model, monitor.Observer(s.address(Log, g), g, s.Bounds.GenerationName(g)))
+			sim.AddObserver(model, s.monitor(monitor, g))
 			if s.Faults.Restarts.Planner > 0 {
 				sim.AddObserver(model, s.restartWitness(g))
 			}
@@ -82,6 +84,19 @@ func (s System) Model() *sim.Model[Input] {
 		}
 	}
 	return model
+}
+
+func (s *System) monitor(monitor *linear.Monitor, g Generation) sim.Observer[int, linear.Event] {
+	observer := monitor.Observer(s.address(Log, g), g, s.Bounds.GenerationName(g))
+	if s.Monitor != nil {
+		return s.Monitor(observer)
+	}
+	return observer
+}
+
+// Addresses lists the parts that hold a generation's state, the planner's first. The Gate must be set.
+func (s System) Addresses(g Generation) []sim.Address {
+	return []sim.Address{s.address(Planner, g), s.address(Lane, g), s.address(Server, g), s.address(Log, g)}
 }
 
 // address is the part of a node that holds a generation's state.

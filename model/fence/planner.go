@@ -71,7 +71,9 @@ func (s *System) plan(p plan, in Input, out *effects) plan {
 		p.phase, p.retries, p.asked = running, s.Bounds.Retries, true
 		out.Send(Input{Kind: Classify, Gen: p.gen})
 	case in.Kind == RetryTimer:
-		p.retries--
+		if p.retries != int(Any) {
+			p.retries--
+		}
 		out.Send(Input{Kind: Classify, Gen: p.gen})
 	case in.Kind == SealTimer, in.Kind == Decided && p.phase == running:
 		p.phase, p.retries = sealing, 0
