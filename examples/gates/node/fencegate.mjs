@@ -1,15 +1,31 @@
 /**
  * Serves a fence gate to `fencesim check --gate`. Copy this one file next to your gate.
  *
- * Where another request can get in, a call says `await pause()`. It says `await blocked()` while it
- * waits for another call's lock, and throws a Failed to give up.
+ * Another request can get in at each of your awaits that gives way to the event loop, and wherever a
+ * call says `await pause()`. A call throws a Failed to give up.
+ *
+ * The sections below are: what a gate uses, your own code, dumps, module state, what a step reads,
+ * calls, the event loop, and the server.
  */
+import { AsyncLocalStorage } from "node:async_hooks";
 import { Console } from "node:console";
+import { createHash } from "node:crypto";
+import { EventEmitter } from "node:events";
 import { readSync, writeFileSync } from "node:fs";
+import { Session } from "node:inspector";
+import { syncBuiltinESMExports } from "node:module";
+import { Socket } from "node:net";
+import { basename } from "node:path";
+import { createInterface } from "node:readline";
+import timers from "node:timers";
+import timerPromises from "node:timers/promises";
+import { inspect, promisify, types } from "node:util";
+
+// ---- What a gate uses ----
 
 /**
- * Each method may be async. Without dump(), the gate's properties are the dump, so a gate with
- * #private fields or closures needs one.
+ * Each method may be async. Without dump(), the dump is the gate's fields, private ones and closures
+ * included, and whatever has changed in your own modules, which are those outside node_modules.
  * @typedef {object} Gate
  * @property {(attempt: string, generation: number, hash: string) => unknown} open
  * @property {(attempt: string, generation: number, hash: string, label: string) => string | Promise<string>} label
@@ -21,59 +37,1125 @@ import { readSync, writeFileSync } from "node:fs";
  * @property {() => unknown} [dump]
  */
 
-/** @typedef {{op: string, call: number, attempt: string, generation: number, hash: string, label: string}} Request */
-/** @typedef {{reply: (reply: object) => void, resume: (value?: unknown) => void}} Call */
-
 /** Throw this to give a call up because another got in its way. */
 export class Failed extends Error {}
 
-/** The call that is taking a step. @type {Call | undefined} */
-let current;
-
 /** Lets another request get in. Outside fencesim it does nothing. */
-export const pause = () => wait({ paused: true });
+export const pause = () => mark({ paused: true });
 
 /** Lets other requests run while this call waits for a lock. Call it in a loop. */
-export const blocked = () => wait({ blocked: true });
+export const blocked = () => mark({ blocked: true });
 
 /**
- * With no "state" in the reply, fencesim knows a call by its request and by the dumps that it has seen.
- * @param {object} reply
+ * Leaves a choice to the search, which tries each of 0 to n-1. Await it.
+ * @param {number} n
  */
-function wait(reply) {
-  const call = current;
-  current = undefined;
-  return new Promise((resume) => {
-    if (!call) return resume(undefined);
-    call.resume = resume;
-    call.reply(reply);
-  });
+export function choose(n) {
+  if (!Number.isInteger(n) || n < 1 || !context.getStore()?.number) {
+    throw new RangeError("choose(n) needs an n of 1 or more, and works only in open, label, seal and background");
+  }
+  return mark({ paused: true, choices: n });
+}
+
+const STORE = Boolean(process.env.FENCESIM_STORE);
+
+/** The call that the running code belongs to. @type {AsyncLocalStorage<Call | undefined>} */
+const context = new AsyncLocalStorage();
+
+/** The first thing that the helper could not vouch for. It forbids a pass. @type {string | undefined} */
+let gap;
+
+// ---- Your own code ----
+
+/** @param {string} file */
+const isOwnFile = (file) => /^(file:|\/|\w:\\|\[eval)/.test(file) && !file.includes("node_modules") && file !== import.meta.url;
+
+/**
+ * Returns where a function was called from, as "gate.mjs:12", or "" if that is not the user's code.
+ * @param {Function} callee
+ */
+function siteOf(callee) {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  Error.prepareStackTrace = (_, frames) => frames;
+  Error.stackTraceLimit = 2;
+  /** @type {{stack?: NodeJS.CallSite[]}} */
+  const trace = {};
+  Error.captureStackTrace(trace, callee);
+  const frame = trace.stack?.find((each) => each.getFileName()); // a built-in such as Promise.all has no file
+  Error.prepareStackTrace = prepareStackTrace;
+  Error.stackTraceLimit = stackTraceLimit;
+  const file = frame?.getFileName() ?? "";
+  return isOwnFile(file) ? `${basename(file)}:${frame?.getLineNumber()}` : "";
+}
+
+/** Looks through the inspector at what JavaScript hides: private fields, closures, and where code comes from. */
+class Lens {
+  session = new Session();
+  /** @type {Map<string, string>} */
+  files = new Map();
+  /** @type {Map<string, string>} */
+  origins = new Map();
+  /** The inspector hands values over through this object. @type {{value?: any}} */
+  hatch = {};
+
+  constructor() {
+    Object.defineProperty(globalThis, "fencegateHatch", { value: this.hatch });
+    this.session.connect();
+    this.session.on("Debugger.scriptParsed", ({ params }) => this.files.set(params.scriptId, params.url));
+  }
+
+  /** A session in the same thread answers at once. @type {(method: string, params?: object) => any} */
+  post(method, params) {
+    let answer;
+    this.session.post(method, params, (_, result) => (answer = result));
+    return answer;
+  }
+
+  /** @type {<T>(value: object, use: (properties: any) => T) => T} */
+  look(value, use) {
+    this.hatch.value = value;
+    const { objectId } = this.post("Runtime.evaluate", { expression: "fencegateHatch.value", objectGroup: "gate" }).result;
+    const result = use({ objectId, ...this.post("Runtime.getProperties", { objectId, ownProperties: true }) });
+    this.post("Runtime.releaseObjectGroup", { objectGroup: "gate" });
+    return result;
+  }
+
+  /** Turns the inspector's descriptions into the values themselves. @type {(objectId: string, remotes: any[]) => any[]} */
+  fetch(objectId, remotes) {
+    const functionDeclaration = "function (...values) { fencegateHatch.value = values }";
+    this.post("Runtime.callFunctionOn", { objectId, functionDeclaration, arguments: remotes });
+    return this.hatch.value;
+  }
+
+  /** Returns the file of a function, or "" for a built-in. @param {Function} code */
+  fileOf(code) {
+    const text = sourceOf(code);
+    const known = this.origins.get(text);
+    if (known !== undefined) return known;
+    const script = this.look(code, (all) => internal(all, "[[FunctionLocation]]")?.value.scriptId);
+    if (script && !this.files.has(script)) {
+      this.post("Debugger.enable");
+      this.post("Debugger.disable");
+    }
+    const file = this.files.get(script) ?? "";
+    this.origins.set(text, file);
+    return file;
+  }
+
+  /** @type {(object: object) => Record<string, unknown>} */
+  privateFields(object) {
+    return this.look(object, ({ objectId, privateProperties = [] }) => {
+      /** @type {{name: string, value: object}[]} */
+      const found = privateProperties.filter((/** @type {any} */ field) => field.value);
+      const values = this.fetch(objectId, found.map((field) => field.value));
+      return Object.fromEntries(found.map((field, i) => [field.name, values[i]]));
+    });
+  }
+
+  /** Returns copies of the scopes that a function sees, the innermost first. @type {(code: Function) => Record<string, any>[]} */
+  scopes(code) {
+    return this.look(code, (all) => {
+      const list = internal(all, "[[Scopes]]");
+      /** @type {{description: string, object: object}[]} */
+      const scopes = list ? Array.from(this.fetch(all.objectId, [list])[0]) : [];
+      return scopes.filter((scope) => scope.description !== "Global").map((scope) => ({ ...scope.object }));
+    });
+  }
+}
+
+/** @type {(all: any, name: string) => any} */
+const internal = (all, name) => all.internalProperties?.find((/** @type {any} */ each) => each.name === name)?.value;
+
+/** @param {Function} code */
+const sourceOf = (code) => Function.prototype.toString.call(code);
+
+/** @param {Function} code */
+const isOwn = (code) => isOwnFile(lens.fileOf(code));
+
+/** @type {Lens} */
+let lens;
+
+// ---- Dumps ----
+
+const CLOSERS = ["disconnect", "$disconnect", "end", "close", "destroy"];
+
+/**
+ * How the objects of one prototype go into a dump. A client stands for something outside the process,
+ * and an inert object, such as a logger, decides nothing.
+ * @typedef {{name: string, own: boolean, client: boolean, inert: boolean, hasPrivate: boolean}} Kind
+ * @type {WeakMap<object, Kind>}
+ */
+const kinds = new WeakMap();
+
+/** @param {any} object */
+function kindOf(object) {
+  const prototype = Object.getPrototypeOf(object) ?? Object.prototype;
+  let kind = kinds.get(prototype);
+  if (kind) return kind;
+  kind = { name: prototype.constructor?.name ?? "", own: prototype === Object.prototype, client: false, inert: false, hasPrivate: false };
+  for (let base = prototype; base && base !== Object.prototype; base = Object.getPrototypeOf(base)) {
+    const maker = Object.hasOwn(base, "constructor") && typeof base.constructor === "function" && base.constructor;
+    kind.hasPrivate ||= maker && /\.#\w+\b(?!\()/.test(sourceOf(maker));
+    if (maker && isOwn(maker)) kind.own = true;
+    else kind.client ||= CLOSERS.some((name) => Object.hasOwn(base, name));
+  }
+  const logs = ["info", "warn"].every((name) => name in object);
+  kind.inert = !kind.own && (logs || object instanceof AsyncLocalStorage || (object instanceof EventEmitter && !kind.client));
+  kinds.set(prototype, kind);
+  return kind;
+}
+
+/** @type {(value: unknown) => value is object} */
+const isObject = (value) => (typeof value === "object" && value !== null) || typeof value === "function";
+
+/** @type {(value: any) => boolean} */
+function isClient(value) {
+  if (typeof value === "function") return CLOSERS.some((name) => name in value) && !isOwn(value);
+  return isObject(value) && kindOf(value).client && !kindOf(value).inert;
+}
+
+/** Returns the fields that hold an object's data, without running its getters. @type {(object: any) => [string, unknown][]} */
+function fieldsOf(object) {
+  const names = Object.keys(object).filter((name) => !name.startsWith("_events"));
+  const keys = [...names.sort(), ...Object.getOwnPropertySymbols(object)];
+  return keys.map((key) => [String(key), Object.getOwnPropertyDescriptor(object, key)?.value]);
 }
 
 /**
- * A JSON.stringify replacer for what JSON would lose.
- * @param {string} _
- * @param {unknown} value
+ * Turns data into JSON values, so that equal data gives equal text. An object that is met again becomes
+ * its path, because two names for one object behave otherwise than two copies. A flat picture, for
+ * what the user returns, copies it.
  */
-function plain(_, value) {
-  if (value instanceof Map) return Object.fromEntries([...value].map(([key, item]) => [JSON.stringify(key, plain), item]));
-  if (value instanceof Set) return [...value].map((item) => JSON.stringify(item, plain)).sort();
-  return typeof value === "bigint" ? `${value}n` : value;
+class Picture {
+  /** @type {Map<any, string>} */
+  paths = new Map();
+  /** @type {any[]} */
+  clients = [];
+  /** What it met in private fields and closures, as pictures. @type {unknown[]} */
+  hidden = [];
+
+  constructor(flat = false) {
+    this.flat = flat;
+  }
+
+  /** @type {(value: any, path: string) => unknown} */
+  of(value, path) {
+    if (!isObject(value)) {
+      const fitsJSON = typeof value !== "bigint" && typeof value !== "symbol" && (typeof value !== "number" || isFinite(value));
+      return fitsJSON ? value : inspect(value);
+    }
+    if (this.paths.has(value)) return { "@": this.paths.get(value) };
+    if (isClient(value)) {
+      this.clients.push(value);
+      return null; // as it was before it was made
+    }
+    this.paths.set(value, path);
+    const picture = this.parts(value, path);
+    if (this.flat) this.paths.delete(value);
+    return picture;
+  }
+
+  /** @type {(value: any, path: string) => unknown} */
+  parts(value, path) {
+    if (Array.isArray(value)) return value.map((item, i) => this.of(item, `${path}.${i}`));
+    if (typeof value === "function") return this.flat ? undefined : this.closure(value, path);
+    const kind = kindOf(value);
+    if (kind.inert) return kind.name;
+    if (value instanceof Date || (this.flat && value.toJSON)) return this.of(value.toJSON(), path);
+    if (value instanceof Promise && !this.flat) return this.hide(inspect(value, { depth: 4 }).replace(/^[^{]*\{\s*|,?\s*(\[?Symbol[^]*|\}$)/g, ""));
+    if (ArrayBuffer.isView(value) || value instanceof RegExp || value instanceof Error || value instanceof URL) return this.hide(String(value));
+    if (value instanceof Promise || value instanceof WeakMap || value instanceof WeakSet || typeof value.next === "function") {
+      if (!kind.own) gap ??= `the dump cannot see into the ${value[Symbol.toStringTag]} at ${path}; return what it holds from dump()`;
+    }
+    const clients = this.clients.length;
+    const picture = this.fields(fieldsOf(value), path);
+    if (value instanceof Set) picture["(items)"] = [...value].map((item) => this.key(item)).sort();
+    if (value instanceof Map) {
+      const entries = [...value].map(([key, item]) => /** @type {[string, unknown]} */ ([this.key(key), item]));
+      Object.assign(picture, this.fields(entries.sort(([a], [b]) => (a < b ? -1 : 1)), path));
+    }
+    if (kind.hasPrivate && !this.flat) Object.assign(picture, this.hide(this.fields(Object.entries(lens.privateFields(value)), path)));
+    // A library's wrapper around a client, such as an ORM, has caches that decide nothing.
+    const wraps = !kind.own && this.clients.length > clients && !(value instanceof Map || value instanceof Set);
+    return wraps ? kind.name : picture;
+  }
+
+  /** @type {(entries: [string, unknown][], path: string) => Record<string, unknown>} */
+  fields(entries, path) {
+    return Object.fromEntries(entries.map(([name, item]) => [name, this.of(item, `${path}.${name}`)]));
+  }
+
+  /** @param {unknown} key */
+  key(key) {
+    return String(JSON.stringify(this.of(key, "(key)")));
+  }
+
+  /** The variables that a function of this gate names, apart from those that Modules watches. @type {(code: Function, path: string) => unknown} */
+  closure(code, path) {
+    if (modules.paths.has(code) || !isOwn(code)) return undefined;
+    const words = new Set(sourceOf(code).match(/[\w$]+/g));
+    const variables = Object.entries(Object.assign({}, ...lens.scopes(code).reverse()));
+    const used = variables.filter(([name, value]) => words.has(name) && !modules.paths.has(value));
+    return this.hide(this.fields(used, path));
+  }
+
+  /** @type {<T>(picture: T) => T} */
+  hide(picture) {
+    this.hidden.push(picture);
+    return picture;
+  }
+}
+
+// ---- Module state ----
+
+/** Returns what an object holds directly, as a flat list of keys and values. @type {(object: any) => unknown[]} */
+function contentsOf(object) {
+  if (object instanceof Map || object instanceof Set || Array.isArray(object)) return [...object.entries()].flat();
+  const descriptors = Object.entries(Object.getOwnPropertyDescriptors(object));
+  return descriptors.flatMap(([name, { value, enumerable, writable }]) => (enumerable && writable ? [name, value] : []));
+}
+
+/** @type {(a: unknown[], b: unknown[]) => boolean} */
+const same = (a, b) => a.length === b.length && a.every((item, i) => Object.is(item, b[i]));
+
+/**
+ * Remembers what the user's modules held at first, as far as the gate's code can reach it. Only what
+ * has changed since goes into a dump, and a reset puts only that back.
+ */
+class Modules {
+  /** @type {Map<any, string>} */
+  paths = new Map();
+  /** @type {{path: string, object: any, first: unknown[]}[]} */
+  objects = [];
+  /** Variables and private fields, which can be watched but not put back. @type {Map<string, {get: () => unknown, first: unknown}>} */
+  variables = new Map();
+  hasClients = false;
+
+  /** @type {(value: any, path: string) => void} */
+  adopt(value, path) {
+    if (!isObject(value) || this.paths.has(value)) return;
+    this.paths.set(value, path);
+    if (isClient(value)) this.hasClients = true;
+    else if (typeof value === "function") this.adoptCode(value, path);
+    else if (types.isModuleNamespaceObject(value)) Object.values(value).forEach((item) => this.adopt(item, path));
+    else if (kindOf(value).own || Array.isArray(value) || value instanceof Map || value instanceof Set) this.adoptData(value, path);
+    else if (!kindOf(value).inert) this.adoptForeign(value, path);
+  }
+
+  /** @type {(object: any, path: string) => void} */
+  adoptData(object, path) {
+    const first = contentsOf(object);
+    this.objects.push({ path, object, first });
+    first.forEach((item, i) => this.adopt(item, `${path}.${String(first[i - (i % 2)])}`));
+    this.adopt(Object.getPrototypeOf(object)?.constructor, path);
+    if (typeof object === "function" ? /\bstatic\s+#/.test(sourceOf(object)) : kindOf(object).hasPrivate) {
+      for (const name of Object.keys(lens.privateFields(object))) this.watch(`${path}.${name}`, () => lens.privateFields(object)[name]);
+    }
+  }
+
+  /** A library's object, such as a cache or a mutex, is watched as a whole. @type {(object: object, path: string) => void} */
+  adoptForeign(object, path) {
+    const picture = new Picture();
+    const before = gap;
+    picture.of(object, path);
+    gap = before;
+    if (picture.clients.length) this.hasClients = true;
+    else if (picture.paths.size < 64 && ["set", "acquire", "add"].some((name) => name in object)) {
+      this.watch(path, () => JSON.stringify(new Picture().of(object, path)));
+    }
+  }
+
+  /** @type {(code: Function, path: string) => void} */
+  adoptCode(code, path) {
+    if (!isOwn(code)) return;
+    this.adoptData(code, code.name || path);
+    this.adopt(Object.getPrototypeOf(code), path);
+    const text = sourceOf(code);
+    const words = new Set(text.match(/[\w$]+/g));
+    for (const name of lens.scopes(code).flatMap(Object.keys).filter((each) => words.has(each))) {
+      const get = () => lens.scopes(code).find((scope) => name in scope)?.[name];
+      const word = `(?<![.\\w$#])${name.replaceAll("$", "\\$")}(?![\\w$])`;
+      const assigned = new RegExp(`(?<!(const|let|var) )${word}\\s*([-+*/%|&^?]*=(?![=>])|\\+\\+|--)|(\\+\\+|--)${word}`);
+      if (assigned.test(text)) this.watch(`${basename(lens.fileOf(code))}.${name}`, get);
+      else this.adopt(get(), name);
+    }
+  }
+
+  /** @type {(path: string, get: () => unknown) => void} */
+  watch(path, get) {
+    if (this.variables.has(path)) return;
+    this.variables.set(path, { get, first: get() });
+    this.adopt(get(), path);
+  }
+
+  /** @returns {[string, unknown][]} */
+  changedVariables() {
+    const now = [...this.variables].map(([path, { get, first }]) => ({ path, first, value: get() }));
+    this.hasClients ||= now.some(({ value }) => isClient(value));
+    return now.filter(({ first, value }) => !Object.is(first, value) && !isClient(value)).map(({ path, value }) => [path, value]);
+  }
+
+  changedObjects() {
+    return this.objects.filter(({ object, first }) => !same(contentsOf(object), first));
+  }
+
+  /** @returns {[string, unknown][]} */
+  changes() {
+    /** @type {[string, unknown][]} */
+    const objects = this.changedObjects().map(({ path, object }) => [path, typeof object === "function" ? { ...object } : object]);
+    return [...objects, ...this.changedVariables()];
+  }
+
+  restore() {
+    for (const { object, first } of this.changedObjects()) {
+      if (object instanceof Map || object instanceof Set) object.clear();
+      else if (Array.isArray(object)) object.length = 0;
+      else for (const name of Object.keys(object).filter((key) => !first.includes(key))) delete object[name];
+      for (let i = 0; i < first.length; i += 2) {
+        if (object instanceof Map) object.set(first[i], first[i + 1]);
+        else if (object instanceof Set) object.add(first[i]);
+        else object[String(first[i])] = first[i + 1];
+      }
+    }
+  }
+}
+
+const modules = new Modules();
+
+// ---- What a step reads ----
+
+const COLLECTION_METHODS = ["size", "keys", "values", "entries", "forEach", "delete", "set", "add", Symbol.iterator];
+
+/**
+ * Records which parts of the dump one step reads, so that a paused call is known by those alone.
+ * Fields become getters in place for the length of the step, so no other name for an object gets around
+ * them. What getters cannot watch counts as read: arrays, the keys of objects, private fields and closures.
+ */
+class Reads {
+  /** @type {(() => void)[]} */
+  undo = [];
+
+  /** @param {Picture} picture */
+  constructor(picture) {
+    this.paths = picture.paths;
+    /** @type {unknown[]} */
+    this.log = [picture.hidden];
+    for (const [object, path] of picture.paths) {
+      if (typeof object === "function" || ArrayBuffer.isView(object) || kindOf(object).inert) continue;
+      if (object instanceof Date) this.note(path, +object);
+      else if (Array.isArray(object) || !Object.isExtensible(object)) this.note(path, ...contentsOf(object), ...Object.values(object));
+      else this.watchFields(object, path);
+      if ((object instanceof Map || object instanceof Set) && Object.isExtensible(object)) this.watchCollection(object, path);
+    }
+    const clone = globalThis.structuredClone; // it reads a Map with no method of the Map
+    globalThis.structuredClone = (value, options) => {
+      this.note(JSON.stringify(new Picture(true).of(value, "")));
+      return clone(value, options);
+    };
+    this.undo.push(() => (globalThis.structuredClone = clone));
+  }
+
+  /** @param {unknown[]} values */
+  note(...values) {
+    this.log.push(values.map((value) => (isObject(value) ? [this.paths.get(value)] : `${typeof value} ${String(value)}`)));
+  }
+
+  /** @type {(object: any, path: string) => void} */
+  watchFields(object, path) {
+    const keys = Reflect.ownKeys(object);
+    if (keys.length) this.note(path, ...keys.map(String).sort());
+    for (const key of keys) {
+      const field = Object.getOwnPropertyDescriptor(object, key) ?? {};
+      if (!field.configurable || !field.writable) {
+        this.note(field.value);
+        continue;
+      }
+      const get = () => {
+        this.note(path, key, field.value);
+        return field.value;
+      };
+      Object.defineProperty(object, key, { get, set: (value) => (field.value = value) });
+      this.undo.push(() => Object.getOwnPropertyDescriptor(object, key)?.get === get && Reflect.defineProperty(object, key, field));
+    }
+  }
+
+  /** @type {(collection: any, path: string) => void} */
+  watchCollection(collection, path) {
+    const prototype = Object.getPrototypeOf(collection);
+    const builtIn = prototype === Map.prototype || prototype === Set.prototype;
+    /** @type {(name: string | symbol, get: () => unknown) => void} */
+    const shadow = (name, get) => {
+      Object.defineProperty(collection, name, { get, configurable: true });
+      this.undo.push(() => delete collection[name]);
+    };
+    const noteAll = () => {
+      const entries = Array.from(prototype.entries.call(collection), (/** @type {unknown[]} */ entry) => entry);
+      this.note(path, ...entries.flat());
+    };
+    if (!builtIn) return noteAll();
+    for (const name of COLLECTION_METHODS.filter((each) => each in prototype && each !== "set" && each !== "add")) {
+      shadow(name, () => {
+        noteAll();
+        return Reflect.get(prototype, name, collection);
+      });
+    }
+    for (const name of ["get", "has"].filter((each) => each in prototype)) {
+      shadow(name, () => (/** @type {unknown} */ key) => {
+        const found = prototype[name].call(collection, key);
+        this.note(path, key, found);
+        return found;
+      });
+    }
+  }
+
+  /** Takes the getters away again, and returns what they saw. */
+  end() {
+    this.undo.forEach((undo) => undo());
+    return this.log;
+  }
+}
+
+// ---- Calls ----
+
+/**
+ * A piece of a call that is ready to run, or will be once its delay is over.
+ * @typedef {{run: (choice: number) => void, site: string, order: number, delay?: number, reply?: Reply}} Task
+ * @typedef {{paused?: boolean, blocked?: boolean, choices?: number, did?: string, saw?: string, [key: string]: unknown}} Reply
+ */
+
+/** An open, label, seal or background job that has not ended. A reset or a restart is one too, with no number. */
+class Call {
+  /** @type {Task[]} */
+  ready = [];
+  /** @type {Task[]} */
+  timers = [];
+  /** How many of the user's awaits and thens are still open, and where the last one is. */
+  waits = 0;
+  site = "";
+  /** It has sent its store something since the user's code last ran. */
+  asks = false;
+  /** It has replied that it pauses, and has not been resumed. */
+  held = false;
+  offered = false;
+  abandoned = false;
+  over = false;
+  /** @type {Reply | undefined} */
+  reply;
+
+  /** @type {(number: number, name: string) => void} */
+  constructor(number = 0, name = "") {
+    this.number = number;
+    this.name = name;
+  }
+
+  /** @param {() => Promise<Reply>} work */
+  start(work) {
+    const end = (/** @type {Reply} */ reply) => {
+      this.reply = reply;
+      loop.stir();
+    };
+    realThen.call(context.run(this, work), end, (error) => end(broke(error)));
+  }
+
+  /** Returns the tasks of which one runs next. Timers come last, so a timeout loses every race. */
+  next() {
+    const choosing = this.ready.filter((task) => task.reply?.choices);
+    if (choosing.length) return choosing.slice(0, 1);
+    if (this.ready.length || this.asks) return this.ready.sort((a, b) => a.order - b.order);
+    return this.timers.sort((a, b) => (a.delay ?? 0) - (b.delay ?? 0)).slice(0, 1);
+  }
+
+  /** Words where the call stands, once it has run as far as it can. @returns {Reply} */
+  status() {
+    const tasks = this.next();
+    const [task] = tasks;
+    if (this.reply) return this.end(this.reply);
+    if (this.offered) return { paused: true, choices: tasks.length, did: "goes on with one of the things that it awaits" };
+    if (!task || (task.reply?.blocked && tasks.length === 1)) return { blocked: true, did: `is blocked at ${task?.site ?? this.site}` };
+    const choices = task.reply?.choices;
+    return { paused: true, choices, did: `${choices ? "chooses" : "pauses"} at ${task.site || this.site}` };
+  }
+
+  /** @param {number} choice */
+  resume(choice) {
+    const tasks = this.next();
+    this.held = false;
+    // What a call awaits side by side may end in any order.
+    this.offered = tasks.length > 1 && !this.offered && this.number > 0;
+    const task = tasks[tasks.length > 1 ? choice : 0];
+    if (this.offered || !task) return;
+    this.drop(task);
+    for (const timer of this.timers) timer.delay = (timer.delay ?? 0) - (task.delay ?? 0);
+    context.run(this, task.run, choice);
+  }
+
+  /** @param {Task} task */
+  drop(task) {
+    this.ready = this.ready.filter((other) => other !== task);
+    this.timers = this.timers.filter((other) => other !== task);
+  }
+
+  /** @param {Reply} reply */
+  end(reply) {
+    const [left] = [...this.ready, ...this.timers];
+    if (!reply.error && (left || this.waits > 0 || (!STORE && loop.hasRequests()))) {
+      gap ??= `${this.name.split(" ")[0]} leaves work behind (${left?.site || this.site || "a callback"}), which fencesim cannot order`;
+    }
+    this.over = true;
+    return reply;
+  }
 }
 
 /** @param {unknown} error */
 const broke = (error) => (error instanceof Failed ? { failed: true } : { error: String(error) });
 
-/**
- * @param {Gate} gate
- * @param {Request} request
- */
-async function run(gate, { op, attempt, generation, hash, label }) {
-  if (op === "label") return { result: await gate.label(attempt, generation, hash, label) };
-  if (op === "seal") return { auths: await gate.seal(attempt, generation) };
-  await (op === "open" ? gate.open(attempt, generation, hash) : gate.background?.());
-  return {};
+/** @type {(reply: Reply) => Promise<number>} */
+function mark(reply) {
+  const call = context.getStore();
+  if (!call || call.over) return Promise.resolve(0);
+  const promise = new Promise((run) => {
+    const task = { run, reply, order: ++loop.order, site: "" };
+    call.ready.push(task);
+    loop.marked = task;
+  });
+  loop.stir();
+  return promise;
 }
+
+/** Runs what a method returned to its end. A generator pauses at each yield. @type {(result: any) => Promise<any>} */
+async function finish(result) {
+  const value = await result;
+  if (!types.isGeneratorObject(value)) return value;
+  for (let step = await value.next(); ; step = await value.next(await step.value)) {
+    if (step.done) return step.value;
+    if (!types.isPromise(step.value)) await pause();
+  }
+}
+
+// ---- The event loop ----
+
+const realThen = Promise.prototype.then;
+const real = { setTimeout, setInterval, setImmediate, clearTimeout, clearInterval, clearImmediate };
+/** How long a call that could be waiting for another may wait for input first, in milliseconds. */
+const GRACE = 100;
+
+/** Holds each call's awaits and timers back until fencesim resumes that call. */
+class Loop {
+  /** The call whose step this is, when there is no store. @type {Call | undefined} */
+  running;
+  /** Counts the times that the microtasks have run out, which is when Node goes back to its event loop. */
+  turn = 0;
+  draining = false;
+  busy = false;
+  order = 0;
+  /** Counts the events on connections to the store. */
+  heard = 0;
+  /** @type {Set<Socket>} */
+  sockets = new Set();
+  /** The mark that is about to be awaited. @type {Task | undefined} */
+  marked;
+  /** Runs when the microtasks have run out. */
+  onDrained = () => {};
+
+  /** Notes that a call has moved, and sees to it that `turn` goes up once all has run that can. */
+  stir() {
+    this.busy = true;
+    if (this.draining) return;
+    this.draining = true;
+    const check = () => {
+      if (this.busy) {
+        this.busy = false;
+        realThen.call(RESOLVED, () => process.nextTick(check));
+        return;
+      }
+      this.draining = false;
+      this.turn++;
+      this.onDrained();
+    };
+    context.run(undefined, check);
+  }
+
+  /** @returns {Promise<void>} */
+  drained() {
+    return new Promise((resolve) => {
+      this.onDrained = resolve;
+      this.stir();
+    });
+  }
+
+  hasRequests() {
+    return process.getActiveResourcesInfo().some((name) => /Req|ConnectWrap/.test(name));
+  }
+
+  /**
+   * Lets the event loop run until a call can go on, or until nothing could wake it.
+   * @param {Call} call
+   * @param {boolean} alone no other call is unfinished, so this one can only be waiting for input
+   */
+  async input(call, alone) {
+    const started = performance.now();
+    for (let idle = false; !idle; ) {
+      await new Promise((resolve) => real.setImmediate(resolve));
+      if (this.hasRequests()) continue;
+      if (call.reply || call.ready.length || call.timers.length) return;
+      if (!alone && performance.now() - started > GRACE) return;
+      idle = await new Promise((resolve) => {
+        const done = (/** @type {boolean} */ empty) => {
+          real.clearTimeout(timer);
+          process.removeAllListeners("beforeExit");
+          real.setImmediate(resolve, empty);
+        };
+        const timer = real.setTimeout(done, GRACE, false).unref();
+        process.once("beforeExit", () => done(true));
+        this.onDrained = () => done(false);
+      });
+      this.onDrained = () => {};
+    }
+  }
+
+  /**
+   * Wraps the two handlers of an await or a then, so that they wait for a resume if the call has given
+   * way in between: to the event loop, or to another call.
+   * @type {(call: Call, site: string, handlers: any[]) => ((value: unknown) => unknown)[]}
+   */
+  guard(call, site, [fulfilled = (/** @type {unknown} */ value) => value, rejected = rethrow]) {
+    const { heard } = this;
+    const order = ++this.order;
+    const turn = this.turn;
+    if (site) {
+      call.waits++;
+      call.site = site;
+    }
+    this.stir();
+    /** @type {(handler: (value: unknown) => unknown) => (value: unknown) => unknown} */
+    const wrap = (handler) => (value) => {
+      this.stir();
+      const go = () => {
+        if (site) {
+          call.waits--;
+          call.asks = false;
+        }
+        return handler(value);
+      };
+      const resumed = this.resumed === call;
+      // The store's proxy holds a call itself, so what comes back from the store goes straight on.
+      const gaveWay = STORE ? site && turn !== this.turn && heard === this.heard && !resumed : this.running !== call || (site && !resumed);
+      if (call.abandoned && (!STORE || call.over)) return new Promise(() => {});
+      if (call.abandoned && site && (gaveWay || resumed)) return rejected(new Error("abandoned by fencesim"));
+      if (!gaveWay || call.over) return go();
+      return realThen.call(new Promise((run) => call.ready.push({ run, order, site })), go);
+    };
+    return [wrap(fulfilled ?? ((/** @type {unknown} */ value) => value)), wrap(rejected ?? rethrow)];
+  }
+
+  /** The call whose own code may run until the microtasks run out. @type {Call | undefined} */
+  resumed;
+
+  /** Takes one step of a call, as far as it goes without the event loop. @type {(call: Call, step: () => void) => void} */
+  enter(call, step) {
+    this.running = this.resumed = call;
+    step();
+    this.stir();
+  }
+}
+
+const RESOLVED = Promise.resolve();
+const loop = new Loop();
+
+/** @param {unknown} error */
+function rethrow(error) {
+  throw error;
+}
+
+/**
+ * An await calls a promise's then() only if the promise's constructor is not Promise. So within a call
+ * that property names a stand-in, and its getter is the one moment at which the await's line is known.
+ */
+function takeOverPromises() {
+  /** @type {WeakMap<object, string>} */
+  const sites = new WeakMap();
+  const standIn = new Proxy(Promise, { get: (target, key) => Reflect.get(target, key) });
+  let inThen = false;
+  /** @this {object} */
+  function getConstructor() {
+    const call = context.getStore();
+    if (inThen || !call || call.over) return Promise;
+    const site = siteOf(getConstructor);
+    if (loop.marked) loop.marked.site = site;
+    loop.marked = undefined;
+    if (STORE && !site) return Promise;
+    sites.set(this, site);
+    return standIn;
+  }
+  /** @this {Promise<unknown>} @param {any[]} handlers */
+  function then(...handlers) {
+    const call = context.getStore();
+    if (!call || call.over) return realThen.call(this, handlers[0], handlers[1]);
+    const site = sites.get(this) ?? siteOf(then);
+    sites.delete(this);
+    if (site && !STORE && loop.resumed !== call) gap ??= `${site} ran from a callback or a thenable, where fencesim cannot pause it`;
+    const [fulfilled, rejected] = loop.guard(call, site, handlers);
+    inThen = true;
+    const result = realThen.call(this, fulfilled, rejected);
+    inThen = false;
+    return result;
+  }
+  /** @this {object} @param {unknown} value */
+  function setConstructor(value) {
+    Object.defineProperty(this, "constructor", { value, writable: true, configurable: true });
+  }
+  Object.defineProperty(Promise.prototype, "constructor", { get: getConstructor, set: setConstructor });
+  Object.defineProperty(Promise.prototype, "then", { value: then });
+}
+
+/** A timer of a call takes no real time: it fires when fencesim resumes the call. */
+function takeOverTimers() {
+  /** @type {(start: Function, repeats: boolean, delayed: boolean) => any} */
+  const replace = (start, repeats, delayed) => {
+    /** @type {(callback: Function, ...rest: any[]) => unknown} */
+    const set = (callback, ...rest) => {
+      const call = context.getStore();
+      const site = siteOf(set);
+      if (site && (!call || call.over) && repeats) gap ??= `the timer at ${site} runs outside any call, where fencesim cannot order it`;
+      if (!call || call.over || (!site && (STORE || loop.resumed !== call))) return start(callback, ...rest);
+      const delay = delayed ? Number(rest.shift()) || 0 : 0;
+      return setTimer(call, site, delay, repeats, () => callback(...rest));
+    };
+    return set;
+  };
+  /** @type {(clear: Function) => any} */
+  const replaceClear = (clear) => (/** @type {any} */ timer) => (timer?.cancel ? timer.cancel() : clear(timer));
+  /** @type {(start: Function, delayed: boolean) => any} */
+  const replacePromise = (start, delayed) => {
+    /** @param {any[]} rest */
+    const wait = (...rest) => {
+      const call = context.getStore();
+      const site = siteOf(wait);
+      if (!call || call.over || (STORE && !site)) return start(...rest);
+      const delay = delayed ? Number(rest.shift()) || 0 : 0;
+      return new Promise((resolve, reject) => {
+        const timer = setTimer(call, site, delay, false, () => resolve(rest[0]));
+        rest[1]?.signal?.addEventListener("abort", () => {
+          timer.cancel();
+          reject(rest[1].signal.reason);
+        });
+      });
+    };
+    return wait;
+  };
+  const promised = { setTimeout: replacePromise(timerPromises.setTimeout, true), setImmediate: replacePromise(timerPromises.setImmediate, false) };
+  const replaced = {
+    setTimeout: Object.assign(replace(real.setTimeout, false, true), { [promisify.custom]: promised.setTimeout }),
+    setImmediate: Object.assign(replace(real.setImmediate, false, false), { [promisify.custom]: promised.setImmediate }),
+    setInterval: replace(real.setInterval, true, true),
+    clearTimeout: replaceClear(real.clearTimeout),
+    clearImmediate: replaceClear(real.clearImmediate),
+    clearInterval: replaceClear(real.clearInterval),
+  };
+  Object.assign(globalThis, replaced);
+  Object.assign(timers, replaced);
+  Object.assign(timerPromises, promised);
+  syncBuiltinESMExports();
+}
+
+/** @type {(call: Call, site: string, delay: number, repeats: boolean, callback: () => void) => {cancel: () => void}} */
+function setTimer(call, site, delay, repeats, callback) {
+  const run = () => {
+    if (repeats) timer.refresh();
+    callback();
+  };
+  const task = { run, site, delay, order: ++loop.order };
+  const timer = {
+    cancel: () => call.drop(task),
+    ref: () => timer,
+    unref: () => timer,
+    hasRef: () => true,
+    refresh() {
+      call.drop(task);
+      call.timers.push(Object.assign(task, { delay }));
+      loop.stir();
+      return timer;
+    },
+  };
+  return timer.refresh();
+}
+
+/** Keeps track of the connections to the store: to tell its answers from other input, and to close them. */
+function watchSockets() {
+  const { DATABASE_URL, REDIS_URL, PGPORT } = process.env;
+  const addresses = decodeURIComponent(`${DATABASE_URL} ${REDIS_URL} :${PGPORT}`);
+  const { connect, write, emit } = Socket.prototype;
+  /** @param {Socket} socket */
+  const ask = (socket) => {
+    const call = context.getStore();
+    if (call && loop.sockets.has(socket)) call.asks = true;
+  };
+  Object.assign(Socket.prototype, {
+    /** @this {Socket} @param {any[]} given */
+    connect(...given) {
+      const [target] = given.flat();
+      const address = String(target?.path ?? target?.port ?? target);
+      if (address.includes(".s.PGSQL.") || new RegExp(`:${address}\\b`).test(addresses) || (address[0] === "/" && addresses.includes(address))) loop.sockets.add(this);
+      ask(this);
+      return Reflect.apply(connect, this, given);
+    },
+    /** @this {Socket} @param {any[]} given */
+    write(...given) {
+      ask(this);
+      return Reflect.apply(write, this, given);
+    },
+    /** @this {Socket} @param {any[]} given */
+    emit(...given) {
+      if (loop.sockets.has(this)) loop.heard++;
+      if (given[0] === "close") loop.sockets.delete(this);
+      return Reflect.apply(emit, this, given);
+    },
+  });
+}
+
+// ---- The server ----
+
+/** @typedef {{op: string, call: number, choice?: number, attempt: string, generation: number, hash: string, label: string}} Request */
+
+/** What the gate replied after one history. It is remembered to save working out `saw` again. @typedef {{saw?: string, next: Map<string, History>}} History */
+
+/** Answers fencesim's requests with one gate. */
+class Server {
+  /** @type {any} */
+  gate;
+  /** @type {Map<number, Call>} */
+  calls = new Map();
+  /** The calls that wait for a promise of another, the longest waiting first. @type {Set<Call>} */
+  queue = new Set();
+  /** @type {History} */
+  root = { next: new Map() };
+  history = this.root;
+  remembered = 0;
+
+  /** @param {() => Gate | Promise<Gate>} newGate */
+  constructor(newGate) {
+    this.newGate = newGate;
+  }
+
+  /** Returns the reply to a request. With a store, a call writes its own when it is ready. @param {string} line */
+  async answer(line) {
+    /** @type {Request} */
+    const request = JSON.parse(line);
+    try {
+      const reply = await (request.call ? this.step(request, line) : this.manage(request));
+      return reply ? text(reply, request.call) : "";
+    } catch (error) {
+      return text(broke(error), request.call);
+    }
+  }
+
+  /** @param {Request} request @returns {Promise<unknown>} */
+  async manage({ op, attempt, generation }) {
+    if (op === "read") return new Picture(true).of(await finish(this.gate.read(attempt, generation)), "read") ?? {};
+    if (op === "dump") return { state: await this.dump() };
+    if (op === "settle") await this.settle();
+    else if (op === "abandon") await this.abandon();
+    else if (op === "reset") return this.reset();
+    else if (op !== "restart") return { error: `the helper does not know the op ${op}` };
+    else if (!this.gate.restart && !STORE) return { unsupported: true };
+    else {
+      this.extend(op);
+      await this.abandon();
+      return this.gate.restart ? this.whole(op, () => this.gate.restart()) : this.rebuild();
+    }
+    return {};
+  }
+
+  /** @param {string} line */
+  extend(line) {
+    const known = this.history.next.get(line);
+    const history = known ?? { next: new Map() };
+    this.history.next.set(line, history);
+    this.history = history;
+    this.remembered += known ? 0 : 1;
+    return history;
+  }
+
+  // Calls
+
+  /** @type {(request: Request, line: string) => Promise<Reply | undefined>} */
+  async step(request, line) {
+    const { op, call: number, attempt, generation, hash, label } = request;
+    if (op === "background" && !this.gate.background) return { unsupported: true };
+    const call = (op === "resume" && this.calls.get(number)) || new Call(number, [op, attempt, generation, hash, label].join(" ").trim());
+    this.calls.set(number, call);
+    const work = async () => {
+      const result = await finish(this.gate[op](...[attempt, generation, hash, label].filter((given) => given !== undefined)));
+      return op === "label" ? { result } : op === "seal" ? { auths: result } : {};
+    };
+    const move = () => (op === "resume" ? call.resume(request.choice ?? 0) : call.start(work));
+    if (STORE) return void loop.enter(call, move);
+
+    const history = this.extend(line);
+    const reads = history.saw === undefined ? await this.watch() : undefined;
+    const reply = await this.advance(call, move, reads?.end);
+    if (call.over) this.calls.delete(number);
+    if (reply.blocked && !call.ready.length) this.queue.add(call);
+    else this.queue.delete(call);
+    // The place is part of it, since a lock that the dump cannot see may have sent the call another way.
+    history.saw ??= call.over ? "" : createHash("sha1").update(JSON.stringify([reads?.log, reply])).digest("base64");
+    return call.over ? reply : { ...reply, saw: history.saw };
+  }
+
+  /** Starts to record what a step reads. Of a dump that the user makes, all counts as read. */
+  async watch() {
+    if (this.gate.dump) return { log: await this.dump(), end() {} };
+    const picture = new Picture();
+    this.memory(picture);
+    for (const { object, path } of modules.objects) if (!picture.paths.has(object)) picture.paths.set(object, path);
+    const reads = new Reads(picture);
+    return { log: reads.log, end: () => reads.end() };
+  }
+
+  /** Takes one step when there is no store. @type {(call: Call, move: () => void, after?: () => void) => Promise<Reply>} */
+  async advance(call, move, after) {
+    loop.enter(call, move);
+    await loop.drained();
+    loop.resumed = undefined;
+    after?.();
+    if (!call.reply && !call.offered && (!call.ready.length || loop.hasRequests())) {
+      const before = after && !this.gate.dump && JSON.stringify(this.memory(new Picture()));
+      await loop.input(call, this.calls.size < 2);
+      if (before && before !== JSON.stringify(this.memory(new Picture()))) {
+        gap ??= `a callback changed the gate while a call waited at ${call.site}, where fencesim cannot pause it; await a promise first`;
+      }
+    }
+    loop.running = undefined;
+    return call.status();
+  }
+
+  /** Writes the replies of the calls that have ended or paused, when there is a store. */
+  report() {
+    loop.resumed = undefined;
+    for (const call of this.calls.values()) {
+      if (call.held || call.abandoned || !(call.reply || (call.next().length && !call.asks))) continue;
+      call.held = true;
+      writeFileSync(1, text(call.status(), call.number));
+      if (call.over) this.calls.delete(call.number);
+    }
+  }
+
+  async settle() {
+    do await new Promise((resolve) => real.setImmediate(resolve));
+    while (loop.hasRequests() || loop.draining);
+    await new Promise((resolve) => real.setImmediate(resolve)); // a client may put its write off by one turn
+  }
+
+  /** Runs a restart or a constructor to its end, through all its pauses. @type {(name: string, method: () => unknown) => Promise<Reply>} */
+  async whole(name, method) {
+    const call = new Call(0, name);
+    let move = () => call.start(() => finish(method()).then(() => ({})));
+    for (let steps = 0; steps < 10_000; steps++) {
+      if (STORE) {
+        loop.enter(call, move);
+        await this.until(() => call.next().length > 0 || (call.reply && (!call.waits || call.timers.length)), Infinity);
+      } else if ((await this.advance(call, move)).blocked) break;
+      if (call.reply && (call.over || !call.ready.length)) return call.end(call.reply);
+      move = () => call.resume(0);
+    }
+    return { error: `${name} waits for something that never happens` };
+  }
+
+  /** Waits, with a store, for something that a call does. @type {(holds: () => unknown, limit: number) => Promise<void>} */
+  async until(holds, limit) {
+    const started = performance.now();
+    do {
+      await new Promise((resolve) => {
+        this.wake = () => resolve(undefined);
+        real.setTimeout(resolve, GRACE).unref();
+      });
+    } while (!holds() && performance.now() - started < limit);
+  }
+
+  wake = () => {};
+
+  // Dumps
+
+  /** @param {Picture} picture */
+  memory(picture) {
+    const gate = picture.of(this.gate, "gate");
+    const variables = modules.changedVariables();
+    const changes = modules.changes();
+    picture.hide(new Picture().fields([...variables, ...changes.filter(([path]) => /^[A-Z]/.test(path))], "modules"));
+    return changes.length ? { gate, modules: picture.fields(changes, "modules") } : gate;
+  }
+
+  async dump() {
+    const picture = new Picture(Boolean(this.gate.dump));
+    const memory = (this.gate.dump ? picture.of(await finish(this.gate.dump()), "dump") : this.memory(picture)) ?? null;
+    if (!STORE && !this.gate.dump && (picture.clients.length || modules.hasClients)) {
+      gap ??= "the dump cannot see what the gate's connections reach; name the store with --store, or return it from dump()";
+    }
+    if (this.queue.size < 2) return memory;
+    /** @type {Record<string, number[]>} */
+    const waiting = {};
+    [...this.queue].forEach((call, place) => (waiting[call.name] ??= []).push(place));
+    return { memory, waiting };
+  }
+
+  // Resets and restarts
+
+  async reset() {
+    if (this.remembered > 1 << 18) {
+      this.root = { next: new Map() };
+      this.remembered = 0;
+    }
+    this.history = this.root;
+    await this.abandon();
+    if (!this.gate) modules.adopt(this.newGate, "newGate");
+    const reply = await this.rebuild();
+    return reply.error ? reply : { can: STORE ? ["choose", "overlap", "settle", "abandon"] : ["choose"] };
+  }
+
+  /** With a store, the calls unwind, so that they hand their connections back. Without, they just stop. */
+  async abandon() {
+    const calls = [...this.calls.values()];
+    this.calls.clear();
+    this.queue.clear();
+    for (const call of calls) call.abandoned = true;
+    for (const call of STORE ? calls : []) {
+      for (let steps = 0; !call.reply && steps < 100 && (steps === 0 || call.next().length); steps++) {
+        if (call.next().length) loop.enter(call, () => call.next().forEach(() => call.resume(0)));
+        await this.until(() => call.reply || call.next().length, GRACE);
+      }
+      call.over = true;
+    }
+  }
+
+  /** Builds the gate afresh, with the user's modules as they were at first. */
+  async rebuild() {
+    if (STORE && this.gate) this.disconnect();
+    const restores = STORE || !this.gate?.dump;
+    if (restores) modules.restore();
+    const reply = await this.whole("newGate", async () => (this.gate = await this.newGate()));
+    for (const [path] of STORE ? modules.changedVariables() : []) {
+      gap ??= `a restart cannot put back the variable ${path}; keep it in a field of the gate`;
+    }
+    return reply;
+  }
+
+  disconnect() {
+    const picture = new Picture();
+    this.memory(picture);
+    for (const client of picture.clients.filter((each) => !modules.paths.has(each) && !(each instanceof Socket))) {
+      const closer = CLOSERS.find((name) => name in client) ?? "";
+      realThen.call(finish(null).then(() => client[closer]()), undefined, () => {});
+    }
+    // The gate may have dropped a client without closing it, which would then reconnect if it heard of this.
+    for (const socket of modules.hasClients ? [] : loop.sockets) {
+      loop.sockets.delete(socket);
+      socket.removeAllListeners().on("error", () => {}).destroy();
+    }
+  }
+}
+
+/** @type {(reply: any, call: number | undefined) => string} */
+const text = (reply, call) => JSON.stringify(gap || STORE ? { ...reply, gap, call: STORE ? call : undefined } : reply) + "\n";
 
 /**
  * Answers requests until standard input ends.
@@ -81,46 +1163,41 @@ async function run(gate, { op, attempt, generation, hash, label }) {
  */
 export async function serve(newGate) {
   globalThis.console = new Console(process.stderr); // what the gate logs must not be taken for a reply
-  setInterval(() => {}, 1 << 30); // a call that awaits in vain is a hang, not the end of the program
-  /** @type {Gate} */
-  let gate;
-  /** @type {Map<number, Call>} */
-  const calls = new Map();
+  if (!STORE && process.getActiveResourcesInfo().includes("Timeout")) gap ??= "a timer was set before serve(), where fencesim cannot order it";
+  lens = new Lens();
+  const server = new Server(newGate);
+  await server.settle(); // Node may still be closing the files of modules
+  takeOverPromises();
+  takeOverTimers();
+  await (STORE ? serveWithStore(server) : serveAlone(server));
+  process.exit();
+}
 
-  /** @param {Request} request */
-  async function answer(request) {
-    current = undefined;
-    const { op } = request;
-    if (op === "read") return gate.read(request.attempt, request.generation);
-    if (op === "dump") return { state: gate.dump ? await gate.dump() : gate };
-    if ((op === "restart" || op === "background") && !gate[op]) return { unsupported: true };
-    if (op === "reset" || op === "restart") {
-      calls.clear();
-      if (op === "reset") gate = await newGate();
-      else await gate.restart?.();
-      return {};
-    }
-    return new Promise((reply) => {
-      const paused = op === "resume" ? calls.get(request.call) : undefined;
-      const call = (current = Object.assign(paused ?? { resume() {} }, { reply }));
-      calls.set(request.call, call);
-      if (paused) call.resume();
-      else run(gate, request).catch(broke).then((end) => call.reply(end));
-    });
-  }
-
-  // Nothing needs to run between requests, and plain reads and writes are much faster than streams.
+/** Nothing needs to run between requests, and plain reads and writes are much faster than streams. @param {Server} server */
+async function serveAlone(server) {
   const received = Buffer.alloc(1 << 16);
-  for (let rest = "", size; (size = readSync(0, received)) > 0; ) {
+  let rest = "";
+  for (let size = readSync(0, received); size > 0; size = readSync(0, received)) {
     const lines = (rest + received.toString("latin1", 0, size)).split("\n");
     rest = lines.pop() ?? "";
     let replies = "";
-    for (const line of lines) {
-      const request = JSON.parse(line);
-      const reply = await answer(request).catch(broke);
-      replies += (request.call ? JSON.stringify(reply) : JSON.stringify(reply, plain)) + "\n";
-    }
+    for (const line of lines) replies += await server.answer(line);
     writeFileSync(1, replies);
   }
-  process.exit();
+}
+
+/** @param {Server} server */
+async function serveWithStore(server) {
+  watchSockets();
+  loop.onDrained = () => {
+    server.report();
+    server.wake();
+  };
+  process.on("uncaughtException", (/** @type {NodeJS.ErrnoException} */ error) => {
+    // A restart cuts connections, and a client with no listener for that would end the process.
+    if (/ECONNRESET|EPIPE|57P01|Connection (terminated|is closed)|abandoned by/.test(`${error.code} ${error.message}`)) return;
+    console.error(error);
+    process.exit(1);
+  });
+  for await (const line of createInterface({ input: process.stdin })) writeFileSync(1, await server.answer(line));
 }

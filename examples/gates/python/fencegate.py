@@ -1,144 +1,1776 @@
 """Serves a fence gate to `fencesim check --gate`. Copy this one file next to your gate.
 
-A gate is an object with these methods:
+A gate is an object with these methods, which may be async:
 
     open(attempt, generation, hash)
     label(attempt, generation, hash, label)  returns "accept", "duplicate" or "reject"
     seal(attempt, generation)                returns the number of auths
     read(attempt, generation)                returns {"status": ..., "auths": ...}
 
-It may also have restart(), background() and dump(). Without dump(), its attributes are the dump.
+It may also have restart(), background() and dump(). Without dump(), the dump is its attributes and
+whatever has changed in your own modules, which are those outside Python's library and site-packages.
 
-Where another request can get in, a call says `yield`. It says `yield BLOCKED` while it waits for
-another call's lock, and raises Failed to give up.
+Another request can get in between any two of your lines that touch shared data, or, in an async
+gate, wherever it waits. A gate that says `yield` chooses those places itself. It says `yield BLOCKED`
+to wait for another call, and any gate raises Failed to give up.
+
+The sections below are: what a gate uses, your own code, dumps, module state, SQLite, lines,
+threads and locks, coroutines, and the server.
 """
 
+from __future__ import annotations
+
+import _thread
+import asyncio
+import builtins
+import contextlib
+import contextvars
+import dis
 import enum
 import functools
+import gc
+import hashlib
+import inspect
+import io
+import itertools
 import json
 import os
-from collections import deque
-from collections.abc import Callable
-from types import CoroutineType, FunctionType, GeneratorType, MethodType, ModuleType
-from typing import Any
+import random
+import re
+import select
+import sqlite3
+import sys
+import tempfile
+import threading
+import time
+import uuid
+import weakref
+from collections import OrderedDict, deque
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from importlib.machinery import SourceFileLoader
+from queue import SimpleQueue
+from types import CellType, CodeType, FrameType, FunctionType, GeneratorType, MethodType, ModuleType
+from typing import Any, NamedTuple
+
+# ---- What a gate uses ----
 
 BLOCKED = "blocked"
-SCALARS = frozenset((str, int, bool, type(None)))
 
 
 class Failed(Exception):
     """Raise this to give a call up because another got in its way."""
 
 
-def plain(value: Any) -> Any:
-    """Turns data into JSON values, so that equal data gives equal text."""
-    if type(value) in SCALARS:
-        return value
-    if isinstance(value, dict):
-        return {
-            key if type(key) is str else repr(key): item if type(item) in SCALARS else plain(item)
-            for key, item in value.items()
-        }
-    if isinstance(value, (list, tuple, deque)):
-        return [plain(item) for item in value]
-    if isinstance(value, (set, frozenset)):
-        return sorted((plain(item) for item in value), key=repr)
-    is_code = isinstance(value, (enum.Enum, type, FunctionType, MethodType, ModuleType))
-    if hasattr(value, "__dict__") and not is_code and type(value).__module__ != "logging":
-        return plain(vars(value))
-    if getattr(value, "__slots__", None) and not is_code:
-        return {name: plain(getattr(value, name, None)) for name in value.__slots__}
-    return repr(value).split(" at 0x")[0]
+def choose(n: int) -> Any:
+    """Leaves a choice to the search, which tries each of 0 to n-1. An async method awaits it."""
+    call = CALL.get()
+    if call is None or n < 1:
+        raise ValueError("choose(n) needs an n of 1 or more, and works only in open, label, seal and background")
+    return call.choose(n, sys._getframe(1))
 
 
-encode = json.JSONEncoder(check_circular=False, default=plain).encode
+STORE = bool(os.environ.get("FENCESIM_STORE"))
+CALLS = ("open", "label", "seal", "background")
+CALL: contextvars.ContextVar[Any] = contextvars.ContextVar("call", default=None)
+Reply = dict[str, Any]
+
+# Each gap is a sentence about something that the helper cannot vouch for, and forbids a pass.
+gaps: list[str] = []
 
 
-# A search sends the same few requests, and gets the same few replies, again and again.
-@functools.lru_cache(4096)
-def parse(line: bytes) -> tuple[str, int, tuple[Any, ...]]:
-    request = json.loads(line)
-    arguments = tuple(request[key] for key in ("attempt", "generation", "hash", "label") if key in request)
-    return request["op"], request.get("call", 0), arguments
+def gap(sentence: str) -> None:
+    if not gaps:
+        gaps.append(sentence)
 
 
-@functools.lru_cache(4096, typed=True)
-def ended(op: str, result: Any) -> str:
-    return encode({"result": result} if op == "label" else {"auths": result})
+class Abandoned(BaseException):
+    """Unwinds a call that a restart or a reset has cut off."""
+
+
+# ---- Your own code ----
+
+LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
 @functools.cache
-def waiting(blocked: bool, line: int) -> str:
-    """With no "state" in the reply, fencesim knows a call by its request and by the dumps that it has seen."""
+def is_own(module: str | None) -> bool:
+    """Tells the user's modules from libraries and from this file."""
+    file = getattr(sys.modules.get(module or ""), "__file__", None) or LIBRARY
+    installed = file.startswith(LIBRARY) or "site-packages" in file or "dist-packages" in file
+    return module == "__main__" or (module != __name__ and not installed)
+
+
+def runs_own(frame: FrameType) -> bool:
+    return is_own(frame.f_globals.get("__name__"))
+
+
+def place(frame: FrameType) -> str:
+    """Words where a frame is. The file goes without saying if it is the gate's."""
+    if frame.f_globals is server.home:
+        return f"line {frame.f_lineno}"
+    return f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
+
+
+def callers(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+@functools.cache
+def instructions(code: CodeType) -> list[dis.Instruction]:
+    return list(dis.get_instructions(code))
+
+
+ENTROPY = re.compile(r"(time|monotonic|perf_counter)(_ns)?|(utc)?now|u?random|rand\w+|secrets|token_\w+|uuid\d")
+
+
+class Source:
+    """What the user's functions mention, read from their bytecode."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        # The attributes, globals and closure variables that are assigned after they were set up.
+        self.rebound: set[str] = set()
+        self.suspends = False
+        # It reads a clock or draws random numbers, so what its calls remember may never repeat.
+        self.varies = False
+
+    def read(self, code: CodeType) -> None:
+        self.names.update(code.co_names)
+        self.suspends |= bool(code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE))
+        for before, step in itertools.pairwise(instructions(code)):
+            verb, _, target = step.opname.partition("_")
+            sets_up = code.co_name == "__init__" and (before.argval,) == code.co_varnames[:1]
+            outer = target in ("ATTR", "GLOBAL") or (target == "DEREF" and step.argval in code.co_freevars)
+            if verb in ("STORE", "DELETE") and outer and not sets_up:
+                self.rebound.add(step.argval)
+            if before.opcode in dis.hasname and step.argval != "sleep" and ENTROPY.fullmatch(before.argval):
+                self.varies = True
+        for constant in code.co_consts:
+            if isinstance(constant, CodeType):
+                self.read(constant)
+
+    def may_rebind(self, name: str) -> bool:
+        return name in self.rebound or not self.names.isdisjoint(("setattr", "__dict__", "vars", "globals"))
+
+
+source = Source()
+
+# ---- Dumps ----
+
+SCALARS = frozenset((str, int, bool, type(None)))
+CONTAINERS = (dict, list, set, deque, bytearray)
+CLIENT_PACKAGES = ("sqlalchemy", "psycopg", "asyncpg", "redis", "valkey", "django.db", "socket", "ssl", "_io")
+INERT_PACKAGES = ("logging", "structlog", "loguru", "concurrent", "_asyncio", "_contextvars", "weakref", "typing")
+CLOSERS = ("terminate", "dispose", "closeall", "aclose", "close")
+
+
+class Kind(enum.Enum):
+    """How the values of a type go into a dump."""
+
+    VALUE = enum.auto()  # immutable, and told by its text
+    TUPLE = enum.auto()
+    DATA = enum.auto()  # a container or an object, told by its parts
+    CODE = enum.auto()
+    LOCK = enum.auto()
+    CLIENT = enum.auto()  # stands for something outside the process
+    INERT = enum.auto()  # decides nothing, like a logger
+    OPAQUE = enum.auto()  # written in C
+
+
+@functools.cache
+def kind_of(cls: type) -> Kind:
+    module = cls.__module__
+    if issubclass(cls, (enum.Enum, str, bytes, int, float, range, uuid.UUID, re.Pattern, os.PathLike, type(None))):
+        return Kind.VALUE
+    if module in ("datetime", "decimal", "fractions", "zoneinfo") or cls is object:
+        return Kind.VALUE
+    if issubclass(cls, (tuple, frozenset)):
+        return Kind.TUPLE
+    if issubclass(cls, (type, ModuleType)) or inspect.isroutine(cls) or cls in ROUTINES:
+        return Kind.CODE
+    if issubclass(cls, (Lock, threading.Condition)):
+        return Kind.LOCK
+    is_loop = module.startswith("asyncio") and module not in ("asyncio.locks", "asyncio.queues")
+    if is_loop or module.startswith(INERT_PACKAGES) or issubclass(cls, threading.Thread):
+        return Kind.INERT
+    if issubclass(cls, (GeneratorType, io.StringIO, io.BytesIO, random.Random, threading.local, functools.partial)):
+        return Kind.OPAQUE
+    is_row = issubclass(cls, Sequence) or "Row" in cls.__name__ or cls.__name__ == "Record"
+    closes = any(name in vars(base) for base in cls.__mro__ if not is_own(base.__module__) for name in CLOSERS)
+    if closes or (module.startswith(CLIENT_PACKAGES) and not is_row):
+        return Kind.CLIENT
+    has_fields = cls.__dictoffset__ or slots_of(cls) or is_own(module)
+    if cls is not CACHE and (issubclass(cls, CONTAINERS) or cls is CellType or (has_fields and not is_row)):
+        return Kind.DATA
+    return Kind.DATA if is_own(module) else Kind.OPAQUE
+
+
+ROUTINES = (FunctionType, MethodType, type(len), type(str.join), staticmethod, classmethod, property)
+CACHE = type(kind_of)
+
+
+@functools.cache
+def slots_of(cls: type) -> list[str]:
+    slotted = [base for base in cls.__mro__ if "__slots__" in vars(base)]
+    return [name for base in slotted for name, slot in vars(base).items() if inspect.ismemberdescriptor(slot)]
+
+
+def fields(value: Any) -> Mapping[str, Any]:
+    """Returns the attributes that an object holds itself."""
+    names = ["cell_contents"] if type(value) is CellType else slots_of(type(value))
+    held: Mapping[str, Any] = vars(value) if type(value).__dictoffset__ else {}
+    if not names:
+        return held
+    return {**held, **{name: getattr(value, name) for name in names if hasattr(value, name)}}
+
+
+def captured(code: Any) -> dict[str, Any]:
+    """Returns what a function or a method carries with it: its object, closure and defaults."""
+    if type(code) is FunctionType:
+        parts: dict[str, Any] = {"(wraps)": getattr(code, "__wrapped__", None)}
+        parts.update(zip(code.__code__.co_freevars, code.__closure__ or ()))
+        if not is_own(code.__globals__.get("__name__")):  # a decorator's own state is not the user's
+            return {name: part for name, part in parts.items() if name == "(wraps)" and part}
+        parts.update({"(defaults)": code.__defaults__, "(keywords)": code.__kwdefaults__, "(fields)": vars(code)})
+        return {name: part for name, part in parts.items() if part is not None}
+    names = () if isinstance(code, (type, ModuleType)) else ("__self__", "__func__", "fget", "fset")
+    return {name: getattr(code, name) for name in names if getattr(code, name, None) is not None}
+
+
+def is_constant(value: Any) -> bool:
+    kind = kind_of(type(value))
+    return kind is Kind.VALUE or (kind is Kind.TUPLE and all(map(is_constant, value)))
+
+
+class Picture:
+    """Turns data into JSON values, so that equal data gives equal text.
+
+    An object that is met again becomes its path, as in {"@": ".records.g1"}, because two names for one
+    object behave otherwise than two copies. A `flat` picture, for what the user returns, copies it.
+    """
+
+    def __init__(self, paths: dict[int, tuple[str, Any]] | None = None, flat: bool = False) -> None:
+        self.paths = paths or {}
+        self.flat = flat
+        self.clients: list[Any] = []
+        self.unseen: list[str] = []
+
+    def of(self, value: Any, path: str = "") -> Any:
+        cls = type(value)
+        if cls in SCALARS:
+            return value
+        kind = Kind.DATA if cls is dict else kind_of(cls)
+        if kind is Kind.VALUE:
+            return repr(value).split(" at 0x")[0]
+        if kind is Kind.TUPLE:
+            return self.items(value, path)
+        if kind is Kind.CLIENT:
+            self.clients.append(value)
+        if kind is Kind.INERT or (kind is Kind.CLIENT and not isinstance(value, sqlite3.Connection)):
+            return cls.__name__
+        if id(value) in self.paths:
+            return {"@": self.paths[id(value)][0]}
+        self.paths[id(value)] = path, value
+        picture = self.items(value, path) if cls is dict or cls is list else self.parts(value, kind, path)
+        if self.flat:
+            del self.paths[id(value)]
+        return picture
+
+    def items(self, container: Any, path: str) -> Any:
+        if isinstance(container, (set, frozenset)):
+            return sorted(map(self.key, container))
+        if isinstance(container, OrderedDict):
+            container = container.items()
+        elif isinstance(container, Mapping):
+            named = {key if type(key) is str else self.key(key): item for key, item in container.items()}
+            return {
+                key: item if type(item := named[key]) in SCALARS else self.of(item, f"{path}.{key}")
+                for key in sorted(named)
+            }
+        return [self.of(item, f"{path}.{i}") for i, item in enumerate(container)]
+
+    def key(self, key: Any) -> str:
+        if (type(key) is tuple and SCALARS.issuperset(map(type, key))) or type(key) in SCALARS:
+            return repr(key)
+        return encode(Picture(dict(self.paths)).of(key))
+
+    def parts(self, value: Any, kind: Kind, path: str) -> Any:
+        if kind is Kind.CLIENT:
+            return databases.tables(value)
+        if kind is Kind.LOCK:
+            if isinstance(value, Lock):
+                return "locked" if value.locked() else "free"
+            return {"lock": self.of(value._lock, path + ".lock"), "waiting": len(value._waiters)}
+        if kind is Kind.CODE:
+            name = getattr(value, "__qualname__", None) or getattr(value, "__name__", "")
+            return name if id(value) in modules.paths else [name, self.items(captured(value), path)]
+        if kind is Kind.OPAQUE:
+            return self.opaque(value, path)
+        held = fields(value)
+        if is_own(type(value).__module__) and id(type(value)) not in modules.paths:
+            held = {**held, "(class)": {name: item for name, item in vars(type(value)).items() if name[:2] != "__"}}
+        if isinstance(value, CONTAINERS):
+            return [self.items(value, path), self.items(held, path)] if held else self.items(value, path)
+        return self.items(held, path)
+
+    def opaque(self, value: Any, path: str) -> Any:
+        """Looks into an object that is written in C, as pickle or the garbage collector would."""
+        if isinstance(value, GeneratorType):
+            return self.items(suspended(value), path)
+        if type(value) is CACHE:
+            return self.items([part for part in gc.get_referents(value) if not callable(part)], path)
+        if isinstance(value, threading.local):
+            return "local"  # each call starts with none: see Worker
+        if isinstance(value, Collection):
+            return self.items(dict(value.items()) if hasattr(value, "items") else value, path)
+        try:
+            return self.items(value.__reduce_ex__(2)[1:3], path)
+        except (TypeError, NotImplementedError):
+            self.unseen.append(f"the {type(value).__name__} at {path.lstrip('.')}")
+            return type(value).__name__
+
+
+encode = json.JSONEncoder(check_circular=False, default=lambda value: Picture(flat=True).of(value)).encode
+
+
+def suspended(generator: Any) -> list[Any]:
+    """Returns all that a generator remembers: its place, the locals it may still use, and its stack."""
+    frame = generator.gi_frame
+    if frame is None:
+        return []
+    variables = frame.f_locals
+    held = gc.get_referents(frame if sys.version_info < (3, 11) else generator)
+    for known in (*variables.values(), variables, frame.f_globals, frame.f_builtins):
+        index = next((i for i, part in enumerate(held) if part is known), len(held))
+        del held[index : index + 1]
+    return [*remembered(frame), [part for part in held if not isinstance(part, (FrameType, CodeType))]]
+
+
+def remembered(frame: FrameType) -> list[Any]:
+    code, variables = frame.f_code, frame.f_locals
+    live = {name: variables[name] for name in live_names(code, frame.f_lasti) if name in variables}
+    return [code.co_filename, code.co_firstlineno, frame.f_lasti, live]
+
+
+@functools.cache
+def live_names(code: CodeType, offset: int) -> set[str]:
+    """Returns the variables that code may read from an offset on."""
+    ahead = [step for step in instructions(code) if step.offset >= offset]
+    loop = min((step.argval for step in ahead if step.opcode in JUMPS), default=offset)
+    if loop < offset:
+        return live_names(code, loop)
+    if not {"locals", "vars", "eval"}.isdisjoint(code.co_names):
+        return {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
+    loads = [step for step in ahead if step.opcode in dis.haslocal and step.opname != "STORE_FAST"]
+    # super() reads the first argument without naming it.
+    return {*code.co_varnames[:1], *code.co_cellvars, *code.co_freevars, *(n for step in loads for n in named(step))}
+
+
+JUMPS = frozenset(dis.hasjrel + dis.hasjabs)
+
+
+def named(step: dis.Instruction) -> tuple[str, ...]:
+    """Newer Pythons load two variables with one instruction."""
+    return step.argval if isinstance(step.argval, tuple) else (step.argval,)
+
+
+class Fresh:
+    """Numbers the UUIDs and temporary names that the gate has made, so that its dumps repeat."""
+
+    def __init__(self) -> None:
+        self.made: set[str] = set()
+        folder = re.escape(os.path.join(tempfile.gettempdir(), ""))
+        self.pattern = re.compile(rf"[0-9a-f]{{8}}(?:-?[0-9a-f]{{4}}){{4}}[0-9a-f]{{8}}|(?<={folder})[\w-]+")
+
+    def uuid4(self) -> uuid.UUID:
+        value = REAL_UUID4()
+        self.made.add(value.hex)
+        return value
+
+    def is_temporary(self, file: str) -> bool:
+        return self.rename(file) != file
+
+    def rename(self, text: str, numbered: bool = True) -> str:
+        numbers: dict[str, int] = {}
+
+        def name(match: re.Match[str]) -> str:
+            key = match[0].replace("-", "")
+            if key not in self.made and key[-8:] not in self.made:
+                return match[0]
+            return f"<id {numbers.setdefault(key, len(numbers) + 1) if numbered else ''}>"
+
+        return self.pattern.sub(name, text) if self.made else text
+
+
+fresh = Fresh()
+REAL_UUID4 = uuid.uuid4
+
+# ---- Module state ----
+
+
+class Modules:
+    """Remembers the globals, class attributes and closures of the user's modules as they were at first.
+
+    Only what has changed since goes into a dump, and a reset puts only that back.
+    """
+
+    def __init__(self) -> None:
+        self.paths: dict[int, tuple[str, Any]] = {}
+        self.containers: list[tuple[str, Any, Any]] = []
+        self.objects: list[tuple[str, Any, dict[str, Any]]] = []
+        self.opaque: list[tuple[str, Any, Any]] = []
+
+    def adopt(self, value: Any, path: str) -> None:
+        cls = type(value)
+        kind = kind_of(cls)
+        if kind in (Kind.VALUE, Kind.INERT) or id(value) in self.paths:
+            return
+        self.paths[id(value)] = path, value
+        if isinstance(value, (type, ModuleType)):
+            if is_own(value.__module__ if isinstance(value, type) else value.__name__):
+                self.adopt_fields(value, path)
+                self.adopt(getattr(value, "__bases__", ()), path)
+        elif kind is Kind.CODE:
+            if type(value) is FunctionType and is_own(value.__globals__.get("__name__")):
+                source.read(value.__code__)
+            for name, part in captured(value).items():
+                self.adopt(part, f"{path}.{name}")
+        elif kind is Kind.TUPLE or (kind is Kind.DATA and isinstance(value, CONTAINERS)):
+            self.adopt_items(value, path)
+        elif cls is functools.partial:
+            self.adopt((value.func, value.args, value.keywords), path)
+        elif cls is CACHE or (kind is Kind.OPAQUE and isinstance(value, (Iterator, Collection, random.Random))):
+            self.adopt(getattr(value, "__wrapped__", None), path)
+            if cls is CACHE:
+                value.cache_clear()
+            self.opaque.append((path, value, Picture().of(value)))
+        # The objects of a framework fill caches of their own, which must not be put back.
+        holds_data = isinstance(value, Collection) or cls.__module__ in ("builtins", "types", "threading", "queue")
+        if kind in (Kind.DATA, Kind.LOCK) and cls not in (Lock, RLock, *CONTAINERS):
+            if holds_data or is_own(cls.__module__) or cls.__module__.startswith("asyncio"):
+                self.adopt_fields(value, path)
+                self.adopt(cls, cls.__qualname__)
+
+    def adopt_items(self, container: Any, path: str) -> None:
+        for key, item in list(container.items() if isinstance(container, dict) else enumerate(container)):
+            if isinstance(container, (dict, list)) and stand_in(item) is not item:
+                item = container[key] = stand_in(item)
+            elif type(stand_in(item)) in (Lock, RLock) and stand_in(item) is not item:
+                gap(f"the lock in {path} was made before fencegate was imported; import fencegate first")
+            self.adopt(item, f"{path}.{Picture().key(key)}")
+        if isinstance(container, CONTAINERS) and not (path.endswith("(fields)") and "__wrapped__" in container):
+            self.containers.append((path, container, contents(container)))
+
+    def adopt_fields(self, holder: Any, path: str) -> None:
+        for name, item in list(fields(holder).items()):
+            if stand_in(item) is not item:
+                item = stand_in(item)
+                assign(holder, name, item)
+            if name[:2] != "__" or name[-2:] != "__" or type(item) is FunctionType:
+                self.adopt(item, f"{path}.{name}")
+        self.objects.append((path, holder, dict(fields(holder))))
+
+    def changed_fields(self) -> Iterator[tuple[str, Any, str, Any]]:
+        for path, holder, first in self.objects:
+            now = fields(holder)
+            if same(now, first):
+                continue
+            for name in sorted({*now, *first}):
+                item, was = now.get(name, MISSING), first.get(name, MISSING)
+                # An import or a framework may add to a module or a class at any time.
+                added = was is MISSING and (name[:2] == "__" or kind_of(type(item)) in (Kind.CODE, Kind.CLIENT))
+                if not added and not same([item], [was]):
+                    yield f"{path}.{name}", holder, name, was
+
+    def changes(self) -> dict[str, Any]:
+        changed = {path: fields(holder).get(name, MISSING) for path, holder, name, _ in self.changed_fields()}
+        changed.update((path, value) for path, value, first in self.containers if not same(contents(value), first))
+        changed.update((path, value) for path, value, first in self.opaque if Picture().of(value) != first)
+        return changed
+
+    def restore(self) -> None:
+        for _, holder, name, was in list(self.changed_fields()):
+            assign(holder, name, was)
+        for _, container, first in self.containers:
+            if not same(contents(container), first):
+                container.clear()
+                (container.update if isinstance(container, (dict, set)) else container.extend)(first)
+        for path, value, first in self.opaque:
+            if type(value) is CACHE:
+                value.cache_clear()
+            elif Picture().of(value) != first:
+                gap(f"a reset cannot put back {path}; make it in the gate's __init__")
+
+
+MISSING = object()
+modules = Modules()
+
+
+def contents(container: Any) -> Any:
+    return dict(container) if isinstance(container, dict) else (set if isinstance(container, set) else list)(container)
+
+
+def same(one: Any, other: Any) -> bool:
+    try:
+        return bool(one == other)
+    except Exception:  # noqa: BLE001 (an array or a column expression has no truth value)
+        return False
+
+
+def assign(holder: Any, name: str, value: Any) -> None:
+    """Sets or deletes an attribute, even of a frozen object."""
+    base: Any = type if isinstance(holder, type) else object
+    if value is MISSING:
+        base.__delattr__(holder, name)
+    else:
+        base.__setattr__(holder, name, value)
+
+
+# ---- SQLite ----
+
+TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*|\d{10}(\d{3}){0,3}(\.\d+)?")
+REAL_CONNECT = sqlite3.connect
+
+
+def patiently(method: Any) -> Any:
+    """Makes a statement that meets another call's transaction block, where SQLite would sleep."""
+
+    def run(*arguments: Any) -> Any:
+        while True:
+            try:
+                return method(*arguments)
+            except sqlite3.OperationalError as error:
+                call = CALL.get()
+                if "is locked" not in str(error) or not isinstance(call, ThreadCall) or len(server.calls) < 2:
+                    raise
+            call.block(sys._getframe())
+
+    return run
+
+
+class Cursor(sqlite3.Cursor):
+    execute = patiently(sqlite3.Cursor.execute)
+    executemany = patiently(sqlite3.Cursor.executemany)
+
+
+class Connection(sqlite3.Connection):
+    commit = patiently(sqlite3.Connection.commit)
+    execute = patiently(sqlite3.Connection.execute)
+    executemany = patiently(sqlite3.Connection.executemany)
+
+    def cursor(self, factory: Any = Cursor) -> Any:
+        return super().cursor(factory)
+
+    def __exit__(self, kind: Any, error: Any, trace: Any) -> Any:
+        if kind is None:
+            self.commit()
+        return super().__exit__(kind, error, trace)
+
+
+class Databases:
+    """Lets calls share SQLite connections, and puts their tables in the dump."""
+
+    def __init__(self) -> None:
+        self.connections: weakref.WeakSet[Any] = weakref.WeakSet()
+        self.files: dict[str, None] = {}
+        self.dumping = False
+        # A column of times is left out of the dump, which is right only while no statement reads it.
+        self.read: set[tuple[str, str]] = set()
+        self.masked: set[tuple[str, str]] = set()
+
+    def connect(self, database: Any, *arguments: Any, **options: Any) -> Any:
+        names = ("timeout", "detect_types", "isolation_level", "check_same_thread", "factory", "cached_statements")
+        options = {"factory": Connection, **dict(zip(names, arguments)), **options}
+        connection = REAL_CONNECT(database, **{**options, "timeout": 0, "check_same_thread": False})
+        connection.execute("pragma synchronous = off")
+        connection.set_authorizer(self.watch)
+        self.connections.add(connection)
+        self.files[file_of(connection)] = None
+        return connection
+
+    def watch(self, action: int, table: Any, column: Any, *_: Any) -> int:
+        if action == sqlite3.SQLITE_READ and not self.dumping:
+            self.read.add((table, column))
+        return sqlite3.SQLITE_OK
+
+    def in_transaction(self) -> list[Any]:
+        return [connection for connection in self.connections if is_open(connection) and connection.in_transaction]
+
+    def tables(self, connection: Any) -> Any:
+        if not is_open(connection):
+            return "closed"
+        cursor = sqlite3.Cursor(connection)
+        self.dumping = True
+        try:
+            names = cursor.execute("select name from sqlite_master where type = 'table'").fetchall()
+            return {"(in a transaction)": connection.in_transaction, **{n: self.rows(cursor, n) for (n,) in names}}
+        except sqlite3.OperationalError as error:
+            return str(error)  # the call that has locked the file is known by what it saw before
+        finally:
+            self.dumping = False
+
+    def rows(self, cursor: sqlite3.Cursor, table: str) -> list[str]:
+        found = cursor.execute('select * from "{}" /* dump */'.format(table.replace('"', '""'))).fetchall()
+        rows = []
+        for row in found:
+            times = [cell is not None and TIME.fullmatch(str(cell)) for cell in row]
+            self.masked.update((table, column[0]) for column, is_time in zip(cursor.description, times) if is_time)
+            rows.append(repr(["<time>" if is_time else cell for cell, is_time in zip(row, times)]))
+        for _, column in self.masked & self.read:
+            gap(f"the gate reads times from the SQLite column {column}, and its clock stood still")
+        return sorted(rows, key=lambda row: fresh.rename(row, numbered=False))
+
+    def committed(self) -> Iterator[Any]:
+        for file in filter(os.path.exists, self.files):
+            with contextlib.closing(REAL_CONNECT(file, timeout=0)) as connection:
+                yield self.tables(connection)
+
+
+databases = Databases()
+
+
+def file_of(connection: Any) -> str:
+    return str(sqlite3.Cursor(connection).execute("pragma database_list").fetchone()[2])
+
+
+def is_open(connection: Any) -> bool:
+    with contextlib.suppress(sqlite3.ProgrammingError):
+        return bool(connection.total_changes >= 0)
+    return False
+
+
+# ---- Lines ----
+
+PURE = frozenset((len, int, str, bool, float, abs, min, max, sum, any, all, isinstance, repr, range, super, print))
+
+
+class Line(NamedTuple):
+    """What the rest of a line does, from some instruction on."""
+
+    # Each chain is a variable and the attributes that are taken from it, such as self.store.approve.
+    chains: list[list[str]]
+    # It assigns a global or a closure variable.
+    assigns: bool
+    # It works on a value that an earlier line left on the stack, as a for loop or the end of a with does.
+    continues: bool
+
+
+@functools.cache
+def line_at(code: CodeType, offset: int) -> Line:
+    lines = {at: line for start, end, line in code.co_lines() for at in range(start, end, 2)}
+    ahead = [step for step in instructions(code) if step.offset >= offset]
+    rest = [step for step in ahead if lines[step.offset] == lines[offset]]
+    chains: list[list[str]] = []
+    chain: list[str] = []
+    for step in rest:
+        if re.search("LOAD_(FAST|GLOBAL|DEREF|NAME)", step.opname):
+            chains += [[name] for name in named(step)]
+            chain = chains[-1]
+        elif re.fullmatch("(LOAD|STORE|DELETE)_(ATTR|METHOD)", step.opname):
+            chain.append(step.argval)
+        elif step.opname != "EXTENDED_ARG":
+            chain = []
+    stores = [step.argval for step in rest if re.fullmatch("(STORE|DELETE)_(GLOBAL|DEREF)", step.opname)]
+    depth = depths(code)
+    run = itertools.takewhile(lambda pair: lines[pair[0].offset] == lines[offset], itertools.pairwise(ahead))
+    continues = any(
+        re.search("CALL|SUBSCR|ATTR|METHOD|CONTAINS|BINARY|ITER|SEND|YIELD|WITH|UNPACK", step.opname)
+        and (step.opname == "FOR_ITER" or depth.get(after.offset, 0) <= depth.get(offset, 0))
+        and depth.get(offset) != 0
+        for step, after in run
+    )
+    return Line(chains, not source.rebound.isdisjoint(stores), continues)
+
+
+@functools.cache
+def depths(code: CodeType) -> dict[int, int]:
+    """Returns the height of the stack before each instruction that is reached with no exception."""
+    steps = {step.offset: (step, after.offset) for step, after in itertools.pairwise(instructions(code))}
+    found: dict[int, int] = {}
+    todo = [(0, 0)]
+    while todo:
+        offset, depth = todo.pop()
+        if offset in found:
+            continue
+        found[offset] = depth
+        if offset in steps:
+            step, after = steps[offset]
+            if step.opcode in JUMPS:
+                todo.append((step.argval, depth + dis.stack_effect(step.opcode, step.arg, jump=True)))
+            if not re.match("RETURN_(VALUE|CONST)|RAISE|RERAISE|JUMP_(FORWARD|BACKWARD|ABSOLUTE)", step.opname):
+                todo.append((after, depth + dis.stack_effect(step.opcode, step.arg, jump=False)))
+    return found
+
+
+def reached(frame: FrameType, line: Line) -> Iterator[Any]:
+    """Yields the mutable objects and library code that a line can touch. A variable that calls share is MISSING."""
+    code, variables = frame.f_code, frame.f_locals
+    if line.assigns:
+        yield MISSING
+    for name, *attributes in line.chains:
+        if name not in code.co_varnames and source.may_rebind(name):
+            yield MISSING
+        value = variables.get(name, frame.f_globals.get(name, frame.f_builtins.get(name)))
+        for attribute in attributes:
+            owner = value.__name__ if isinstance(value, ModuleType) else type(value).__module__
+            if not is_own(value.__module__ if isinstance(value, type) else owner):
+                break
+            if source.may_rebind(attribute):
+                yield value
+            part = attribute_of(value, attribute)
+            if part is MISSING or type(part) not in (FunctionType, *ROUTINES[-3:]) and inspect.isroutine(part):
+                break
+            value = part
+        if not is_harmless(value):
+            yield value
+
+
+def attribute_of(value: Any, name: str) -> Any:
+    """Looks an attribute up without running any code."""
+    for holder in (value, *(value if isinstance(value, type) else type(value)).__mro__):
+        if name in fields(holder):
+            return fields(holder)[name]
+    return MISSING
+
+
+def is_harmless(value: Any) -> bool:
+    """Says that using a value touches nothing shared. The user's functions are judged by their own lines."""
+    cls = type(value)
+    if cls in SCALARS or cls in ROUTINES[-3:]:
+        return True
+    if cls is FunctionType:
+        return is_own(value.__globals__.get("__name__"))
+    if kind_of(cls) is Kind.CODE:
+        return value in PURE or (isinstance(value, type) and issubclass(value, (BaseException, enum.Enum)))
+    return is_constant(value) or cls.__module__ == "logging"
+
+
+# ---- Threads and locks ----
+
+REAL_LOCK, REAL_SLEEP, REAL_START = _thread.allocate_lock, time.sleep, threading.Thread.start
+# How long a call waits for a library's own thread before it counts as blocked, in seconds.
+GRACE = 0.1
+
+
+class Call:
+    """An open, label, seal or background job that has not ended."""
+
+    def __init__(self, number: int, op: str) -> None:
+        self.number = number
+        self.op = op
+        self.abandoned = False
+        self.generator: Any = None
+        # The state that it last gave fencesim, if it could give one.
+        self.state: str | None = None
+
+    def resume(self, choice: int) -> None:
+        """Takes a step of a gate with marks that needs no thread."""
+        try:
+            mark = next(self.generator)
+        except StopIteration as end:
+            server.end(self, self.returned(end.value))
+        except Exception as error:  # noqa: BLE001 (whatever a gate raises is its answer)
+            server.end(self, broke(error))
+        else:
+            server.wait(self, waiting(mark == BLOCKED, self.generator.gi_frame))
+
+    def returned(self, result: Any) -> Reply:
+        if type(result) not in SCALARS and is_unrun(result):
+            return {"error": f"{self.op} returned a {type(result).__name__} that nothing would run"}
+        return {"result": result} if self.op == "label" else {"auths": result} if self.op == "seal" else {}
+
+    def memory(self) -> Any:
+        """Returns all that the paused call remembers, or None if some of it is out of sight."""
+        return self.generator
+
+    def abandon(self) -> None:
+        with contextlib.suppress(Exception):
+            self.generator.close()
+
+
+def waiting(blocked: bool, frame: FrameType) -> Reply:
     if blocked:
-        return encode({"blocked": True, "did": f"is blocked at line {line}"})
-    return encode({"paused": True, "did": f"pauses at line {line}"})
+        return {"blocked": True, "did": f"is blocked at {place(frame)}"}
+    return {"paused": True, "did": f"pauses at {place(frame)}"}
+
+
+def choosing(n: int, frame: FrameType) -> Reply:
+    return {"paused": True, "choices": n, "did": f"chooses at {place(frame)}"}
+
+
+class ThreadCall(Call):
+    """A call on a thread of its own, which runs only when fencesim says so."""
+
+    def __init__(self, number: int, op: str, arguments: tuple[Any, ...]) -> None:
+        super().__init__(number, op)
+        self.arguments = arguments
+        self.orders: SimpleQueue[int] = SimpleQueue()
+        self.finished = REAL_LOCK()
+        self.finished.acquire()
+        # Whether this step has touched anything shared. Until it has, a pause would add nothing.
+        self.touched = False
+        # The frame in which it is paused at the start of a line, or is blocked by the lock that it wants.
+        self.frame: FrameType | None = None
+        self.wants: Lock | None = None
+        self.locks: list[Lock] = []
+        self.entered: list[Lock] = []
+
+    def run(self) -> None:
+        CALL.set(self)
+        try:
+            sys.settrace(self.trace if server.preempts else None)
+            result = getattr(server.gate, self.op)(*self.arguments)
+            sys.settrace(None)
+            reply = self.returned(self.follow(result) if type(result) is GeneratorType else result)
+        except BaseException as error:  # noqa: BLE001 (whatever a gate raises is its answer)
+            sys.settrace(None)
+            reply = broke(error)
+        server.end(self, reply)
+
+    def follow(self, generator: Any) -> Any:
+        self.generator = generator
+        try:
+            while True:
+                mark = next(generator)
+                self.hold(waiting(mark == BLOCKED, generator.gi_frame))
+        except StopIteration as end:
+            return end.value
+        finally:
+            generator.close()
+
+    def hold(self, reply: Reply) -> int:
+        if not self.abandoned:
+            server.wait(self, reply)
+            choice = self.orders.get()
+        if self.abandoned:
+            raise Abandoned
+        return choice
+
+    def resume(self, choice: int) -> None:
+        self.orders.put(choice)
+
+    def block(self, frame: FrameType, blocked: bool = True) -> None:
+        self.hold(waiting(blocked, next(filter(runs_own, callers(frame)), frame)))
+
+    def wait_for(self, lock: Lock, frame: FrameType, blocked: bool) -> None:
+        self.frame = next(f for f in callers(frame) if f.f_globals is not globals())
+        self.wants = lock
+        self.block(frame, blocked)
+        self.frame = self.wants = None
+
+    def choose(self, n: int, frame: FrameType) -> int:
+        return self.hold(choosing(n, frame))
+
+    def trace(self, frame: FrameType, event: str, _: Any) -> Any:
+        """Pauses before each of the user's lines that touches shared data, except a step's first."""
+        if event == "call":
+            # A pause inside an import would keep the module's lock.
+            return self.trace if runs_own(frame) and frame.f_code.co_name != "<module>" else None
+        if event == "line":
+            self.touch(frame, line_at(frame.f_code, frame.f_lasti), frame)
+        elif event == "return" and frame.f_back and runs_own(frame.f_back):
+            # The rest of the caller's line gets no event of its own, as in `self.rows[key] = self.make()`.
+            caller = frame.f_back
+            if not frame.f_code.co_name.startswith("<"):
+                self.touch(caller, line_at(caller.f_code, following(caller.f_code, caller.f_lasti)), None)
+        return self.trace
+
+    def touch(self, frame: FrameType, line: Line, whole: FrameType | None) -> None:
+        if self.abandoned:
+            raise Abandoned
+        if STORE:  # the store's proxy pauses statements, so only the gate's memory counts
+            values = list(reached(frame, line))
+            shared = server.remembers(values)
+        else:
+            values = []
+            shared = next(reached(frame, line), None) is not None or (line.continues and not self.unlocks(frame, line))
+        if shared and self.touched:
+            self.frame = whole
+            self.hold(waiting(False, frame))
+            self.frame = None
+        self.touched = self.touched or shared or bool(values)
+
+    def unlocks(self, frame: FrameType, line: Line) -> bool:
+        """Says that a line only leaves `with lock:`. No other call can tell if that comes a step sooner."""
+        entered = [lock for lock in self.entered if lock.entered_by is frame]
+        return bool(entered) and depths(frame.f_code).get(frame.f_lasti) == len(entered)
+
+    def memory(self) -> Any:
+        """Python hides a running frame's stack, so this gives up unless the stack holds only entered locks."""
+        if self.generator:
+            return None if self.generator.gi_running else self.generator
+        if not self.frame:
+            return None
+        frames = list(itertools.takewhile(lambda frame: frame.f_code is not RUN, callers(self.frame)))
+        hidden = -len(self.entered)
+        for frame in frames:
+            code, offset = frame.f_code, frame.f_lasti
+            if not runs_own(frame) or code.co_flags & inspect.CO_GENERATOR or not CALLS_BACK.isdisjoint(code.co_names):
+                return None
+            if frame is not self.frame:  # the result of the call that it is making will be on its stack
+                offset = following(code, offset)
+            if frame is not self.frame or self.wants:
+                hidden -= 1
+            hidden += depths(code).get(offset, len(frames) + len(self.entered) + 1)
+        return None if hidden else [self.entered, self.wants, [remembered(frame) for frame in frames]]
+
+    def abandon(self) -> None:
+        self.orders.put(0)
+        self.finished.acquire()
+
+
+RUN = ThreadCall.run.__code__
+CALLS_BACK = frozenset(("map", "filter", "sorted", "sort", "min", "max", "reduce", "iter", "itertools"))
+
+
+@functools.cache
+def following(code: CodeType, offset: int) -> int:
+    return next((step.offset for step in instructions(code) if step.offset > offset), offset)
+
+
+def start_thread(call: ThreadCall) -> None:
+    """Each call gets a new thread, so that nothing in a threading.local outlives it unseen."""
+
+    def work() -> None:
+        call.run()
+        call.finished.release()
+
+    _thread.start_new_thread(work, ())
+
+
+class Lock:
+    """A threading.Lock that tells fencesim when a call waits for it. Other threads wait as usual."""
+
+    reentrant = False
+
+    def __init__(self) -> None:
+        self.real = REAL_LOCK()
+        self.owner: Any = None
+        self.depth = 0
+        self.entered_by: FrameType | None = None
+        # A read must not wait for a paused call, so it passes the user's locks as if they were free.
+        self.passes = 0
+        maker = next((f for f in callers(sys._getframe(1)) if f.f_globals is not vars(threading)), None)
+        self.is_own = maker is None or runs_own(maker) or maker.f_globals is globals()
+
+    def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
+        call = CALL.get()
+        me = call if isinstance(call, ThreadCall) else _thread.get_ident()
+        if self.reentrant and self.owner == me:
+            self.depth += 1
+            return True
+        if not self.real.acquire(False):
+            if not blocking:
+                return False
+            if me == MAIN and isinstance(self.owner, Call) and (self.is_own or not STORE):
+                self.passes += 1
+                return True
+            if not (self.wait(call, timeout) if me is call else self.real.acquire(True, timeout)):
+                return False
+        self.owner = me
+        self.depth = 1
+        if me is call:
+            call.locks.append(self)
+        return True
+
+    def wait(self, call: ThreadCall, timeout: float) -> bool:
+        while True:
+            if threading.active_count() > 1 and self.owner in (call, *(t.ident for t in threading.enumerate())):
+                if self.real.acquire(True, GRACE if len(server.calls) > 1 else timeout):
+                    return True
+            # The user's timeout may run out at any time, or not at all. A pool's is taken never to.
+            timed = timeout >= 0 and runs_own(next(f for f in callers(sys._getframe()) if not is_locking(f)))
+            call.wait_for(self, sys._getframe(), blocked=not timed)
+            if self.real.acquire(False):
+                return True
+            if timed:
+                return False
+
+    def release(self) -> None:
+        call = CALL.get()
+        if self.passes and _thread.get_ident() == MAIN:
+            self.passes -= 1
+        elif self.depth > 1:
+            self.depth -= 1
+        elif not (call and call.abandoned and self.owner is not call):  # a restart has freed it already
+            self.free()
+
+    def free(self) -> None:
+        if isinstance(self.owner, ThreadCall):
+            self.owner.locks.remove(self)
+        self.owner = None
+        self.depth = 0
+        self.real.release()
+
+    def locked(self) -> bool:
+        return self.real.locked()
+
+    def __enter__(self) -> bool:
+        self.acquire()
+        if isinstance(self.owner, ThreadCall) and self.owner is CALL.get():
+            self.owner.entered.append(self)
+            self.entered_by = sys._getframe(1)
+        return True
+
+    def __exit__(self, *_: Any) -> None:
+        call = CALL.get()
+        if isinstance(call, ThreadCall) and self in call.entered:
+            call.entered.remove(self)
+        self.entered_by = None
+        self.release()
+
+    def _at_fork_reinit(self) -> None:
+        Lock.__init__(self)
+
+
+class RLock(Lock):
+    """A threading.RLock, with the three methods that threading.Condition needs of one."""
+
+    reentrant = True
+
+    def _is_owned(self) -> bool:
+        return self.owner in (CALL.get() or MISSING, _thread.get_ident()) or self.passes > 0
+
+    def _release_save(self) -> int:
+        depth = self.depth
+        self.free()
+        return depth
+
+    def _acquire_restore(self, depth: int) -> None:
+        self.acquire()
+        self.depth = depth
+
+
+MAIN = _thread.get_ident()
+
+
+def is_locking(frame: FrameType) -> bool:
+    return frame.f_globals.get("__name__") in (__name__, "threading", "queue", "asyncio.locks")
+
+
+def sleep(seconds: float) -> None:
+    """A short sleep only lets others run, which a pause does at no cost."""
+    call = CALL.get()
+    if call and call.abandoned:
+        raise Abandoned
+    REAL_SLEEP(0 if isinstance(call, ThreadCall) and seconds <= 1 else seconds)
+
+
+def check_thread(thread: Any) -> bool:
+    """Reports a thread that is to run the user's code, since no search can order its steps."""
+    target = getattr(thread, "_target", None) or getattr(thread, "function", None) or thread.run
+    own = is_own(getattr(target, "__module__", None)) or runs_own(sys._getframe(2)) and not thread.ident
+    if own:
+        gap(f"the gate runs {getattr(target, '__name__', 'code')} on a thread or a timer, which fencesim cannot order")
+    return own
+
+
+def start(thread: threading.Thread) -> None:
+    if check_thread(thread) and isinstance(thread, threading.Timer):
+        thread.cancel()
+    REAL_START(thread)
+
+
+def watch_pool(frame: FrameType, *_: Any) -> None:
+    """Traces every other thread, to see the user's code run in a library's pool."""
+    if runs_own(frame):
+        gap(f"the gate runs {frame.f_code.co_name} on a thread or a timer, which fencesim cannot order")
+
+
+def open_file(real: Any, file: Any, mode: Any = "r", *arguments: Any, **options: Any) -> Any:
+    writes = mode & (os.O_WRONLY | os.O_RDWR | os.O_CREAT) if isinstance(mode, int) else set(mode) & set("wax+")
+    if writes and (CALL.get() or server.inline) and not hasattr(server.gate, "dump"):
+        if not any(frame.f_globals.get("__name__", "").startswith("logging") for frame in callers(sys._getframe())):
+            gap("the gate writes to a file, which its dump cannot see; return what the file holds from dump()")
+    return real(file, mode, *arguments, **options)
+
+
+# What the user's modules may have taken before this one was imported, and what replaces it.
+REPLACED: list[tuple[Any, Any]] = [
+    (threading.Lock, Lock),
+    (threading.RLock, RLock),
+    (REAL_SLEEP, sleep),
+    (REAL_CONNECT, databases.connect),
+    (REAL_UUID4, fresh.uuid4),
+]
+REAL_LOCKS = {type(REAL_LOCK()): Lock, type(threading.RLock()): RLock}
+
+
+def stand_in(value: Any) -> Any:
+    """Returns the helper's version of a lock, a connection or a function, and anything else as it is."""
+    for real, replacement in REPLACED:
+        if value is real:
+            return replacement
+    if type(value) is type(len) and type(value.__self__) in REAL_LOCKS:  # a Condition keeps its lock's methods
+        return getattr(stand_in(value.__self__), value.__name__)
+    if type(value) in REAL_LOCKS:
+        REPLACED.append((value, REAL_LOCKS[type(value)]()))
+    elif type(value) is sqlite3.Connection and is_open(value):
+        copy = databases.connect(file_of(value) or ":memory:", isolation_level=value.isolation_level)
+        copy.row_factory = value.row_factory
+        if not file_of(value):
+            value.backup(copy)
+        REPLACED.append((value, copy))
+    else:
+        return value
+    return REPLACED[-1][1]
+
+
+def take_over() -> None:
+    """Replaces the parts of Python's library that fencesim must see. Only serve() calls this."""
+    load, temporary = SourceFileLoader.exec_module, tempfile._RandomNameSequence.__next__  # type: ignore[attr-defined]
+
+    def load_and_adopt(loader: Any, module: ModuleType) -> None:
+        load(loader, module)
+        if is_own(module.__name__):
+            modules.adopt(module, module.__name__)
+
+    def note_temporary(names: Any) -> Any:
+        name = temporary(names)
+        fresh.made.add(name)
+        return name
+
+    vars(threading).update(Lock=Lock, RLock=RLock, _allocate_lock=Lock)
+    vars(time).update(sleep=sleep)
+    vars(sqlite3).update(connect=databases.connect)
+    vars(sqlite3.dbapi2).update(connect=databases.connect)
+    if not STORE:  # fencesim renames a store's ids itself, together with those in memory
+        vars(uuid).update(uuid4=fresh.uuid4)
+    for module in (builtins, io, os):
+        vars(module).update(open=functools.partial(open_file, module.open))
+    assign(threading.Thread, "start", start)
+    assign(asyncio.Lock, "acquire", acquire_async)
+    assign(asyncio.Lock, "release", release_async)
+    assign(SourceFileLoader, "exec_module", load_and_adopt)
+    assign(tempfile._RandomNameSequence, "__next__", note_temporary)  # type: ignore[attr-defined]
+    threading.settrace(watch_pool)
+    for thread in threading.enumerate()[1:]:
+        check_thread(thread)
+
+
+# ---- Coroutines ----
+
+
+class Strand(NamedTuple):
+    """A task that is held where it waits, until fencesim resumes its call."""
+
+    awaited: Any
+    release: asyncio.Future[int]
+    frame: FrameType
+    choices: int = 0
+
+
+class TaskCall(Call):
+    """A call on the event loop, with the tasks that it has started."""
+
+    def __init__(self, number: int, op: str) -> None:
+        super().__init__(number, op)
+        self.tasks: set[asyncio.Task[Any]] = set()
+        self.held: list[Strand] = []
+        self.offered: list[Strand] = []
+        # How many of its tasks wait for a socket or a thread.
+        self.outside = 0
+        self.running = True
+        self.reply: Reply | None = None
+
+    async def run(self, arguments: tuple[Any, ...]) -> None:
+        try:
+            result = getattr(server.gate, self.op)(*arguments)
+            if type(result) is GeneratorType:
+                result = await self.follow(result)
+            self.reply = self.returned(await result if inspect.isawaitable(result) else result)
+        except BaseException as error:  # noqa: BLE001 (whatever a gate raises is its answer)
+            self.reply = broke(error)
+
+    async def follow(self, generator: Any) -> Any:
+        try:
+            while True:
+                await self.hold(BLOCKED if next(generator) == BLOCKED else None, generator.gi_frame)
+        except StopIteration as end:
+            return end.value
+
+    async def hold(self, awaited: Any, frame: FrameType, choices: int = 0) -> int:
+        strand = Strand(awaited, server.loop.create_future(), frame, choices)
+        self.held.append(strand)
+        try:
+            return await strand.release
+        finally:
+            self.held.remove(strand)
+
+    def choose(self, n: int, frame: FrameType) -> Any:
+        return self.hold(None, frame, n)
+
+    def report(self) -> None:
+        """Replies if the call has ended or can be resumed. The loop has nothing to run by now."""
+        if self.reply is not None:
+            if self.held or any(any(map(runs_own, awaiting(task.get_coro()))) for task in self.tasks):
+                gap(f"{self.op} leaves a task behind, which fencesim cannot order")
+            for strand in self.held:
+                strand.release.cancel()
+            server.end(self, self.reply)
+        elif self.held and not self.outside:
+            self.running = False
+            ready = [s for s in self.held if not asyncio.isfuture(s.awaited) or s.awaited.done()]
+            self.offered = [strand for strand in ready if strand.choices][:1] or ready
+            first = (self.offered or self.held)[0]
+            if first.choices:
+                server.wait(self, choosing(first.choices, first.frame))
+            else:
+                server.wait(self, waiting(not ready or first.awaited is BLOCKED, first.frame))
+
+    def resume(self, choice: int) -> None:
+        self.running = True
+        if self.offered and self.offered[0].choices:
+            self.offered[0].release.set_result(choice)
+            return
+        ready = [s for s in self.held if not asyncio.isfuture(s.awaited) or s.awaited.done()]
+        if len(ready) > 1 and self.offered:  # tasks that wait side by side may go on in any order
+            self.offered = []
+            self.running = False
+            server.wait(self, choosing(len(ready), ready[0].frame))
+        elif ready:
+            ready[choice].release.set_result(0)
+
+    def memory(self) -> Any:
+        return None
+
+    def abandon(self) -> None:
+        while self.tasks:
+            for task in self.tasks:
+                task.cancel()
+            server.loop.run_until_complete(asyncio.wait(self.tasks, timeout=GRACE))
+
+
+def awaiting(coroutine: Any) -> list[FrameType]:
+    """Returns the frames of a suspended coroutine, the outermost first."""
+    frames = []
+    while frame := getattr(coroutine, "cr_frame", None) or getattr(coroutine, "gi_frame", None):
+        frames.append(frame)
+        if frame.f_code is Stepwise.__await__.__code__:
+            coroutine = frame.f_locals["self"].coroutine
+        else:
+            coroutine = getattr(coroutine, "cr_await", None) or getattr(coroutine, "gi_yieldfrom", None)
+    return frames
+
+
+class Stepwise:
+    """Runs a task's coroutine, and holds it wherever it waits for something inside the process."""
+
+    def __init__(self, call: TaskCall, coroutine: Any) -> None:
+        self.call = call
+        self.coroutine = coroutine
+        # What the user's code last awaited outside the process. It pauses once, however often that suspends.
+        self.last: Any = None
+
+    async def run(self) -> Any:
+        try:
+            frame = getattr(self.coroutine, "cr_frame", None)
+            if frame and runs_own(frame):  # a new task starts only after the loop has had a turn
+                await self.call.hold(None, frame)
+            return await self
+        finally:
+            self.coroutine.close()
+
+    def __await__(self) -> Generator[Any, None, Any]:
+        error: BaseException | None = None
+        while True:
+            try:
+                awaited = self.coroutine.throw(error) if error else self.coroutine.send(None)
+            except StopIteration as end:
+                return end.value
+            finally:
+                server.loop.wake()
+            try:
+                error = None
+                yield from self.wait(awaited)
+            except (Exception, asyncio.CancelledError) as thrown:  # noqa: BLE001 (it is the coroutine's to handle)
+                error = thrown
+
+    def wait(self, awaited: Any) -> Generator[Any, None, None]:
+        call = self.call
+        frames = awaiting(self.coroutine)
+        own = [frame for frame in frames if runs_own(frame)]
+        packages = [frame.f_globals["__name__"] for frame in frames]
+        names = {frame.f_code.co_name for frame in frames if frame.f_globals["__name__"].startswith("asyncio.")}
+        waiter = next((f for f in reversed(frames) if not f.f_globals["__name__"].startswith("asyncio.")), None)
+        direct = waiter is None or runs_own(waiter) or waiter.f_code is TaskCall.run.__code__
+        joins = isinstance(awaited, asyncio.Task) or type(awaited).__name__ == "_GatheringFuture"
+        joins = joins or "_wait" in names or ("wait_for" in names and sys.version_info < (3, 12))
+        inside = joins or "sleep" in names or not server.loop.expects_input()
+        if call.abandoned or call.reply is not None or (waiter and waiter.f_code is TaskCall.hold.__code__):
+            yield awaited
+        elif "asyncio.locks" in packages or "asyncio.queues" in packages or (inside and (direct or not STORE)):
+            if "sleep" in names and awaited:
+                awaited.set_result(None)  # a sleep only lets others run
+            try:
+                yield from call.hold(awaited, (own or frames)[-1]).__await__()
+            except asyncio.CancelledError:
+                if awaited:
+                    awaited.cancel()
+                raise
+        elif joins:
+            yield awaited
+        else:
+            in_store = STORE and any(package.startswith(CLIENT_PACKAGES) for package in packages)
+            inner = [*frames, awaited][frames.index(own[-1]) + 1] if own else self.last
+            if inner is not self.last and not in_store:  # the store's proxy holds its own statements
+                self.last = inner
+                yield from call.hold(None, own[-1]).__await__()
+                if awaited is None or awaited.done():
+                    return
+                awaited._asyncio_future_blocking = True
+            call.outside += 1
+            try:
+                yield awaited
+            finally:
+                call.outside -= 1
+
+
+async def acquire_async(lock: Any) -> bool:
+    """Replaces asyncio.Lock.acquire, so that a read passes the user's locks and a restart frees them."""
+    call = CALL.get()
+    if call is None and lock.locked() and runs_own(next(f for f in callers(sys._getframe()) if not is_locking(f))):
+        passed.append(lock)
+        return True
+    await REAL_ACQUIRE(lock)
+    if call:
+        holders[lock] = call
+    return True
+
+
+def release_async(lock: Any) -> None:
+    if lock in passed:
+        passed.remove(lock)
+    else:
+        holders.pop(lock, None)
+        REAL_RELEASE(lock)
+
+
+REAL_ACQUIRE, REAL_RELEASE = asyncio.Lock.acquire, asyncio.Lock.release
+passed: list[asyncio.Lock] = []
+holders: dict[Any, Call] = {}
+
+
+class Loop(asyncio.SelectorEventLoop):
+    """An event loop that the server turns by hand, and that knows which call each task belongs to."""
+
+    _ready: deque[Any]
+    _selector: Any
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.waits = False
+        self.timers: list[tuple[asyncio.TimerHandle, str]] = []
+
+    def create_task(self, coro: Any, **options: Any) -> Any:  # type: ignore[override]
+        call = CALL.get()
+        if not isinstance(call, TaskCall) or call.reply is not None:
+            if getattr(coro, "cr_frame", None) and runs_own(coro.cr_frame):
+                gap(f"the gate runs {coro.__name__} as a task of its own, which fencesim cannot order")
+            return super().create_task(coro, **options)
+        task = super().create_task(Stepwise(call, coro).run(), **options)
+        call.tasks.add(task)
+        task.add_done_callback(call.tasks.discard)
+        return task
+
+    def call_at(self, when: float, callback: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+        timer = super().call_at(when, callback, *arguments, **options)
+        setter = next(f for f in callers(sys._getframe(1)) if f.f_code.co_name != "call_later")
+        if runs_own(setter):
+            gap(f"the gate sets a timer at {place(setter)}, which fencesim cannot order")
+        return timer
+
+    def expects_input(self) -> bool:
+        return threading.active_count() > 1 or (not STORE and len(self._selector.get_map()) > 1)
+
+    def wake(self) -> None:
+        if self.waits:
+            self.stop()
+
+    def settle(self) -> None:
+        """Runs until nothing can run without further input."""
+        while True:
+            self.stop()
+            self.run_forever()
+            if not self._ready:
+                return
+
+    def wait(self) -> None:
+        """Runs until a call has moved or a request has come."""
+        self.waits = True
+        self.run_forever()
+        self.waits = False
+
+
+# ---- The server ----
+
+
+@functools.lru_cache(4096)
+def parse(line: bytes) -> tuple[str, int, int, tuple[Any, ...]]:
+    """A search sends the same few requests again and again, so they are remembered."""
+    request = json.loads(line)
+    arguments = tuple(request[key] for key in ("attempt", "generation", "hash", "label") if key in request)
+    return request["op"], request.get("call", 0), request.get("choice", 0), arguments
+
+
+def broke(error: BaseException) -> Reply:
+    if isinstance(error, Failed):
+        return {"failed": True}
+    where = ""
+    trace = error.__traceback__
+    while trace:
+        if runs_own(trace.tb_frame):
+            where = f" at {os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno}"
+        trace = trace.tb_next
+    return {"error": f"{error!r}{where}"}
 
 
 class Server:
-    def __init__(self, new_gate: Callable[[], Any]) -> None:
-        self.new_gate = new_gate
+    """Answers fencesim's requests with one gate."""
+
+    def __init__(self) -> None:
+        self.new_gate: Callable[[], Any] = object
         self.gate: Any = None
-        self.calls: dict[int, tuple[str, Any]] = {}
+        self.home: dict[str, Any] = {}
+        self.calls: dict[int, Call] = {}
         # A crash runs no `finally`, so the calls that it cuts off are kept until the next reset.
-        self.cut_off: list[tuple[str, Any]] = []
+        self.cut_off: list[Call] = []
+        # How calls run, which meet() decides: on the loop, on threads, or else inline.
+        self.asynchronous = self.threaded = self.preempts = False
+        self.inline = False
+        self.restores = True
+        self.output = -1
+        self.replies: SimpleQueue[str] = SimpleQueue()
+        # A hash of the steps since the reset. Equal histories give equal states, which saves working them out.
+        self.history = 0
+        self.states: dict[int, str | None] = {}
+
+    @functools.cached_property
+    def loop(self) -> Loop:
+        loop = Loop()
+        asyncio.set_event_loop(loop)
+        return loop
 
     def answer(self, line: bytes) -> str:
-        op, number, arguments = parse(line)
+        """Returns the reply to a request. With a store, a call writes its own when it is ready."""
+        op, number, choice, arguments = parse(line)
         try:
-            return self.step(op, number, arguments) if number else self.manage(op, arguments)
-        except Failed:
-            return encode({"failed": True})
+            if op == "read":
+                return self.text(self.finish(self.gate.read, *arguments))
+            if op == "dump":
+                return fresh.rename(self.text({"state": self.dump()}))
+            self.history = hash((self.history, line))
+            if not number:
+                return self.text(self.manage(op))
+            if op == "background" and not hasattr(self.gate, op):
+                return self.text({"unsupported": True, "call": number})
+            return self.step(op, number, choice, arguments)
         except Exception as error:  # noqa: BLE001 (whatever a gate raises is its answer)
-            place: Any = error.__traceback__
-            while place.tb_next:
-                place = place.tb_next
-            file = os.path.basename(place.tb_frame.f_code.co_filename)
-            return encode({"error": f"{error!r} at {file}:{place.tb_lineno}"})
+            return self.text({**broke(error), "call": number})
 
-    def step(self, op: str, number: int, arguments: tuple[Any, ...]) -> str:
+    def text(self, reply: Any) -> str:
+        if not isinstance(reply, dict):
+            reply = Picture(flat=True).of(reply)
+        if "call" in reply and not (STORE and reply["call"]):
+            del reply["call"]
+        return encode({**reply, "gap": gaps[0]} if gaps else reply) + "\n"
+
+    def finish(self, method: Any, *arguments: Any) -> Any:
+        """Runs a method that is no call to its end, though it yields or is async."""
+
+        async def on_loop(result: Any) -> Any:
+            result = method(*arguments) if result is MISSING else result
+            if inspect.isasyncgen(result):
+                result = [_ async for _ in result] and None
+            return await result if inspect.isawaitable(result) else result
+
+        result = MISSING if self.asynchronous else method(*arguments)
+        if type(result) is dict or result is None:
+            return result
+        if result is MISSING or inspect.isawaitable(result) or inspect.isasyncgen(result):
+            result = self.loop.run_until_complete(on_loop(result))
+        try:
+            while type(result) is GeneratorType:
+                if next(result) == BLOCKED:
+                    raise RuntimeError(f"{result.__name__} is blocked, but only calls can wait for others")
+        except StopIteration as end:
+            return self.finish(lambda: end.value)  # noqa: F821 (it runs at once)
+        return result
+
+    # Calls
+
+    def step(self, op: str, number: int, choice: int, arguments: tuple[Any, ...]) -> str:
+        call: Call
+        self.inline = not (self.asynchronous or self.threaded)
         if op == "resume":
-            op, result = self.calls.pop(number)
-        elif op == "background" and not hasattr(self.gate, op):
-            return encode({"unsupported": True})
+            call = self.calls[number]
+            call.resume(choice)
+        elif self.asynchronous:
+            call = self.calls[number] = TaskCall(number, op)
+            token = CALL.set(call)
+            self.loop.create_task(call.run(arguments))
+            CALL.reset(token)
+        elif self.threaded:
+            call = self.calls[number] = ThreadCall(number, op, arguments)
+            start_thread(call)
         else:
-            result = getattr(self.gate, op)(*arguments)
-        if type(result) is GeneratorType:
-            try:
-                blocked = next(result) == BLOCKED
-                self.calls[number] = op, result
-                return waiting(blocked, result.gi_frame.f_lineno if result.gi_frame else 0)
-            except StopIteration as end:
-                result = end.value
-        elif type(result) is CoroutineType:
-            raise TypeError(f"{op} is async; wrap it in a method that calls asyncio.run")
-        return ended(op, result) if op in ("label", "seal") else "{}"
+            call = self.calls[number] = Call(number, op)
+            call.generator = as_generator(getattr(self.gate, op), arguments)
+            call.resume(0)
+        self.inline = False
+        if self.asynchronous:
+            self.settle()
+            while self.replies.empty() and not STORE:
+                self.loop.wait()
+                self.settle()
+        return "" if STORE else self.replies.get()
 
-    def manage(self, op: str, arguments: tuple[Any, ...]) -> str:
-        gate = self.gate
-        if op == "read":
-            return encode(gate.read(*arguments))
-        if op == "dump":
-            return encode({"state": plain(gate.dump() if hasattr(gate, "dump") else gate)})
-        if op == "reset":
-            self.calls.clear()
-            self.cut_off.clear()
-            self.gate = self.new_gate()
-        elif hasattr(gate, "restart"):
-            self.cut_off.extend(self.calls.values())
-            self.calls.clear()
-            gate.restart()
+    def settle(self) -> None:
+        if self.asynchronous:
+            self.loop.settle()
+            for call in list(self.calls.values()):
+                if isinstance(call, TaskCall) and call.running:
+                    call.report()
+
+    def await_request(self) -> None:
+        """Lets the calls on the loop go on, as their store answers them, until fencesim writes again."""
+        self.loop.add_reader(0, self.loop.wake)
+        self.settle()
+        while not select.select([0], [], [], 0)[0]:
+            self.loop.wait()
+            self.settle()
+        self.loop.remove_reader(0)
+
+    def wait(self, call: Call, reply: Reply) -> None:
+        """Replies for a call that pauses or is blocked."""
+        if not STORE and self.restores:
+            if self.history not in self.states:
+                if len(self.states) > 1 << 18:
+                    self.states.clear()
+                self.states[self.history] = self.state_of(call)
+            call.state = self.states[self.history]
+            if call.state:
+                reply["state"] = call.state
+        self.send(call, reply)
+
+    def end(self, call: Call, reply: Reply) -> None:
+        if not call.abandoned:
+            del self.calls[call.number]
+            self.send(call, reply)
+
+    def send(self, call: Call, reply: Reply) -> None:
+        if STORE:
+            self.write(self.text({**reply, "call": call.number}))
         else:
-            return encode({"unsupported": True})
-        return "{}"
+            self.replies.put(self.text(reply))
+
+    def write(self, text: str) -> None:
+        data = text.encode()
+        with WRITING:
+            while data:
+                data = data[os.write(self.output, data) :]
+
+    # Dumps and states
+
+    def shared(self) -> tuple[Any, Picture]:
+        """Returns the default dump, and the picture that knows where each shared object is."""
+        picture = Picture()
+        dump = picture.of(self.gate)
+        changes = modules.changes()
+        if changes:
+            dump = {"gate": dump, "modules": picture.items(changes, "modules")}
+        return dump, picture
+
+    def dump(self) -> Any:
+        if hasattr(self.gate, "dump"):
+            picture = Picture(flat=True)
+            dump = picture.of(self.finish(self.gate.dump))
+        else:
+            dump, picture = self.shared()
+            extra = {"sqlite": list(databases.committed()), "calls": self.drifts(picture)}
+            if any(extra.values()):
+                dump = {"memory": dump, **extra}
+            if not STORE and not databases.files:
+                outside = [client for client in picture.clients if client not in (sys.stdout, sys.stderr)]
+                picture.unseen += [f"the {type(client).__name__} that the gate holds" for client in outside]
+        for what in picture.unseen:
+            gap(f"the dump cannot see into {what}; return what it holds from dump()")
+        return dump
+
+    def remembers(self, values: list[Any]) -> bool:
+        """Says whether any of the values is part of the gate's memory."""
+        data = [value for value in values if kind_of(type(value)) not in (Kind.CLIENT, Kind.INERT)]
+        data = [value for value in data if kind_of(type(value)) is not Kind.CODE or is_namespace(value)]
+        paths = self.shared()[1].paths if data else {}
+        return any(value is MISSING or id(value) in paths or id(value) in modules.paths for value in data)
+
+    def digest(self, call: Call, shared: Picture) -> str | None:
+        """Sums up what a paused call remembers, naming shared objects by where they are."""
+        memory = call.memory()
+        if memory is None:
+            return None
+        picture = Picture({**modules.paths, **shared.paths})
+        text = encode(picture.of(memory, "(call)"))
+        if picture.unseen or picture.clients:
+            return None
+        return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+
+    def state_of(self, call: Call) -> str | None:
+        if call.memory() is None or databases.in_transaction() or source.varies:
+            return None
+        shared = self.shared()[1]
+        state = self.digest(call, shared)
+        # Calls with one state must behave alike, so a call whose objects have moved needs another name.
+        twins = [other for other in self.calls.values() if other is not call and (other.state or "")[:24] == state]
+        moved = [other.state for other in twins if self.digest(other, shared) != state]
+        names = (f"{state}+{i}" if i else state for i in itertools.count())
+        return next(name for name in names if name not in moved)
+
+    def drifts(self, shared: Picture) -> list[str]:
+        """Lists the paused calls that hold an object which has since been moved, replaced or changed out of sight."""
+        now = [(call.state, self.digest(call, shared)) for call in self.calls.values() if call.state]
+        return sorted({f"{state} is now {digest}" for state, digest in now if state[:24] != digest})
+
+    # Resets and restarts
+
+    def manage(self, op: str) -> Reply:
+        if op == "reset":
+            self.history = 0
+            if self.gate is None:
+                self.meet()
+            self.rebuild()
+            return {"can": ["choose", "overlap", "settle", "abandon"] if STORE else ["choose"]}
+        if op == "settle":
+            self.settle()
+        elif op == "abandon":
+            self.abandon()
+        elif op != "restart":
+            return {"error": f"the helper does not know the op {op}"}
+        elif hasattr(self.gate, "restart"):
+            self.crash()
+            self.finish(self.gate.restart)
+        elif STORE:
+            self.rebuild()
+        else:
+            return {"unsupported": True}
+        return {}
+
+    def meet(self) -> None:
+        """Looks at the user's code, and decides how its calls are run."""
+        for name, module in list(sys.modules.items()):
+            if is_own(name):
+                modules.adopt(module, name)
+        modules.adopt(self.new_gate, "gate")
+        self.asynchronous = inspect.iscoroutinefunction(self.new_gate)
+        self.rebuild()
+        gate = self.gate
+        self.restores = STORE or not hasattr(gate, "dump")
+        methods = [inspect.unwrap(getattr(gate, op)) for op in CALLS if hasattr(gate, op)]
+        self.home = getattr(inspect.unwrap(gate.label), "__globals__", {})
+        marked = any(map(inspect.isgeneratorfunction, methods))
+        self.asynchronous |= any(map(inspect.iscoroutinefunction, methods))
+        if STORE:
+            self.asynchronous |= inspect.iscoroutinefunction(gate.read)
+        elif source.suspends and not marked and not self.asynchronous:
+            # A plain method may hand on the generator or the coroutine of another, which only a try can show.
+            for op, *arguments in (("open", "a1", 1, "h"), ("label", "a1", 1, "h", "yes"), ("seal", "a1", 1)):
+                with contextlib.suppress(Exception):
+                    result = getattr(gate, op)(*arguments)
+                    marked |= inspect.isgenerator(result)
+                    self.asynchronous |= inspect.isawaitable(result)
+                    result.close()
+        shared = self.shared()[1]
+        everything = [value for _, value in (*shared.paths.values(), *modules.paths.values())]
+        has_memory = source.rebound or any(
+            isinstance(value, CONTAINERS) and not path.endswith("(fields)") or kind_of(type(value)) is Kind.LOCK
+            for path, value in (*shared.paths.values(), *modules.paths.values())
+        )
+        self.preempts = not marked and not os.environ.get("FENCESIM_WHOLE_CALLS") and bool(has_memory or not STORE)
+        waits = any(kind_of(type(value)) is Kind.LOCK for value in everything) or not source.names.isdisjoint(WAITS)
+        self.threaded = STORE or self.preempts or waits
+
+    def crash(self) -> None:
+        """Cuts the unfinished calls off, and frees the locks and transactions that die with a process."""
+        calls = list(self.calls.values())
+        if STORE:
+            self.abandon()
+        for call in calls if not STORE else ():
+            call.abandoned = True
+            self.cut_off.append(call)
+            for lock in list(getattr(call, "locks", ())):
+                lock.free()
+        self.calls.clear()
+        for held in holders:
+            vars(held).update(_locked=False, _waiters=None)
+        holders.clear()
+        for connection in databases.in_transaction():
+            connection.rollback()
+
+    def abandon(self) -> None:
+        calls = [*self.cut_off, *self.calls.values()]
+        for call in calls:
+            call.abandoned = True
+        for call in calls:
+            call.abandon()
+        self.calls.clear()
+        self.cut_off.clear()
+
+    def rebuild(self) -> None:
+        """Builds the gate afresh, with the user's modules as they were at first."""
+        self.abandon()
+        if STORE and self.gate is not None:
+            for client in self.shared()[1].clients:
+                closer = next((getattr(client, name) for name in CLOSERS if hasattr(type(client), name)), None)
+                if closer and id(client) not in modules.paths and not isinstance(client, io.IOBase):
+                    with contextlib.suppress(Exception):
+                        self.finish(closer)
+        self.gate = MISSING
+        if self.restores:
+            modules.restore()
+        if STORE:
+            gc.collect()  # closes the connections that only the old gate could reach
+        databases.files = {file: None for file in databases.files if os.path.exists(file) and not fresh.is_temporary(file)}
+        self.gate = self.finish(self.new_gate)
+
+
+WRITING = REAL_LOCK()
+WAITS = frozenset(("choose", "Lock", "RLock", "Condition", "Semaphore", "BoundedSemaphore", "Event", "sqlite3"))
+server = Server()
+
+
+def as_generator(method: Any, arguments: tuple[Any, ...]) -> Generator[Any, None, Any]:
+    result = method(*arguments)
+    return (yield from result) if type(result) is GeneratorType else result
+
+
+def is_unrun(result: Any) -> bool:
+    return inspect.isawaitable(result) or inspect.isasyncgen(result) or inspect.isgenerator(result)
+
+
+def is_namespace(value: Any) -> bool:
+    return isinstance(value, (type, ModuleType)) and is_own(getattr(value, "__module__", value.__name__))
 
 
 def serve(new_gate: Callable[[], Any]) -> None:
-    """Answers requests until standard input ends. `new_gate` returns an empty gate."""
-    replies = os.fdopen(os.dup(1), "w")
+    """Answers requests until standard input ends. `new_gate` returns an empty gate, and may be async."""
+    server.new_gate = new_gate
+    server.output = os.dup(1)
     os.dup2(2, 1)  # whatever the gate prints must not be taken for a reply
-    answer, rest = Server(new_gate).answer, b""
-    while received := os.read(0, 1 << 16):
+    take_over()
+    gc.freeze()  # so that collecting an old gate does not walk every library
+    rest = b""
+    while True:
+        if STORE and server.asynchronous:
+            server.await_request()
+        received = os.read(0, 1 << 16)
+        if not received:
+            sys.stdout.flush()
+            return
         *lines, rest = (rest + received).split(b"\n")
-        replies.write("".join([answer(line) + "\n" for line in lines]))
-        replies.flush()
+        if STORE:
+            for line in lines:
+                server.write(server.answer(line))
+        else:
+            server.write("".join(map(server.answer, lines)))

@@ -26,7 +26,7 @@ class Gate:
         return "accept"
 
     def seal(self, attempt: str, generation: int) -> int:
-        record = self.records.setdefault((attempt, generation), {"auths": 0})
+        record = self.records.setdefault((attempt, generation), {"status": "sealed", "auths": 0})
         record.update(status="sealed", hash=None)
         return int(record["auths"])
 
