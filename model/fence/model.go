@@ -50,7 +50,10 @@ func (s System) Model() *sim.Model[Input] {
 			sim.Restarts(Server):  s.Faults.Restarts.Server,
 			sim.Restarts(Log):     s.Faults.Restarts.Log,
 		},
-		Name: s.Bounds.InputName,
+		// The nodes are pure by construction, and a supplied gate is put to tests of its own.
+		AssumePure: true,
+		Optional:   []string{Strays},
+		Name:       s.Bounds.InputName,
 		Route: func(message Input) (sim.Address, sim.Address) {
 			from, to := message.Kind.Route()
 			return s.address(from, message.Gen), s.address(to, message.Gen)
@@ -62,6 +65,7 @@ func (s System) Model() *sim.Model[Input] {
 	}
 	if s.Gate.HasBackground() {
 		model.Faults[Backgrounds] = s.Faults.Background
+		model.Optional = append(model.Optional, Backgrounds)
 	}
 	monitor := linear.NewMonitor(Specification, Linearizable)
 	var shared []Generation
