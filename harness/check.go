@@ -1,23 +1,15 @@
-// Package harness runs scenarios: it picks the engine, applies the limits, and turns what the
-// engines find into results.
 package harness
 
 import (
 	"context"
 	"errors"
-	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/fencesim/fencesim/internal/verdict"
-	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
-	"github.com/fencesim/fencesim/sim/explicit"
 )
-
-// maxChecked is the limit on attempts times generations for an exhaustive check.
-const maxChecked = 256
 
 // A Checker covers every history of a scenario. The zero value picks the engine and has no limits.
 type Checker struct {
@@ -27,17 +19,24 @@ type Checker struct {
 	Count bool
 	// NoExplain leaves out the cause of each counterexample, which takes further searches.
 	NoExplain bool
+	// MaxMemory is a limit in bytes on the whole process.
 	MaxMemory int64
-	Progress  func(string)
+	// Progress, if set, is told now and then how far the work is.
+	Progress func(string)
+	// Finished, if set, gets each result of CheckAll as soon as it is known.
+	Finished func(reports.Result)
 }
 
 // CheckAll checks scenarios in turn. Once the context has ended, the rest are inconclusive.
-func (c Checker) CheckAll(ctx context.Context, all []scenarios.Scenario) (reports.Report, error) {
-	report := reports.Report{Format: reports.Format}
+func (c Checker) CheckAll(ctx context.Context, all []Scenario) (reports.Report, error) {
+	report := reports.Of()
 	for _, scenario := range all {
 		result, err := c.Check(ctx, scenario)
 		if err != nil {
 			return report, err
+		}
+		if c.Finished != nil {
+			c.Finished(result)
 		}
 		report.Results = append(report.Results, result)
 	}
@@ -45,122 +44,119 @@ func (c Checker) CheckAll(ctx context.Context, all []scenarios.Scenario) (report
 }
 
 // Check gives the verdict on one scenario. A limit or an interrupt is no error: the result says so.
-func (c Checker) Check(ctx context.Context, scenario scenarios.Scenario) (reports.Result, error) {
-	if err := scenario.Within(maxChecked, "a check; simulate takes more"); err != nil {
+func (c Checker) Check(ctx context.Context, scenario Scenario) (reports.Result, error) {
+	if err := scenario.fits(Checking); err != nil {
 		return reports.Result{}, err
 	}
-	// Nothing is held against a gate that took shortcuts: after an error, the check starts again without.
+	// Nothing is held against code that was run with shortcuts: after an error, the check starts again without.
 	for {
-		system := scenario.System(fence.ToCover)
+		system, err := scenario.build(Checking)
+		if err != nil {
+			return reports.Result{}, scenario.fault(err)
+		}
 		result, err := c.check(ctx, scenario, system)
 		system.Close()
-		if err == nil || !system.Gate.SlowDown() {
-			return result, err
+		if err == nil || !system.SlowDown() {
+			return result, scenario.fault(err)
 		}
 	}
 }
 
-func (c Checker) check(ctx context.Context, scenario scenarios.Scenario, system fence.System) (reports.Result, error) {
-	table := system.Model().Table()
-	result := newResult(scenario)
-	if ctx.Err() != nil { // a gate that starts now could not be stopped
-		judge(&result, table, 0, fence.OneHistory, cutShort(context.Cause(ctx)))
+func (c Checker) check(ctx context.Context, scenario Scenario, system System) (reports.Result, error) {
+	result := scenario.heading()
+	table := system.Table
+	if ctx.Err() != nil { // a user's code that starts now could not be stopped
+		scenario.judge(&result, findings{table: table, gaps: []verdict.Gap{cutShort(context.Cause(ctx))}})
 		return result, nil
 	}
-	options := sim.Options{MaxMemory: c.MaxMemory}
-	if c.Progress != nil {
-		options.Progress = func(text string) { c.Progress(scenario.Name + ": " + text) }
-	}
-	found, engine, stopped := c.search(ctx, table, options)
-
-	result.Engine = engine
-	if found.States.Sign() > 0 {
-		result.States = found.States.String()
-	}
-	if stopped == nil {
-		stopped = verifyGate(ctx, system.Gate, table, found)
-	}
-	gaps := system.Gate.Gaps()
-	if stopped == nil && len(gaps)+len(fence.AccountFor(table, found.Marks, fence.OneHistory).Gaps) == 0 {
-		result.Acceptance, stopped = c.acceptance(ctx, system, table, found)
-	}
+	found, stopped := c.cover(ctx, scenario, system, &result)
 	if stopped != nil && !isLimit(ctx, stopped) {
-		return result, fmt.Errorf("%s: %w", scenario.Source, stopped)
+		return result, stopped
 	}
-	if counts := found.Counts; counts != nil && counts.Unbounded {
-		result.Histories = "unbounded"
-	} else if counts != nil {
-		result.Histories = counts.Histories.String()
-	}
-	result.Witnesses = witnesses(table, found.Marks)
 
-	if stopped == nil {
-		judge(&result, table, found.Marks, fence.TheGate, gaps...)
-	} else {
-		judge(&result, table, found.Marks, fence.OneHistory, append(gaps, cutShort(stopped))...)
+	showed := findings{table: table, marks: found.Marks, extent: TheScenario, gaps: system.Gaps()}
+	if found.Unjudged != 0 {
+		showed.restless = table.NeverAtRest()
 	}
-	system.Close()
-	if err := addCounterexamples(&result, scenario, table, found.Paths); err != nil {
+	if stopped != nil {
+		showed.extent = SomeHistories
+		showed.gaps = append(slices.Clip(showed.gaps), cutShort(stopped))
+	}
+	scenario.judge(&result, showed)
+	result.Witnesses = scenario.witnesses(table, found.Marks)
+	system.Close() // before a replay starts another
+	if err := confirmPaths(ctx, &result, scenario, table, found.Paths); err != nil || stopped != nil {
 		return result, err
 	}
-	requireLateYes(&result, table, found.Marks)
-	if stopped != nil {
-		return result, nil
-	}
+
 	if result.Verdict == reports.Holds {
-		result.Assumes = system.Gate.Assumes()
+		result.Assumes = system.Assumes()
 	}
 	if !scenario.Changed {
 		result.Expect = expectation(scenario.Expect, result)
 	}
-	if err := addOrders(ctx, &result, scenario); err != nil || c.NoExplain {
+	if err := addOrders(ctx, &result, scenario); err != nil {
 		return result, err
+	}
+	grade(&result)
+	if c.NoExplain {
+		return result, nil
 	}
 	err := c.explain(ctx, &result, scenario, table, found)
 	return result, err
 }
 
-func cutShort(cause error) verdict.Gap {
-	return verdict.Gap("the search was cut short: " + cause.Error())
-}
-
-func isLimit(ctx context.Context, err error) bool {
-	_, gap := errors.AsType[verdict.Gap](err)
-	return gap || ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) ||
-		errors.Is(err, sim.ErrMemory) || errors.Is(err, explicit.ErrTooManyStates)
-}
-
-func (c Checker) acceptance(ctx context.Context, system fence.System, table *sim.Table, found sim.Result) (*reports.Acceptance, error) {
-	has := func(name string) bool { return found.Marks&table.Marks(name) != 0 }
-	var acceptance reports.Acceptance
-	below := has(fence.RatioBelowOne)
-	if counts := found.Counts; counts != nil && !counts.Unbounded {
-		acceptance.Numerator, acceptance.Denominator = counts.Numerator.String(), counts.Denominator.String()
-		below = counts.Numerator.Cmp(counts.Denominator) < 0
-	} else if !below && has(fence.LateLabel) && has(fence.SealedAuthCountUnchanged) {
-		// Both happen, but never in one step. Only a search that remembers them can tell if in one history.
-		system.RememberLate = true
-		table = system.Model().Table()
-		var err error
-		if found, _, err = c.search(ctx, table, sim.Options{MaxMemory: c.MaxMemory, Until: table.Marks(fence.RatioBelowOne), NoPaths: true}); err != nil {
-			return nil, err
-		}
-		below = has(fence.RatioBelowOne)
+// cover searches every history, and notes in the result how much that was. An error is why it stopped.
+func (c Checker) cover(ctx context.Context, scenario Scenario, system System, result *reports.Result) (sim.Result, error) {
+	found, engine, err := c.search(ctx, system.Table, sim.Options{Progress: c.progress(scenario.Name)})
+	result.Engine = engine
+	if found.States != nil && found.States.Sign() > 0 {
+		result.States = found.States.String()
 	}
-	acceptance.Ratio = ratio(has(fence.LateLabel), below)
-	return &acceptance, nil
+	if counts := found.Counts; counts != nil && counts.Unbounded {
+		result.Histories = reports.Unbounded
+	} else if counts != nil {
+		result.Histories = counts.Histories.String()
+	}
+	if found.Unjudged != 0 && errors.Is(err, system.Table.NeverAtRest()) {
+		err = nil // the search was complete, and the other properties are judged
+	}
+	if err == nil {
+		err = verify(ctx, system, found)
+	}
+	if err != nil || len(system.Gaps())+len(scenario.Account(system.Table, found.Marks, SomeHistories).Gaps) > 0 {
+		return found, err
+	}
+	if scenario.Acceptance != nil {
+		result.Acceptance, err = scenario.Acceptance(system.Table, found, func(table *sim.Table, options sim.Options) (sim.Result, error) {
+			further, _, err := c.search(ctx, table, options)
+			return further, err
+		})
+	}
+	result.Complete = err == nil
+	return found, err
 }
 
-// expectation is nil where the scenario expects what every scenario does: that nothing breaks.
-func expectation(expect scenarios.Expect, result reports.Result) *reports.Expectation {
-	if len(expect.Violated) == 0 {
+// progress starts each report of a search with what it is about.
+func (c Checker) progress(subject string) func(string) {
+	if c.Progress == nil {
 		return nil
 	}
-	var expected []string
-	for _, name := range scenarios.PropertyName("").Words() {
-		if slices.Contains(expect.Violated, scenarios.PropertyName(name)) {
-			expected = append(expected, name)
+	return func(text string) { c.Progress(subject + ": " + text) }
+}
+
+// verify lets a user's code test what a completed search took on trust.
+func verify(ctx context.Context, system System, found sim.Result) (err error) {
+	defer sim.Recover(&err)
+	return system.Verify(ctx, func(random int) (paths [][]sim.Step) {
+		for property := range (found.Marks & system.Table.Breakable()).All() {
+			paths = append(paths, found.Paths[property])
 		}
-	}
-	return &reports.Expectation{Violated: expected, Met: slices.Equal(expected, result.Named(reports.Violated))}
+		dice := rand.New(rand.NewPCG(1, 1))
+		for range random {
+			path, _ := randomPath(system.Table, dice.IntN, 0)
+			paths = append(paths, path)
+		}
+		return paths
+	})
 }

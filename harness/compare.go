@@ -4,32 +4,32 @@ import (
 	"context"
 	"slices"
 
-	"github.com/fencesim/fencesim/internal/fence/timing"
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/scenarios"
 )
 
 // Compare checks and simulates every scenario under every combination of the variations, each given
 // as "KEY=A,B". All rows draw from the same seeds.
-func (s Simulator) Compare(ctx context.Context, bases []scenarios.Scenario, variations []string) (reports.Report, error) {
+func (s Simulator) Compare(ctx context.Context, bases []Scenario, variations []string) (reports.Report, error) {
 	comparison, all, err := cross(bases, variations)
 	if err != nil {
 		return reports.Report{}, err
 	}
 	work := &work{Comparison: comparison, Checks: make([]*reports.Result, len(all))}
 	// Simulations come first because their cost is known, so a timeout falls on the checks.
-	if work.Tallies, err = s.tallyAll(ctx, all); err != nil {
+	work.Tallies, err = s.tallyAll(ctx, all)
+	if err != nil {
 		return reports.Report{}, err
 	}
 	checker := Checker{NoExplain: true, MaxMemory: s.MaxMemory, Progress: s.Progress}
 	checked := map[string]*reports.Result{}
 	for i, scenario := range all {
-		if !s.Shard.checks(i) || scenario.Within(maxChecked, "a check") != nil {
+		if !s.Shard.checks(i) || scenario.fits(Checking) != nil {
 			continue
 		}
 		// A check knows no time, so rows that differ only in timing share one.
-		scenario.Name, scenario.Timing = comparison.Rows[i].Scenario, timing.Timing{}
-		key := scenarioDigest(scenario)
+		scenario.Name = comparison.Rows[i].Scenario
+		key := hashOf(scenario.Source, scenario.Saved, scenario.Changed)
 		if checked[key] == nil {
 			result, err := checker.Check(ctx, scenario)
 			if err != nil {
@@ -45,9 +45,12 @@ func (s Simulator) Compare(ctx context.Context, bases []scenarios.Scenario, vari
 func (w *work) compare(report reports.Report) reports.Report {
 	report.Comparison = &reports.Comparison{Keys: w.Comparison.Keys, Rows: slices.Clone(w.Comparison.Rows)}
 	for i, tally := range w.Tallies {
-		result, row := tally.result(), &report.Comparison.Rows[i]
-		if row.Exhaustive = reports.NotChecked; w.Checks[i] != nil {
-			result, row.Exhaustive = combine(*w.Checks[i], result, tally.CutShort), w.Checks[i].Verdict
+		result := tally.result()
+		row := &report.Comparison.Rows[i]
+		row.Exhaustive = reports.NotChecked
+		if check := w.Checks[i]; check != nil {
+			result = combine(*check, result, tally.CutShort)
+			row.Exhaustive = check.Verdict
 		}
 		report.Results = append(report.Results, result)
 	}
@@ -56,18 +59,19 @@ func (w *work) compare(report reports.Report) reports.Report {
 
 // combine is the check's result with the simulation's figures, unless only the simulation got as far
 // as a violation.
-func combine(checked, simulated reports.Result, cutShort string) reports.Result {
+func combine(checked, simulated reports.Result, cutShort verdict.Gap) reports.Result {
 	for _, name := range simulated.Named(reports.Violated) {
 		if !slices.Contains(checked.Named(reports.Violated), name) {
 			simulated.Reason = checked.Reason
 			return simulated
 		}
 	}
-	checked.Scenario, checked.Simulation = simulated.Scenario, simulated.Simulation
+	checked.Scenario = simulated.Scenario
+	checked.Simulation = simulated.Simulation
 	if cutShort != "" && checked.Reason == "" {
-		if checked.Reason, checked.Expect = cutShort, nil; checked.Verdict == reports.Holds {
-			checked.Verdict = reports.Inconclusive
-		}
+		miss(&checked, cutShort)
+		checked.Expect = nil
+		grade(&checked)
 	}
 	return checked
 }

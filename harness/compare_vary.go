@@ -7,19 +7,17 @@ import (
 	"strings"
 
 	"github.com/fencesim/fencesim/internal/input"
-	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/scenarios"
 )
 
 const maxRows = 10_000
 
 // cross gives the rows of a comparison. The last key changes fastest.
-func cross(bases []scenarios.Scenario, variations []string) (*reports.Comparison, []scenarios.Scenario, error) {
+func cross(bases []Scenario, variations []string) (*reports.Comparison, []Scenario, error) {
 	comparison := &reports.Comparison{}
 	combinations := [][]string{nil}
 	for _, variation := range variations {
-		key, values, err := parseVariation(variation)
+		key, values, err := bases[0].parseVariation(variation)
 		if err == nil && slices.Contains(comparison.Keys, key) {
 			err = fmt.Errorf("%s is varied twice", key)
 		}
@@ -35,9 +33,10 @@ func cross(bases []scenarios.Scenario, variations []string) (*reports.Comparison
 				longer = append(longer, append(slices.Clip(combination), value))
 			}
 		}
-		comparison.Keys, combinations = append(comparison.Keys, key), longer
+		comparison.Keys = append(comparison.Keys, key)
+		combinations = longer
 	}
-	var all []scenarios.Scenario
+	var all []Scenario
 	for _, base := range bases {
 		for _, values := range combinations {
 			var assignments []string
@@ -45,50 +44,44 @@ func cross(bases []scenarios.Scenario, variations []string) (*reports.Comparison
 				assignments = append(assignments, comparison.Keys[i]+"="+value)
 			}
 			scenario, err := base.With(assignments...)
-			if err == nil && base.Gate != nil && scenario.Design != scenario.Design.Wiring() {
-				err = errors.New("--vary: of the design, only seal, advice and writers apply to a supplied gate")
-			} else if err == nil && base.Gate != nil {
-				scenario, err = scenario.WithGate(base.Gate) // for its limit on the bounds
-			}
 			if err != nil {
-				return nil, nil, err
+				return nil, nil, fmt.Errorf("--vary %s: %w", strings.Join(assignments, " "), input.Cause(err))
 			}
 			scenario.Name = strings.Join(append([]string{base.Name}, assignments...), " ")
-			all, comparison.Rows = append(all, scenario), append(comparison.Rows, reports.Row{Scenario: base.Name, Values: values})
+			all = append(all, scenario)
+			comparison.Rows = append(comparison.Rows, reports.Row{Scenario: base.Name, Values: values})
 		}
 	}
 	return comparison, all, nil
 }
 
-// parseVariation reads "KEY=A,B". A design choice with no values takes all that it has.
-func parseVariation(variation string) (key string, values []string, err error) {
+// parseVariation reads "KEY=A,B". A choice with no values takes all that it has.
+func (s Scenario) parseVariation(variation string) (key string, values []string, err error) {
 	key, list, hasValues := strings.Cut(variation, "=")
-	if key = strings.ToLower(strings.TrimSpace(key)); !hasValues {
-		for _, choice := range fence.Default().Design.Choices() {
-			if key == "design."+choice.Key {
-				return key, choice.Values, nil
+	key = strings.ToLower(strings.TrimSpace(key))
+	if hasValues {
+		values = input.SplitList(list)
+		if len(values) == 0 {
+			return "", nil, errors.New("it has no values")
+		}
+		for _, value := range values {
+			// Other errors may go away once the other keys are set too.
+			_, err := s.With(key + "=" + value)
+			if bad, ok := errors.AsType[*input.BadAssignment](err); ok {
+				return "", nil, bad.Cause
 			}
 		}
-		return "", nil, errors.New("expected KEY=A,B, or a design choice such as design.fence")
+		return key, values, nil
 	}
-	depth := 0
-	values = strings.FieldsFunc(list, func(r rune) bool { // a comma within brackets is part of its value
-		switch r {
-		case '[', '{':
-			depth++
-		case ']', '}':
-			depth--
+	var keys []string
+	for _, choice := range s.Choices {
+		if strings.EqualFold(key, s.Prefix+choice.Key) {
+			return key, choice.Values, nil
 		}
-		return r == ',' && depth == 0
-	})
-	for i := range values {
-		values[i] = strings.TrimSpace(values[i])
-		if err := input.Set(key+"="+values[i], new(scenarios.Default())); err != nil {
-			return "", nil, err
-		}
+		keys = append(keys, s.Prefix+choice.Key)
 	}
-	if len(values) == 0 {
-		return "", nil, errors.New("it has no values")
+	if keys == nil {
+		return "", nil, errors.New("expected KEY=A,B")
 	}
-	return key, values, nil
+	return "", nil, fmt.Errorf("expected KEY=A,B, or a design choice such as %s", keys[0])
 }

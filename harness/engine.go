@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/big"
 
+	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/sim"
 	"github.com/fencesim/fencesim/sim/explicit"
 	"github.com/fencesim/fencesim/sim/symbolic"
@@ -24,7 +25,8 @@ const (
 
 // search returns what was found and by which engine. Only counts of states decide that, never time,
 // so the same input gives the same result on any machine.
-func (c Checker) search(ctx context.Context, table *sim.Table, options sim.Options) (sim.Result, string, error) {
+func (c Checker) search(ctx context.Context, table *sim.Table, options sim.Options) (sim.Result, reports.Engine, error) {
+	options.MaxMemory = c.MaxMemory
 	counter := explicit.Engine{CountUpTo: countedStates}
 	if options.Until != 0 {
 		counter.CountUpTo = 0
@@ -33,14 +35,14 @@ func (c Checker) search(ctx context.Context, table *sim.Table, options sim.Optio
 	}
 	if c.Engine == "explicit" {
 		found, err := counter.Search(ctx, table, options)
-		return found, "explicit", err
+		return found, reports.EngineExplicit, err
 	}
 	var shallow sim.Result
 	if c.Engine != "symbolic" {
 		var err error
 		shallow, err = explicit.Engine{CountUpTo: counter.CountUpTo, GiveUpAfter: smallStates}.Search(ctx, table, options)
 		if !errors.Is(err, explicit.ErrTooManyStates) {
-			return shallow, "explicit", err
+			return shallow, reports.EngineExplicit, err
 		}
 	}
 
@@ -48,10 +50,10 @@ func (c Checker) search(ctx context.Context, table *sim.Table, options sim.Optio
 	if err != nil {
 		found.Marks |= shallow.Marks
 		maps.Copy(found.Paths, shallow.Paths)
-		return found, "symbolic", err
+		return found, reports.EngineSymbolic, err
 	}
 	if counter.CountUpTo != explicit.Always && found.States.Cmp(big.NewInt(int64(counter.CountUpTo))) > 0 {
-		return found, "symbolic", nil
+		return found, reports.EngineSymbolic, nil
 	}
 	options.NoPaths = true
 	counted, err := counter.Search(ctx, table, options)
@@ -59,5 +61,5 @@ func (c Checker) search(ctx context.Context, table *sim.Table, options sim.Optio
 		err = fmt.Errorf("a fault in fencesim: its engines disagree, with %v and %v states", counted.States, found.States)
 	}
 	found.Counts = counted.Counts
-	return found, "symbolic", err
+	return found, reports.EngineSymbolic, err
 }

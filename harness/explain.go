@@ -6,44 +6,37 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
 )
 
 // An explainer finds out why the properties of one completed check broke, and what would keep them.
+// It knows properties by name, since another design may list them in another order.
 type explainer struct {
 	Checker
-	scenario scenarios.Scenario
-	broken   sim.Marks
-	// counterexamples are replayed first, as most changes fail on one of them.
-	counterexamples [][]string
-	explanations    map[int]*reports.Explanation // by the property's place
+	scenario     Scenario
+	listings     []reports.Listing
+	explanations map[string]*reports.Explanation
 }
 
 // explain adds the cause to each counterexample. A limit leaves the verdict alone, and is noted.
-func (c Checker) explain(ctx context.Context, result *reports.Result, scenario scenarios.Scenario, table *sim.Table, found sim.Result) error {
-	c.Engine = "auto" // the engine that was asked for may not cope with the default scenario
-	e := explainer{Checker: c, scenario: scenario, broken: found.Marks & table.Breakable(), explanations: map[int]*reports.Explanation{}}
-	if e.broken == 0 || found.Cheapest == nil {
+func (c Checker) explain(ctx context.Context, result *reports.Result, scenario Scenario, table *sim.Table, found sim.Result) error {
+	if len(result.Listings) == 0 || found.Cheapest == nil {
 		return nil
 	}
+	c.Engine = "auto" // the engine that was asked for may not cope with the hardest scenario
+	e := explainer{Checker: c, scenario: scenario, listings: result.Listings, explanations: map[string]*reports.Explanation{}}
+	for place, spent := range found.Cheapest {
+		e.explanations[table.Properties[place].Name] = fewestFaults(table, spent)
+	}
 	for _, listing := range result.Listings {
-		e.counterexamples = append(e.counterexamples, stepNames(listing))
 		for i, breach := range listing.Breaches {
-			for place := range table.Marks(breach.Property).All() {
-				e.explanations[place] = fewestFaults(table, found.Cheapest[place])
-				listing.Breaches[i].Explanation = e.explanations[place]
-			}
+			listing.Breaches[i].Explanation = e.explanations[breach.Property]
 		}
 	}
-	err := addRaces(table, result.Listings)
-	if err == nil && scenario.Gate == nil { // the choices describe the built-in gate
-		err = e.tryChanges(ctx)
-	}
+	err := e.seek(ctx, table)
 	if err != nil && !isLimit(ctx, err) {
-		return fmt.Errorf("%s: %w", scenario.Source, err)
+		return err
 	}
 	for _, explanation := range e.explanations {
 		slices.SortStableFunc(explanation.Fixes, reports.Fix.Compare)
@@ -57,18 +50,28 @@ func (c Checker) explain(ctx context.Context, result *reports.Result, scenario s
 func fewestFaults(table *sim.Table, spent []int) *reports.Explanation {
 	explanation := &reports.Explanation{Spent: map[string]int{}}
 	for budget, n := range spent {
-		if explanation.FewestFaults += n; n > 0 {
+		if n > 0 {
+			explanation.FewestFaults += n
 			explanation.Spent[table.Faults[budget].Name] = n
 		}
 	}
 	return explanation
 }
 
-func (e *explainer) tryChanges(ctx context.Context) error {
-	for _, explanation := range e.explanations {
-		explanation.Fixes = []reports.Fix{}
+// seek finds each listing's race, and then the changes of design that keep each property.
+func (e *explainer) seek(ctx context.Context, table *sim.Table) (err error) {
+	defer sim.Recover(&err)
+	var choices []reports.Choice
+	if e.scenario.Fixes != nil {
+		choices = e.scenario.Choices
+		for _, explanation := range e.explanations {
+			explanation.Fixes = []reports.Fix{}
+		}
 	}
-	for _, choice := range e.scenario.Design.Choices() {
+	for i, listing := range e.listings {
+		e.listings[i].Race = findRace(ctx, table, listing)
+	}
+	for _, choice := range choices {
 		for _, value := range choice.Values {
 			if value == choice.Value {
 				continue
@@ -82,58 +85,69 @@ func (e *explainer) tryChanges(ctx context.Context) error {
 }
 
 // try checks one change. Only a completed search at the scenario's own bounds can make it a fix.
-func (e *explainer) try(ctx context.Context, choice fence.Choice, value string) error {
-	changed := e.scenario
-	changed.Design = changed.Design.With(choice.Key, value)
-	options := sim.Options{MaxMemory: e.MaxMemory, NoPaths: true}
-	if e.Progress != nil {
-		options.Progress = func(text string) {
-			e.Progress(fmt.Sprintf("%s: trying %s=%s: %s", changed.Name, choice.Key, value, text))
-		}
+func (e *explainer) try(ctx context.Context, choice reports.Choice, value string) error {
+	assignment := e.scenario.Prefix + choice.Key + "=" + value
+	changed, err := e.scenario.With(assignment)
+	if err != nil {
+		return err
 	}
-
-	table := changed.System(fence.ToCover).Model().Table()
-	kept := e.broken
-	for _, names := range e.counterexamples {
-		state := table.Start()
-		marks, _ := playWhatFits(table, state, names)
-		kept &^= marks | runOn(table, state, nil)
-	}
-	kept, marks, err := e.holding(ctx, table, kept, options)
+	system := changed.Build(Checking)
+	defer system.Close()
+	table := system.Table
+	options := sim.Options{NoPaths: true, Progress: e.progress(fmt.Sprintf("%s: trying %s=%s", changed.Name, choice.Key, value))}
+	kept, marks, err := e.holding(ctx, table, e.surviving(ctx, table), options)
 	if err != nil || kept == 0 {
 		return err
 	}
 
-	fix := reports.Fix{Choice: choice.Key, Value: value, Untested: marks&table.Marks(fence.LateYesArrives) == 0}
+	fix := reports.Fix{Choice: choice.Key, Value: value, Untested: len(changed.Account(table, marks, TheScenario).Untested) > 0}
 	for place := range (marks & table.Breakable()).All() {
-		if name := table.Properties[place].Name; e.broken.Has(place) {
+		if name := table.Properties[place].Name; e.explanations[name] != nil {
 			fix.Leaves = append(fix.Leaves, name)
 		} else {
 			fix.Breaks = append(fix.Breaks, name)
 		}
 	}
-	if value != choice.Values[0] && !fix.Untested && fix.Breaks == nil {
-		if fix.Fragile, err = e.fragile(ctx, fix, changed.Config, options); err != nil {
+	if value != choice.Default && !fix.Untested && fix.Breaks == nil {
+		fix.Fragile, err = e.fragile(ctx, assignment, changed, options)
+		if err != nil {
 			return err
 		}
 	}
 	for place := range kept.All() {
-		e.explanations[place].Fixes = append(e.explanations[place].Fixes, fix)
+		explanation := e.explanations[table.Properties[place].Name]
+		explanation.Fixes = append(explanation.Fixes, fix)
 	}
 	return nil
 }
 
-// fragile says whether a fix's value breaks anything in the default scenario. It may hold here only
-// because this one lacks the fault or the generation that it takes. The design's other choices stay
-// out of it, as several unsound ones together could make that search far larger than the check.
-func (e *explainer) fragile(ctx context.Context, fix reports.Fix, checked fence.Config, options sim.Options) (bool, error) {
-	hard := fence.Default()
-	if hard.Design = hard.Design.With(fix.Choice, fix.Value); reflect.DeepEqual(hard, checked) {
-		return false, nil // the fix says already what breaks there
+// surviving returns the broken properties that no counterexample breaks in a changed model. Most
+// changes fail on one of those, which costs far less than a search.
+func (e *explainer) surviving(ctx context.Context, table *sim.Table) (kept sim.Marks) {
+	for place, property := range table.Properties {
+		if e.explanations[property.Name] != nil {
+			kept |= 1 << place
+		}
 	}
-	table := fence.System{Config: hard}.Model().Table()
-	options.Until = table.Breakable()
-	found, _, err := e.search(ctx, table, options)
+	for _, listing := range e.listings {
+		p := newPlayer(ctx, table)
+		kept &^= p.playWhatFits(listing.StepNames()...).marks
+		kept &^= p.runOn(nil)
+	}
+	return kept
+}
+
+// fragile says whether a fix's value breaks anything in the hardest scenario. The design's other
+// choices stay out of it, as several unsound ones together could make that search far larger than the check.
+func (e *explainer) fragile(ctx context.Context, assignment string, checked Scenario, options sim.Options) (bool, error) {
+	hard, err := e.scenario.Fixes.Hardest(assignment)
+	if err != nil || reflect.DeepEqual(hard.Setup, checked.Setup) {
+		return false, err // the fix says already what breaks there
+	}
+	system := hard.Build(Checking)
+	defer system.Close()
+	options.Until = system.Table.Breakable()
+	found, _, err := e.search(ctx, system.Table, options)
 	return found.Marks&options.Until != 0, err
 }
 

@@ -1,104 +1,98 @@
 package harness
 
 import (
+	"context"
 	"slices"
 
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/sim"
 )
 
-// maxRunOn ends a run to rest in a model that never comes to one.
-const maxRunOn = 10_000
-
-func addRaces(table *sim.Table, listings []reports.Listing) (err error) {
-	defer sim.Recover(&err)
-	for i, listing := range listings {
-		listings[i].Race = findRace(table, listing)
-	}
-	return nil
+// A raceFinder looks at the node where a listing breaks, for its last step that had only to wait
+// for another and nothing would have broken. It plays each such order instead of guessing.
+//
+// In "label, seal, append" the log checks the label, seals, and then appends. Had the seal waited
+// for the append, nothing would have broken: so the seal won a race that the append lost.
+type raceFinder struct {
+	ctx     context.Context
+	table   *sim.Table
+	listing reports.Listing
+	names   []string
+	// node is where the listing breaks, and broken what it breaks.
+	node   string
+	broken sim.Marks
 }
 
-// findRace looks at the node where a listing breaks, for its last step that had only to wait for
-// another and nothing would have broken. It plays each such order instead of guessing.
-func findRace(table *sim.Table, listing reports.Listing) *reports.Race {
-	broken := sim.Halt // an order in which a gate breaks down shows nothing
+// findRace returns nil if no two steps of that node raced.
+func findRace(ctx context.Context, table *sim.Table, listing reports.Listing) *reports.Race {
+	if len(listing.Steps) == 0 {
+		return nil
+	}
+	f := raceFinder{ctx: ctx, table: table, listing: listing, names: listing.StepNames(), node: listing.Steps[len(listing.Steps)-1].To}
+	f.broken = sim.Halt // an order in which a user's code breaks down shows nothing
 	for _, breach := range listing.Breaches {
-		broken |= table.Marks(breach.Property)
+		f.broken |= table.Marks(breach.Property)
 	}
-	names, node := stepNames(listing), listing.Steps[len(listing.Steps)-1].To
-	// Only the node's own steps may fall away, as an append does when its label is turned down.
-	essential := func(name string) bool {
-		step := listing.Steps[slices.Index(names, name)]
-		return step.To != node || step.Kind != sim.Own.String()
-	}
-	// avoided lets the step at a place wait for a rival, and for what can happen of the steps between them.
-	avoided := func(at int, between []string, rival string, rest []string) bool {
-		state := table.Start()
-		playWhatFits(table, state, names[:at])
-		early, waiting := playWhatFits(table, state, between)
-		before := state.Steps()
-		first, impossible := playWhatFits(table, state, []string{rival})
-		first |= runOn(table, state, func(step sim.Step) bool { // a call that the rival began runs to its end
-			return step.Kind == sim.Own && step.Input.To[0].Node == node && !slices.Contains(before, step)
-		})
-		second, missed := playWhatFits(table, state, names[at:at+1])
-		late, lost := playWhatFits(table, state, slices.Concat(waiting, rest))
-		return impossible == nil && missed == nil && !slices.ContainsFunc(lost, essential) &&
-			(early|first|second|late|runOn(table, state, nil))&broken == 0
-	}
-
 	for at, step := range slices.Backward(listing.Steps) {
-		if step.To != node {
+		if step.To != f.node {
 			continue
 		}
-		for later := at + 1; later < len(names); later++ {
-			if rival := listing.Steps[later]; rival.To == node && avoided(at, names[at+1:later], rival.Step, names[later+1:]) {
-				return &reports.Race{Winner: at + 1, Loser: later + 1, Overtaken: rival.Short()}
-			}
-		}
-		// The loser may also be a step that the listing ends without.
-		state := table.Start()
-		playWhatFits(table, state, names[:at])
-		for _, rival := range state.Steps() {
-			name := table.Name(rival)
-			left := rival.Input.To[0].Node == node && table.Spends(rival) == sim.NoFault && !slices.Contains(names[at:], name)
-			if left && avoided(at, nil, name, names[at+1:]) {
-				return &reports.Race{Winner: at + 1, Overtaken: reports.Step{Event: state.Tell(rival)}.Short()}
-			}
+		if race := f.wonBy(at); race != nil {
+			return race
 		}
 	}
 	return nil
 }
 
-func stepNames(listing reports.Listing) (names []string) {
-	for _, step := range listing.Steps {
-		names = append(names, step.Step)
-	}
-	return names
-}
-
-// playWhatFits takes those of the named steps that are possible in their turn, and returns the others.
-func playWhatFits(table *sim.Table, state *sim.State, names []string) (marks sim.Marks, skipped []string) {
-	for _, name := range names {
-		steps := state.Steps()
-		if at := slices.Index(table.Names(steps), name); at >= 0 {
-			marks |= state.Do(steps[at], nil)
-		} else {
-			skipped = append(skipped, name)
+// wonBy looks for a step that the one at this place overtook.
+func (f raceFinder) wonBy(at int) *reports.Race {
+	for later := at + 1; later < len(f.names); later++ {
+		if rival := f.listing.Steps[later]; rival.To == f.node && f.avoided(at, f.names[at+1:later], rival.Step, f.names[later+1:]) {
+			return &reports.Race{Winner: at + 1, Loser: later + 1, Overtaken: rival.Short()}
 		}
 	}
-	return marks, skipped
+	// The loser may also be a step that the listing ends without.
+	state := f.playerAt(at).state
+	for _, rival := range state.Steps() {
+		name := f.table.Name(rival)
+		left := f.table.Spends(rival) == sim.NoFault && f.atNode(rival) && !slices.Contains(f.names[at:], name)
+		if left && f.avoided(at, nil, name, f.names[at+1:]) {
+			return &reports.Race{Winner: at + 1, Overtaken: reports.Step{Event: state.Tell(rival)}.Short()}
+		}
+	}
+	return nil
 }
 
-// runOn takes steps that are no faults for as long as pick allows one. A nil pick allows all.
-func runOn(table *sim.Table, state *sim.State, pick func(sim.Step) bool) (marks sim.Marks) {
-	for range maxRunOn {
-		steps := state.Steps()
-		at := slices.IndexFunc(steps, func(step sim.Step) bool { return table.Spends(step) == sim.NoFault && (pick == nil || pick(step)) })
-		if at < 0 {
-			break
-		}
-		marks |= state.Do(steps[at], nil)
+// avoided lets the step at a place wait for a rival, and for what can happen of the steps between
+// them. It says whether all that matters still happens then, and nothing breaks.
+func (f raceFinder) avoided(at int, between []string, rival string, rest []string) bool {
+	p := f.playerAt(at)
+	early := p.playWhatFits(between...)
+	before := p.state.Steps()
+	first := p.playWhatFits(rival)
+	finished := p.runOn(func(step sim.Step) bool { // a call that the rival began runs to its end
+		return step.Kind == sim.Own && f.atNode(step) && !slices.Contains(before, step)
+	})
+	second := p.playWhatFits(f.names[at])
+	late := p.playWhatFits(slices.Concat(early.skipped, rest)...)
+	if first.skipped != nil || second.skipped != nil || slices.ContainsFunc(late.skipped, f.essential) {
+		return false
 	}
-	return marks
+	return (early.marks|first.marks|finished|second.marks|late.marks|p.runOn(nil))&f.broken == 0
+}
+
+// essential is false only for the node's own steps. They may fall away, as an append does when its
+// label is turned down.
+func (f raceFinder) essential(name string) bool {
+	step := f.listing.Steps[slices.Index(f.names, name)]
+	return step.To != f.node || step.Kind != sim.Own.String()
+}
+
+func (f raceFinder) atNode(step sim.Step) bool { return step.Input.To[0].Node == f.node }
+
+// playerAt has played the steps before a place.
+func (f raceFinder) playerAt(at int) *player {
+	p := newPlayer(f.ctx, f.table)
+	p.playWhatFits(f.names[:at]...)
+	return p
 }

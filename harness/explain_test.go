@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
@@ -20,7 +21,7 @@ func checkOne(t testing.TB, checker harness.Checker, name string, assignments ..
 	if err != nil {
 		t.Fatal(err)
 	}
-	result, err := checker.Check(t.Context(), all[0])
+	result, err := checker.Check(t.Context(), protocol.Of(all[0]))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,12 +77,13 @@ func TestTheFewestFaultsCanTakeMoreSteps(t *testing.T) {
 // The explainer takes short cuts. A plain check of every change must name the same fixes.
 func TestFixesAreThoseThatAPlainCheckFinds(t *testing.T) {
 	for _, name := range scenarios.BundledNames() {
-		if scenario, _ := scenarios.Bundled(name); len(scenario.Expect.Violated) == 0 {
+		scenario, _ := scenarios.Bundled(name)
+		if len(scenario.Expect.Violated) == 0 {
 			continue
 		}
 		result := checkOne(t, harness.Checker{}, name)
 		want := map[string][]string{}
-		for _, choice := range result.Design.Choices() {
+		for _, choice := range scenario.Design.Choices() {
 			for _, value := range choice.Values {
 				changed := checkOne(t, harness.Checker{NoExplain: true}, name, "design."+choice.Key+"="+value)
 				untested := !slices.ContainsFunc(changed.Witnesses, func(w reports.Witness) bool { return w.Name == "late-yes" && w.Reached })
@@ -136,7 +138,7 @@ func TestAnInterruptedExplanationKeepsTheVerdict(t *testing.T) {
 		}
 	}}
 	scenario, _ := scenarios.Bundled("check-then-append")
-	result, err := checker.Check(ctx, scenario)
+	result, err := checker.Check(ctx, protocol.Of(scenario))
 	if err != nil || result.Outcome() != reports.Holds || result.Verdict != reports.Violated {
 		t.Fatal(result, err)
 	}

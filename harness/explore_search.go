@@ -9,9 +9,7 @@ import (
 	"strings"
 
 	"github.com/fencesim/fencesim/internal/verdict"
-	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
 )
 
@@ -49,41 +47,34 @@ func follow(table *sim.Table, steps []string) ([]position, error) {
 	return way, nil
 }
 
-func (p position) key() string {
-	network := make([]int, len(p.state.Network))
-	for i, message := range p.state.Network {
-		network[i] = message.ID
-	}
-	return fmt.Sprint(p.state.Parts, network, p.state.Left, p.state.Halted, p.unbroken)
-}
+func (p position) key() string { return fmt.Sprint(p.state.Key(), p.unbroken) }
 
 // A survey is what the searches have learned of one design.
 type survey struct {
-	system fence.System
-	table  *sim.Table
-	known  map[string]reports.Outlook // by position
-	// verified says that a supplied gate's dumps have stood the test that check puts them to.
+	System
+	scenario Scenario
+	known    map[string]reports.Outlook // by position
+	// verified says that the user's code has stood the test that a check puts it to.
 	verified bool
 	// failed is why the table can no longer be trusted, as when a gate has contradicted itself.
 	failed error
 }
 
-func newSurvey(scenario scenarios.Scenario) *survey {
-	system := scenario.System(fence.ToCover)
-	return &survey{system: system, table: system.Model().Table(), known: map[string]reports.Outlook{}}
+func newSurvey(scenario Scenario) *survey {
+	return &survey{System: scenario.Build(Checking), scenario: scenario, known: map[string]reports.Outlook{}}
 }
 
 func (s *survey) knownSafe(p position) bool { return s.known[p.key()].Outlook == reports.OutlookSafe }
 
 // inTurn waits until no other request searches, and then does the work at the end of a trace.
-func (e *Explorer) inTurn(ctx context.Context, trace *scenarios.Trace, work func(s *survey, way []position) error) error {
+func (e *Explorer) inTurn(ctx context.Context, trace Trace, work func(s *survey, way []position) error) error {
 	select {
 	case e.turn <- struct{}{}:
 		defer func() { <-e.turn }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	design := trace.Scenario.Design
+	design := designOf(trace.Scenario)
 	for {
 		if e.surveys[design] == nil {
 			e.surveys[design] = newSurvey(trace.Scenario)
@@ -92,20 +83,20 @@ func (e *Explorer) inTurn(ctx context.Context, trace *scenarios.Trace, work func
 		if s.failed != nil {
 			return s.failed
 		}
-		way, err := follow(s.table, trace.Steps)
+		way, err := follow(s.Table, trace.Steps)
 		if err == nil {
 			err = work(s, way)
 		}
-		if err == nil || ctx.Err() != nil || !s.system.Gate.SlowDown() {
+		if err == nil || ctx.Err() != nil || !s.SlowDown() {
 			return err
 		}
-		s.system.Close()
+		s.Close()
 		delete(e.surveys, design)
 	}
 }
 
 // next sends the steps that are possible after a trace at once, and again with each answer that a search adds.
-func (e *Explorer) next(ctx context.Context, trace *scenarios.Trace, send func(any)) error {
+func (e *Explorer) next(ctx context.Context, trace Trace, send func(any)) error {
 	prospect, err := e.possibleMoves(trace)
 	if err != nil {
 		return err
@@ -115,8 +106,11 @@ func (e *Explorer) next(ctx context.Context, trace *scenarios.Trace, send func(a
 		here := way[len(way)-1]
 		if slices.ContainsFunc(way, s.knownSafe) {
 			prospect.Outlook = reports.Outlook{Outlook: reports.OutlookSafe}
-		} else if prospect.Outlook, err = e.outlook(ctx, s, here); err != nil {
-			return err
+		} else {
+			prospect.Outlook, err = e.outlook(ctx, s, here)
+			if err != nil {
+				return err
+			}
 		}
 		safe := prospect.Outlook.Outlook == reports.OutlookSafe
 		for i := range prospect.Moves {
@@ -129,12 +123,14 @@ func (e *Explorer) next(ctx context.Context, trace *scenarios.Trace, send func(a
 				if err != nil {
 					return err
 				}
-				if move.Outlook, err = e.outlook(ctx, s, there); err != nil {
+				move.Outlook, err = e.outlook(ctx, s, there)
+				if err != nil {
 					return err
 				}
 			}
 		}
-		if send(prospect); safe {
+		send(prospect)
+		if safe {
 			// While the person reads: if the start is safe too, no click needs a search again.
 			_, err = e.outlook(ctx, s, way[0])
 		}
@@ -143,7 +139,7 @@ func (e *Explorer) next(ctx context.Context, trace *scenarios.Trace, send func(a
 }
 
 // possibleMoves lists the steps after a trace, faults last, with the answers that need no search.
-func (e *Explorer) possibleMoves(trace *scenarios.Trace) (reports.Prospect, error) {
+func (e *Explorer) possibleMoves(trace Trace) (reports.Prospect, error) {
 	searching := reports.Outlook{Outlook: reports.OutlookSearching}
 	moves := []reports.Move{}
 	err := e.stepper.use(trace.Scenario, func(table *sim.Table) error {
@@ -185,7 +181,7 @@ func (e *Explorer) outlook(ctx context.Context, s *survey, from position) (repor
 	case stopped != nil:
 		outlook = reports.Outlook{Outlook: reports.OutlookUnknown, Why: "No answer: " + stopped.Error() + "."}
 	case !s.verified:
-		err = verifyGate(ctx, s.system.Gate, s.table, sim.Result{})
+		err = verify(ctx, s.System, sim.Result{})
 		s.verified = err == nil
 	}
 	if err == nil {
@@ -207,13 +203,13 @@ func (e *Explorer) search(request context.Context, s *survey, from position, noP
 		ctx, cancel = context.WithTimeoutCause(ctx, e.timeout, fmt.Errorf("the timeout of %v passed", e.timeout))
 		defer cancel()
 	}
-	found, _, err = e.checker.search(ctx, s.table, sim.Options{From: from.state, Until: from.unbroken, NoPaths: noPaths, MaxMemory: e.checker.MaxMemory})
+	found, _, err = e.checker.search(ctx, s.Table, sim.Options{From: from.state, Until: from.unbroken, NoPaths: noPaths})
 	if err != nil && request.Err() == nil && isLimit(ctx, err) {
 		return found, err, nil
 	}
 	var evidence verdict.Evidence
-	evidence.Miss(s.system.Gate.Gaps()...)
-	evidence.Miss(fence.AccountFor(s.table, found.Marks|from.last, fence.OneHistory).Gaps...)
+	evidence.Miss(s.Gaps()...)
+	evidence.Miss(s.scenario.Account(s.Table, found.Marks|from.last, SomeHistories).Gaps...)
 	if err == nil && evidence.Verdict() != verdict.Holds {
 		return found, verdict.Gap(evidence.Reason()), nil
 	}
@@ -221,19 +217,19 @@ func (e *Explorer) search(request context.Context, s *survey, from position, noP
 }
 
 // shortest sends a trace's steps, followed by the fewest more that break a property.
-func (e *Explorer) shortest(ctx context.Context, trace *scenarios.Trace, send func(any)) error {
+func (e *Explorer) shortest(ctx context.Context, trace Trace, send func(any)) error {
 	return e.inTurn(ctx, trace, func(s *survey, way []position) error {
 		found, stopped, err := e.search(ctx, s, way[len(way)-1], false)
 		if len(found.Paths) == 0 {
 			return cmp.Or(err, stopped, errors.New("no violation can follow"))
 		}
 		var best []sim.Step
-		for i := range s.table.Properties {
+		for i := range s.Table.Properties {
 			if steps, ok := found.Paths[i]; ok && (best == nil || len(steps) < len(best)) {
 				best = steps
 			}
 		}
-		send(path{Steps: slices.Concat(trace.Steps, s.table.Names(best))})
+		send(path{Steps: slices.Concat(trace.Steps, s.Table.Names(best))})
 		return nil
 	})
 }

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
 )
 
@@ -59,7 +58,7 @@ func (e *Explorer) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		_ = reports.ExplorerPage(w, e.start) // fails only if the browser has left
+		_ = reports.ExplorerPage(w, e.exploration()) // fails only if the browser has left
 	})
 	mux.Handle("POST /walk", e.question(e.walk))
 	mux.Handle("POST /next", e.question(e.next))
@@ -68,7 +67,7 @@ func (e *Explorer) routes() http.Handler {
 }
 
 // question serves a request about a path. The reply is JSON, a line at a time, each sent as soon as it is known.
-func (e *Explorer) question(answer func(context.Context, *scenarios.Trace, func(any)) error) http.HandlerFunc {
+func (e *Explorer) question(answer func(context.Context, Trace, func(any)) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		// Only once the body is read to its end does the server notice a browser that has moved on.
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxPathMiB<<20))

@@ -12,20 +12,15 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/scenarios"
 )
 
 func explorerOf(t testing.TB, name string, assignments ...string) *Explorer {
-	trace, err := scenarios.Open(name)
-	if err == nil {
-		trace.Scenario, err = trace.Scenario.With(assignments...)
-	}
+	trace, err := Fence.Open(name, assignments)
 	if err != nil {
 		t.Fatal(err)
 	}
-	explorer, err := NewExplorer(trace, Checker{}, 0)
+	explorer, err := NewExplorer(t.Context(), trace, Checker{}, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,13 +70,13 @@ func TestExplorerAnswersMatchAPlainSearch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := path{Design: rapid.SampledFrom(designs).Draw(t, "design")}
 		trace, _ := explorer.trace(p)
-		table := trace.Scenario.System(fence.ToPlay).Model().Table()
+		table := trace.Scenario.Build(Replaying).Table
 		here := startPosition(table)
 		for n := rapid.IntRange(0, 12).Draw(t, "steps"); n > 0 && len(here.state.Steps()) > 0; n-- {
 			p.Steps = append(p.Steps, rapid.SampledFrom(table.Names(here.state.Steps())).Draw(t, "step"))
 			here, _ = here.after(p.Steps[len(p.Steps)-1])
 		}
-		want := func(at position) string {
+		want := func(at position) reports.Safety {
 			switch {
 			case at.unbroken != here.unbroken:
 				return reports.OutlookBreaks
@@ -118,7 +113,7 @@ func TestExplorerSearchesASafeDesignOnce(t *testing.T) {
 	for _, steps := range [][]string{{"deliver open(g1)"}, nil, {"deliver open(g1)", "deliver opened(g1)"}, {"deliver open(g1)"}} {
 		askExplorer[reports.Prospect](t, explorer, "next", path{Steps: steps})
 	}
-	if searched := len(explorer.surveys[explorer.start.Scenario.Design].known); searched != 2 {
+	if searched := len(explorer.surveys[designOf(explorer.start.Scenario)].known); searched != 2 {
 		t.Errorf("searched from %d places, want the first and the start", searched)
 	}
 }

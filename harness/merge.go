@@ -3,6 +3,7 @@ package harness
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,17 +18,25 @@ import (
 	"github.com/fencesim/fencesim/reports"
 )
 
-const maxShardMiB = 1024
+const (
+	// maxShardMiB is the limit on one shard's file, and maxShardValues on the values in it. JSON such as
+	// [{},{},...] takes a hundred times its size once it is read, so a limit on the size is not enough.
+	maxShardMiB    = 256
+	maxShardValues = 8_000_000
+)
 
 // Merge joins the results of all the shards of one job into the result of that job. A source is a
 // file, or a folder that shards were given as --out.
-func Merge(sources []string) (reports.Report, error) {
+func Merge(ctx context.Context, protocol Protocol, sources []string) (reports.Report, error) {
 	files, err := shardFiles(sources)
 	if err != nil {
 		return reports.Report{}, err
 	}
-	var m merger
+	m := merger{protocol: protocol}
 	for _, file := range files {
+		if ctx.Err() != nil {
+			return reports.Report{}, context.Cause(ctx)
+		}
 		data, err := input.ReadFile(file, maxShardMiB)
 		if err != nil {
 			return reports.Report{}, err
@@ -61,9 +70,10 @@ func shardFiles(sources []string) (files []string, err error) {
 
 // A merger adds shards up one at a time, so their number does not decide its memory.
 type merger struct {
-	first *reports.Shard
-	files map[int]string // by shard
-	sum   *work
+	protocol Protocol
+	first    *reports.Shard
+	files    map[int]string // by shard
+	sum      *work
 }
 
 func (m *merger) add(file string, data []byte) error {
@@ -71,8 +81,16 @@ func (m *merger) add(file string, data []byte) error {
 	if err != nil {
 		return err
 	}
+	if err := part.restore(m.protocol); err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	if !part.whole() {
+		return errChanged(file)
+	}
 	if m.first == nil {
-		m.first, m.files, m.sum = shard, map[int]string{shard.Index: file}, part
+		m.first = shard
+		m.files = map[int]string{shard.Index: file}
+		m.sum = part
 		return nil
 	}
 	other := m.files[m.first.Index]
@@ -113,7 +131,14 @@ func (m *merger) report() (reports.Report, error) {
 	case n > 1:
 		return reports.Report{}, fmt.Errorf("shards %s are missing", strings.Join(missing, ", "))
 	}
-	return m.sum.report(), nil
+	report := m.sum.report()
+	for i := range report.Results {
+		if _, err := m.protocol.Restore(&report.Results[i]); err != nil {
+			return report, err
+		}
+		grade(&report.Results[i])
+	}
+	return report, nil
 }
 
 // add says whether the two were of one shape.
@@ -135,6 +160,9 @@ func parseShard(file string, data []byte) (*reports.Shard, *work, error) {
 	if err != nil {
 		return nil, nil, input.FileError(file, err)
 	}
+	if mostValues(data) > maxShardValues {
+		return nil, nil, fmt.Errorf("%s: the file has more than the limit of %d values", file, maxShardValues)
+	}
 	var result struct {
 		Format int            `json:"format"`
 		Shard  *reports.Shard `json:"shard"`
@@ -144,22 +172,51 @@ func parseShard(file string, data []byte) (*reports.Shard, *work, error) {
 		line := 1 + bytes.Count(data[:syntax.Offset], []byte("\n"))
 		return nil, nil, fmt.Errorf("%s:%d: not a whole JSON result (%w); run that shard again, with --out or --format json", file, line, syntax)
 	}
-	shard, part := result.Shard, &work{}
+	shard := result.Shard
+	part := &work{}
 	switch {
 	case result.Format > reports.Format:
 		return nil, nil, fmt.Errorf("%s: the result has format %d, and this release reads format %d", file, result.Format, reports.Format)
 	case shard == nil:
 		return nil, nil, fmt.Errorf("%s: not the result of a run with --shard", file)
 	case err != nil || result.Format != reports.Format || shard.Digest != digest(*shard) || !validShard(shard.Index, shard.Count) ||
-		json.Unmarshal(shard.Work, part) != nil || !part.whole():
-		return nil, nil, fmt.Errorf("%s: the result was changed after it was written; run that shard again", file)
+		json.Unmarshal(shard.Work, part) != nil || slices.Contains(part.Tallies, nil):
+		return nil, nil, errChanged(file)
 	}
 	return shard, part, nil
 }
 
+// mostValues is an upper bound on the values in JSON: each but the first follows one of these bytes.
+func mostValues(data []byte) int {
+	return 1 + bytes.Count(data, []byte(",")) + bytes.Count(data, []byte("[")) + bytes.Count(data, []byte("{"))
+}
+
+func errChanged(file string) error {
+	return fmt.Errorf("%s: the result was changed after it was written; run that shard again", file)
+}
+
+// restore gives each stored tally its scenario, and what the shards of the first release lack.
+func (w *work) restore(protocol Protocol) (err error) {
+	for _, t := range w.Tallies {
+		t.scenario, err = protocol.Restore(&t.Heading)
+		if err != nil {
+			return err
+		}
+		if t.Properties == nil && protocol.FirstProperties != nil {
+			t.Properties = protocol.FirstProperties(t.Heading.Setup)
+		}
+		for _, f := range t.Failures {
+			if f != nil && f.Trace != nil {
+				f.Listing.Trace = f.Trace
+			}
+		}
+	}
+	return nil
+}
+
 // whole says that report can use the work.
 func (w *work) whole() bool {
-	if slices.ContainsFunc(w.Tallies, func(t *tally) bool { return t == nil || !t.whole() }) || len(w.Tallies)+len(w.Checks) == 0 {
+	if slices.ContainsFunc(w.Tallies, func(t *tally) bool { return !t.whole() }) || len(w.Tallies)+len(w.Checks) == 0 {
 		return false
 	}
 	return w.Comparison == nil || len(w.Comparison.Rows) == len(w.Tallies) && len(w.Checks) == len(w.Tallies)

@@ -13,13 +13,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/scenarios"
 )
 
 // A shardedJob gives the report of one shard, or of the whole job.
 type shardedJob func(Shard) (reports.Report, error)
 
-func simulateJob(ctx context.Context, s Simulator, all ...scenarios.Scenario) shardedJob {
+func simulateJob(ctx context.Context, s Simulator, all ...Scenario) shardedJob {
 	return func(shard Shard) (reports.Report, error) {
 		s.Shard = shard
 		return s.SimulateAll(ctx, all)
@@ -36,7 +35,7 @@ func (job shardedJob) json(t testing.TB, index, count int) string {
 }
 
 func mergeTexts(texts ...string) (reports.Report, error) {
-	var m merger
+	m := merger{protocol: Fence}
 	for i, text := range texts {
 		if err := m.add(fmt.Sprintf("%c.json", 'a'+i), []byte(text)); err != nil {
 			return reports.Report{}, err
@@ -46,11 +45,11 @@ func mergeTexts(texts ...string) (reports.Report, error) {
 }
 
 func TestMergeGivesExactlyTheUnshardedResult(t *testing.T) {
-	bundled, err := scenarios.AllBundled(nil)
+	bundled, err := Fence.Load(Checking, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	small := slices.DeleteFunc(slices.Clone(bundled), func(s scenarios.Scenario) bool { return s.Name == "sound" })
+	small := slices.DeleteFunc(slices.Clone(bundled), func(s Scenario) bool { return s.Name == "sound" })
 	for name, job := range map[string]shardedJob{
 		"simulate":               simulateJob(t.Context(), Simulator{Runs: 1001, Seed: 1<<64 - 1}, bundled...),
 		"fewer runs than shards": simulateJob(t.Context(), Simulator{Runs: 3}, scenarioWith(t, "no-fence", "bounds.attempts=50")),
@@ -59,7 +58,7 @@ func TestMergeGivesExactlyTheUnshardedResult(t *testing.T) {
 			return s.CheckAll(t.Context(), Checker{}, small[:1])
 		},
 		"compare": func(s Shard) (reports.Report, error) {
-			return Simulator{Runs: 30, Shard: s}.Compare(t.Context(), []scenarios.Scenario{scenarioWith(t, "no-fence")},
+			return Simulator{Runs: 30, Shard: s}.Compare(t.Context(), []Scenario{scenarioWith(t, "no-fence")},
 				[]string{"design.fence=none,at-append", "bounds.attempts=1,300", "timing.seal=1s,3s"})
 		},
 	} {
@@ -87,11 +86,11 @@ func TestMergeRefusesByName(t *testing.T) {
 	scenario := scenarioWith(t, "no-fence")
 	job := simulateJob(t.Context(), Simulator{Runs: 100}, scenario)
 	first, second := job.json(t, 1, 2), job.json(t, 2, 2)
-	secondOf := func(s Simulator, scenario scenarios.Scenario) string {
+	secondOf := func(s Simulator, scenario Scenario) string {
 		return simulateJob(t.Context(), s, scenario).json(t, 2, 2)
 	}
 	otherBuild, _ := job(Shard{Index: 2, Count: 2, Build: "v2"})
-	checked, _ := Shard{Index: 2, Count: 2}.CheckAll(t.Context(), Checker{}, []scenarios.Scenario{scenario})
+	checked, _ := Shard{Index: 2, Count: 2}.CheckAll(t.Context(), Checker{}, []Scenario{scenario})
 
 	for want, texts := range map[string][]string{
 		"shard 2/2 is missing":                                                   {first},

@@ -1,97 +1,122 @@
 package harness
 
 import (
-	"fmt"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
 
 	"github.com/fencesim/fencesim/internal/verdict"
-	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
-	"github.com/fencesim/fencesim/sim/linear"
 )
 
-// Replay runs a trace again and judges that one history.
-func Replay(trace *scenarios.Trace) (reports.Result, error) {
-	result := newResult(trace.Scenario)
-	replayed, err := play(trace)
-	if err != nil {
-		return result, err
+// Replay runs a trace again and judges that one history. If the context ends first, the result is
+// of the steps that were played, and no pass.
+func Replay(ctx context.Context, trace Trace) (reports.Result, error) {
+	replayed, err := play(ctx, trace)
+	if isLimit(ctx, err) {
+		replayed.gaps = append(replayed.gaps, verdict.Gap("the replay was cut short: "+err.Error()))
+	} else if err != nil {
+		return trace.Scenario.heading(), trace.Scenario.fault(err)
 	}
-	result.Engine, result.Listings = "replay", []reports.Listing{replayed.listing}
-	judge(&result, replayed.table, replayed.marks, fence.OneHistory, replayed.gaps...)
-	for i := range result.Properties {
-		property := &result.Properties[i]
-		if replayed.table.Properties[i].Kind == sim.AtRest && property.Verdict == reports.Holds && !replayed.quiet {
-			property.Verdict = reports.NotChecked
-		}
-		for _, breach := range replayed.listing.Breaches {
-			if breach.Property == property.Name {
-				property.Steps, property.Trace = breach.Step, scenarios.NewTrace(trace.Scenario, trace.Steps[:breach.Step])
-			}
-		}
-	}
-	return result, nil
+	return replayed.result(trace.Scenario), nil
 }
 
 // A playback is a trace that has been run on a fresh model.
 type playback struct {
-	table   *sim.Table
+	findings
 	listing reports.Listing
-	marks   sim.Marks
-	quiet   bool
-	gaps    []verdict.Gap
 }
 
-func play(trace *scenarios.Trace) (_ playback, err error) {
-	defer sim.Recover(&err)
-	if trace.SuppliedGate && trace.Scenario.Gate == nil {
-		return playback{}, fmt.Errorf("%s: this is a trace of a supplied gate; give the gate's command with --gate", trace.Scenario.Source)
+func (p playback) result(scenario Scenario) reports.Result {
+	result := scenario.heading()
+	result.Engine = reports.EngineReplay
+	result.Listings = []reports.Listing{p.listing}
+	scenario.judge(&result, p.findings)
+	for _, breach := range p.listing.Breaches {
+		property := result.Property(breach.Property)
+		property.Steps = breach.Step
+		property.Trace = Trace{Scenario: scenario, Steps: p.listing.Trace.Steps[:breach.Step]}.file()
 	}
-	system := trace.Scenario.System(fence.ToPlay)
+	return result
+}
+
+func play(ctx context.Context, trace Trace) (playback, error) {
+	system, err := trace.Scenario.build(Replaying)
+	if err != nil {
+		return playback{}, err
+	}
 	defer system.Close()
-	replayed, err := playOn(system.Model().Table(), trace)
-	replayed.gaps = system.Gate.Gaps()
+	replayed, err := playOn(ctx, system.Table, trace)
+	replayed.gaps = slices.Clone(system.Gaps())
 	return replayed, err
 }
 
-func playOn(table *sim.Table, trace *scenarios.Trace) (playback, error) {
-	p := playback{table: table}
-	state := p.table.Start()
-	events, err := state.Play(trace.Steps)
-	if err != nil {
-		return p, fmt.Errorf("%s: %w", trace.Scenario.Source, err)
+// playOn tells the steps of a trace. With an error, the playback has those before it.
+func playOn(ctx context.Context, table *sim.Table, trace Trace) (p playback, err error) {
+	defer sim.Recover(&err)
+	p.table = table
+	scenario := trace.Scenario
+	if len(trace.TimesMS) != len(trace.Steps) { // steps were added or removed by hand
+		trace.TimesMS = nil
 	}
-	p.quiet = state.Quiet()
-
-	var calls linear.History
-	names := make([]string, len(events)) // as the model spells them, whatever was typed
+	state := table.Start()
+	events, err := tell(ctx, state, trace.Steps)
+	p.restless = restlessUnless(state.Quiet())
 	p.listing.Steps = make([]reports.Step, len(events))
 	for i, event := range events {
-		calls.Record(event.Facts)
-		names[i], p.listing.Steps[i] = event.Step, reports.Step{Event: event, Did: fence.Did(event.Facts), Returns: fence.Returns(event.Facts)}
-		if len(trace.TimesMS) == len(events) { // not once steps were added or removed by hand
-			p.listing.Steps[i].TimeMS = &trace.TimesMS[i]
+		step := &p.listing.Steps[i]
+		step.Event = event
+		if scenario.Tell != nil {
+			step.Did, step.Returns = scenario.Tell(event.Facts)
+		}
+		if trace.TimesMS != nil {
+			step.TimeMS = &trace.TimesMS[i]
 		}
 		p.addBreaches(event, i+1)
 	}
-	p.listing.Command = scenarios.NewTrace(trace.Scenario, names).Command()
-	if monitor := p.marks&p.table.Marks(fence.Linearizable) == 0; monitor != calls.Linearizable(fence.Specification) {
-		return p, fmt.Errorf("a fault in fencesim: its monitor and porcupine disagree on this history:\n%s", p.listing.Command)
+
+	trace.Steps = p.listing.StepNames() // as the model spells them, whatever was typed
+	p.listing.Trace = trace.file()
+	p.listing.Command = trace.command()
+	p.listing.Stage = scenario.stage(table)
+	if err == nil {
+		table.Recheck(ctx)
 	}
-	if p.marks&p.table.Marks(fence.Linearizable) != 0 {
-		p.listing.Calls = unlinearizable(calls, events)
+	if err == nil && scenario.Calls != nil {
+		err = scenario.Calls.confirm(&p.listing, events)
 	}
-	return p, nil
+	return p, err
 }
 
+// tell is State.Play for as long as the context lasts.
+func tell(ctx context.Context, state *sim.State, names []string) (events []sim.Event, err error) {
+	for i := range names {
+		if ctx.Err() != nil {
+			return events, context.Cause(ctx)
+		}
+		told, err := state.Play(names[i : i+1])
+		if misfit, ok := errors.AsType[*sim.ImpossibleStep](err); ok {
+			misfit.Number = i + 1
+		}
+		if err != nil {
+			return events, err
+		}
+		events = append(events, told...)
+	}
+	return events, nil
+}
+
+// addBreaches notes the properties that this step is the first to break.
 func (p *playback) addBreaches(event sim.Event, number int) {
 	for i := range (event.Marks &^ p.marks & p.table.Breakable()).All() {
 		property := p.table.Properties[i]
 		for _, finding := range event.Findings {
 			if finding.Property == property.Name {
 				p.listing.Breaches = append(p.listing.Breaches, reports.Breach{
-					Property: property.Name, Promise: property.Claim, Step: number, Expected: finding.Expected, Observed: finding.Observed,
+					Property: property.Name, Promise: cmp.Or(property.Claim, property.Name), Step: number,
+					Expected: finding.Expected, Observed: finding.Observed,
 				})
 				break
 			}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/scenarios"
 )
 
 const maxShards = 100_000
@@ -53,8 +52,8 @@ func (s Shard) place() string {
 }
 
 // CheckAll checks the shard's part of the scenarios.
-func (s Shard) CheckAll(ctx context.Context, checker Checker, all []scenarios.Scenario) (reports.Report, error) {
-	var own []scenarios.Scenario
+func (s Shard) CheckAll(ctx context.Context, checker Checker, all []Scenario) (reports.Report, error) {
+	var own []Scenario
 	for i, scenario := range all {
 		if s.checks(i) {
 			own = append(own, scenario)
@@ -69,27 +68,27 @@ func (s Shard) CheckAll(ctx context.Context, checker Checker, all []scenarios.Sc
 		work.Checks[s.Index-1+i*s.Count] = &report.Results[i]
 	}
 	job := newJob("check", all)
-	job["--engine"], job["--count"], job["--no-explain"] = checker.Engine, fmt.Sprint(checker.Count), fmt.Sprint(checker.NoExplain)
+	job["--engine"] = checker.Engine
+	job["--count"] = fmt.Sprint(checker.Count)
+	job["--no-explain"] = fmt.Sprint(checker.NoExplain)
 	return s.label(work.report(), job, work)
 }
 
 // A job is all that decides a result, in words that a mismatch can be named by.
 type job map[string]string
 
-func newJob(command string, all []scenarios.Scenario) job {
-	job := job{"command": command, "the digest of the scenarios": scenarioDigest(all...), "the digest of --gate": "none"}
-	if len(all) > 0 && all[0].Gate != nil {
-		job["the digest of --gate"] = hashOf(all[0].Gate.Command())
+func newJob(command string, all []Scenario) job {
+	parts := map[string][]any{}
+	for _, scenario := range all {
+		for name, part := range scenario.Identity {
+			parts[name] = append(parts[name], part)
+		}
+	}
+	job := job{"command": command}
+	for name, values := range parts {
+		job["the digest of "+name] = hashOf(values...)
 	}
 	return job
-}
-
-func scenarioDigest(all ...scenarios.Scenario) string {
-	var values []any
-	for _, scenario := range all {
-		values = append(values, scenario, scenario.Changed)
-	}
-	return hashOf(values...)
 }
 
 func hashOf(values ...any) string {
@@ -108,7 +107,7 @@ type work struct {
 
 // report is the one way from work to a result, sharded or not.
 func (w *work) report() reports.Report {
-	report := reports.Report{Format: reports.Format, Results: []reports.Result{}}
+	report := reports.Of()
 	if w.Comparison != nil {
 		return w.compare(report)
 	}
@@ -140,9 +139,4 @@ func digest(shard reports.Shard) string {
 	var work any
 	_ = json.Unmarshal(shard.Work, &work) // what is not JSON gets the digest of nothing
 	return hashOf(shard.Index, shard.Count, shard.Job, work)
-}
-
-// shardFile lets all the shards of a job share one folder.
-func shardFile(shard *reports.Shard) string {
-	return fmt.Sprintf("shard-%d-of-%d.json", shard.Index, shard.Count)
 }

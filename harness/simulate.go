@@ -3,16 +3,18 @@ package harness
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
 	"github.com/fencesim/fencesim/sim/timed"
 )
@@ -26,16 +28,16 @@ const (
 	MaxWorkers = 1024
 )
 
-// These numbers of runs are for the default bounds. Larger histories get fewer.
 const (
-	defaultRuns, defaultGateRuns, fewestDefaultRuns = 100_000, 4000, 20
-	// batchRuns is how much work a worker takes at a time.
+	// fewestDefaultRuns is the least that the default number of runs falls to, however large a history is.
+	fewestDefaultRuns = 20
+	// batchRuns is how many histories of size 1 a worker takes at a time.
 	batchRuns = 256
 )
 
 // A Simulator draws random histories on a virtual clock. The zero value draws both ways, on every core.
 type Simulator struct {
-	// Runs is the number of histories. The default is 100,000, and fewer for large bounds or a supplied gate.
+	// Runs is the number of histories. The default is the scenario's own.
 	Runs int64
 	Seed uint64
 	// Draw is one of Draws. Under the first, every second history is hunted.
@@ -50,7 +52,7 @@ type Simulator struct {
 }
 
 // SimulateAll simulates scenarios in turn. Once the context has ended, the rest are inconclusive.
-func (s Simulator) SimulateAll(ctx context.Context, all []scenarios.Scenario) (reports.Report, error) {
+func (s Simulator) SimulateAll(ctx context.Context, all []Scenario) (reports.Report, error) {
 	tallies, err := s.tallyAll(ctx, all)
 	if err != nil {
 		return reports.Report{}, err
@@ -60,76 +62,65 @@ func (s Simulator) SimulateAll(ctx context.Context, all []scenarios.Scenario) (r
 }
 
 // Simulate judges random histories of one scenario. A limit or an interrupt is no error: the result says so.
-func (s Simulator) Simulate(ctx context.Context, scenario scenarios.Scenario) (reports.Result, error) {
-	report, err := s.SimulateAll(ctx, []scenarios.Scenario{scenario})
+func (s Simulator) Simulate(ctx context.Context, scenario Scenario) (reports.Result, error) {
+	report, err := s.SimulateAll(ctx, []Scenario{scenario})
 	if err != nil {
 		return reports.Result{}, err
 	}
 	return report.Results[0], nil
 }
 
-func (s Simulator) job(command string, all []scenarios.Scenario) job {
+func (s Simulator) job(command string, all []Scenario) job {
 	job := newJob(command, all)
-	job["--seed"], job["--draw"], job["--runs"] = fmt.Sprint(s.Seed), cmp.Or(s.Draw, Draws[0]), "the default"
+	job["--seed"] = fmt.Sprint(s.Seed)
+	job["--draw"] = cmp.Or(s.Draw, Draws[0])
+	job["--runs"] = "the default"
 	if s.Runs != 0 {
 		job["--runs"] = fmt.Sprint(s.Runs)
 	}
 	return job
 }
 
-func (s Simulator) tallyAll(ctx context.Context, all []scenarios.Scenario) ([]*tally, error) {
+func (s Simulator) tallyAll(ctx context.Context, all []Scenario) ([]*tally, error) {
 	for _, scenario := range all {
-		if err := scenario.Timing.Fits(scenario.Bounds); err != nil {
-			return nil, fmt.Errorf("%s: %w", scenario.Source, err)
+		if err := scenario.fits(Simulating); err != nil {
+			return nil, err
 		}
 	}
 	tallies := make([]*tally, len(all))
 	for i, scenario := range all {
-		var err error
-		if tallies[i], err = s.tally(ctx, scenario); err != nil {
-			return nil, fmt.Errorf("%s: %w", scenario.Source, err)
+		tally, err := s.tally(ctx, scenario)
+		if err != nil {
+			return nil, scenario.fault(err)
 		}
+		tallies[i] = tally
 	}
 	return tallies, nil
 }
 
-func (s Simulator) tally(ctx context.Context, scenario scenarios.Scenario) (*tally, error) {
-	size := int64(scenario.Bounds.Attempts * max(scenario.Bounds.Generations/2, 1))
-	runs, threads := int64(defaultRuns), cmp.Or(s.Workers, runtime.GOMAXPROCS(0))
-	if scenario.Gate != nil { // two of its processes might share a database
-		runs, threads = defaultGateRuns, cmp.Or(s.Workers, 1)
-	}
-	if s.Histories != nil { // a log has one order
+// tally draws this shard's histories of one scenario.
+func (s Simulator) tally(ctx context.Context, scenario Scenario) (*tally, error) {
+	clock := scenario.Clock()
+	threads := cmp.Or(s.Workers, clock.Workers, runtime.GOMAXPROCS(0))
+	if s.Histories != nil && clock.Recorder == nil {
+		return nil, errors.New("--histories: this protocol has no log format")
+	} else if s.Histories != nil { // a log has one order
 		threads = 1
 	}
-	from, to := s.Shard.span(cmp.Or(s.Runs, max(runs/size, fewestDefaultRuns)))
-	batch := max(batchRuns/size, 1)
-	workers := make([]*worker, max(1, min(int64(threads), (to-from+batch-1)/batch)))
+	runs := &dealer{batch: max(batchRuns/clock.Size, 1)}
+	runs.from, runs.to = s.Shard.span(cmp.Or(s.Runs, max(clock.Runs/clock.Size, fewestDefaultRuns)))
+	workers := make([]*worker, max(1, min(int64(threads), (runs.to-runs.from+runs.batch-1)/runs.batch)))
 
-	var taken atomic.Int64
 	group, running := errgroup.WithContext(ctx)
 	for i := range workers {
 		group.Go(func() (err error) {
 			defer sim.Recover(&err)
-			w := newWorker(scenario, s.Histories)
-			workers[i] = w
-			defer func() { w.system.Close() }()
-			for first := from + taken.Add(batch) - batch; first < to; first = from + taken.Add(batch) - batch {
-				if s.Progress != nil && i == 0 {
-					s.Progress(fmt.Sprintf("%s: %s of %s histories", scenario.Name, humanize.Comma(first-from), humanize.Comma(to-from)))
-				}
-				sim.Options{MaxMemory: s.MaxMemory}.Reserve(running, 0)
-				for n := first; n < min(first+batch, to); n++ {
-					if err := w.run(running, n, s.draw(n)); err != nil {
-						return err
-					}
-				}
-			}
-			return nil
+			workers[i] = newWorker(scenario, clock, s.Histories)
+			return s.work(running, workers[i], runs, i == 0)
 		})
 	}
 	stopped := group.Wait()
-	if stopped != nil && !isLimit(ctx, stopped) {
+	if stopped != nil && (!isLimit(ctx, stopped) || slices.Contains(workers, nil)) {
 		return nil, stopped
 	}
 
@@ -137,12 +128,40 @@ func (s Simulator) tally(ctx context.Context, scenario scenarios.Scenario) (*tal
 	for _, other := range workers[1:] {
 		w.counts.add(&other.counts)
 	}
-	t := &tally{Heading: newResult(scenario), SuppliedGate: scenario.Gate != nil, Seed: fmt.Sprint(s.Seed), Timing: scenario.Timing}
+	t := &tally{scenario: scenario, Heading: scenario.heading(), Seed: fmt.Sprint(s.Seed), Timing: clock.Timing}
 	if stopped != nil {
-		t.CutShort = fmt.Sprintf("the simulation was cut short%s: %v", s.Shard.place(), stopped)
+		t.CutShort = verdict.Gap(fmt.Sprintf("the simulation was cut short%s: %v", s.Shard.place(), stopped))
 	}
-	// What was found before a limit is still worth showing.
-	return t, w.finish(context.WithoutCancel(ctx), t)
+	return t, w.finish(ctx, t)
+}
+
+// A dealer hands the histories from one place up to another out to workers, a batch at a time.
+type dealer struct {
+	from, to, batch int64
+	taken           atomic.Int64
+}
+
+// next returns an empty range once all are dealt.
+func (d *dealer) next() (first, end int64) {
+	first = d.from + d.taken.Add(d.batch) - d.batch
+	return first, min(first+d.batch, d.to)
+}
+
+func (s Simulator) work(ctx context.Context, w *worker, runs *dealer, speaks bool) error {
+	defer func() { w.system.Close() }()
+	for first, end := runs.next(); first < end; first, end = runs.next() {
+		if s.Progress != nil && speaks {
+			s.Progress(fmt.Sprintf("%s: %s of %s histories", w.modelled.Name, humanize.Comma(first-runs.from), humanize.Comma(runs.to-runs.from)))
+		}
+		sim.Options{MaxMemory: s.MaxMemory}.Reserve(ctx, 0)
+		for n := first; n < end; n++ {
+			if err := w.run(ctx, n, s.draw(n)); err != nil {
+				return err
+			}
+		}
+	}
+	w.system.Table.Recheck(ctx)
+	return nil
 }
 
 // draw numbers the timed and the hunted histories apart, so that hunting leaves the estimates alone.

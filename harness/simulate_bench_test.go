@@ -36,11 +36,11 @@ func BenchmarkSimulateAgainstPorcupine(b *testing.B) {
 	const runs = 20_000
 	scenario := scenarioWith(b, "sound")
 	var calls *linear.History
-	plan := scenario.Timing.Plan(scenario.Design, 1)
+	plan := scenario.Clock().Plan
 	plan.Watch = []timed.Watch{func(_ *sim.Part, outcome *sim.Outcome) timed.Watcher {
 		return func(int, timed.Time) { calls.Record(outcome.Facts) }
 	}}
-	simulator, _ := timed.New(scenario.System(fence.ToPlay).Model().Table(), plan)
+	simulator, _ := timed.New(scenario.Build(Replaying).Table, plan)
 	var partitions [][]porcupine.Operation
 	for n := range int64(runs) {
 		calls = &linear.History{}

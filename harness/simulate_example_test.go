@@ -6,6 +6,7 @@ import (
 	"log"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/scenarios"
 )
 
@@ -14,7 +15,7 @@ func ExampleSimulator_Simulate() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	result, err := harness.Simulator{Runs: 10_000, Seed: 1}.Simulate(context.Background(), scenario)
+	result, err := harness.Simulator{Runs: 10_000, Seed: 1}.Simulate(context.Background(), protocol.Of(scenario))
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -2,15 +2,14 @@ package harness
 
 import (
 	"cmp"
+	"encoding/json"
 	"math"
+	"math/bits"
 	"slices"
 
-	"github.com/fencesim/fencesim/internal/fence/timing"
 	"github.com/fencesim/fencesim/internal/stats"
 	"github.com/fencesim/fencesim/internal/verdict"
-	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
 	"github.com/fencesim/fencesim/sim/timed"
 )
@@ -18,13 +17,15 @@ import (
 // A tally is what some histories of a scenario showed. Tallies add up to the same one in any order and
 // grouping, which is why neither workers nor shards change a result.
 type tally struct {
+	scenario Scenario
 	// Heading is the result with only what the scenario says.
-	Heading      reports.Result `json:"heading"`
-	SuppliedGate bool           `json:"supplied_gate,omitempty"`
-	Seed         string         `json:"seed"`
-	Timing       timing.Timing  `json:"timing"`
-	Faults       []string       `json:"faults"`
-	CutShort     string         `json:"cut_short,omitempty"`
+	Heading reports.Result `json:"heading"`
+	// Properties and Faults are those of the model.
+	Properties []sim.Property  `json:"properties"`
+	Faults     []string        `json:"faults"`
+	Seed       string          `json:"seed"`
+	Timing     json.RawMessage `json:"timing,omitempty"`
+	CutShort   verdict.Gap     `json:"cut_short,omitempty"`
 	// Marked names the properties broken and the witnesses reached.
 	Marked []string `json:"marked"`
 	counts
@@ -36,14 +37,27 @@ type counts struct {
 	All         split `json:"histories"`
 	Any         split `json:"any_broken"`
 	Unconfirmed int64 `json:"unconfirmed,omitempty"`
-	// Broken and Failures have a place for each property, and Spent one for each fault.
+	// Restless counts the histories that were ended before they came to rest.
+	Restless int64 `json:"restless,omitempty"`
+	// Broken and Failures have a place for each property that can break, in the model's order and
+	// without the witnesses between them. Spent has one for each fault.
 	Broken     []split         `json:"broken"`
 	Failures   []*failure      `json:"failures"`
 	Spent      []int64         `json:"spent"`
 	Ratio      terms           `json:"ratio"`
 	TimedRatio terms           `json:"timed_ratio"`
-	Costs      timing.Costs    `json:"costs"`
+	Costs      reports.Costs   `json:"costs"`
 	Latencies  stats.Histogram `json:"seal_latencies_us"`
+}
+
+// terms are those of an acceptance ratio over the histories that were drawn.
+type terms struct {
+	Numerator   int64 `json:"numerator"`
+	Denominator int64 `json:"denominator"`
+}
+
+func (t terms) acceptance() *reports.Acceptance {
+	return reports.AcceptanceOf(t.Numerator, t.Denominator)
 }
 
 // A split counts histories by how they were drawn.
@@ -56,12 +70,14 @@ type split struct {
 
 // A failure is the one history that is shown for a property.
 type failure struct {
-	Rank    rank             `json:"rank"`
-	Trace   *scenarios.Trace `json:"trace"`
-	Listing reports.Listing  `json:"listing"`
+	Rank    rank            `json:"rank"`
+	Listing reports.Listing `json:"listing"`
+	// Trace is set only in the shards of the first release, whose listings have none.
+	Trace *reports.Trace `json:"trace,omitempty"`
 
-	draw timed.Draw
-	at   timed.Break
+	property int // its place in the table
+	draw     timed.Draw
+	at       timed.Break
 }
 
 // A rank puts a timed history first, since its times are the scenario's own, and then a short one.
@@ -86,6 +102,51 @@ func newCounts(table *sim.Table) counts {
 	}
 }
 
+// count adds the history with this place in the whole job.
+func (c *counts) count(place int64, draw timed.Draw, history *timed.History, breakable sim.Marks) {
+	c.marks |= history.Marks
+	c.All.count(draw)
+	if history.Unconfirmed {
+		c.Unconfirmed++
+	}
+	if !history.Rested && history.Marks&sim.Halt == 0 {
+		c.Restless++
+	}
+	broken := history.Marks & breakable
+	if broken != 0 {
+		c.Any.countBroken(draw, history, broken)
+	}
+	for property := range broken.All() {
+		i := bits.OnesCount64(uint64(breakable) & (1<<property - 1))
+		c.Broken[i].countBroken(draw, history, 1<<property)
+		at := history.Breaks[property]
+		if found := (rank{draw.Hunt, at.Step, place}); c.Failures[i] == nil || found.before(c.Failures[i].Rank) {
+			c.Failures[i] = &failure{Rank: found, property: property, draw: draw, at: at}
+		}
+	}
+	terms := terms{int64(history.Numerator), int64(history.Denominator)}
+	c.Ratio.add(terms)
+	if draw.Hunt {
+		return
+	}
+	c.TimedRatio.add(terms)
+	for i, spent := range history.Spent {
+		c.Spent[i] += int64(spent)
+	}
+}
+
+// measure adds what a timed history cost.
+func (c *counts) measure(meter Meter, history *timed.History) {
+	costs, latencies := meter.Read()
+	if history.Marks&sim.Halt != 0 { // nobody knows whether the rest would have been sealed
+		costs.Generations = int64(len(latencies))
+	}
+	c.Costs.Add(costs)
+	for _, latency := range latencies {
+		c.Latencies.Count(int64(latency))
+	}
+}
+
 func (s *split) count(draw timed.Draw) {
 	if draw.Hunt {
 		s.Hunted++
@@ -96,7 +157,8 @@ func (s *split) count(draw timed.Draw) {
 
 // countBroken counts a history that broke one of these properties.
 func (s *split) countBroken(draw timed.Draw, history *timed.History, properties sim.Marks) {
-	if s.count(draw); draw.Hunt || len(history.ByCopy) == 1 {
+	s.count(draw)
+	if draw.Hunt || len(history.ByCopy) == 1 {
 		return
 	}
 	for _, marks := range history.ByCopy {
@@ -109,6 +171,7 @@ func (s *split) countBroken(draw timed.Draw, history *timed.History, properties 
 func (s *split) add(more split) {
 	*s = split{s.Timed + more.Timed, s.Hunted + more.Hunted, s.Attempts + more.Attempts}
 }
+
 func (t *terms) add(more terms) {
 	*t = terms{t.Numerator + more.Numerator, t.Denominator + more.Denominator}
 }
@@ -116,10 +179,12 @@ func (t *terms) add(more terms) {
 func (c *counts) add(more *counts) {
 	c.marks |= more.marks
 	c.Unconfirmed += more.Unconfirmed
+	c.Restless += more.Restless
 	c.All.add(more.All)
 	c.Any.add(more.Any)
 	for i, f := range more.Failures {
-		if c.Broken[i].add(more.Broken[i]); f != nil && (c.Failures[i] == nil || f.Rank.before(c.Failures[i].Rank)) {
+		c.Broken[i].add(more.Broken[i])
+		if f != nil && (c.Failures[i] == nil || f.Rank.before(c.Failures[i].Rank)) {
 			c.Failures[i] = f
 		}
 	}
@@ -140,16 +205,9 @@ func (t *tally) add(more *tally) {
 }
 
 // table has the properties that the tally speaks of, and no nodes.
-func (t *tally) table() *sim.Table {
-	var own []sim.Property
-	if t.SuppliedGate {
-		own = fence.SuppliedProperties
-	}
-	model := sim.Model[fence.Input]{Properties: fence.AllProperties(own)}
-	return model.Table()
-}
+func (t *tally) table() *sim.Table { return &sim.Table{Properties: t.Properties} }
 
-// miss records what a gate could not vouch for. The gaps are sorted, so shards add up in any order.
+// miss records what a user's code could not vouch for. The gaps are sorted, so shards add up in any order.
 func (c *counts) miss(gaps []verdict.Gap) {
 	if len(gaps) > 0 {
 		c.Gaps = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Gaps, gaps))))
@@ -158,9 +216,11 @@ func (c *counts) miss(gaps []verdict.Gap) {
 
 // whole says that a tally that was read from a file can be added up and reported.
 func (t *tally) whole() bool {
-	table := t.table()
+	if len(t.Properties) > 63 || t.Latencies == nil || len(t.Spent) != len(t.Faults) {
+		return false
+	}
 	for _, name := range t.Marked {
-		if !slices.ContainsFunc(table.Properties, func(p sim.Property) bool { return p.Name == name }) {
+		if !slices.ContainsFunc(t.Properties, func(p sim.Property) bool { return p.Name == name }) {
 			return false
 		}
 	}
@@ -169,15 +229,26 @@ func (t *tally) whole() bool {
 			return false
 		}
 	}
-	properties, marks := len(newCounts(table).Broken), table.Marks(t.Marked...)
+	names := t.breakable()
+	if len(t.Broken) != len(names) || len(t.Failures) != len(names) {
+		return false
+	}
 	for i, f := range t.Failures {
-		if f != nil && f.Trace == nil || (f != nil) != marks.Has(i) {
+		if f != nil && (f.Listing.Trace == nil || !slices.Contains(t.Marked, names[i])) {
 			return false
 		}
 	}
-	return t.Heading.Config != nil && t.Latencies != nil && len(t.Broken) == properties && len(t.Failures) == properties && len(t.Spent) == len(t.Faults)
+	return true
+}
+
+// breakable names the places of Broken and Failures.
+func (t *tally) breakable() (names []string) {
+	for i := range t.table().Breakable().All() {
+		names = append(names, t.Properties[i].Name)
+	}
+	return names
 }
 
 func (t *tally) sameShape(other *tally) bool {
-	return t.SuppliedGate == other.SuppliedGate && slices.Equal(t.Faults, other.Faults)
+	return slices.Equal(t.Properties, other.Properties) && slices.Equal(t.Faults, other.Faults)
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,20 +17,19 @@ import (
 
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
 )
 
-func scenarioWith(t testing.TB, name string, assignments ...string) scenarios.Scenario {
+func scenarioWith(t testing.TB, name string, assignments ...string) Scenario {
 	t.Helper()
-	all, err := scenarios.Load([]string{name}, assignments)
+	all, err := Fence.Load(Checking, []string{name}, assignments)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return all[0]
 }
 
-func simulated(t testing.TB, s Simulator, scenario scenarios.Scenario) reports.Result {
+func simulated(t testing.TB, s Simulator, scenario Scenario) reports.Result {
 	t.Helper()
 	result, err := s.Simulate(t.Context(), scenario)
 	if err != nil {
@@ -52,13 +53,13 @@ func TestDefaultFlagsBreakWhatACheckBreaks(t *testing.T) {
 			t.Run(choice.Key+"="+value, func(t *testing.T) {
 				t.Parallel()
 				scenario := scenarioWith(t, "sound", "design."+choice.Key+"="+value)
-				table := scenario.System(fence.ToPlay).Model().Table()
+				table := scenario.Build(Checking).Table
 				found, _, err := Checker{Engine: "symbolic"}.search(t.Context(), table, sim.Options{NoPaths: true})
 				if err != nil {
 					t.Fatal(err)
 				}
 				var checked reports.Result
-				judge(&checked, table, found.Marks, fence.TheGate)
+				scenario.judge(&checked, findings{table: table, marks: found.Marks})
 				result := simulated(t, Simulator{Seed: 1}, scenario)
 				if diff := cmp.Diff(checked.Named(reports.Violated), result.Named(reports.Violated)); diff != "" || result.Verdict != checked.Verdict {
 					t.Errorf("the verdict is %s; -check +simulate:\n%s", result.Verdict, diff)
@@ -70,7 +71,7 @@ func TestDefaultFlagsBreakWhatACheckBreaks(t *testing.T) {
 
 func TestHuntingFindsWhatTheTimingHides(t *testing.T) {
 	scenario := scenarioWith(t, "check-then-append", "timing={seal: 1h, answer: 1ms}")
-	if timed := simulated(t, Simulator{Runs: 2000, Draw: "timed"}, scenario); timed.Verdict != reports.Inconclusive || timed.Reason != noLateYes {
+	if timed := simulated(t, Simulator{Runs: 2000, Draw: "timed"}, scenario); timed.Verdict != reports.Inconclusive || timed.Reason != string(fence.NoLateYes) {
 		t.Errorf("with no late yes the verdict is %s (%s)", timed.Verdict, timed.Reason)
 	}
 	both := simulated(t, Simulator{Runs: 2000}, scenario)
@@ -103,7 +104,7 @@ func TestFrequenciesMatchTheArithmetic(t *testing.T) {
 		t.Errorf("%d of 200 intervals cover the true rate, want about 190", covered)
 	}
 
-	scenario.Bounds.Attempts = 10_000
+	scenario, _ = scenario.With("bounds.attempts=10000")
 	if seen := simulated(t, Simulator{Runs: 8}, scenario).Simulation.Any; seen.Timed != 4 || math.Abs(float64(seen.Attempts)/40_000-want) > 0.006 {
 		t.Errorf("among 40,000 attempts: %+v", seen)
 	}
@@ -137,7 +138,7 @@ func TestOneSeedGivesOneResult(t *testing.T) {
 
 func TestStartingAfreshChangesNoHistory(t *testing.T) {
 	scenario := scenarioWith(t, "sound", "design={fence: at-gate, writes: buffered}", "bounds.attempts=3")
-	kept, fresh := newWorker(scenario, nil), newWorker(scenario, nil)
+	kept, fresh := newWorker(scenario, scenario.Clock(), nil), newWorker(scenario, scenario.Clock(), nil)
 	for n := range int64(200) {
 		fresh.startAfresh()
 		if err := errors.Join(kept.run(t.Context(), n, Simulator{}.draw(n)), fresh.run(t.Context(), n, Simulator{}.draw(n))); err != nil {
@@ -157,7 +158,15 @@ func TestAFailureAmongManyAttemptsShrinksToOne(t *testing.T) {
 			t.Fatalf("%s: nothing broke", design)
 		}
 		property := result.Properties[at]
-		replayed, err := Replay(property.Trace)
+		file := filepath.Join(t.TempDir(), "trace.json")
+		if err := os.WriteFile(file, []byte(jsonOf(t, property.Trace)), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		trace, err := Fence.LoadTrace(file, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		replayed, err := Replay(t.Context(), trace)
 		if err != nil || replayed.Properties[at].Verdict != reports.Violated || property.Steps > 2*steps {
 			t.Fatalf("%s: %d steps replay as %s, %v", design, property.Steps, replayed.Verdict, err)
 		}
@@ -182,7 +191,7 @@ func TestAStoppedSimulationIsNoPass(t *testing.T) {
 			cancel()
 		}
 	}}
-	report, err := simulator.SimulateAll(ctx, []scenarios.Scenario{scenarioWith(t, "no-fence"), scenarioWith(t, "sound")})
+	report, err := simulator.SimulateAll(ctx, []Scenario{scenarioWith(t, "no-fence"), scenarioWith(t, "sound")})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,14 +2,11 @@ package harness
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"slices"
 
-	"github.com/fencesim/fencesim/internal/fence/timing"
-	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
 	"github.com/fencesim/fencesim/sim/timed"
 )
@@ -19,43 +16,60 @@ const maxLearned = 100_000
 
 // A worker draws histories of one scenario, and counts what they show.
 type worker struct {
-	// modelled is the scenario that the table is of: one attempt, if they are independent.
-	modelled  scenarios.Scenario
+	// modelled is the scenario that the table is of. A history may have several copies of it.
+	modelled  Scenario
 	plan      timed.Plan
-	system    fence.System
-	table     *sim.Table
+	system    System
 	breakable sim.Marks
 	simulator *timed.Simulator
 
-	meter    *timing.Meter
-	recorder *timing.Recorder
+	// meter and recorder may be nil.
+	meter    Meter
+	recorder Recorder
 	log      io.Writer
 	counts   counts
 }
 
-func newWorker(scenario scenarios.Scenario, log io.Writer) *worker {
-	w := &worker{modelled: scenario, meter: timing.NewMeter(scenario.Bounds), log: log}
-	// Attempts share only the restarts, the flush and the budgets. Nobody can say that of a supplied gate.
-	if scenario.System(fence.ToPlay).Gate.Scope() != fence.Everything {
-		w.modelled.Bounds.Attempts = 1
+func newWorker(scenario Scenario, clock Clock, log io.Writer) *worker {
+	w := &worker{modelled: scenario, plan: clock.Plan, log: log}
+	if clock.Copy != nil {
+		w.modelled = *clock.Copy
 	}
-	w.plan = scenario.Timing.Plan(scenario.Design, scenario.Bounds.Attempts/w.modelled.Bounds.Attempts)
-	if w.plan.Watch = []timed.Watch{w.meter.Watch}; log != nil {
-		w.recorder = timing.NewRecorder()
-		w.plan.Watch = append(w.plan.Watch, w.recorder.Watch)
+	if calls := scenario.Calls; calls != nil {
+		w.plan.Spec = calls.Spec
+		w.plan.Linearizable = calls.Property
 	}
-	w.startAfresh()
-	w.breakable, w.counts = w.table.Breakable(), newCounts(w.table)
+	if clock.Meter != nil {
+		w.meter = clock.Meter()
+		w.plan.Watch = append(slices.Clip(w.plan.Watch), w.meter.Watch)
+	}
+	if log != nil {
+		w.recorder = clock.Recorder()
+		w.plan.Watch = append(slices.Clip(w.plan.Watch), w.recorder.Watch)
+	}
+	w.start()
+	w.breakable = w.system.Table.Breakable()
+	w.counts = newCounts(w.system.Table)
 	return w
+}
+
+func (w *worker) start() {
+	w.system = w.modelled.Build(Replaying)
+	simulator, err := timed.New(w.system.Table, w.plan)
+	if err != nil {
+		sim.Abort(err)
+	}
+	w.simulator = simulator
 }
 
 func (w *worker) startAfresh() {
 	w.system.Close()
-	w.system = w.modelled.System(fence.ToPlay)
-	w.table = w.system.Model().Table()
-	var err error
-	if w.simulator, err = timed.New(w.table, w.plan); err != nil {
-		sim.Abort(err)
+	w.start()
+}
+
+func (w *worker) startMeter() {
+	if w.meter != nil {
+		w.meter.Start()
 	}
 }
 
@@ -65,42 +79,18 @@ func (w *worker) run(ctx context.Context, place int64, draw timed.Draw) error {
 		return context.Cause(ctx)
 	}
 	if w.simulator.Learned() > maxLearned {
+		w.system.Table.Recheck(ctx)
 		w.startAfresh()
 	}
-	w.meter.Start()
+	w.startMeter()
 	history, err := w.simulator.Draw(ctx, draw, nil)
 	if err != nil {
 		return err
 	}
-	c, broken := &w.counts, history.Marks&w.breakable
-	c.marks |= history.Marks
-	c.miss(w.system.Gate.Gaps())
-	if c.All.count(draw); history.Unconfirmed {
-		c.Unconfirmed++
-	}
-	if broken != 0 {
-		c.Any.countBroken(draw, history, broken)
-	}
-	for i := range broken.All() {
-		c.Broken[i].countBroken(draw, history, 1<<i)
-		if found := (rank{draw.Hunt, history.Breaks[i].Step, place}); c.Failures[i] == nil || found.before(c.Failures[i].Rank) {
-			c.Failures[i] = &failure{Rank: found, draw: draw, at: history.Breaks[i]}
-		}
-	}
-	terms := terms{int64(history.Numerator), int64(history.Denominator)}
-	if c.Ratio.add(terms); !draw.Hunt {
-		c.TimedRatio.add(terms)
-		costs, latencies := w.meter.Read()
-		if history.Marks&sim.Halt != 0 { // nobody knows whether the rest would have been sealed
-			costs.Generations = int64(len(latencies))
-		}
-		c.Costs.Add(costs)
-		for _, latency := range latencies {
-			c.Latencies.Count(int64(latency))
-		}
-		for i, spent := range history.Spent {
-			c.Spent[i] += int64(spent)
-		}
+	w.counts.miss(w.system.Gaps())
+	w.counts.count(place, draw, history, w.breakable)
+	if w.meter != nil && !draw.Hunt {
+		w.counts.measure(w.meter, history)
 	}
 	if w.recorder != nil {
 		return w.recorder.Write(w.log, place+1)
@@ -111,47 +101,47 @@ func (w *worker) run(ctx context.Context, place int64, draw timed.Draw) error {
 // finish fills a tally in from the worker's counts, and shrinks the failure that was kept for each property.
 func (w *worker) finish(ctx context.Context, t *tally) (err error) {
 	defer sim.Recover(&err)
+	ctx, cancel := withGrace(ctx)
+	defer cancel()
+	table := w.system.Table
 	t.counts = w.counts
-	for _, fault := range w.table.Faults {
+	t.Properties = table.Properties
+	for _, fault := range table.Faults {
 		t.Faults = append(t.Faults, fault.Name)
 	}
 	for i := range t.marks.All() {
-		t.Marked = append(t.Marked, w.table.Properties[i].Name)
+		t.Marked = append(t.Marked, table.Properties[i].Name)
 	}
 	for i, f := range t.Failures {
 		if f == nil {
 			continue
 		}
-		if f.Trace, err = w.shrink(ctx, f, i); err != nil {
+		f.Listing, err = w.listing(ctx, f)
+		if isLimit(ctx, err) {
+			t.Failures[i] = nil
+			t.miss([]verdict.Gap{errNoGrace})
+		} else if err != nil {
 			return err
-		}
-		// Nothing is shown on the simulator's word alone.
-		replayed, err := play(f.Trace)
-		if err != nil {
-			return err
-		}
-		f.Listing = replayed.listing
-		f.Listing.Breaches = slices.DeleteFunc(f.Listing.Breaches, func(b reports.Breach) bool { return b.Step != len(f.Trace.Steps) })
-		if !replayed.marks.Has(i) {
-			return fmt.Errorf("a simulated failure does not fail when it is replayed:\n%s", f.Listing.Command)
 		}
 	}
 	return nil
 }
 
-func (w *worker) shrink(ctx context.Context, f *failure, property int) (*scenarios.Trace, error) {
-	if w.modelled.Gate != nil {
-		w.startAfresh() // and let it end before the replay starts another
-		defer w.system.Close()
+// listing draws a failure again, cuts it down, and confirms it.
+func (w *worker) listing(ctx context.Context, f *failure) (reports.Listing, error) {
+	if w.modelled.Setup.SuppliedGate {
+		w.startAfresh()
 	}
-	w.meter.Start()
+	w.startMeter()
 	path, err := w.simulator.Path(ctx, f.draw, f.at)
+	var trace Trace
 	if err == nil {
-		path, err = timed.Shrink(w.table, path, property)
+		trace, err = shrink(w.modelled, w.system.Table, path, f.property)
 	}
-	trace := scenarios.NewTrace(w.modelled, nil)
-	for _, step := range path {
-		trace.Steps, trace.TimesMS = append(trace.Steps, w.table.Name(step.Step)), append(trace.TimesMS, step.Time.Milliseconds())
+	w.system.Close() // before the replay starts another
+	if err != nil {
+		return reports.Listing{}, err
 	}
-	return trace, err
+	replayed, err := confirm(ctx, trace, w.system.Table.Properties[f.property].Name)
+	return replayed.listing, err
 }

@@ -4,60 +4,55 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 )
 
-// comparisonTable has a row for each design.
+// comparisonTable has a row for each design. The broken properties come last, as their names are long.
 func (r Report) comparisonTable() (header []string, rows [][]string) {
-	header = slices.Concat([]string{"scenario"}, r.Comparison.Keys, []string{
-		"exhaustive", "breaks", "violations", "95% interval", "ratio", "seal median", "seal p99", "never sealed",
-	})
-	for _, cost := range (Figures{}).costs() {
-		header = append(header, cost.name)
+	header = slices.Concat([]string{"scenario"}, r.Comparison.Keys, []string{"exhaustive", "violations", "95% interval"})
+	if r.measured() {
+		header = append(header, "ratio", "seal median", "seal p99", "never sealed")
+		for _, cost := range (Measures{}).costs() {
+			header = append(header, cost.name)
+		}
 	}
 	for i, row := range r.Comparison.Rows {
-		cells := slices.Concat([]string{row.Scenario}, row.Values, []string{string(row.Exhaustive), r.Results[i].brokenNumbers()})
-		if s := r.Results[i].Simulation; s.Figures != nil {
-			f, latency := s.Figures, s.Figures.SealLatency
-			cells = append(cells, percentOf(s.Any.Rate), s.Any.bounds(), f.Acceptance.terms(),
-				latency.quantile(latency.MedianMS), latency.quantile(latency.P99MS), f.neverSealedShare())
-			for _, cost := range f.costs() {
-				cells = append(cells, f.perAttempt(cost.count))
-			}
-		}
-		rows = append(rows, append(cells, slices.Repeat([]string{"-"}, len(header)-len(cells))...))
+		result := r.Results[i]
+		cells := slices.Concat([]string{row.Scenario}, row.Values, []string{string(row.Exhaustive)}, result.Simulation.cells())
+		cells = append(cells, slices.Repeat([]string{"-"}, len(header)-len(cells))...)
+		rows = append(rows, append(cells, cmp.Or(strings.Join(result.Named(Violated), ", "), "-")))
 	}
-	return header, rows
+	return append(header, "breaks"), rows
+}
+
+func (r Report) measured() bool {
+	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Simulation.measures() != nil })
+}
+
+// cells are the figures that the simulation has for its row.
+func (s Simulation) cells() (cells []string) {
+	if s.Figures != nil {
+		cells = append(cells, percentOf(s.Any.Rate), s.Any.bounds())
+	}
+	if m := s.measures(); m != nil {
+		latency := m.SealLatency
+		cells = append(cells, m.Acceptance.terms(), latency.quantile(latency.MedianMS), latency.quantile(latency.P99MS), m.neverSealedShare())
+		for _, cost := range m.costs() {
+			cells = append(cells, m.perAttempt(cost.count))
+		}
+	}
+	return cells
 }
 
 func (a Acceptance) terms() string { return a.Numerator + "/" + a.Denominator }
 
-// brokenNumbers keeps a row short. The notes name the numbers.
-func (r Result) brokenNumbers() string {
-	var numbers []string
-	for i, property := range r.Properties {
-		if property.Verdict == Violated {
-			numbers = append(numbers, strconv.Itoa(i+1))
-		}
-	}
-	return cmp.Or(strings.Join(numbers, ","), "-")
-}
-
 // comparisonNotes say what the table cannot, and how to read it.
 func (r Report) comparisonNotes() (notes []string) {
-	var drawn []string
-	broken := map[int]string{}
+	drawn := map[string]bool{}
 	for _, result := range r.Results {
-		drawn = append(drawn, result.Simulation.drawn())
-		for i, property := range result.Properties {
-			if property.Verdict == Violated {
-				broken[i] = fmt.Sprintf("%d is %s", i+1, property.Name)
-			}
-		}
+		drawn[result.Simulation.drawn()] = true
 		switch {
 		case result.Reason != "":
 			notes = append(notes, result.Scenario+": "+result.headline()+": "+result.Reason)
@@ -67,15 +62,15 @@ func (r Report) comparisonNotes() (notes []string) {
 			notes = append(notes, result.Scenario+": "+result.headline())
 		}
 	}
-	for _, i := range slices.Sorted(maps.Keys(broken)) {
-		notes = append(notes, "Property "+broken[i]+".")
-	}
-	if slices.Sort(drawn); len(slices.Compact(drawn)) == 1 {
-		notes = append(notes, "Each row drew "+drawn[0]+".")
-	} else if len(drawn) > 0 {
+	if len(drawn) == 1 {
+		notes = append(notes, "Each row drew "+r.Results[0].Simulation.drawn()+".")
+	} else if len(drawn) > 1 {
 		notes = append(notes, "The rows drew different numbers of histories, from seed "+r.Results[0].Simulation.Seed+".")
 	}
-	return append(notes, "The figures are of the timed histories. The last four are for each attempt.")
+	if r.measured() {
+		return append(notes, "The figures are of the timed histories. The last four are for each attempt.")
+	}
+	return append(notes, "The figures are of the timed histories.")
 }
 
 // comparison breaks each heading of two words in two, to keep the table narrow.

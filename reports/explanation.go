@@ -6,8 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fencesim/fencesim/model/fence"
-	"github.com/fencesim/fencesim/sim"
+	"github.com/dustin/go-humanize/english"
 )
 
 // A Race is two steps of one node that could have come the other way round, and then the listing
@@ -66,9 +65,6 @@ func (s Step) Short() string { return cmp.Or(s.Input, s.Step) }
 func (l Listing) raced(number int) bool {
 	return l.Race != nil && (number == l.Race.Winner || number == l.Race.Loser)
 }
-
-// A remark is one labelled line of an explanation.
-type remark struct{ Label, Text string }
 
 // remarks explain a listing. What its properties have in common is said once.
 func (l Listing) remarks() (all []remark) {
@@ -140,7 +136,7 @@ func (l Listing) racePhrase() string {
 func (l Listing) fewestFaultsPhrase(e Explanation) string {
 	phrase := "no fault is needed"
 	if e.FewestFaults > 0 {
-		phrase = fmt.Sprintf("it takes %d, such as %s", e.FewestFaults, spentPhrase(e.Spent))
+		phrase = fmt.Sprintf("it takes %d, such as %s", e.FewestFaults, l.spentPhrase(e.Spent))
 	}
 	shown := 0
 	for _, step := range l.Steps {
@@ -154,20 +150,14 @@ func (l Listing) fewestFaultsPhrase(e Explanation) string {
 	return phrase + "."
 }
 
-func spentPhrase(spent map[string]int) string {
-	nouns := map[string]string{sim.Duplicates: "duplicate", sim.Drops: "drop", fence.Strays: "stray label"}
+func (l Listing) spentPhrase(spent map[string]int) string {
 	var parts []string
 	for budget, n := range spent {
-		noun := nouns[budget]
-		if node, ok := strings.CutPrefix(budget, sim.Restarts("")); ok {
-			noun = node + " restart"
-		} else if noun == "" {
-			noun = budget + " run"
-		}
+		noun := cmp.Or(l.Stage.Faults[budget], budget)
 		if n == 1 {
 			parts = append(parts, "a "+noun)
 		} else {
-			parts = append(parts, fmt.Sprintf("%d %ss", n, noun))
+			parts = append(parts, english.Plural(n, noun, ""))
 		}
 	}
 	slices.Sort(parts)

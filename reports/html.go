@@ -15,28 +15,31 @@ import (
 var pageFiles embed.FS
 
 type page struct {
-	Title    string        `json:"title"`
-	Outcome  Verdict       `json:"outcome,omitempty"`
-	Summary  string        `json:"summary,omitempty"`
-	Exhibits []pageExhibit `json:"exhibits,omitempty"`
-	Results  []pageResult  `json:"results,omitempty"`
-	Explore  *pageExplore  `json:"explore,omitempty"`
+	Title     string        `json:"title"`
+	Outcome   Verdict       `json:"outcome,omitempty"`
+	Summary   string        `json:"summary,omitempty"`
+	Omissions []string      `json:"omissions,omitempty"`
+	Exhibits  []pageExhibit `json:"exhibits,omitempty"`
+	Results   []pageResult  `json:"results,omitempty"`
+	Explore   *pageExplore  `json:"explore,omitempty"`
 }
 
 // HTML writes a report as one page that needs no other file and no network.
 func HTML(w io.Writer, report Report) error {
 	p := page{Outcome: report.Outcome()}
-	p.Title, p.Summary, _ = strings.Cut(report.tally(), ": ")
+	p.Title, p.Summary = report.tally()
 	for _, result := range report.Results {
 		p.Results = append(p.Results, result.onPage())
 	}
 	if len(p.Results) == 1 {
+		p.Title = p.Results[0].Name
 		// Alone on a page, a broken design must not look sound just because that was expected.
-		if p.Title = p.Results[0].Name; report.Results[0].Verdict == Violated {
+		if report.Results[0].Verdict == Violated {
 			p.Outcome = Violated
 		}
 	}
 	p.addComparison(report)
+	p.Omissions = report.omissions()
 	// Some artifact viewers run no scripts.
 	var plain strings.Builder
 	if err := Text(&plain, report, Style{}); err != nil {

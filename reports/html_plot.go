@@ -68,7 +68,7 @@ func comparisonPlots(report Report) (exhibits []pageExhibit) {
 		return point, s.Timed > 0
 	})
 	latency := plotRows(report, "seal latency", "ms", func(s Simulation) (pagePoint, bool) {
-		if s.Figures == nil {
+		if s.measures() == nil {
 			return pagePoint{}, false
 		}
 		l := s.Figures.SealLatency
@@ -90,7 +90,8 @@ func plotRows(report Report, y, unit string, measure func(Simulation) (pagePoint
 	for i, row := range report.Comparison.Rows {
 		for k, value := range append([]string{row.Scenario}, row.Values...) {
 			value = oneLine(value)
-			if places[i] = append(places[i], value); !slices.Contains(values[k], value) {
+			places[i] = append(places[i], value)
+			if !slices.Contains(values[k], value) {
 				values[k] = append(values[k], value)
 			}
 		}
@@ -114,7 +115,8 @@ func plotRows(report Report, y, unit string, measure func(Simulation) (pagePoint
 				others = append(others, strings.TrimPrefix(oneLine(names[k])+"="+value, "scenario="))
 			}
 		}
-		if point.Tick = slices.Index(plot.Ticks, places[i][x]); measured {
+		if measured {
+			point.Tick = slices.Index(plot.Ticks, places[i][x])
 			plot.add(strings.Join(others, ", "), point)
 		}
 	}
@@ -124,7 +126,8 @@ func plotRows(report Report, y, unit string, measure func(Simulation) (pagePoint
 func (p *pagePlot) add(series string, point pagePoint) {
 	i := slices.IndexFunc(p.Series, func(s pageSeries) bool { return s.Name == series })
 	if i < 0 {
-		i, p.Series = len(p.Series), append(p.Series, pageSeries{Name: series})
+		i = len(p.Series)
+		p.Series = append(p.Series, pageSeries{Name: series})
 	}
 	p.Series[i].Points = append(p.Series[i].Points, point)
 }

@@ -1,12 +1,10 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/fencesim/fencesim/model/fence"
-	"github.com/fencesim/fencesim/scenarios"
 )
 
 type pageResult struct {
@@ -80,22 +78,21 @@ func (r Result) onPage() pageResult {
 	}
 	p.Figures.add("Histories "+map[bool]string{true: "drawn", false: "covered"}[r.sampled()], grouped(r.Histories), "")
 	p.Figures.add("States", grouped(r.States), "")
-	if r.Config != nil {
-		p.Facts = configFacts(r)
-		if p.Figures != nil {
-			p.Figures = slices.Insert(p.Figures, 0, p.Facts[0])
-		}
+	p.Facts = factsOnPage(r.Terms)
+	if p.Figures != nil && len(p.Facts) > 0 {
+		p.Figures = slices.Insert(p.Figures, 0, p.Facts[0])
 	}
 	if r.Verdict == Violated && r.Expect == nil && p.About != "" {
 		// It tells what the author hoped for, which under the verdict would read as a finding.
-		p.Facts, p.About = slices.Insert(p.Facts, 0, pageFact{Name: "About", Value: p.About}), ""
+		p.Facts = slices.Insert(p.Facts, 0, pageFact{Name: "About", Value: p.About})
+		p.About = ""
 	}
 	p.Facts.add("Covered", r.coverage(), "")
 	p.Facts.add("Assumes", strings.Join(r.Assumes, "\n"), "")
-	p.Facts.add("Engine", r.Engine, "")
+	p.Facts.add("Engine", string(r.Engine), "")
 
-	for _, listing := range r.Listings {
-		p.Histories = append(p.Histories, listing.onPage(r.settingOf(listing)))
+	for _, h := range r.histories() {
+		p.Histories = append(p.Histories, h.onPage())
 	}
 	p.addSimulation(r)
 	p.addAudit(r)
@@ -117,7 +114,8 @@ func (r Result) onPage() pageResult {
 
 // lead is the result in one sentence.
 func (r Result) lead() string {
-	broken, held := r.Named(Violated), len(r.Named(Holds))
+	broken := r.Named(Violated)
+	held := len(r.Named(Holds))
 	var sentences []string
 	switch {
 	case len(broken) > 0:
@@ -157,21 +155,16 @@ func (a Acceptance) figure() pageFact {
 	return figure
 }
 
-func configFacts(r Result) pageFacts {
-	return pageFacts{
-		{Name: "Design", Value: r.designPhrase()},
-		{Name: "Bounds", Value: boundsPhrase(r.Bounds)},
-		{Name: "Faults", Value: faultsPhrase(r.Faults)},
+func factsOnPage(terms []Term) pageFacts {
+	facts := pageFacts{}
+	for _, term := range terms {
+		facts.add(capitalized(term.Label), Printable(term.Text), "")
 	}
+	return facts
 }
 
 func (r Result) propertyClaim(property Property, histories []pageHistory) pageClaim {
-	claim := pageClaim{property.Name, property.Name, property.Verdict, strings.ReplaceAll(string(property.Verdict), "-", " "), -1}
-	for _, known := range slices.Concat(fence.Properties, fence.GateProperties) {
-		if known.Name == property.Name {
-			claim.Text = known.Claim
-		}
-	}
+	claim := pageClaim{property.Name, cmp.Or(property.Claim, property.Name), property.Verdict, strings.ReplaceAll(string(property.Verdict), "-", " "), -1}
 	claim.History = slices.IndexFunc(histories, func(h pageHistory) bool {
 		return slices.ContainsFunc(h.Breaches, func(b Breach) bool { return b.Property == property.Name })
 	})
@@ -183,25 +176,13 @@ func (r Result) propertyClaim(property Property, histories []pageHistory) pageCl
 	return claim
 }
 
-// settingOf returns a trace that says where a listing was played. Its steps may be others.
-func (r Result) settingOf(listing Listing) scenarios.Trace {
-	for _, property := range r.Properties {
-		// A counterexample may have been shrunk to smaller bounds.
-		if property.Trace != nil && len(listing.Breaches) > 0 && listing.Breaches[0].Property == property.Name {
-			return *property.Trace
-		}
-	}
-	scenario := scenarios.Scenario{Format: scenarios.Format, Name: r.Scenario, Config: *r.Config}
-	return scenarios.Trace{Format: scenarios.Format, Scenario: scenario, SuppliedGate: r.SuppliedGate}
-}
-
 func (p *pageResult) addOrder(r Result, order Order) {
 	claim := pageClaim{Text: oneLine(order.summary()), Verdict: order.Verdict, History: -1}
 	claim.Status = map[Verdict]string{Holds: "as expected", Violated: "not as expected", NotChecked: "played", Inconclusive: "cut short"}[order.Verdict]
 	switch {
 	case order.Listing != nil:
 		claim.History = len(p.Histories)
-		p.Histories = append(p.Histories, order.Listing.onPage(r.settingOf(Listing{})))
+		p.Histories = append(p.Histories, order.Listing.onPage())
 		p.Histories[claim.History].Folded = order.Verdict != Violated
 	case order.Impossible != "" && order.Verdict != Inconclusive:
 		claim.Status = "not possible"
@@ -217,7 +198,7 @@ func (p *pageResult) addOrder(r Result, order Order) {
 	history := &p.Histories[claim.History]
 	history.Title = "Order: " + oneLine(order.title())
 	for _, event := range order.Events {
-		if event.Step > 0 {
+		if 0 < event.Step && event.Step <= len(history.Steps) {
 			history.Steps[event.Step-1].Named = true
 		}
 		if event.Result != "" {

@@ -10,15 +10,12 @@ func (p *pageResult) addSimulation(r Result) {
 	if s == nil {
 		return
 	}
-	measured := pageExhibit{Title: "What the simulation measured"}
-	for _, fact := range r.simulationFacts() {
-		measured.Facts.add(capitalized(fact[0]), fact[1], "")
-	}
+	measured := pageExhibit{Title: "What the simulation measured", Facts: factsOnPage(r.simulationFacts())}
 	if s.Figures != nil {
 		p.Figures.add("Violation rate", percentOf(s.Any.Rate), "of the timed ones")
-		if latency := s.Figures.SealLatency; len(latency.Histogram) > 0 {
-			p.Exhibits = append(p.Exhibits, latencyHistogram(latency))
-		}
+	}
+	if measures := s.measures(); measures != nil && len(measures.SealLatency.Histogram) > 0 {
+		p.Exhibits = append(p.Exhibits, latencyHistogram(measures.SealLatency))
 	}
 	p.Exhibits = append(p.Exhibits, measured)
 }

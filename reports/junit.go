@@ -46,14 +46,10 @@ type junitText struct {
 func JUnit(w io.Writer, report Report) error {
 	all := junitSuites{junitCounts: junitCounts{Name: "fencesim"}}
 	for _, result := range report.Results {
-		suite := junitSuite{junitCounts: junitCounts{Name: Printable(result.title())}, Cases: junitCases(result)}
-		suite.Output.Text = plain(func(w io.Writer) { Style{}.result(w, result) })
-		for i, c := range suite.Cases {
-			suite.Cases[i].Class = suite.Name
-			suite.count(c)
-			all.count(c)
-		}
-		all.Suites = append(all.Suites, suite)
+		all.add(result.title(), junitCases(result), plain(func(w io.Writer) { Style{}.result(w, result) }))
+	}
+	for _, file := range report.Unchecked {
+		all.add(file, []junitCase{newCase("verdict", NotChecked, "the folder that was named does not stand for this file", "")}, "")
 	}
 	text, err := xml.MarshalIndent(all, "", "  ")
 	if err == nil {
@@ -62,8 +58,19 @@ func JUnit(w io.Writer, report Report) error {
 	return err
 }
 
+func (all *junitSuites) add(name string, cases []junitCase, output string) {
+	suite := junitSuite{junitCounts: junitCounts{Name: Printable(name)}, Cases: cases, Output: junitText{Text: output}}
+	for i, c := range cases {
+		cases[i].Class = suite.Name
+		suite.count(c)
+		all.count(c)
+	}
+	all.Suites = append(all.Suites, suite)
+}
+
 func (n *junitCounts) count(c junitCase) {
-	switch n.Tests++; {
+	n.Tests++
+	switch {
 	case c.Failure != nil:
 		n.Failures++
 	case c.Error != nil:
@@ -74,7 +81,8 @@ func (n *junitCounts) count(c junitCase) {
 }
 
 func newCase(name string, outcome Verdict, message, text string) junitCase {
-	c, detail := junitCase{Name: Printable(name)}, &junitText{Printable(message), text}
+	c := junitCase{Name: Printable(name)}
+	detail := &junitText{Printable(message), text}
 	switch outcome {
 	case Holds:
 	case Violated:
@@ -128,11 +136,10 @@ func propertyCase(r Result, p Property) junitCase {
 // evidence is the promise that a property makes, and the histories or findings that break it.
 func (r Result) evidence(property string) (message, text string) {
 	message = string(Violated)
-	played, _ := r.played()
-	for _, listing := range r.Listings {
-		if i := slices.IndexFunc(listing.Breaches, func(b Breach) bool { return b.Property == property }); i >= 0 {
-			message = "Broken: " + listing.Breaches[i].Promise
-			text += plain(func(w io.Writer) { Style{}.listing(w, listing, played) })
+	for _, h := range r.histories() {
+		if breach, breaks := h.Breach(property); breaks {
+			message = "Broken: " + breach.Promise
+			text += plain(func(w io.Writer) { Style{}.listing(w, h.Listing, h.order) })
 		}
 	}
 	if r.Audit == nil {

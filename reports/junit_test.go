@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
@@ -70,7 +71,7 @@ func TestJUnitIsGreenOnlyIfTheOutcomeIs(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		report, err := harness.Checker{}.CheckAll(t.Context(), []scenarios.Scenario{scenario})
+		report, err := harness.Checker{}.CheckAll(t.Context(), protocol.All([]scenarios.Scenario{scenario}))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -81,7 +82,7 @@ func TestJUnitIsGreenOnlyIfTheOutcomeIs(t *testing.T) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	report, _ := harness.Checker{}.CheckAll(ctx, []scenarios.Scenario{scenarios.Default()})
+	report, _ := harness.Checker{}.CheckAll(ctx, protocol.All([]scenarios.Scenario{scenarios.Default()}))
 	if _, _, erred := readJUnit(t, report); !slices.Contains(erred, "linearizable") {
 		t.Errorf("an interrupted check has the errors %q", erred)
 	}

@@ -11,9 +11,10 @@ import (
 // history. If brief, results that came out as they should get only their line in the table.
 func Markdown(w io.Writer, report Report, brief bool) error {
 	out := bufio.NewWriter(w)
-	m, level := markdown{out}, 2
-	if report.Shard != nil {
-		m.paragraph(fmt.Sprintf("Shard %d/%d alone. For the whole result, merge all of them.", report.Shard.Index, report.Shard.Count))
+	m := markdown{out}
+	level := 2
+	for _, sentence := range report.omissions() {
+		m.paragraph(sentence)
 	}
 	if report.Comparison != nil {
 		m.comparison(report)
@@ -42,7 +43,8 @@ func badge(outcome Verdict) string {
 }
 
 func (m markdown) overview(report Report) {
-	m.heading(2, badge(report.Outcome())+" "+report.tally())
+	total, outcomes := report.tally()
+	m.heading(2, badge(report.Outcome())+" "+total+": "+outcomes)
 	rows := [][]string{{"", "Scenario", "Verdict", "Detail"}}
 	for _, r := range report.Results {
 		rows = append(rows, []string{badge(r.Outcome()), r.title(), r.headline(), r.detail()})
@@ -67,27 +69,45 @@ func (m markdown) comparison(report Report) {
 
 func (m markdown) result(level int, r Result) {
 	m.heading(level, fmt.Sprintf("%s %s: %s", badge(r.Outcome()), r.title(), r.headline()))
-	var facts []remark
-	if r.About != "" {
-		facts = append(facts, remark{"about", r.About})
-	}
-	// Unlike a terminal, a pull request does not show the command that chose these.
-	if r.Verdict == Violated && r.Config != nil {
-		facts = append(facts, remark{"design", r.designPhrase()})
+	var facts remarks
+	facts.add("about", r.About)
+	// Unlike a terminal, a pull request does not show the command that chose the design.
+	if r.Verdict == Violated && len(r.Terms) > 0 {
+		facts = append(facts, r.Terms[0])
 	}
 	m.remarks(append(facts, r.facts()...))
-	played, _ := r.played()
-	for _, listing := range r.Listings {
-		m.listing(level+1, listing, played)
-	}
-	for _, order := range r.unmetOrders() {
-		m.heading(level+1, fmt.Sprintf(`Order "%s": %s`, order.title(), strings.Join(order.Unmet, "; ")))
-		if order.Listing != nil {
-			m.listing(level+2, *order.Listing, order)
+	r.drawEvidence(markdownCanvas{m, level + 1})
+	for _, board := range r.auditBoards() {
+		var facts remarks
+		for _, fact := range board.Facts {
+			facts.add(fact.Name, fact.Value)
 		}
+		m.heading(level+1, board.Title)
+		m.remarks(facts)
 	}
-	if r.Audit != nil {
-		m.audit(level+1, r)
+}
+
+// A markdownCanvas gives each piece a heading of one level.
+type markdownCanvas struct {
+	markdown
+	level int
+}
+
+func (c markdownCanvas) history(h history) { c.listing(c.level, h.Listing, h.order) }
+
+func (c markdownCanvas) unmetOrder(order Order) {
+	c.heading(c.level, fmt.Sprintf(`Order "%s": %s`, order.title(), strings.Join(order.Unmet, "; ")))
+	if order.Listing != nil {
+		c.listing(c.level+1, *order.Listing, order)
+	}
+}
+
+func (c markdownCanvas) findings(audit *Audit) {
+	for _, finding := range audit.Findings {
+		c.finding(c.level, audit, finding)
+	}
+	if more := unshownFindings(audit); more != "" {
+		c.paragraph(more)
 	}
 }
 
@@ -111,23 +131,6 @@ func (m markdown) listing(level int, l Listing, order Order) {
 
 func breachRemark(property, expected, observed string) remark {
 	return remark{property, fmt.Sprintf("Expected: %s. Observed: %s.", expected, observed)}
-}
-
-func (m markdown) audit(level int, r Result) {
-	for _, finding := range r.Audit.Findings {
-		m.finding(level, r.Audit, finding)
-	}
-	if more := unshownFindings(r.Audit); more != "" {
-		m.paragraph(more)
-	}
-	for _, board := range r.auditBoards() {
-		var facts []remark
-		for _, fact := range board.Facts {
-			facts = append(facts, remark{fact.Name, fact.Value})
-		}
-		m.heading(level, board.Title)
-		m.remarks(facts)
-	}
 }
 
 func (m markdown) finding(level int, summary *Audit, f Finding) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/internal/audit"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
@@ -71,7 +72,7 @@ func checked(t *testing.T, names []string, assignments ...string) reports.Report
 	if err != nil {
 		t.Fatal(err)
 	}
-	report, err := harness.Checker{}.CheckAll(t.Context(), all)
+	report, err := harness.Checker{}.CheckAll(t.Context(), protocol.All(all))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,9 +81,9 @@ func checked(t *testing.T, names []string, assignments ...string) reports.Report
 
 func replayed(t *testing.T, steps string, assignments ...string) reports.Report {
 	t.Helper()
-	trace := scenarios.TypedTrace(steps)
-	trace.Scenario, _ = trace.Scenario.With(assignments...)
-	result, err := harness.Replay(trace)
+	scenario, _ := scenarios.Default().With(assignments...)
+	scenario.Name = "replay"
+	result, err := harness.Replay(t.Context(), harness.Trace{Scenario: protocol.Of(scenario), Steps: harness.TypedSteps(steps)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -129,13 +130,14 @@ func everyKind(t *testing.T) []reports.Report {
 	unmet := checked(t, []string{"check-then-append", "naive-log", "buffered-writes"})
 	order := &unmet.Results[0].Orders[0]
 	order.Name, order.Verdict, order.Unmet = "late", reports.Violated, []string{"expected auths 1, observed 0"}
+	unmet.Results[0].Graded = reports.Violated
 	all, _ := scenarios.Load([]string{"check-then-append"}, nil)
-	run, err := harness.Run(t.Context(), all, nil)
+	run, err := harness.Run(t.Context(), protocol.All(all), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	simulator := harness.Simulator{Runs: 500, Seed: 1, Draw: harness.Draws[0], Workers: 1}
-	compared, err := simulator.Compare(t.Context(), all, []string{"design.accept"})
+	compared, err := simulator.Compare(t.Context(), protocol.All(all), []string{"design.accept"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -39,7 +39,8 @@ func (m markdown) table(rows [][]string) {
 		for _, cell := range row {
 			fmt.Fprintf(m, "| %s ", markdownText(cell))
 		}
-		if fmt.Fprintln(m, "|"); i == 0 {
+		fmt.Fprintln(m, "|")
+		if i == 0 {
 			fmt.Fprintln(m, strings.Repeat("| --- ", len(row))+"|")
 		}
 	}

@@ -3,11 +3,11 @@ package reports
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim"
 )
 
@@ -20,13 +20,18 @@ const (
 	racedBand  = "rgba(240, 170, 0, 0.2)"
 )
 
-var participants = []string{fence.Planner, fence.Lane, fence.Server, fence.Log}
+// noteWidth is the most letters in a line of a note. Mermaid widens the whole diagram for a longer one.
+const noteWidth = 28
 
 // mermaid writes a listing as a sequence diagram. Of a long one it has the steps that lead to the first breach.
 func mermaid(w io.Writer, l Listing) {
 	fmt.Fprintln(w, "sequenceDiagram")
-	for _, node := range participants {
-		fmt.Fprintln(w, "  participant", node)
+	for _, node := range l.Stage.Nodes {
+		if id := l.participant(node.Name); id == node.Name {
+			fmt.Fprintln(w, "  participant", id)
+		} else {
+			fmt.Fprintln(w, "  participant", id, "as", mermaidText(node.Name))
+		}
 	}
 	end := len(l.Steps)
 	if len(l.Breaches) > 0 {
@@ -34,8 +39,9 @@ func mermaid(w io.Writer, l Listing) {
 	}
 	start := max(0, end-maxDiagramSteps)
 	leftOut := func(from, to int) {
-		if from <= to {
-			fmt.Fprintf(w, "  Note over planner,log: steps %d to %d are left out\n", from, to)
+		if nodes := l.Stage.Nodes; from <= to && len(nodes) > 0 {
+			first, last := l.participant(nodes[0].Name), l.participant(nodes[len(nodes)-1].Name)
+			fmt.Fprintf(w, "  Note over %s,%s: steps %d to %d are left out\n", first, last, from, to)
 		}
 	}
 	leftOut(1, start)
@@ -47,23 +53,24 @@ func mermaid(w io.Writer, l Listing) {
 
 func mermaidStep(w io.Writer, l Listing, number int) {
 	step := l.Steps[number-1]
-	to, text, band := participant(step.To), fmt.Sprintf("%d. %s", number, step.what()), ""
+	to := l.participant(step.To)
+	text := fmt.Sprintf("%d. %s", number, step.what())
+	var band string
 	if when := step.when(); when != "" {
 		text += " at " + when
 	}
 	if l.raced(number) {
-		text, band = text+" (raced)", racedBand
+		text += " (raced)"
+		band = racedBand
 	}
 	var notes []string
 	if step.Returns != "" {
-		result, why, explained := strings.Cut(step.Returns, " (")
-		if notes = append(notes, "returns "+result); explained {
-			notes = slices.AppendSeq(notes, strings.SplitAfterSeq("("+why, ", "))
-		}
+		notes = wrapped("returns "+step.Returns, noteWidth)
 	}
 	for _, breach := range l.Breaches {
 		if breach.Step == number {
-			notes, band = append(notes, "BREAKS "+breach.Property), brokenBand
+			notes = append(notes, "BREAKS "+breach.Property)
+			band = brokenBand
 		}
 	}
 
@@ -74,7 +81,7 @@ func mermaidStep(w io.Writer, l Listing, number int) {
 	if step.From == "" {
 		notes = slices.Insert(notes, 0, text)
 	} else {
-		fmt.Fprintf(w, "  %s%s%s: %s\n", participant(step.From), arrow(step), to, mermaidText(text))
+		fmt.Fprintf(w, "  %s%s%s: %s\n", l.participant(step.From), arrow(step), to, mermaidText(text))
 	}
 	for i, note := range notes {
 		notes[i] = mermaidText(note)
@@ -88,18 +95,36 @@ func arrow(step Step) string {
 	switch step.Kind {
 	case sim.Duplicate.String():
 		return "-->>"
-	case sim.Drop.String():
+	case sim.Drop.String(), sim.Lose.String():
 		return "--x"
 	}
 	return "->>"
 }
 
-// participant lets no name into the diagram's syntax but ours, whatever a merged file says.
-func participant(node string) string {
-	if slices.Contains(participants, node) {
+// wrapped breaks a text into lines between its words.
+func wrapped(text string, width int) (lines []string) {
+	for word := range strings.FieldsSeq(text) {
+		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
+}
+
+var (
+	plainName       = regexp.MustCompile(`^[a-z][a-z0-9]*$`)
+	mermaidKeywords = strings.Fields(`activate actor alt and as autonumber box break create critical deactivate destroy details
+		else end left link links loop note off opt option over par participant properties rect right sequencediagram title`)
+)
+
+// participant is a node's name if Mermaid cannot take it for syntax, and otherwise a stand-in.
+func (l Listing) participant(node string) string {
+	if plainName.MatchString(node) && !slices.Contains(mermaidKeywords, node) {
 		return node
 	}
-	return "other"
+	return fmt.Sprint("N", 1+slices.IndexFunc(l.Stage.Nodes, func(n Node) bool { return n.Name == node }))
 }
 
 // mermaidText writes as an entity code all that Mermaid, its HTML or the Markdown around it might act on.

@@ -2,12 +2,8 @@ package reports
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
-
-// EngineRun is the engine of a result that is one order of events.
-const EngineRun = "run"
 
 // An Order is what came of playing events that a person named.
 type Order struct {
@@ -16,8 +12,8 @@ type Order struct {
 	// Impossible says why no history has this order, and which bound to raise if one would do.
 	Impossible string       `json:"impossible,omitempty"`
 	Events     []OrderEvent `json:"events,omitempty"`
-	// Auths is the sum of all auth counts at the end.
-	Auths int `json:"auths"`
+	// Auths is the sum of all auth counts at the end, for a protocol that has them.
+	Auths *int `json:"auths,omitempty"`
 	// Verdict is on what the scenario expects of the order, and NotChecked where that does not apply.
 	// Unmet says how the outcome differs.
 	Verdict Verdict  `json:"verdict"`
@@ -72,10 +68,6 @@ func (e OrderEvent) outcome() string {
 		return result + e.Why
 	}
 	return result + " (" + e.Why + ")"
-}
-
-func (r Result) ordersCutShort() bool {
-	return slices.ContainsFunc(r.Orders, func(o Order) bool { return o.Verdict == Inconclusive })
 }
 
 // unmetOrders lists the named orders that did not come out as the scenario expects.

@@ -28,7 +28,7 @@ func (o Order) named(number int) bool {
 }
 
 // orderFacts tell a played order event by event, or give a line to each of a scenario's named orders.
-func (r Result) orderFacts() (facts []remark) {
+func (r Result) orderFacts() (facts remarks) {
 	order, ok := r.played()
 	if !ok {
 		for _, order := range r.Orders {
@@ -49,8 +49,11 @@ func (r Result) orderFacts() (facts []remark) {
 		}
 		facts = append(facts, fact)
 	}
+	if order.Events != nil && order.Auths != nil {
+		facts.add("auths", fmt.Sprint(*order.Auths))
+	}
 	if order.Events != nil {
-		facts = append(facts, remark{"auths", fmt.Sprint(order.Auths)}, remark{"covered", "this one history"})
+		facts.add("covered", "this one history")
 	}
 	return facts
 }

@@ -1,22 +1,31 @@
 package reports
 
 import (
-	"github.com/fencesim/fencesim/model/fence"
-	"github.com/fencesim/fencesim/scenarios"
-	"github.com/fencesim/fencesim/sim"
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"github.com/fencesim/fencesim/internal/verdict"
 )
 
-// Format is the version of the JSON results.
+// Format is the version of the JSON results and of traces.
 const Format = 1
 
 // A Report is the output of one command. Every rendering is made from it alone.
 type Report struct {
 	Format  int      `json:"format"`
 	Results []Result `json:"results"`
+	// Unchecked are scenario files below a named folder that the folder does not stand for.
+	Unchecked []string `json:"unchecked,omitempty"`
 	// Comparison is set by compare, and Shard under --shard.
 	Comparison *Comparison `json:"comparison,omitempty"`
 	Shard      *Shard      `json:"shard,omitempty"`
 	Run        Run         `json:"run,omitzero"`
+}
+
+// Of returns the report of these results.
+func Of(results ...Result) Report {
+	return Report{Format: Format, Results: append([]Result{}, results...)}
 }
 
 // Run holds all that differs between two runs of the same command.
@@ -24,15 +33,32 @@ type Run struct {
 	ElapsedMS int64 `json:"elapsed_ms"`
 }
 
-// A Verdict is the judgement of a scenario or a property.
-type Verdict string
+// A Verdict is the judgement of a scenario or a property. Package verdict makes them.
+type Verdict = verdict.Verdict
 
 // The verdicts.
 const (
-	Holds        Verdict = "holds"
-	Violated     Verdict = "violated"
-	Inconclusive Verdict = "inconclusive"
-	NotChecked   Verdict = "not-checked"
+	Holds        = verdict.Holds
+	Violated     = verdict.Violated
+	Inconclusive = verdict.Inconclusive
+	NotChecked   = verdict.NotChecked
+)
+
+// An Engine is the kind of work that a result rests on, and so how far its verdict reaches.
+type Engine string
+
+// The engines.
+const (
+	// EngineExplicit and EngineSymbolic search every history within the bounds.
+	EngineExplicit Engine = "explicit"
+	EngineSymbolic Engine = "symbolic"
+	// EngineSimulate draws random histories, which prove nothing.
+	EngineSimulate Engine = "simulate"
+	// EngineReplay plays one history step by step, and EngineRun one that it fills in around named events.
+	EngineReplay Engine = "replay"
+	EngineRun    Engine = "run"
+	// EngineAudit reads the history of a real system.
+	EngineAudit Engine = "audit"
 )
 
 // A Result is what was found for one scenario. Counts that can pass 2^53 are decimal strings.
@@ -43,14 +69,18 @@ type Result struct {
 	// Reason says why the result is inconclusive, or why the search was cut short.
 	Reason string       `json:"reason,omitempty"`
 	Expect *Expectation `json:"expect,omitempty"`
-	*fence.Config
-	// SuppliedGate says that a user's gate stood in for the built-in one. Assumes is what its pass takes on trust.
-	SuppliedGate bool     `json:"supplied_gate,omitempty"`
-	Assumes      []string `json:"assumes,omitempty"`
+	// Graded is set where the scenario says what should come of it. It is "holds" if that came,
+	// even if it was a violation.
+	Graded Verdict `json:"graded,omitempty"`
+	Setup
+	// Assumes is what a pass takes on trust of the user's own code.
+	Assumes []string `json:"assumes,omitempty"`
 	// Provided has the conditions of a pass that stand on the verdict's own line.
 	Provided []string `json:"provided,omitempty"`
 
-	Engine     string      `json:"engine,omitempty"`
+	Engine Engine `json:"engine,omitempty"`
+	// Complete says that a search reached its end, so that States counts them all.
+	Complete   bool        `json:"complete,omitempty"`
 	States     string      `json:"states,omitempty"`
 	Histories  string      `json:"histories,omitempty"`
 	Acceptance *Acceptance `json:"acceptance,omitempty"`
@@ -61,6 +91,28 @@ type Result struct {
 	Orders     []Order     `json:"orders,omitempty"`
 
 	Audit *Audit `json:"audit,omitempty"`
+}
+
+// Unbounded is Result.Histories where the states form a cycle.
+const Unbounded = "unbounded"
+
+// A Setup says what was checked: as the protocol's own JSON for programs, and in words for people.
+type Setup struct {
+	// Settings has all of them, unless the protocol sorts them into Design, Bounds and Faults.
+	Settings json.RawMessage `json:"settings,omitempty"`
+	Design   json.RawMessage `json:"design,omitempty"`
+	Bounds   json.RawMessage `json:"bounds,omitempty"`
+	Faults   json.RawMessage `json:"faults,omitempty"`
+	// SuppliedGate says that a user's code stood in for a part of the model.
+	SuppliedGate bool `json:"supplied_gate,omitempty"`
+	// Terms are the same in words. The first names the design, and the rest its limits.
+	Terms []Term `json:"terms,omitempty"`
+}
+
+// A Term is one labelled line, such as "bounds" and "1 attempt, 2 generations".
+type Term struct {
+	Label string `json:"label"`
+	Text  string `json:"text"`
 }
 
 // An Expectation is a scenario's expect, where it applied and named a property.
@@ -86,12 +138,30 @@ const (
 	RatioNoLateLabel Ratio = "no late label"
 )
 
+// RatioOf words a ratio, given whether its denominator is above 0 and whether it is below 1.
+func RatioOf(lateLabel, belowOne bool) Ratio {
+	switch {
+	case belowOne:
+		return RatioBelowOne
+	case lateLabel:
+		return RatioOne
+	}
+	return RatioNoLateLabel
+}
+
+// AcceptanceOf returns the ratio of two counts.
+func AcceptanceOf(unchanged, late int64) *Acceptance {
+	return &Acceptance{Numerator: fmt.Sprint(unchanged), Denominator: fmt.Sprint(late), Ratio: RatioOf(late > 0, unchanged < late)}
+}
+
 // A Property is the verdict on one promise, with its counterexample if it broke.
 type Property struct {
-	Name    string           `json:"name"`
-	Verdict Verdict          `json:"verdict"`
-	Steps   int              `json:"steps,omitempty"`
-	Trace   *scenarios.Trace `json:"trace,omitempty"`
+	Name string `json:"name"`
+	// Claim says the promise in a plain sentence.
+	Claim   string  `json:"claim,omitempty"`
+	Verdict Verdict `json:"verdict"`
+	Steps   int     `json:"steps,omitempty"`
+	Trace   *Trace  `json:"trace,omitempty"`
 }
 
 // A Witness says whether an order of events was met.
@@ -101,64 +171,16 @@ type Witness struct {
 	Reached bool   `json:"reached"`
 }
 
-// A Listing is a history told step by step, with the promises that it breaks.
-type Listing struct {
-	Breaches []Breach `json:"breaches,omitempty"`
-	Steps    []Step   `json:"steps"`
-	Race     *Race    `json:"race,omitempty"`
-	// Calls are those of the first generation that cannot be linearized, if there is one.
-	Calls []Call `json:"calls,omitempty"`
-	// Command repeats it with no file at hand.
-	Command string `json:"command"`
-}
-
-// A Breach is the first step of a listing at which a property breaks.
-type Breach struct {
-	Property string `json:"property"`
-	Promise  string `json:"promise"`
-	Step     int    `json:"step"` // from 1
-	Expected string `json:"expected"`
-	Observed string `json:"observed"`
-	// Explanation is given only by a completed check.
-	Explanation *Explanation `json:"explanation,omitempty"`
-}
-
-// A Step is one line of a listing.
-type Step struct {
-	sim.Event
-	// TimeMS is the virtual time of a simulated step.
-	TimeMS *float64 `json:"time_ms,omitempty"`
-	// Did is what a supplied gate did in this step: its SQL, where it paused, how it broke down.
-	Did string `json:"did,omitempty"`
-	// Returns is what the log's call returned in this step, with the reason.
-	Returns string `json:"returns,omitempty"`
-}
-
-// Outcome is the verdict that decides the exit code: a violation that was expected counts as
-// holding, and an expectation that was not met as violated.
-func (r Result) Outcome() Verdict {
-	switch {
-	case len(r.unmetOrders()) > 0:
-		return Violated
-	case r.Expect != nil && r.Expect.Met && r.ordersCutShort():
-		return Inconclusive
-	case r.Expect == nil:
-		return r.Verdict
-	case r.Expect.Met:
-		return Holds
-	}
-	return Violated
-}
+// Outcome is the verdict that the exit code follows.
+func (r Result) Outcome() Verdict { return cmp.Or(r.Graded, r.Verdict) }
 
 // Outcome is the worst among the results.
 func (r Report) Outcome() Verdict {
-	worst := Holds
-	for _, result := range r.Results {
-		if outcome := result.Outcome(); outcome != Holds && worst != Violated {
-			worst = outcome
-		}
+	outcomes := make([]Verdict, len(r.Results))
+	for i, result := range r.Results {
+		outcomes[i] = result.Outcome()
 	}
-	return worst
+	return verdict.Worst(outcomes...)
 }
 
 // Named lists the properties that have this verdict.
@@ -169,4 +191,14 @@ func (r Result) Named(verdict Verdict) (names []string) {
 		}
 	}
 	return names
+}
+
+// Property returns the property of this name, or nil.
+func (r *Result) Property(name string) *Property {
+	for i := range r.Properties {
+		if r.Properties[i].Name == name {
+			return &r.Properties[i]
+		}
+	}
+	return nil
 }

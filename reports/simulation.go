@@ -3,23 +3,22 @@ package reports
 import (
 	"encoding/json"
 
-	"github.com/fencesim/fencesim/internal/fence/timing"
 	"github.com/fencesim/fencesim/internal/stats"
 )
-
-// SimulateEngine is the Engine of a result that rests on random histories alone.
-const SimulateEngine = "simulate"
 
 // A Simulation is what random histories showed. Estimates come from the timed ones alone.
 type Simulation struct {
 	Seed string `json:"seed"`
 	// Timed histories are true to the timing, and Hunted ones are drawn to reach rare orders.
-	Timed  int64         `json:"timed"`
-	Hunted int64         `json:"hunted"`
-	Timing timing.Timing `json:"timing"`
+	Timed  int64 `json:"timed"`
+	Hunted int64 `json:"hunted"`
+	// Timing is in the protocol's own form.
+	Timing json.RawMessage `json:"timing,omitempty"`
 	// Unconfirmed counts the histories with so many calls at once that porcupine gave up. The monitor
 	// that a check uses has judged them.
 	Unconfirmed int64 `json:"unconfirmed,omitempty"`
+	// Restless counts the histories that had not come to rest when they were ended.
+	Restless int64 `json:"restless,omitempty"`
 	// Any is the frequency of histories that broke any property, and Violations that of each broken one.
 	Any        Frequency   `json:"any_violation"`
 	Violations []Frequency `json:"violations,omitempty"`
@@ -40,14 +39,52 @@ type Frequency struct {
 	Attempts int64 `json:"attempts,omitempty"`
 }
 
-// Figures are what a design costs, summed over the timed histories.
+// Figures are sums over the timed histories.
 type Figures struct {
+	// Measures is nil for a protocol that has no meter.
+	*Measures
+	// Faults counts those that struck, by the names of their budgets.
+	Faults map[string]int64 `json:"faults"`
+}
+
+// Measures are what a design costs.
+type Measures struct {
 	Attempts int64 `json:"attempts"`
-	timing.Costs
+	Costs
 	Acceptance  Acceptance `json:"acceptance"`
 	SealLatency Latency    `json:"seal_latency"`
-	// Faults counts those that struck, by their keys under "faults".
-	Faults map[string]int64 `json:"faults"`
+}
+
+// measures is nil if nothing was measured.
+func (s Simulation) measures() *Measures {
+	if s.Figures == nil {
+		return nil
+	}
+	return s.Figures.Measures
+}
+
+// Costs count what happened in some histories.
+type Costs struct {
+	// Generations are those that the planner started.
+	Generations int64 `json:"generations"`
+	// StaleDrops are the labels that met the fence.
+	StaleDrops int64 `json:"stale_drops"`
+	// LateYesesLost are the generations that were sealed with no auth, turned a yes away afterwards,
+	// and had no successor.
+	LateYesesLost int64 `json:"useful_late_yeses_lost"`
+	// LogWrites are the changes that calls made to records.
+	LogWrites int64 `json:"log_writes"`
+	// ModelCalls are the requests that reached the server.
+	ModelCalls int64 `json:"model_calls"`
+}
+
+// Add counts more histories in.
+func (c *Costs) Add(more Costs) {
+	c.Generations += more.Generations
+	c.StaleDrops += more.StaleDrops
+	c.LateYesesLost += more.LateYesesLost
+	c.LogWrites += more.LogWrites
+	c.ModelCalls += more.ModelCalls
 }
 
 // Latency is the time from a generation's start until the planner hears that it is sealed.

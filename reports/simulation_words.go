@@ -12,20 +12,23 @@ import (
 )
 
 // sampled says that the verdict rests on random histories, which prove nothing.
-func (r Result) sampled() bool { return r.Engine == SimulateEngine }
+func (r Result) sampled() bool { return r.Engine == EngineSimulate }
 
 // simulationFacts are the labels and texts of what a simulation measured.
-func (r Result) simulationFacts() (all [][2]string) {
+func (r Result) simulationFacts() (all remarks) {
 	s := r.Simulation
 	if s == nil {
 		return nil
 	}
 	fact := func(label, format string, args ...any) {
-		all = append(all, [2]string{label, fmt.Sprintf(format, args...)})
+		all.add(label, fmt.Sprintf(format, args...))
 	}
 	fact("drawn", "%s", s.drawn())
 	if s.Unconfirmed > 0 {
 		fact("porcupine", "gave up on %s with too many calls at once, which the monitor judged alone", counted(s.Unconfirmed, "history", "histories"))
+	}
+	if s.Restless > 0 {
+		fact("unfinished", "%s had not come to rest at the limit on steps", counted(s.Restless, "history", "histories"))
 	}
 	if len(s.Violations) != 1 {
 		fact("frequency", "any violation: %s", s.frequency(s.Any))
@@ -33,18 +36,19 @@ func (r Result) simulationFacts() (all [][2]string) {
 	for _, violation := range s.Violations {
 		fact("frequency", "%s: %s", violation.Property, s.frequency(violation))
 	}
-	f := s.Figures
-	if f == nil {
+	if s.Figures == nil {
 		return all
 	}
-	fact("timed", "%s, %s; ratio %s", counted(f.Attempts, "attempt", "attempts"), counted(f.Generations, "generation", "generations"), f.Acceptance)
-	fact("seal latency", "median %s, p99 %s, never sealed %s", f.SealLatency.quantile(f.SealLatency.MedianMS), f.SealLatency.quantile(f.SealLatency.P99MS), f.neverSealed())
-	for _, cost := range f.costs() {
-		fact(cost.name, "%s%s (%s an attempt)", humanize.Comma(cost.count), cost.what, f.perAttempt(cost.count))
+	if f := s.measures(); f != nil {
+		fact("timed", "%s, %s; ratio %s", counted(f.Attempts, "attempt", "attempts"), counted(f.Generations, "generation", "generations"), f.Acceptance)
+		fact("seal latency", "median %s, p99 %s, never sealed %s", f.SealLatency.quantile(f.SealLatency.MedianMS), f.SealLatency.quantile(f.SealLatency.P99MS), f.neverSealed())
+		for _, cost := range f.costs() {
+			fact(cost.name, "%s%s (%s an attempt)", humanize.Comma(cost.count), cost.what, f.perAttempt(cost.count))
+		}
 	}
 	var struck []string
-	for _, name := range slices.Sorted(maps.Keys(f.Faults)) {
-		struck = append(struck, name+" "+humanize.Comma(f.Faults[name]))
+	for _, name := range slices.Sorted(maps.Keys(s.Figures.Faults)) {
+		struck = append(struck, name+" "+humanize.Comma(s.Figures.Faults[name]))
 	}
 	if struck != nil {
 		fact("struck", "%s", strings.Join(struck, ", "))
@@ -61,7 +65,7 @@ func (s Simulation) frequency(f Frequency) string {
 	if s.Timed > 0 {
 		parts = append(parts, fmt.Sprintf("%s timed, %s (95%%: %s)", humanize.Comma(f.Timed), percentOf(f.Rate), f.bounds()))
 	}
-	if f.Attempts > 0 && s.Figures != nil {
+	if f.Attempts > 0 && s.measures() != nil {
 		parts = append(parts, percentOf(float64(f.Attempts)/float64(s.Figures.Attempts))+" of the timed attempts")
 	}
 	if s.Hunted > 0 {
@@ -82,25 +86,25 @@ type cost struct {
 	count      int64
 }
 
-func (f Figures) costs() []cost {
+func (f Measures) costs() []cost {
 	return []cost{
 		{"stale drops", "", f.StaleDrops}, {"yeses lost", " useful late ones", f.LateYesesLost},
 		{"log writes", "", f.LogWrites}, {"model calls", "", f.ModelCalls},
 	}
 }
 
-func (f Figures) perAttempt(count int64) string {
+func (f Measures) perAttempt(count int64) string {
 	return threeDigits(float64(count) / float64(f.Attempts))
 }
 
-func (f Figures) neverSealed() string {
+func (f Measures) neverSealed() string {
 	if never := f.SealLatency.NeverSealed; never > 0 {
 		return fmt.Sprintf("%s (%s)", humanize.Comma(never), f.neverSealedShare())
 	}
 	return "0"
 }
 
-func (f Figures) neverSealedShare() string {
+func (f Measures) neverSealedShare() string {
 	return percentOf(float64(f.SealLatency.NeverSealed) / float64(max(f.Generations, 1)))
 }
 

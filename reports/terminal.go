@@ -1,4 +1,5 @@
-// Package reports holds what the commands found, and renders it. It decides nothing.
+// Package reports holds what the commands found, and renders it. It decides nothing and imports no
+// model: a result carries its own verdicts, claims, nodes and start state.
 package reports
 
 import (

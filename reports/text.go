@@ -19,10 +19,21 @@ func Brief(w io.Writer, report Report, style Style) error {
 	return text(w, report, style, func(r Result) bool { return r.Outcome() != Holds })
 }
 
+// OneOfSeveral writes a result ahead of the rest of its report. Summary then ends that report.
+func OneOfSeveral(w io.Writer, result Result, style Style) error {
+	_, err := io.WriteString(w, plain(func(w io.Writer) { style.result(w, result) })+"\n")
+	return err
+}
+
+// Summary writes a line for each of several results, and none in full.
+func Summary(w io.Writer, report Report, style Style) error {
+	return text(w, report, style, func(Result) bool { return false })
+}
+
 func text(w io.Writer, report Report, style Style, inFull func(Result) bool) error {
 	out := bufio.NewWriter(w)
-	if report.Shard != nil {
-		fmt.Fprintf(out, "Shard %d/%d alone. For the whole result, merge all of them.\n\n", report.Shard.Index, report.Shard.Count)
+	for _, sentence := range report.omissions() {
+		fmt.Fprintf(out, "%s\n\n", style.Doubt(Printable(sentence)))
 	}
 	if report.Comparison != nil {
 		style.comparison(out, report)
@@ -30,10 +41,12 @@ func text(w io.Writer, report Report, style Style, inFull func(Result) bool) err
 	}
 	several := len(report.Results) > 1
 	for _, result := range report.Results {
-		if inFull(result) {
-			if style.result(out, result); several {
-				fmt.Fprintln(out)
-			}
+		if !inFull(result) {
+			continue
+		}
+		style.result(out, result)
+		if several {
+			fmt.Fprintln(out)
 		}
 	}
 	if several {
@@ -54,77 +67,33 @@ func (s Style) verdict(outcome Verdict, text string) string {
 
 func (s Style) result(w io.Writer, r Result) {
 	fmt.Fprintf(w, "%s: %s\n", Printable(r.title()), s.verdict(r.Outcome(), Printable(r.headline())))
-	played, _ := r.played()
-	for _, listing := range r.Listings {
-		fmt.Fprintln(w)
-		s.listing(w, listing, played)
-	}
-	for _, order := range r.unmetOrders() {
-		fmt.Fprintln(w)
-		s.unmetOrder(w, order)
-	}
+	r.drawEvidence(textCanvas{s, w})
 	if len(r.Listings)+len(r.unmetOrders()) > 0 {
 		fmt.Fprintln(w)
 	}
-	if r.Audit != nil {
-		s.findings(w, r.Audit)
-	}
 	for _, fact := range r.facts() {
-		fmt.Fprintf(w, "  %s %s\n", s.Faint(fmt.Sprintf("%-12s", fact.Label)), Printable(fact.Text))
+		fmt.Fprintf(w, "  %s %s\n", s.Faint(fmt.Sprintf("%-12s", Printable(fact.Label))), Printable(fact.Text))
 	}
 	s.boards(w, r.auditBoards())
 }
 
-// facts are the labelled lines that end a result, in text and in Markdown.
-func (r Result) facts() (all []remark) {
-	fact := func(name, value string) {
-		if value != "" {
-			all = append(all, remark{name, value})
-		}
-	}
-	fact("reason", r.Reason)
-	// A counterexample speaks for itself, but a pass is only as good as its bounds and witnesses.
-	if r.Verdict != Violated && r.Config != nil {
-		fact("design", r.designPhrase())
-		fact("bounds", boundsPhrase(r.Bounds))
-		fact("faults", faultsPhrase(r.Faults))
-	}
-	all = append(all, r.orderFacts()...)
-	fact("covered", r.coverage())
-	if r.Acceptance != nil {
-		fact("ratio", r.Acceptance.String())
-	}
-	for _, measured := range r.simulationFacts() {
-		fact(measured[0], measured[1])
-	}
-	fact("properties", propertiesPhrase(r))
-	fact("not checked", strings.Join(r.Named(NotChecked), ", "))
-	for _, assumption := range r.Assumes {
-		fact("assumes", assumption)
-	}
-	if r.Verdict != Violated {
-		for _, witness := range r.Witnesses {
-			fact(map[bool]string{true: "reached", false: "NOT reached"}[witness.Reached], witness.Order)
-		}
-	}
-	return all
+// A textCanvas puts a blank line before each piece.
+type textCanvas struct {
+	style Style
+	io.Writer
 }
 
-func propertiesPhrase(r Result) string {
-	var parts []string
-	if broken := r.Named(Violated); len(broken) > 0 {
-		parts = append(parts, fmt.Sprintf("%d violated (%s)", len(broken), strings.Join(broken, ", ")))
-	}
-	if n := len(r.Named(Holds)); n > 0 && r.sampled() {
-		parts = append(parts, fmt.Sprintf("%d not seen to break", n))
-	} else if n > 0 {
-		parts = append(parts, counted(n, "holds", "hold"))
-	}
-	if n := len(r.Named(Inconclusive)); n > 0 {
-		parts = append(parts, fmt.Sprintf("%d inconclusive", n))
-	}
-	return strings.Join(parts, ", ")
+func (c textCanvas) history(h history) {
+	fmt.Fprintln(c)
+	c.style.listing(c, h.Listing, h.order)
 }
+
+func (c textCanvas) unmetOrder(order Order) {
+	fmt.Fprintln(c)
+	c.style.unmetOrder(c, order)
+}
+
+func (c textCanvas) findings(audit *Audit) { c.style.findings(c, audit) }
 
 func (s Style) listing(w io.Writer, l Listing, order Order) {
 	for _, breach := range l.Breaches {
@@ -159,7 +128,8 @@ func (s Style) steps(w io.Writer, l Listing, order Order) {
 		if step.TimeMS != nil {
 			when = max(when, len(step.when())+2)
 		}
-		who, what = max(who, utf8.RuneCountInString(step.who())), max(what, utf8.RuneCountInString(step.what()))
+		who = max(who, utf8.RuneCountInString(step.who()))
+		what = max(what, utf8.RuneCountInString(step.what()))
 	}
 	for i, step := range l.Steps {
 		line := fmt.Sprintf("%3d%*s  %-*s  %-*s  %s", i+1, when, step.when(), who, step.who(), what, step.what(), step.effect())
@@ -186,26 +156,6 @@ func (s Style) summary(w io.Writer, report Report) {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", s.verdict(r.Outcome(), status), Printable(r.title()), Printable(r.headline()), Printable(r.detail()))
 	}
 	table.Flush()
-	fmt.Fprintf(w, "\n%s\n", report.tally())
-}
-
-// detail ends a result's line in a summary.
-func (r Result) detail() string {
-	if broken := r.Named(Violated); len(broken) > 0 {
-		return strings.Join(broken, ", ")
-	}
-	if order, ok := r.played(); ok {
-		return order.outcome()
-	}
-	return r.coverage()
-}
-
-func (r Report) tally() string {
-	count, noun := map[Verdict]int{}, "scenarios"
-	for _, result := range r.Results {
-		if count[result.Outcome()]++; result.Engine == EngineRun {
-			noun = "orders"
-		}
-	}
-	return fmt.Sprintf("%d %s: %d ok, %d failed, %d inconclusive", len(r.Results), noun, count[Holds], count[Violated], count[Inconclusive])
+	total, outcomes := report.tally()
+	fmt.Fprintf(w, "\n%s: %s\n", total, outcomes)
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim"
 )
 
@@ -28,6 +27,9 @@ func counted(count any, one, many string) string {
 	}
 	return "1 " + one
 }
+
+// Counted is "1 step" or "1,200 steps", for a protocol that words its own terms.
+func Counted(count int, one, many string) string { return counted(count, one, many) }
 
 // headline is the verdict together with what expect made of it.
 func (r Result) headline() string {
@@ -56,11 +58,11 @@ func (r Result) coverage() string {
 	switch {
 	case r.States == "":
 		return ""
-	case r.Acceptance == nil:
+	case !r.Complete:
 		return "at least " + states + ", not all"
 	case r.Histories == "":
 		return "every history, through " + states
-	case r.Histories == "unbounded":
+	case r.Histories == Unbounded:
 		return "every history (they are unbounded), through " + states
 	}
 	return "all " + counted(r.Histories, "history", "histories") + ", through " + states
@@ -71,41 +73,6 @@ func (a Acceptance) String() string {
 		return string(a.Ratio)
 	}
 	return fmt.Sprintf("%s (%s of %s)", a.Ratio, grouped(a.Numerator), grouped(a.Denominator))
-}
-
-func (r Result) designPhrase() string {
-	if r.SuppliedGate {
-		return "a supplied gate; " + designPhrase(r.Design)
-	}
-	return designPhrase(r.Design)
-}
-
-func designPhrase(design fence.Design) string {
-	var changed []string
-	for _, choice := range design.Choices() {
-		if choice.Value != choice.Values[0] {
-			changed = append(changed, choice.Key+": "+choice.Value)
-		}
-	}
-	if changed == nil {
-		return "every choice at its default"
-	}
-	return strings.Join(changed, ", ")
-}
-
-func boundsPhrase(b fence.Bounds) string {
-	answers := make([]string, len(b.Answers))
-	for i, answer := range b.Answers {
-		answers[i] = string(answer)
-	}
-	return fmt.Sprintf("%s, %s, %s; answers %s", counted(b.Attempts, "attempt", "attempts"),
-		counted(b.Generations, "generation", "generations"), counted(b.Retries, "retry", "retries"), strings.Join(answers, ", "))
-}
-
-func faultsPhrase(f fence.Faults) string {
-	return fmt.Sprintf("%s, %s, %s; restarts: planner %d, lane %d, server %d, log %d",
-		counted(f.Duplicates, "duplicate", "duplicates"), counted(f.Drops, "drop", "drops"), counted(f.Strays, "stray", "strays"),
-		f.Restarts.Planner, f.Restarts.Lane, f.Restarts.Server, f.Restarts.Log)
 }
 
 // who is the sender and receiver of a message, or the node that takes a step by itself.
@@ -125,11 +92,15 @@ func (s Step) what() string {
 		return s.Input + " DUPLICATED"
 	case sim.Drop.String():
 		return s.Input + " DROPPED"
+	case sim.Lose.String():
+		return s.Input + " LOST"
+	case sim.Crash.String():
+		return "CRASH"
 	}
 	if s.Fault != "" {
-		return s.Input + " FAULT"
+		return s.Short() + " FAULT"
 	}
-	return s.Input
+	return s.Short()
 }
 
 // effect is what the step returned and changed.

@@ -2,17 +2,10 @@ package scenarios
 
 import (
 	"embed"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/fencesim/fencesim/internal/input"
 )
-
-const maxScenarioMiB = 1
 
 //go:embed bundled/*.yaml
 var bundled embed.FS
@@ -42,16 +35,14 @@ func Bundled(name string) (Scenario, error) {
 	return Parse(names[i], data)
 }
 
+// Files finds scenarios by the words of a command line.
+var Files = input.Sources[Scenario]{Parse: Parse, Bundled: Bundled}
+
 // Load reads files, folders of .yaml and .yml files, and bundled scenarios by name, and applies the
 // assignments to each. It reports every source that is wrong, not just the first.
 func Load(sources, assignments []string) ([]Scenario, error) {
-	var all []Scenario
-	var errs []error
-	for _, source := range sources {
-		found, err := load(source)
-		all, errs = append(all, found...), append(errs, err)
-	}
-	if err := errors.Join(errs...); err != nil {
+	all, err := Files.Load(sources)
+	if err != nil {
 		return nil, err
 	}
 	return assign(all, assignments)
@@ -80,52 +71,11 @@ func loadBundled(names, assignments []string) (all []Scenario, err error) {
 
 func assign(all []Scenario, assignments []string) ([]Scenario, error) {
 	for i := range all {
-		var err error
-		if all[i], err = all[i].With(assignments...); err != nil {
+		changed, err := all[i].With(assignments...)
+		if err != nil {
 			return nil, err
 		}
+		all[i] = changed
 	}
 	return all, nil
-}
-
-func load(source string) ([]Scenario, error) {
-	info, err := os.Stat(source)
-	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(source, `./\`) {
-		scenario, err := Bundled(source)
-		if err != nil {
-			return nil, fmt.Errorf("%s: no such file or folder, and an %w", source, err)
-		}
-		return []Scenario{scenario}, nil
-	}
-	if err != nil {
-		return nil, input.FileError(source, err)
-	}
-	if info.IsDir() {
-		return loadFolder(source)
-	}
-	data, err := input.ReadFile(source, maxScenarioMiB)
-	if err != nil {
-		return nil, err
-	}
-	scenario, err := Parse(source, data)
-	return []Scenario{scenario}, err
-}
-
-func loadFolder(folder string) ([]Scenario, error) {
-	entries, err := os.ReadDir(folder)
-	if err != nil {
-		return nil, input.FileError(folder, err)
-	}
-	var files []string
-	for _, entry := range entries {
-		ending := strings.ToLower(filepath.Ext(entry.Name()))
-		// Editors and macOS leave hidden files of the same ending beside the real ones.
-		if (ending == ".yaml" || ending == ".yml") && !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
-			files = append(files, filepath.Join(folder, entry.Name()))
-		}
-	}
-	if len(files) == 0 {
-		return nil, fmt.Errorf("%s: the folder holds no .yaml or .yml file", folder)
-	}
-	return Load(files, nil)
 }

@@ -66,7 +66,8 @@ func Default() Scenario {
 // Parse reads a scenario in YAML or, if the file's name ends in .json, in JSON.
 func Parse(file string, data []byte) (Scenario, error) {
 	scenario := Default()
-	scenario.Name, scenario.Source = "", file
+	scenario.Name = ""
+	scenario.Source = file
 	if err := input.Decode(file, data, &scenario); err != nil {
 		return scenario, err
 	}
@@ -80,7 +81,7 @@ func Parse(file string, data []byte) (Scenario, error) {
 func (s Scenario) With(assignments ...string) (Scenario, error) {
 	for _, assignment := range assignments {
 		if err := input.Set(assignment, &s); err != nil {
-			return s, fmt.Errorf("--set %s: %w", assignment, err)
+			return s, &input.BadAssignment{Assignment: assignment, Cause: err}
 		}
 		s.Changed = true
 	}

@@ -61,7 +61,7 @@ func FuzzCommandRestoresTheScenario(f *testing.F) {
 			return
 		}
 		var assignments []string
-		for _, word := range strings.Fields(scenarios.NewTrace(want, nil).Command()) {
+		for _, word := range strings.Fields(want.Repeat()) {
 			if strings.Contains(word, "=") {
 				assignments = append(assignments, strings.Trim(word, `"`))
 			}

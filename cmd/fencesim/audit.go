@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fencesim/fencesim/internal/audit"
+	"github.com/fencesim/fencesim/internal/console"
 	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/reports"
@@ -44,8 +45,8 @@ a pass, until --map turns it into a call or --ignore says that it does not matte
 	flags.DurationVar(&auditor.MaxDelay, "max-delay", time.Minute, "with --follow, how late a line may come; a later one makes the result inconclusive")
 	flags.DurationVar(&auditor.Skew, "skew", 0, "the most by which the clocks of two hosts differ")
 	flags.IntVar(&auditor.Show, "show", 10, "show this `number` of bad generations and one for each broken property, or 0 for all")
-	choiceFlag(cmd, &auditor.TimeUnit, "time-unit", "the unit of times that are numbers", audit.TimeUnits...)
-	limits, output := limitFlags(cmd), outputFlags(cmd)
+	console.ChoiceFlag(cmd, &auditor.TimeUnit, "time-unit", "the unit of times that are numbers", audit.TimeUnits...)
+	limits, output := console.LimitFlags(cmd), console.OutputFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if auditor.Show < 0 {
@@ -58,7 +59,7 @@ a pass, until --map turns it into a call or --ignore says that it does not matte
 			}
 			auditor.Map = program
 		}
-		ctx, cancel, maxMemory := limits.apply(cmd.Context())
+		ctx, cancel, maxMemory := limits.Apply(cmd.Context())
 		defer cancel()
 		auditor.MaxMemory = maxMemory
 		if auditor.Follow {
@@ -70,7 +71,7 @@ a pass, until --map turns it into a call or --ignore says that it does not matte
 		if err != nil {
 			return err
 		}
-		return output.emit(reports.Report{Format: reports.Format, Results: []reports.Result{result}})
+		return output.Emit(reports.Report{Format: reports.Format, Results: []reports.Result{result}})
 	}
 	return cmd
 }

@@ -8,6 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/harness/cli"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/internal/gate/command"
 	"github.com/fencesim/fencesim/scenarios"
 )
@@ -55,10 +58,18 @@ func (g *gateOption) apply(ctx context.Context, all []scenarios.Scenario) (stop 
 	return supply.Close, nil
 }
 
-// applyTo is apply for one scenario.
-func (g *gateOption) applyTo(ctx context.Context, scenario *scenarios.Scenario) (stop func(), err error) {
-	all := []scenarios.Scenario{*scenario}
-	stop, err = g.apply(ctx, all)
-	*scenario = all[0]
-	return stop, err
+// bindGate adds the gate's flags to a command, and gives the fence with the gate that they name.
+func bindGate(cmd *cobra.Command) cli.Bind {
+	g := gateFlag(cmd)
+	return func(ctx context.Context) (harness.Protocol, func()) {
+		stop := func() {}
+		if !g.given() {
+			return protocol.Fence(nil), stop
+		}
+		supply := func(all []scenarios.Scenario) (err error) {
+			stop, err = g.apply(ctx, all)
+			return err
+		}
+		return protocol.Fence(&protocol.Gate{Defaults: scenarios.ForGates, Supply: supply}), func() { stop() }
+	}
 }

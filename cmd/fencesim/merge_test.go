@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/fencesim/fencesim/internal/console"
 	"github.com/fencesim/fencesim/internal/needs"
 )
 
@@ -26,7 +27,7 @@ func TestAnInterruptedShardLeavesTheEarlierResult(t *testing.T) {
 		root := rootCommand()
 		root.SetArgs([]string{command, "sound", "--shard", "1/2", "--out", filepath.Dir(earlier)})
 		err := root.ExecuteContext(interrupted)
-		if now, _ := os.ReadFile(earlier); !errors.Is(err, exitInconclusive) || string(now) != "earlier" {
+		if now, _ := os.ReadFile(earlier); !errors.Is(err, console.ExitInconclusive) || string(now) != "earlier" {
 			t.Errorf("%s ended with %v, and left %.40q", command, err, now)
 		}
 	}

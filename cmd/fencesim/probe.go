@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fencesim/fencesim/harness/prober"
+	"github.com/fencesim/fencesim/internal/console"
 	"github.com/fencesim/fencesim/internal/probetext"
 	"github.com/fencesim/fencesim/reports"
 )
@@ -64,7 +65,7 @@ attempt. The commands really run, so point any side effect at a dry-run sink fir
 			}
 			loop.Validate = prober.AllOf(validators...)
 
-			progress := probetext.Progress{To: os.Stderr, Live: isTerminal(os.Stderr) && !isTerminal(os.Stdout)}
+			progress := probetext.Progress{To: os.Stderr, Live: console.IsTerminal(os.Stderr) && !console.IsTerminal(os.Stdout)}
 			if !quiet {
 				loop.Progress = progress.Show
 			}
@@ -110,10 +111,10 @@ id is missing or mixed. "-" is standard input. The exit code is 0 whatever the r
 			case format == "json":
 				return reports.JSON(os.Stdout, report)
 			}
-			return probetext.Report(os.Stdout, report, stdoutStyle())
+			return probetext.Report(os.Stdout, report, console.Style())
 		},
 	}
-	choiceFlag(cmd, &format, "format", "how to print the result", "text", "json")
+	console.ChoiceFlag(cmd, &format, "format", "how to print the result", "text", "json")
 	return cmd
 }
 
@@ -122,5 +123,5 @@ func unlessProbeInterrupted(cmd *cobra.Command, err error, message string) error
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "fencesim:", message)
-	return exitInconclusive
+	return console.ExitInconclusive
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fencesim/fencesim/internal/console"
 	"github.com/fencesim/fencesim/internal/outdir"
 	"github.com/fencesim/fencesim/internal/retry/report"
 	"github.com/fencesim/fencesim/model/retry"
@@ -100,7 +101,7 @@ func retryExploreCommand() *cobra.Command {
 	flags.add(cmd)
 	cmd.Flags().IntVar(&search.Workers, "workers", 1, "runs at the same time, for a candidate that can run beside itself")
 	cmd.Flags().DurationVar(&timeout, "timeout", 10*time.Minute, "real time for the whole search, after which it is inconclusive")
-	outFlag(cmd, &out, "write a killing sequence to `DIR`/counterexample.json")
+	console.OutFlag(cmd, &out, "write a killing sequence to `DIR`/counterexample.json")
 	return cmd
 }
 
@@ -112,7 +113,7 @@ func showRetryProgress(search *retry.Search) (stop func()) {
 		depth.Store(int64(d))
 	}
 	every, end, erase := 10*time.Second, "\n", ""
-	if isTerminal(os.Stderr) {
+	if console.IsTerminal(os.Stderr) {
 		every, end, erase = time.Second, "\r", "\x1b[K"
 	}
 	done := make(chan struct{})

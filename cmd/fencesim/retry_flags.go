@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fencesim/fencesim/internal/console"
 	"github.com/fencesim/fencesim/internal/retry/incident"
 	"github.com/fencesim/fencesim/internal/retry/partner"
 	"github.com/fencesim/fencesim/internal/retry/retrycmd"
@@ -47,7 +48,7 @@ func (f *retryFlags) add(cmd *cobra.Command) {
 	flags.DurationVar(&f.command.MaxHang, "max-hang", retrycmd.DefaultMaxHang, "how long a command may wait on a partner that never answers")
 	flags.DurationVar(&f.command.MaxIdle, "max-idle", partner.DefaultMaxIdle, "real time that code on the frozen clock has between calls")
 	flags.BoolVar(&f.showOutput, "show-output", false, "copy all that the candidate prints to standard error")
-	choiceFlag(cmd, &f.format, "format", "how to print the result", "text", "json")
+	console.ChoiceFlag(cmd, &f.format, "format", "how to print the result", "text", "json")
 	_ = cmd.RegisterFlagCompletionFunc("policy", cobra.FixedCompletions([]string{"careful", "reckless"}, cobra.ShellCompDirectiveDefault))
 	cmd.DisableFlagsInUseLine = true
 }
@@ -108,13 +109,13 @@ func (f *retryFlags) print(report retryReport, outcome retry.Outcome) (err error
 	if f.format == "json" {
 		err = report.JSON(os.Stdout)
 	} else {
-		err = report.Text(os.Stdout, stdoutStyle())
+		err = report.Text(os.Stdout, console.Style())
 	}
 	switch {
 	case err != nil || outcome == retry.Ship:
 		return err
 	case outcome == retry.Kill:
-		return exitViolated
+		return console.ExitViolated
 	}
-	return exitInconclusive
+	return console.ExitInconclusive
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fencesim/fencesim/internal/console"
 	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/internal/outdir"
 	"github.com/fencesim/fencesim/internal/retry/capture"
@@ -48,8 +49,8 @@ The trace has one operation's idempotency key, statuses and retry headers. It ha
 	flags.StringVar(&options.Key, "key", "", "take the requests with this idempotency `KEY`, or give it to requests that have none")
 	flags.StringVar(&options.URL, "url", "", "take only requests whose URL holds this `TEXT`")
 	flags.IntVar(&options.Budget, "max-attempts", 0, "the budget (default: as many attempts as were recorded)")
-	choiceFlag(cmd, &options.Conflict, "conflict", "what the partner means by a 409", "final", "in-progress")
-	outFlag(cmd, &out, "write trace.json and trace.sha256 to `DIR`, not the trace to standard output")
+	console.ChoiceFlag(cmd, &options.Conflict, "conflict", "what the partner means by a 409", "final", "in-progress")
+	console.OutFlag(cmd, &out, "write trace.json and trace.sha256 to `DIR`, not the trace to standard output")
 	return cmd
 }
 

@@ -22,8 +22,8 @@ func TestSimulateASuppliedGate(t *testing.T) {
 		{[]string{"simulate", "reject-stale", "--runs", "300", "--gate", sound}, 0, `no violation in 300 histories(?s:.*)not checked +at-most-one-compensation`},
 		{[]string{"simulate", "reject-stale", "--runs", "600", "--gate", faulty, "--out", out}, 1, `> 10 +[\d.]+s +log +resume label\(g1, yes\)`},
 		{[]string{"replay", filepath.Join(out, "reject-stale.linearizable.trace.json"), "--gate", faulty}, 1, `> 10 +[\d.]+s +log +resume`},
-		{[]string{"compare", "reject-stale", "--runs", "20", "--gate", faulty, "--vary", "timing.seal=1s,1h"}, 1, `1h +violated +1,7 +0%`},
-		{[]string{"compare", "--gate", faulty, "--vary", "design.fence"}, 2, "only seal, advice and writers"},
+		{[]string{"compare", "reject-stale", "--runs", "20", "--gate", faulty, "--vary", "timing.seal=1s,1h"}, 1, `1h +violated +0% .* sealed-auth-count-unchanged, linearizable`},
+		{[]string{"compare", "--gate", faulty, "--vary", "design.fence=none"}, 2, "only seal, advice and writers"},
 	} {
 		cmd := exec.Command("fencesim", test.args...)
 		output, err := cmd.CombinedOutput()

@@ -13,6 +13,7 @@ import (
 	"github.com/fencesim/fencesim/examples/gates/memory"
 	"github.com/fencesim/fencesim/harness/fencetest"
 	"github.com/fencesim/fencesim/harness/prober"
+	"github.com/fencesim/fencesim/internal/console"
 )
 
 // A door is one way in to the product. For a size, prepare returns the work to time.
@@ -78,7 +79,7 @@ func shell(setup, command string) func(*testing.B, int) func() {
 			cmd := exec.Command("sh", "-c", fmt.Sprintf(line, n))
 			cmd.Dir, cmd.Env, cmd.Stderr = root, append(os.Environ(), "T="+scratch), &stderr
 			if err := cmd.Run(); err != nil {
-				if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != int(exitViolated) {
+				if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != int(console.ExitViolated) {
 					b.Fatal(err, stderr.String())
 				}
 			}

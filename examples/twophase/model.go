@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"math/bits"
 
 	"github.com/fencesim/fencesim/sim"
 )
@@ -21,7 +23,7 @@ var coordinator = sim.Address{Node: "tm"}
 
 func resource(rm int) sim.Address { return sim.Address{Node: fmt.Sprint("rm", rm)} }
 
-func twoPhase(n int, hasty bool) *sim.Model[input] {
+func twoPhase(s settings) *sim.Model[input] {
 	model := &sim.Model[input]{
 		Properties: []sim.Property{{Name: "consistent", Claim: "No resource manager commits while another aborts."}},
 		Persistent: true,
@@ -38,9 +40,9 @@ func twoPhase(n int, hasty bool) *sim.Model[input] {
 			return fmt.Sprintf("%s(rm%d)", m.kind, m.rm)
 		},
 	}
-	sim.AddNode(model, transactionManager(n, hasty))
+	sim.AddNode(model, transactionManager(s.N, s.Hasty))
 	var everyone []sim.Address
-	for rm := 1; rm <= n; rm++ {
+	for rm := 1; rm <= s.N; rm++ {
 		sim.AddNode(model, resourceManager(rm))
 		everyone = append(everyone, resource(rm))
 	}
@@ -76,6 +78,9 @@ func transactionManager(n int, hasty bool) sim.Node[tmState, input] {
 			}
 			return s
 		},
+		Describe: func(s tmState) []sim.Field {
+			return []sim.Field{{Name: "decision", Value: cmp.Or(s.decision, "none")}, {Name: "prepared", Value: fmt.Sprint(bits.OnesCount(s.prepared))}}
+		},
 	}
 }
 
@@ -99,6 +104,7 @@ func resourceManager(rm int) sim.Node[rmState, input] {
 			out.Note(next[in.kind])
 			return next[in.kind]
 		},
+		Describe: func(s rmState) []sim.Field { return []sim.Field{{Name: "state", Value: string(s)}} },
 	}
 }
 

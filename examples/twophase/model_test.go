@@ -16,7 +16,7 @@ func TestPublishedCounts(t *testing.T) {
 			if name == "explicit" && n == 10 {
 				continue
 			}
-			result, err := search(t.Context(), twoPhase(n, false).Table(), sim.Options{})
+			result, err := search(t.Context(), twoPhase(settings{N: n}).Table(), sim.Options{})
 			if err != nil || result.States.Int64() != states || result.Marks != 0 {
 				t.Errorf("%s, n=%d: %v states, marks %b, error %v; want %d states", name, n, result.States, result.Marks, err, states)
 			}
@@ -29,7 +29,7 @@ func TestPublishedCounts(t *testing.T) {
 
 func TestHastyCommitIsCaught(t *testing.T) {
 	for name, search := range engines {
-		result, err := search(t.Context(), twoPhase(3, true).Table(), sim.Options{})
+		result, err := search(t.Context(), twoPhase(settings{N: 3, Hasty: true}).Table(), sim.Options{})
 		if err != nil || len(result.Paths[0]) != 5 {
 			t.Errorf("%s: a counterexample of %d steps, error %v; want 5 steps", name, len(result.Paths[0]), err)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fencesim/fencesim/examples/gates/memory"
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/internal/gate/command"
 	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/model/fence"
@@ -44,7 +45,7 @@ func BenchmarkDefaultScenario(b *testing.B) {
 			for b.Loop() {
 				for i, scenario := range []scenarios.Scenario{scenarios.Default(), supplied} {
 					began := time.Now()
-					if result, err := (harness.Checker{}).Check(b.Context(), scenario); err != nil || result.Verdict != reports.Holds {
+					if result, err := (harness.Checker{}).Check(b.Context(), protocol.Of(scenario)); err != nil || result.Verdict != reports.Holds {
 						b.Fatal(result.Verdict, err)
 					}
 					spent[i] += time.Since(began)

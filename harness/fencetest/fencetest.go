@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/internal/gate/gogate"
 	"github.com/fencesim/fencesim/internal/gate/live"
 	"github.com/fencesim/fencesim/model/fence"
@@ -103,9 +104,9 @@ func (s *subject) replay(steps string) {
 		}
 	}
 	for _, scenario := range s.scenarios() {
-		result, err := harness.Replay(scenarios.NewTrace(scenario, scenarios.TypedTrace(steps).Steps))
+		result, err := harness.Replay(s.t.Context(), harness.Trace{Scenario: protocol.Of(scenario), Steps: harness.TypedSteps(steps)})
 		s.must(s.t, err)
-		s.report(s.t, result)
+		s.report(s.t, scenario, result)
 	}
 }
 
@@ -126,9 +127,9 @@ func (s *subject) scenarios() []scenarios.Scenario {
 func (s *subject) check() {
 	s.t.Helper()
 	for _, scenario := range s.scenarios() {
-		result, err := harness.Checker{}.Check(s.t.Context(), scenario)
+		result, err := harness.Checker{}.Check(s.t.Context(), protocol.Of(scenario))
 		s.must(s.t, err)
-		s.report(s.t, result)
+		s.report(s.t, scenario, result)
 	}
 }
 
@@ -147,10 +148,10 @@ func (*subject) must(t tester, err error) {
 }
 
 // report fails on any verdict but holds: an inconclusive check must not look like a pass.
-func (s *subject) report(t tester, result reports.Result) {
+func (s *subject) report(t tester, scenario scenarios.Scenario, result reports.Result) {
 	t.Helper()
 	for i, listing := range result.Listings {
-		result.Listings[i].Command = s.repeat(result, listing)
+		result.Listings[i].Command = s.repeat(scenario, listing)
 	}
 	var text strings.Builder
 	s.must(t, reports.Text(&text, reports.Report{Results: []reports.Result{result}}, reports.Style{}))
@@ -161,15 +162,12 @@ func (s *subject) report(t tester, result reports.Result) {
 }
 
 // repeat is the Go for what the command line calls fencesim replay.
-func (s *subject) repeat(result reports.Result, listing reports.Listing) string {
-	var steps, assignments []string
-	for _, step := range listing.Steps {
-		steps = append(steps, step.Step)
-	}
-	for _, assignment := range scenarios.Assignments(*result.Config) {
+func (s *subject) repeat(scenario scenarios.Scenario, listing reports.Listing) string {
+	var assignments []string
+	for _, assignment := range scenarios.Assignments(scenario.Config) {
 		assignments = append(assignments, strconv.Quote(assignment))
 	}
-	call := fmt.Sprintf("%s, %q", s.replayCall, strings.Join(steps, "; "))
+	call := fmt.Sprintf("%s, %q", s.replayCall, strings.Join(listing.StepNames(), "; "))
 	if assignments != nil {
 		call += ", fencetest.Set(" + strings.Join(assignments, ", ") + ")"
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fencesim/fencesim/examples/gates/memory"
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/model/fence/gate"
 	"github.com/fencesim/fencesim/reports"
@@ -24,12 +25,12 @@ func TestAGoGateHasTheHistoriesOfTheBuiltInOne(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"smallest", "duplicate", "drop", "stray", "advice", "all-restarts", "two-attempts", "three-answers"} {
 		scenario := inMemory(t, memory.New, []Option{Scenario("../../model/fence/testdata/conformance/sound-" + name + ".yaml")}).scenarios()[0]
-		supplied, err := harness.Checker{Count: true}.Check(t.Context(), scenario)
+		supplied, err := harness.Checker{Count: true}.Check(t.Context(), protocol.Of(scenario))
 		if err != nil {
 			t.Fatal(err)
 		}
 		scenario.Gate = nil
-		builtIn, err := harness.Checker{Count: true}.Check(t.Context(), scenario)
+		builtIn, err := harness.Checker{Count: true}.Check(t.Context(), protocol.Of(scenario))
 		if err != nil || supplied.Verdict != reports.Holds || supplied.Histories != builtIn.Histories || *supplied.Acceptance != *builtIn.Acceptance {
 			t.Errorf("%s: %s with %s histories and ratio %v, but the built-in gate has %s and %v (%v)",
 				name, supplied.Verdict, supplied.Histories, supplied.Acceptance, builtIn.Histories, builtIn.Acceptance, err)

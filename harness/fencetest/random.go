@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/model/fence/gate"
 	"github.com/fencesim/fencesim/reports"
@@ -42,7 +43,7 @@ func Random[G gate.Gate](t testing.TB, newGate func() G, options ...Option) {
 	var lateYes bool
 	rapid.Check(t, inMemory(t, newGate, options).property(&lateYes))
 	if !lateYes && !t.Failed() {
-		t.Fatalf("inconclusive: no sealed generation ever got a late yes, so the fence was never put to the test")
+		t.Fatalf("inconclusive: %s", fence.NoLateYes)
 	}
 }
 
@@ -59,13 +60,15 @@ func Fuzz[G gate.Gate](f *testing.F, newGate func() G, options ...Option) {
 
 func (s *subject) property(lateYes *bool) func(*rapid.T) {
 	all := s.scenarios()
+	converted := protocol.All(all)
 	return func(t *rapid.T) {
 		t.Helper()
 		for _, schedule := range rapid.Custom(drawSchedules).Draw(t, "histories") {
 			draw := dice(schedule)
-			result, err := harness.Walk(all[draw(len(all))], draw)
+			i := draw(len(all))
+			result, err := harness.Walk(t.Context(), converted[i], draw)
 			if s.must(t, err); result.Outcome() != reports.Holds {
-				s.report(t, result)
+				s.report(t, all[i], result)
 			}
 			*lateYes = *lateYes || slices.ContainsFunc(result.Witnesses, func(w reports.Witness) bool { return w.Name == fence.LateYesArrives && w.Reached })
 		}

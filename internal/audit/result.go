@@ -2,7 +2,6 @@ package audit
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fencesim/fencesim/internal/timeline"
@@ -29,34 +28,23 @@ type Summary struct {
 func (s *Summary) Result() reports.Result {
 	var whole verdict.Evidence
 	whole.Miss(s.Gaps...)
-	result := reports.Result{Scenario: strings.Join(s.Files, ", "), Engine: "audit", Audit: new(s.Audit), Acceptance: s.acceptance()}
+	result := reports.Result{Scenario: strings.Join(s.Files, ", "), Engine: reports.EngineAudit, Audit: new(s.Audit), Acceptance: reports.AcceptanceOf(s.Generations.Unchanged, s.Generations.LateLabel)}
 	result.Audit.Findings = s.drawnFindings()
 	for _, property := range fence.Properties {
 		judged := verdict.NotChecked
 		if s.Broken[property.Name] || s.Checked[property.Name] {
 			judged = verdict.Evidence{Broken: s.Broken[property.Name], Gaps: whole.Gaps}.Verdict()
 		}
-		result.Properties = append(result.Properties, reports.Property{Name: property.Name, Verdict: reports.Verdict(judged)})
+		result.Properties = append(result.Properties, reports.Property{Name: property.Name, Claim: property.Claim, Verdict: judged})
 	}
 
 	whole.Broken = s.Generations.Bad > 0
 	if !whole.Broken && len(whole.Gaps) == 0 && s.Generations.LateYes == 0 {
-		whole.Miss("no sealed generation ever got a late yes, so the fence was never put to the test")
+		whole.Miss(fence.NoLateYes)
 	}
-	result.Verdict = reports.Verdict(whole.Verdict())
+	result.Verdict = whole.Verdict()
 	result.Reason = whole.Reason()
 	return result
-}
-
-func (s *Summary) acceptance() *reports.Acceptance {
-	unchanged, late := s.Generations.Unchanged, s.Generations.LateLabel
-	ratio := reports.RatioOne
-	if late == 0 {
-		ratio = reports.RatioNoLateLabel
-	} else if unchanged < late {
-		ratio = reports.RatioBelowOne
-	}
-	return &reports.Acceptance{Numerator: strconv.FormatInt(unchanged, 10), Denominator: strconv.FormatInt(late, 10), Ratio: ratio}
 }
 
 // drawnFindings gives a timeline to the first few findings whose calls fit no order.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/internal/audit"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
@@ -34,7 +35,7 @@ func TestAuditAgreesWithTheSimulator(t *testing.T) {
 					t.Fatal(err)
 				}
 				defer log.Close()
-				simulated, err := harness.Simulator{Runs: 3000, Seed: 1, Histories: log}.Simulate(t.Context(), scenario)
+				simulated, err := harness.Simulator{Runs: 3000, Seed: 1, Histories: log}.Simulate(t.Context(), protocol.Of(scenario))
 				if err != nil {
 					t.Fatal(err)
 				}

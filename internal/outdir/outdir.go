@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -45,4 +47,21 @@ func replace(path string, content []byte) error {
 		return err
 	}
 	return atomic.ReplaceFile(draft.Name(), path)
+}
+
+// Writable says why Write would fail in dir, as far as that can be known beforehand. It leaves nothing behind.
+func Writable(dir string) error {
+	existing := filepath.Clean(dir)
+	for {
+		_, err := os.Lstat(existing)
+		if !errors.Is(err, fs.ErrNotExist) || existing == filepath.Dir(existing) {
+			break
+		}
+		existing = filepath.Dir(existing)
+	}
+	trial, err := os.CreateTemp(existing, ".")
+	if err != nil {
+		return input.FileError(existing, err)
+	}
+	return cmp.Or(trial.Close(), os.Remove(trial.Name()))
 }

@@ -65,3 +65,15 @@ func (e Evidence) Reason() string {
 	}
 	return strings.Join(sentences, "; and ")
 }
+
+// Worst is the verdict on several things together. Whatever is not known to hold is a gap.
+func Worst(verdicts ...Verdict) Verdict {
+	var all Evidence
+	for _, v := range verdicts {
+		all.Broken = all.Broken || v == Violated
+		if v != Holds {
+			all.Miss("a part does not hold")
+		}
+	}
+	return all.Verdict()
+}

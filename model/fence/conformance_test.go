@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
@@ -32,7 +33,7 @@ func TestConformance(t *testing.T) {
 			t.Parallel()
 			states := map[string]bool{}
 			for _, engine := range harness.Engines {
-				result, err := harness.Checker{Engine: engine, NoExplain: true}.Check(t.Context(), scenario)
+				result, err := harness.Checker{Engine: engine, NoExplain: true}.Check(t.Context(), protocol.Of(scenario))
 				if err != nil {
 					t.Fatal(err)
 				}

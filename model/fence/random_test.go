@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
@@ -129,7 +130,7 @@ func TestMonitorAgreesWithPorcupineOnEveryHistory(t *testing.T) {
 func TestDeepCounterexampleUnderLargeBounds(t *testing.T) {
 	t.Parallel()
 	scenario, _ := scenarios.Default().With("design.token=not-on-labels", "faults.duplicates=0", "faults.strays=0", "faults.restarts.planner=0", "bounds.attempts=2")
-	result, err := harness.Checker{NoExplain: true}.Check(t.Context(), scenario)
+	result, err := harness.Checker{NoExplain: true}.Check(t.Context(), protocol.Of(scenario))
 	if err != nil || result.Engine != "symbolic" || len(result.Listings) != 1 || len(result.Listings[0].Steps) != 19 {
 		t.Fatalf("want one listing of 19 steps from the symbolic engine; got %+v, %v", result, err)
 	}
@@ -141,7 +142,7 @@ func TestRatioWithoutCounts(t *testing.T) {
 		"fence=at-append": reports.RatioOne, "fence=at-gate": reports.RatioBelowOne, "accept=every": reports.RatioOne, "repeat-open=reset": reports.RatioBelowOne,
 	} {
 		scenario, _ := scenarios.Default().With("design." + choice)
-		result, err := harness.Checker{NoExplain: true}.Check(t.Context(), scenario)
+		result, err := harness.Checker{NoExplain: true}.Check(t.Context(), protocol.Of(scenario))
 		if err != nil || *result.Acceptance != (reports.Acceptance{Ratio: want}) {
 			t.Errorf("%s: %+v, %v; want %s and no terms", choice, result.Acceptance, err, want)
 		}

@@ -1,6 +1,9 @@
 package fence
 
-import "github.com/fencesim/fencesim/sim"
+import (
+	"github.com/fencesim/fencesim/internal/verdict"
+	"github.com/fencesim/fencesim/sim"
+)
 
 // The names of the witnesses.
 const (
@@ -16,6 +19,9 @@ const (
 	LateLabel     = "late-label"
 	RatioBelowOne = "ratio-below-one"
 )
+
+// NoLateYes is why a pass that never reached LateYesArrives is none.
+const NoLateYes verdict.Gap = "no sealed generation ever got a late yes, so the fence was never put to the test"
 
 // Witnesses are the orders that a pass must have met to mean much.
 var Witnesses = []sim.Property{

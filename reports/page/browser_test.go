@@ -13,7 +13,10 @@ import (
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/internal/needs"
+	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
 
@@ -156,6 +159,14 @@ func longTrace() *scenarios.Trace {
 	for range 70 {
 		steps = append(steps, "duplicate classify(g1)", "deliver infer(g1)", "restart server", "drop classify(g1)", "retry-timer(g1)", "restart lane", "restart log")
 	}
-	return scenarios.NewTrace(scenario, append(steps, "deliver classify(g1)", "deliver infer(g1)", "decide(g1, yes)",
-		"deliver answer(g1, yes)", "seal-timer(g1)", "deliver seal(g1)", "deliver label(g1, yes)", "append(g1, yes)"))
+	return &scenarios.Trace{Scenario: scenario, Steps: append(steps, "deliver classify(g1)", "deliver infer(g1)", "decide(g1, yes)",
+		"deliver answer(g1, yes)", "seal-timer(g1)", "deliver seal(g1)", "deliver label(g1, yes)", "append(g1, yes)")}
+}
+
+func ofFence(trace *scenarios.Trace) harness.Trace {
+	return harness.Trace{Scenario: protocol.Of(trace.Scenario), Steps: trace.Steps}
+}
+
+func replay(trace *scenarios.Trace) reports.Result {
+	return must(harness.Replay(context.Background(), ofFence(trace)))
 }

@@ -127,10 +127,10 @@ export class Explorer {
   }
 
   /** @param {Walk} walked */
-  describe({ history: { breaches, steps, trace }, skipped }) {
-    this.start.choices.forEach(({ key, value, values }, i) => {
-      this.selects[i].value = trace?.scenario.design[key] ?? value;
-      this.selects[i].classList.toggle("changed", this.selects[i].value !== values[0]);
+  describe({ history: { breaches, steps }, design, skipped }) {
+    this.start.choices.forEach((choice, i) => {
+      this.selects[i].value = design[choice.key];
+      this.selects[i].classList.toggle("changed", this.selects[i].value !== choice.default);
     });
     this.about.style.visibility = Object.keys(this.path.design).length > 0 ? "hidden" : ""; // it speaks of another design
     const broken = breaches?.map(({ property }) => property).join(", ");

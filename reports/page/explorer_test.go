@@ -18,7 +18,7 @@ import (
 
 // serve runs an explorer for as long as the test, and returns its address.
 func serve(t testing.TB, trace *scenarios.Trace, timeout time.Duration) string {
-	explorer := must(harness.NewExplorer(trace, harness.Checker{}, timeout))
+	explorer := must(harness.NewExplorer(t.Context(), ofFence(trace), harness.Checker{}, timeout))
 	ctx, stop := context.WithCancel(context.Background())
 	address, stopped := make(chan string), make(chan error)
 	go func() { stopped <- explorer.Serve(ctx, 0, func(a string) { address <- a }) }()
@@ -82,7 +82,7 @@ func TestExplorerPlaysTheShortestWayAndSavesIt(t *testing.T) {
 	page := newTab(t, serve(t, bundled("check-then-append"), 0))
 	page.click(".shortest")
 	page.shows(".position, .breaking .number", "Step 10 of 10 | 10")
-	replayed := must(harness.Replay(page.savedTrace()))
+	replayed := replay(page.savedTrace())
 	if broken := replayed.Named(reports.Violated); !slices.Equal(broken, []string{"sealed-auth-count-unchanged", "linearizable"}) {
 		t.Errorf("the saved trace breaks %v", broken)
 	}

@@ -18,7 +18,7 @@ func withPythonGate(t testing.TB, script string, assignments ...string) *scenari
 	t.Setenv("PYTHONPATH", pythonGates)
 	gate := command.Supply(t.Context(), `python3 -B "`+script+`"`, time.Minute)
 	t.Cleanup(gate.Close)
-	return scenarios.NewTrace(must(must(bundled("check-then-append").Scenario.With(assignments...)).WithGate(gate)), nil)
+	return &scenarios.Trace{Scenario: must(must(bundled("check-then-append").Scenario.With(assignments...)).WithGate(gate))}
 }
 
 func TestExplorerOfASuppliedGate(t *testing.T) {

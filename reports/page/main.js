@@ -11,6 +11,7 @@ document.body.append(
     "main",
     { class: shownPage.explore ? "explorer" : "report" },
     el("p", { class: "brand" }, icon("logo"), el("b", {}, "fencesim"), shownPage.explore ? "explorer" : "report"),
+    shownPage.omissions?.map((sentence) => el("p", { class: "notice" }, sentence)),
     shownPage.explore ? new Explorer(shownPage.title, shownPage.explore).elements : reportPage(shownPage, shownPage.results ?? []),
   ),
 );

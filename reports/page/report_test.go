@@ -1,9 +1,7 @@
 package page_test
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -15,19 +13,16 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/console"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
 
-// saved writes a report as --out does, after a trip through JSON as in a merge, and returns its address.
+// saved writes a report as --out does, and returns its address.
 func saved(t testing.TB, report reports.Report) string {
-	var text bytes.Buffer
-	var read reports.Report
-	if err := reports.JSON(&text, report); err != nil || json.Unmarshal(text.Bytes(), &read) != nil {
-		t.Fatal("the report does not survive JSON")
-	}
 	dir, alone := t.TempDir(), filepath.Join(t.TempDir(), "report.html")
-	if err := harness.Save(dir, read); err != nil {
+	if err := console.Save(dir, report); err != nil {
 		t.Fatal(err)
 	}
 	if err := os.Rename(filepath.Join(dir, "report.html"), alone); err != nil {
@@ -37,7 +32,7 @@ func saved(t testing.TB, report reports.Report) string {
 }
 
 func checked(names ...string) reports.Report {
-	return must(harness.Checker{}.CheckAll(context.Background(), must(scenarios.Load(names, nil))))
+	return must(harness.Checker{}.CheckAll(context.Background(), protocol.All(must(scenarios.Load(names, nil)))))
 }
 
 func only(result reports.Result) reports.Report {
@@ -64,7 +59,7 @@ func TestReportOfACounterexample(t *testing.T) {
 		const middle = s => { const r = document.querySelector(s).getBoundingClientRect(); return r.left + r.width / 2 };
 		return [...document.querySelectorAll(".arrow")].map(arrow => {
 			const { left, right } = arrow.getBoundingClientRect();
-			const ends = [left, right].map(x => ["planner", "lane", "server", "log"].find(node => Math.abs(middle(".node." + node) - x) < 2));
+			const ends = [left, right].map(x => ["planner", "lane", "server", "log"].find(node => Math.abs(middle(".node[value=" + node + "]") - x) < 2));
 			return (arrow.matches(".leftward") ? ends.reverse() : ends).join(">");
 		}).slice(0, 4);
 	})()`, "planner>log,log>planner,planner>lane,lane>server")
@@ -83,7 +78,7 @@ func TestReportStepsByKeyboard(t *testing.T) {
 	page.press("b")
 	page.shows(".position", "Step 10 of 10")
 
-	page.click(".node.server")
+	page.click(".node[value=server]")
 	page.shows(".label, .action", "infer(g1) | decide(g1, yes) | answer(g1, yes)")
 	if trace := page.savedTrace(); trace.Scenario.Design.Fence != "at-gate" || len(trace.Steps) != 10 {
 		t.Errorf("saved %+v", trace)
@@ -106,6 +101,7 @@ func TestReportHasPorcupinesTimelineWhereLinearizabilityBreaks(t *testing.T) {
 func TestReportOfSeveralOpensTheFirstFailure(t *testing.T) {
 	report := checked("label-then-seal", "no-fence", "check-then-append")
 	report.Results[1].Expect = nil
+	report.Results[1].Graded = ""
 	page := newTab(t, saved(t, report))
 	page.shows("h1", "3 scenarios 2 ok, 1 failed, 0 inconclusive")
 	page.shows("summary .verdict", "holds | violated | violated, as expected")
@@ -116,7 +112,7 @@ func TestReportOfSeveralOpensTheFirstFailure(t *testing.T) {
 
 func TestReportSaysWhyItIsInconclusive(t *testing.T) {
 	scenario := must(bundled("label-then-seal").Scenario.With("bounds.answers=no"))
-	page := newTab(t, saved(t, only(must(harness.Checker{}.Check(context.Background(), scenario)))))
+	page := newTab(t, saved(t, only(must(harness.Checker{}.Check(context.Background(), protocol.Of(scenario))))))
 	page.shows(".banner.inconclusive :is(.headline, .lead)", "inconclusive | No sealed generation ever got a late yes, so the fence was never put to the test.")
 }
 
@@ -145,7 +141,7 @@ func TestReportKeepsHostileTextAsText(t *testing.T) {
 }
 
 func TestReportOfALongTrace(t *testing.T) {
-	page := newTab(t, saved(t, only(must(harness.Replay(longTrace())))))
+	page := newTab(t, saved(t, only(replay(longTrace()))))
 	page.counts(".step", 500)
 	page.counts(".duplicate .tag.fault", 70)
 	page.counts(".drop :is(.tag.fault, .icon-cross)", 140)
@@ -174,7 +170,7 @@ func TestReportIsLightOrDarkAndFitsNarrowWindows(t *testing.T) {
 
 // BenchmarkReportStep times one key press in a 500-step trace, with the layout that it causes.
 func BenchmarkReportStep(b *testing.B) {
-	page := newTab(b, saved(b, only(must(harness.Replay(longTrace())))))
+	page := newTab(b, saved(b, only(replay(longTrace()))))
 	page.click(".properties .link")
 	for b.Loop() {
 		evaluate[int](page, `dispatchEvent(new KeyboardEvent("keydown", { key: "f" })), document.body.offsetHeight`)

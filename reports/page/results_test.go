@@ -7,6 +7,7 @@ import (
 
 	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/internal/audit"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
@@ -27,17 +28,17 @@ func TestReportExplainsACounterexample(t *testing.T) {
 }
 
 func TestReportOfANamedOrder(t *testing.T) {
-	page := newTab(t, saved(t, must(harness.Run(t.Context(), []scenarios.Scenario{scenario("sound")}, []string{"seal, yes"}))))
+	page := newTab(t, saved(t, must(harness.Run(t.Context(), protocol.All([]scenarios.Scenario{scenario("sound")}), []string{"seal, yes"}))))
 	page.shows(".history > .facts > *", "seal | → 0 | yes | → reject (stale drop, the record is sealed)")
 	page.shows(".lead", "This one history breaks no property.")
-	if replayed := must(harness.Replay(page.savedTrace())); replayed.Verdict != reports.Holds {
+	if replayed := replay(page.savedTrace()); replayed.Verdict != reports.Holds {
 		t.Errorf("the saved order is %s", replayed.Verdict)
 	}
 }
 
 func TestReportOfASimulation(t *testing.T) {
 	simulator := harness.Simulator{Runs: 2000, Seed: 1}
-	result := must(simulator.Simulate(t.Context(), scenario("wait-for-label")))
+	result := must(simulator.Simulate(t.Context(), protocol.Of(scenario("wait-for-label"))))
 	page := newTab(t, saved(t, only(result)))
 	histogram := result.Simulation.Figures.SealLatency.Histogram
 	page.counts(".plot .bar", len(histogram))
@@ -48,7 +49,7 @@ func TestReportOfASimulation(t *testing.T) {
 	})()`, "0.5")
 	page.counts(".step .number small", len(result.Listings[0].Steps))
 
-	page = newTab(t, saved(t, only(must(simulator.Simulate(t.Context(), scenario("sound"))))))
+	page = newTab(t, saved(t, only(must(simulator.Simulate(t.Context(), protocol.Of(scenario("sound")))))))
 	page.shows(".headline, .lead", "no violation in 2,000 histories | These histories were drawn at random, so this is no proof.")
 	page.shows(".properties .status", strings.Repeat("not seen to break | ", 7)+"not seen to break")
 }
@@ -57,7 +58,7 @@ func TestReportOfAComparison(t *testing.T) {
 	base := scenario("no-fence")
 	base.Name = hostile
 	variations := []string{"design.fence=none,at-append", "timing.seal=250ms,1s,4s"}
-	page := newTab(t, saved(t, must(harness.Simulator{Runs: 2000, Seed: 1}.Compare(t.Context(), []scenarios.Scenario{base}, variations))))
+	page := newTab(t, saved(t, must(harness.Simulator{Runs: 2000, Seed: 1}.Compare(t.Context(), protocol.All([]scenarios.Scenario{base}), variations))))
 	page.shows("h1", "6 designs 3 hold, 3 violated")
 	page.shows(".exhibit h3", "Side by side | Violation rate by timing.seal | Seal latency by timing.seal")
 	page.shows("td .verdict", "violated | violated | violated | holds | holds | holds")

@@ -1,9 +1,9 @@
 /** @import { History } from "./types" */
-import { nodeNames } from "./diagram.js";
+import { isLost } from "./diagram.js";
 import { el } from "./dom.js";
 
 /** @typedef {{ value: string, before?: string }} Value */
-/** @typedef {{ node: string, name: string, fields: Map<string, Value>, changedAt: number }} Scope The fields of one generation or attempt in one node. */
+/** @typedef {{ node: string, name: string, fields: Map<string, Value>, changedAt: number }} Scope The fields of one node whose names are the same up to the last dot. */
 
 const mostScopes = 4;
 const mostMessages = 24;
@@ -18,9 +18,9 @@ function scopesAt(history, at) {
   const scopes = new Map();
   /** @type {(node: string, field: string, value: Value, changedAt: number) => void} */
   const set = (node, field, value, changedAt) => {
-    const name = /^(a\d+\.)?(g\d+\.)?/.exec(field)?.[0] ?? "";
-    const scope = scopes.get(node + name) ?? { node, name: name.slice(0, -1), fields: new Map(), changedAt };
-    scopes.set(node + name, Object.assign(scope, { changedAt }));
+    const name = field.slice(0, field.lastIndexOf(".") + 1);
+    const scope = scopes.get(`${node} ${name}`) ?? { node, name: name.slice(0, -1), fields: new Map(), changedAt };
+    scopes.set(`${node} ${name}`, Object.assign(scope, { changedAt }));
     scope.fields.set(field.slice(name.length), value);
   };
   for (const { node, name, value } of history.start.fields ?? []) set(node, name, { value }, 0);
@@ -40,9 +40,12 @@ function scopesAt(history, at) {
 function inFlightAt(history, at) {
   const messages = (history.start.in_flight ?? []).map((name) => ({ name, sent: 0 }));
   history.steps.slice(0, at).forEach((step, i) => {
-    const taken = step.kind === "deliver" || step.kind === "drop" ? messages.findIndex(({ name }) => name === step.input) : -1;
+    const leaves = isLost(step) || (step.kind === "deliver" && !history.start.persistent);
+    const taken = leaves ? messages.findIndex(({ name }) => name === step.input) : -1;
     if (taken >= 0) messages.splice(taken, 1);
-    for (const name of step.sends ?? []) messages.push({ name, sent: i + 1 });
+    for (const name of step.sends ?? []) {
+      if (!history.start.persistent || !messages.some((message) => message.name === name)) messages.push({ name, sent: i + 1 });
+    }
   });
   return messages;
 }
@@ -76,7 +79,7 @@ function scopeRow({ name, fields }) {
  */
 export function statePanel(history, at) {
   const scopes = scopesAt(history, at);
-  const nodes = nodeNames.map((node) => {
+  const nodes = history.start.nodes.map(({ name: node }) => {
     const own = scopes.filter((scope) => scope.node === node);
     const touched = own.filter((scope) => scope.changedAt > 0);
     const latest = touched.toSorted((a, b) => b.changedAt - a.changedAt).slice(0, mostScopes);

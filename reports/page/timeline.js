@@ -26,7 +26,7 @@ const timelineRuler = "SVGTextElement.prototype.getBBox = function () { return {
 export function timeline(html) {
   return [
     el("h4", {}, "Porcupine’s timeline of the calls"),
-    el("p", {}, "Each bar is a call on the log. A solid mark is a point at which it can take effect (LP), and a dashed mark is a call that fits nowhere."),
+    el("p", {}, "Each bar is a call. A solid mark is a point at which it can take effect (LP), and a dashed mark is a call that fits nowhere."),
     el("iframe", { title: "Porcupine’s timeline", sandbox: "allow-scripts", srcdoc: html.replace("const data =", timelineRuler + "$&") + timelineStyle }),
   ];
 }

@@ -6,6 +6,8 @@ export interface Page {
   title: string;
   outcome?: Verdict;
   summary?: string;
+  /** What the report as a whole leaves out. */
+  omissions?: string[];
   /** Exhibits that span the results. */
   exhibits?: Exhibit[];
   results?: Result[];
@@ -84,15 +86,22 @@ export interface History {
   folded?: boolean;
   /** What it means, ahead of the diagram. */
   notes?: Fact[];
-  start: { fields?: Field[]; in_flight?: string[] };
+  start: { nodes: Node[]; fields?: Field[]; in_flight?: string[]; persistent?: boolean };
   steps: Step[];
   breaches?: Breach[];
   command?: string;
-  trace?: { scenario: { design: Record<string, string> } };
+  /** The file that replay reads. */
+  trace?: unknown;
   /** In place of the steps, for a recorded history. */
   lines?: Exhibit;
   /** Porcupine's own page. */
   timeline?: string;
+}
+
+export interface Node {
+  name: string;
+  role?: string;
+  shaded?: boolean;
 }
 
 export interface Field {
@@ -131,6 +140,7 @@ export interface Choice {
   key: string;
   value: string;
   values: string[];
+  default: string;
   doc: string;
 }
 
@@ -142,6 +152,8 @@ export interface Path {
 
 export interface Walk {
   history: History;
+  /** The value of each choice. */
+  design: Record<string, string>;
   /** The steps that the design does not allow at their turn. */
   skipped?: string[];
 }

@@ -1,5 +1,5 @@
 /** @import { History } from "./types" */
-import { diagramHead, diagramRow, faultWord, nodeNames, route } from "./diagram.js";
+import { diagramHead, diagramRow, faultWord, route } from "./diagram.js";
 import { el, fill, icon } from "./dom.js";
 import { sentAt, statePanel } from "./state.js";
 import { timeline } from "./timeline.js";
@@ -15,14 +15,14 @@ const viewers = [];
  * @param {number} i
  * @returns {Parameters<typeof diagramRow>}
  */
-function rowData({ steps, breaches = [] }, i) {
-  return [steps[i], i + 1, breaches.filter(({ step }) => step === i + 1)];
+function rowData({ start, steps, breaches = [] }, i) {
+  return [start.nodes, steps[i], i + 1, breaches.filter(({ step }) => step === i + 1)];
 }
 
 /** A history as a sequence diagram with a cursor, beside the state at the cursor. The report and the explorer share it. */
 export class Viewer {
   /** @type {History} */
-  history = { title: "", start: {}, steps: [] };
+  history = { title: "", start: { nodes: [] }, steps: [] };
   /** How many steps have been taken. */
   at = 0;
   /** The node whose steps alone are shown, if any. */
@@ -51,10 +51,10 @@ export class Viewer {
       el("button", { class: "copy", title: "Copy the command that replays these steps", click: (event) => this.copy(event) }, "Copy command"),
       el("button", { class: "save", click: () => this.save(name) }, "Save trace"),
     );
-    this.head = diagramHead((node) => this.focusOn(node));
+    this.head = el("div", { class: "head" });
     this.list = el("div", { class: "steps", click: (event) => this.pick(event) });
-    const bands = el("div", { class: "bands" }, nodeNames.map(() => el("div")));
-    this.diagram = el("div", { class: "diagram", tabindex: 0, role: "group", "aria-label": "Sequence diagram" }, el("div", { class: "sheet" }, bands, this.head, this.list));
+    this.bands = el("div", { class: "bands" });
+    this.diagram = el("div", { class: "diagram", tabindex: 0, role: "group", "aria-label": "Sequence diagram" }, el("div", { class: "sheet" }, this.bands, this.head, this.list));
     this.told = el("div", { class: "told", "aria-live": "polite" });
     this.state = el("div");
     this.timeline = el("div", { class: "timeline" });
@@ -77,6 +77,7 @@ export class Viewer {
    */
   show(history, at) {
     if (history.timeline !== this.history.timeline) fill(this.timeline, history.timeline && timeline(history.timeline));
+    if (JSON.stringify(history.start.nodes) !== JSON.stringify(this.history.start.nodes)) this.drawLifelines(history.start.nodes);
     // The rows that both histories begin with stay, so a click costs no more in a long one.
     const differs = this.rows.findIndex((_, i) => JSON.stringify(rowData(this.history, i)) !== JSON.stringify(rowData(history, i)));
     for (const row of this.rows.splice(differs < 0 ? Infinity : differs)) row.remove();
@@ -91,6 +92,14 @@ export class Viewer {
     this.filter();
     this.move(at);
     requestAnimationFrame(() => this.reveal());
+  }
+
+  /** @param {History["start"]["nodes"]} nodes */
+  drawLifelines(nodes) {
+    this.only = "";
+    this.diagram.style.setProperty("--nodes", String(nodes.length));
+    fill(this.head, diagramHead(nodes, (node) => this.focusOn(node)));
+    fill(this.bands, nodes.map(({ shaded }) => el("div", { class: shaded && "shaded" })));
   }
 
   /** @param {number} to */
@@ -116,7 +125,7 @@ export class Viewer {
   tell(sent) {
     const step = this.history.steps[this.at - 1];
     if (!step) return el("h4", {}, "At the start");
-    const about = [step.kind !== "restart" && (step.from ? route(step) : `in the ${step.to}`), step.from && faultWord(step), sent > 0 && `sent in step ${sent}`, step.clock];
+    const about = [step.kind !== "restart" && (step.from ? route(step) : `in ${step.to}`), step.from && faultWord(step), sent > 0 && `sent in step ${sent}`, step.clock];
     return [
       el("h4", {}, `After step ${this.at}: `, el("code", {}, step.input ?? step.step)),
       el("p", {}, about.filter(Boolean).join(" · ")),
@@ -166,7 +175,7 @@ export class Viewer {
   filter() {
     this.list.classList.toggle("filtered", this.only !== "");
     for (const head of this.head.querySelectorAll("button")) head.setAttribute("aria-pressed", String(head.value === this.only));
-    for (const row of this.rows) row.hidden = !row.dataset.nodes?.includes(this.only);
+    this.history.steps.forEach(({ from, to }, i) => (this.rows[i].hidden = this.only !== "" && this.only !== from && this.only !== to));
   }
 
   /** @param {Event} event */

@@ -19,7 +19,8 @@ type History struct {
 type Partition struct {
 	Key     any
 	Calls   []porcupine.Operation
-	running []int
+	running []int // places in Calls
+	clients []any // of the running calls
 }
 
 // Record adds the events among a step's facts.
@@ -52,10 +53,13 @@ func (h *History) partition(key any) *Partition {
 func (p *Partition) record(event Event, now int64) {
 	if event.Output == nil {
 		p.running = append(p.running, len(p.Calls))
+		p.clients = append(p.clients, event.Client)
 		p.Calls = append(p.Calls, porcupine.Operation{Input: event.Input, Call: now, Output: Unknown{}, Return: math.MaxInt64})
 		return
 	}
-	call := &p.Calls[p.running[event.Place]]
+	place := event.ends(p.clients)
+	call := &p.Calls[p.running[place]]
 	call.Output, call.Return = event.Output, now
-	p.running = slices.Delete(p.running, event.Place, event.Place+1)
+	p.running = slices.Delete(p.running, place, place+1)
+	p.clients = slices.Delete(p.clients, place, place+1)
 }

@@ -24,6 +24,7 @@ type Monitor struct {
 // A waySet is the monitor's state. With no ways, the history is not linearizable.
 type waySet struct {
 	running []any // inputs
+	clients []any // of the running calls
 	ways    []way
 }
 
@@ -57,7 +58,8 @@ func NewMonitor(spec Spec, property string) *Monitor {
 	return m
 }
 
-// Observer judges one partition, whose events the node at this address notes.
+// Observer judges one partition, whose events the node at this address notes. If several nodes
+// note them, list them all in its Watches, and give each event a Client.
 func (m *Monitor) Observer(at sim.Address, partition any, name string) sim.Observer[int, Event] {
 	return sim.Observer[int, Event]{
 		Watches: []sim.Address{at},
@@ -86,26 +88,29 @@ func (m *Monitor) step(from waySet, event Event) verdict {
 	}
 	if event.Output == nil {
 		to.running = append(slices.Clip(from.running), event.Input)
+		to.clients = append(slices.Clip(from.clients), event.Client)
 		for _, w := range from.ways {
 			m.extend(&to, way{w.state, append(slices.Clip(w.calls), progress{})})
 		}
 		return verdict{to: m.intern(to)}
 	}
 
+	place := event.ends(from.clients)
 	outputs := m.spec.Outputs(event.Input)
 	returned := slices.Index(outputs, event.Output)
 	for _, w := range from.ways {
-		if event.Output == (Unknown{}) || returned >= 0 && w.calls[event.Place].outputs.has(returned) {
-			to.ways = append(to.ways, way{w.state, without(w.calls, event.Place)})
+		if event.Output == (Unknown{}) || returned >= 0 && w.calls[place].outputs.has(returned) {
+			to.ways = append(to.ways, way{w.state, without(w.calls, place)})
 		}
 	}
 	if len(to.ways) > 0 {
-		to.running = without(from.running, event.Place)
+		to.running = without(from.running, place)
+		to.clients = without(from.clients, place)
 		return verdict{to: m.intern(to)}
 	}
 	result := verdict{to: m.intern(to), broken: true}
 	for i, output := range outputs {
-		if slices.ContainsFunc(from.ways, func(w way) bool { return w.calls[event.Place].outputs.has(i) }) {
+		if slices.ContainsFunc(from.ways, func(w way) bool { return w.calls[place].outputs.has(i) }) {
 			result.allowed = append(result.allowed, fmt.Sprint(output))
 		}
 	}
@@ -164,7 +169,7 @@ func (m *Monitor) intern(set waySet) int {
 	for _, key := range keys {
 		set.ways = append(set.ways, byKey[key])
 	}
-	for _, input := range set.running {
+	for _, input := range slices.Concat(set.running, set.clients) {
 		keys = append(keys, strconv.Itoa(m.number(input)))
 	}
 	key := strings.Join(keys, ";")

@@ -3,9 +3,12 @@
 package linear
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/anishathalye/porcupine"
+
+	"github.com/fencesim/fencesim/sim"
 )
 
 // A Spec is the sequential specification of one partition. Its states, inputs and outputs must be comparable.
@@ -28,6 +31,9 @@ type Event struct {
 	// Output is nil at the start. At the end, Place says which of the running calls it is.
 	Output any
 	Place  int
+	// Client, if set, says that in place of Place. It is for calls that several nodes note, none of
+	// which knows what the others have running. A client makes one call at a time.
+	Client any
 }
 
 // Porcupine returns the model for one partition, extended to Unknown outputs.
@@ -54,4 +60,16 @@ func (s Spec) Porcupine(starts ...any) porcupine.Model {
 		},
 	}
 	return model.ToModel()
+}
+
+// ends returns the place of the running call that the event ends, given the client of each.
+func (e Event) ends(clients []any) int {
+	place := e.Place
+	if e.Client != nil {
+		place = slices.Index(clients, e.Client)
+	}
+	if place < 0 || place >= len(clients) {
+		sim.Abort(&sim.ModelError{Slip: fmt.Sprintf("a call of %v ends with %v, but it never started", e.Input, e.Output)})
+	}
+	return place
 }

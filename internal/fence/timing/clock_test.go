@@ -11,6 +11,7 @@ import (
 	"github.com/fencesim/fencesim/internal/fence/timing"
 	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/sim/timed"
 )
 
@@ -26,42 +27,42 @@ func TestHistoriesKeepToTheClock(t *testing.T) {
 		name, set string
 		// steps are all those that have one of the words in them.
 		words, steps string
-		costs        timing.Costs
+		costs        reports.Costs
 		latencies    []timed.Time
 	}{{
 		name: "each link has its delay", words: "(",
 		set:   "timing.links={planner-to-log: 1ms, log-to-planner: 2ms, planner-to-lane: 4ms, lane-to-server: 8ms, server-to-lane: 16ms, lane-to-log: 32ms}",
 		steps: "1 deliver open(g1); 3 deliver opened(g1); 7 deliver classify(g1); 15 deliver infer(g1); 25 decide(g1, yes); 41 deliver answer(g1, yes); 73 deliver label(g1, yes); 75 append(g1, yes); 100 seal-timer(g1); 101 deliver seal(g1); 103 deliver sealed(g1, 1)",
-		costs: timing.Costs{Generations: 1, LogWrites: 3, ModelCalls: 1}, latencies: []timed.Time{103_000},
+		costs: reports.Costs{Generations: 1, LogWrites: 3, ModelCalls: 1}, latencies: []timed.Time{103_000},
 	}, {
 		name: "a late yes is lost", set: "timing.answer=200ms", words: "label", steps: "206 deliver label(g1, yes)",
-		costs: timing.Costs{Generations: 1, StaleDrops: 1, LateYesesLost: 1, LogWrites: 2, ModelCalls: 1}, latencies: []timed.Time{102_000},
+		costs: reports.Costs{Generations: 1, StaleDrops: 1, LateYesesLost: 1, LogWrites: 2, ModelCalls: 1}, latencies: []timed.Time{102_000},
 	}, {
 		name: "advice saves all but the last", set: "timing.answer=200ms; design.advice=late-yes; bounds.generations=2",
 		words: "timer", steps: "100 seal-timer(g1); 307 seal-timer(g2)",
-		costs: timing.Costs{Generations: 2, StaleDrops: 2, LateYesesLost: 1, LogWrites: 4, ModelCalls: 2}, latencies: []timed.Time{102_000, 102_000},
+		costs: reports.Costs{Generations: 2, StaleDrops: 2, LateYesesLost: 1, LogWrites: 4, ModelCalls: 2}, latencies: []timed.Time{102_000, 102_000},
 	}, {
 		name: "each retry waits anew, and the seal does not", set: "bounds.retries=2; design.seal=after-open",
 		words: "timer", steps: "22 retry-timer(g1); 42 retry-timer(g1); 102 seal-timer(g1)",
-		costs: timing.Costs{Generations: 1, LogWrites: 3, ModelCalls: 3}, latencies: []timed.Time{104_000},
+		costs: reports.Costs{Generations: 1, LogWrites: 3, ModelCalls: 3}, latencies: []timed.Time{104_000},
 	}, {
 		name: "an append keeps its time when it moves up", set: "bounds.retries=1; timing.append=50ms",
 		words: "append", steps: "66 append(g1, yes); 86 append(g1, yes)",
-		costs: timing.Costs{Generations: 1, LogWrites: 3, ModelCalls: 2}, latencies: []timed.Time{102_000},
+		costs: reports.Costs{Generations: 1, LogWrites: 3, ModelCalls: 2}, latencies: []timed.Time{102_000},
 	}, {
 		name: "a node that is down keeps its messages waiting", set: "faults.restarts.log=1; timing.uptime.log=5ms",
 		words: "restart label", steps: "55 restart log; 55 deliver label(g1, yes)",
-		costs: timing.Costs{Generations: 1, LogWrites: 3, ModelCalls: 1}, latencies: []timed.Time{102_000},
+		costs: reports.Costs{Generations: 1, LogWrites: 3, ModelCalls: 1}, latencies: []timed.Time{102_000},
 	}, {
 		name: "a lost answer stalls a planner that waits", set: "design.seal=after-label; faults.restarts.server=1; timing.uptime=5ms",
-		words: "restart decide", steps: "55 restart server", costs: timing.Costs{Generations: 1, LogWrites: 1, ModelCalls: 1},
+		words: "restart decide", steps: "55 restart server", costs: reports.Costs{Generations: 1, LogWrites: 1, ModelCalls: 1},
 	}, {
 		name: "faults strike while their budgets last", set: "faults.duplicates=1; faults.drops=1; faults.strays=1",
 		words: "open( drop stray", steps: "1 stray(g1); 1 duplicate open(g1); 3 drop classify(g1); 8 deliver open(g1)",
-		costs: timing.Costs{Generations: 1, StaleDrops: 1, LogWrites: 2}, latencies: []timed.Time{102_000},
+		costs: reports.Costs{Generations: 1, StaleDrops: 1, LogWrites: 2}, latencies: []timed.Time{102_000},
 	}, {
 		name: "one flush serves all attempts", set: "design.writes=buffered; bounds.attempts=2", words: "flush", steps: "31 flush; 131 flush",
-		costs: timing.Costs{Generations: 2, LogWrites: 6, ModelCalls: 2}, latencies: []timed.Time{102_000, 102_000},
+		costs: reports.Costs{Generations: 2, LogWrites: 6, ModelCalls: 2}, latencies: []timed.Time{102_000, 102_000},
 	}} {
 		t.Run(test.name, func(t *testing.T) {
 			scenario := struct {

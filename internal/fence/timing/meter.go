@@ -2,37 +2,14 @@ package timing
 
 import (
 	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/sim"
 	"github.com/fencesim/fencesim/sim/timed"
 )
 
-// Costs count what happened in some histories.
-type Costs struct {
-	// Generations are those that the planner started.
-	Generations int64 `json:"generations"`
-	// StaleDrops are the labels that met the fence.
-	StaleDrops int64 `json:"stale_drops"`
-	// LateYesesLost are the generations that were sealed with no auth, turned a yes away afterwards,
-	// and had no successor.
-	LateYesesLost int64 `json:"useful_late_yeses_lost"`
-	// LogWrites are the changes that calls made to records.
-	LogWrites int64 `json:"log_writes"`
-	// ModelCalls are the requests that reached the server.
-	ModelCalls int64 `json:"model_calls"`
-}
-
-// Add counts more histories in.
-func (c *Costs) Add(more Costs) {
-	c.Generations += more.Generations
-	c.StaleDrops += more.StaleDrops
-	c.LateYesesLost += more.LateYesesLost
-	c.LogWrites += more.LogWrites
-	c.ModelCalls += more.ModelCalls
-}
-
 // A Meter measures one history at a time. Copy c of the model stands for attempt c+1.
 type Meter struct {
-	costs    Costs
+	costs    reports.Costs
 	attempts []attempt
 	// latencies are those of the generations whose seal the planner has heard of.
 	latencies []timed.Time
@@ -52,17 +29,19 @@ func NewMeter(bounds fence.Bounds) *Meter {
 
 // Start begins a history.
 func (m *Meter) Start() {
-	m.costs, m.latencies = Costs{}, m.latencies[:0]
+	m.costs = reports.Costs{}
+	m.latencies = m.latencies[:0]
 	for i := range m.attempts {
 		m.attempts[i] = attempt{generation: 1}
 	}
 }
 
 // Read gives the history's costs and seal latencies, which are valid until the next Start.
-func (m *Meter) Read() (Costs, []timed.Time) {
+func (m *Meter) Read() (reports.Costs, []timed.Time) {
 	costs := m.costs
 	for _, a := range m.attempts {
-		if costs.Generations += int64(a.generation); a.refused {
+		costs.Generations += int64(a.generation)
+		if a.refused {
 			costs.LateYesesLost++
 		}
 	}
@@ -91,7 +70,8 @@ func (m *Meter) watchPlanner(in fence.Input, opensNext bool) timed.Watcher {
 	return func(copy int, now timed.Time) {
 		a := &m.attempts[copy+g.Attempt-1]
 		if seals && !a.sealed && int(a.generation) == g.Number {
-			a.sealed, m.latencies = true, append(m.latencies, now-a.began)
+			a.sealed = true
+			m.latencies = append(m.latencies, now-a.began)
 		}
 		if opensNext {
 			*a = attempt{began: now, generation: a.generation + 1}

@@ -1,11 +1,9 @@
 package harness
 
 import (
-	"errors"
+	"context"
 
-	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
-	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
 	"github.com/fencesim/fencesim/sim/timed"
 )
@@ -14,41 +12,49 @@ import (
 const maxPath = 2000
 
 // Walk plays one history and judges it. Draw returns a number below n, and decides every step.
-// A violation is cut down to the steps that it needs, and confirmed on a fresh gate.
-func Walk(scenario scenarios.Scenario, draw func(n int) int) (_ reports.Result, err error) {
+// A violation is cut down to the steps that it needs, and confirmed on a fresh model.
+func Walk(ctx context.Context, scenario Scenario, draw func(n int) int) (_ reports.Result, err error) {
 	defer sim.Recover(&err)
-	system := scenario.System(fence.ToPlay)
+	system := scenario.Build(Replaying)
 	defer system.Close()
-	table := system.Model().Table()
+	table := system.Table
 	path, marks := randomPath(table, draw, table.Breakable())
 
-	result := newResult(scenario)
-	result.Witnesses = witnesses(table, marks)
-	judge(&result, table, marks, fence.OneHistory, system.Gate.Gaps()...)
+	result := scenario.heading()
+	result.Witnesses = scenario.witnesses(table, marks)
 	for property := range (marks & table.Breakable()).All() {
 		steps := make([]timed.Step, len(path))
 		for i, step := range path {
 			steps[i].Step = step
 		}
-		if steps, err = timed.Shrink(table, steps, property); err != nil {
+		trace, err := shrink(scenario, table, steps, property)
+		if err != nil {
 			return result, err
 		}
-		trace := scenarios.NewTrace(scenario, nil)
-		for _, step := range steps {
-			trace.Steps = append(trace.Steps, table.Name(step.Step))
+		replayed, err := confirm(ctx, Trace{Scenario: scenario, Steps: trace.Steps}, table.Properties[property].Name)
+		if err != nil {
+			return result, err
 		}
-		result, err = Replay(trace)
-		if _, misfit := errors.AsType[*sim.ImpossibleStep](err); misfit || err == nil && result.Verdict != reports.Violated {
-			err = notConfirmed(trace)
-		}
-		return result, err
+		return replayed.result(scenario), nil
 	}
+	scenario.judge(&result, findings{table: table, marks: marks, restless: restlessUnless(len(path) < maxPath), gaps: system.Gaps()})
 	return result, nil
+}
+
+// shrink cuts a path down to the steps that it needs to break the property at this place.
+func shrink(scenario Scenario, table *sim.Table, path []timed.Step, property int) (Trace, error) {
+	path, err := timed.Shrink(table, path, property)
+	trace := Trace{Scenario: scenario}
+	for _, step := range path {
+		trace.Steps = append(trace.Steps, table.Name(step.Step))
+		trace.TimesMS = append(trace.TimesMS, step.Time.Milliseconds())
+	}
+	return trace, err
 }
 
 // randomPath draws a history, up to its end or to the first of the marks in until. Each step keeps
 // one weight throughout, so that some are late for long. Even odds would also spend every fault at
-// the start, and seal before the lane can answer.
+// the start, and fire every timer before a slow answer can come.
 func randomPath(table *sim.Table, draw func(n int) int, until sim.Marks) (path []sim.Step, marks sim.Marks) {
 	weights := map[sim.Step]int{}
 	state := table.Start()
@@ -64,8 +70,10 @@ func randomPath(table *sim.Table, draw func(n int) int, until sim.Marks) (path [
 		}
 		left := draw(total)
 		for _, step := range possible {
-			if left -= weights[step]; left < 0 {
-				path, marks = append(path, step), marks|state.Do(step, nil)
+			left -= weights[step]
+			if left < 0 {
+				path = append(path, step)
+				marks |= state.Do(step, nil)
 				break
 			}
 		}

@@ -1,4 +1,4 @@
-package main
+package console
 
 import (
 	"errors"
@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/fencesim/fencesim/internal/input"
+	"github.com/fencesim/fencesim/internal/outdir"
 	"github.com/fencesim/fencesim/reports"
 )
 
@@ -18,8 +19,8 @@ type choice struct {
 	words []string
 }
 
-// choiceFlag adds such a flag. The first word is the default.
-func choiceFlag(cmd *cobra.Command, value *string, name, usage string, words ...string) {
+// ChoiceFlag adds such a flag. The first word is the default.
+func ChoiceFlag(cmd *cobra.Command, value *string, name, usage string, words ...string) {
 	*value = words[0]
 	cmd.Flags().Var(choice{value, words}, name, usage)
 	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
@@ -34,20 +35,24 @@ func (c choice) Set(word string) error {
 	return err
 }
 
-// outFlag adds --out. It refuses an empty name, which an unset variable gives.
-func outFlag(cmd *cobra.Command, dir *string, usage string) {
+// OutFlag adds --out. It refuses an empty name, which an unset variable gives, and a folder that
+// cannot be written, before any work is done whose result would be lost.
+func OutFlag(cmd *cobra.Command, dir *string, usage string) {
 	cmd.Flags().Func("out", usage, func(name string) error {
-		if *dir = name; name == "" {
+		if name == "" {
 			return errors.New("expected the name of a folder")
 		}
-		return nil
+		*dir = name
+		return outdir.Writable(name)
 	})
 }
 
-func isTerminal(file *os.File) bool {
+// IsTerminal says whether a person watches the file, on a terminal that can redraw a line.
+func IsTerminal(file *os.File) bool {
 	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
-func stdoutStyle() reports.Style {
-	return reports.Style{Colour: isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == ""}
+// Style has colour if standard output is a terminal that wants it.
+func Style() reports.Style {
+	return reports.Style{Colour: IsTerminal(os.Stdout) && os.Getenv("NO_COLOR") == ""}
 }

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"fmt"
@@ -7,27 +7,25 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/console"
 	"github.com/fencesim/fencesim/reports"
 )
 
-func mergeCommand() *cobra.Command {
+func (p Program) merge() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "merge RESULT...",
 		Short: "Join the results of --shard runs into the result of the whole job",
 		Long: `Join the JSON results of all the shards of one check, simulate or compare. The result and the exit
 code are those of the same command without --shard. A RESULT is a file, or the shards' --out folder.`,
-		Example: `  fencesim simulate sound --runs 1e9 --shard 1/2 --out shards
-  fencesim simulate sound --runs 1e9 --shard 2/2 --out shards
-  fencesim merge shards`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	output := outputFlags(cmd)
-	cmd.RunE = func(_ *cobra.Command, sources []string) error {
-		report, err := harness.Merge(sources)
+	output := console.OutputFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
+		report, err := harness.Merge(cmd.Context(), p.Protocol, sources)
 		if err != nil {
 			return err
 		}
-		return output.emit(report)
+		return output.Emit(report)
 	}
 	return cmd
 }
@@ -50,10 +48,10 @@ func (s *sharding) get() harness.Shard {
 }
 
 // emit gives no result for a shard that a signal stopped, so it cannot replace that of an earlier run.
-func (s *sharding) emit(output *output, report reports.Report) error {
+func (s *sharding) emit(output *console.Output, report reports.Report) error {
 	if report.Shard != nil && s.cmd.Context().Err() != nil {
-		fmt.Fprintf(os.Stderr, "fencesim: shard %d/%d was interrupted and has no result; run it again\n", s.shard.Index, s.shard.Count)
-		return exitInconclusive
+		fmt.Fprintf(os.Stderr, "%s: shard %d/%d was interrupted and has no result; run it again\n", s.cmd.Root().Name(), s.shard.Index, s.shard.Count)
+		return console.ExitInconclusive
 	}
-	return output.emit(report)
+	return output.Emit(report)
 }

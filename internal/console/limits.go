@@ -1,6 +1,7 @@
-package main
+package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,28 +14,28 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// limits is the flags that bound a long search.
-type limits struct {
-	timeout   time.Duration
+// Limits is the flags that bound long work.
+type Limits struct {
+	Timeout   time.Duration
 	maxMemory byteSize
 }
 
-func limitFlags(cmd *cobra.Command) *limits {
-	l := &limits{}
-	cmd.Flags().DurationVar(&l.timeout, "timeout", 0, "stop after this long, such as 90s or 5m (default: never)")
+// LimitFlags adds --timeout and --max-memory.
+func LimitFlags(cmd *cobra.Command) *Limits {
+	l := &Limits{}
+	cmd.Flags().DurationVar(&l.Timeout, "timeout", 0, "stop after this long, such as 90s or 5m (default: never)")
 	cmd.Flags().Var(&l.maxMemory, "max-memory", "stop before using more than this, such as 2GB (default: 80% of the machine or its cgroup)")
 	return l
 }
 
-// apply returns a context that ends at the timeout, and the memory limit in bytes.
-func (l *limits) apply(ctx context.Context) (_ context.Context, cancel func(), maxMemory int64) {
-	if maxMemory = int64(l.maxMemory); maxMemory == 0 {
-		maxMemory = availableMemory() / 5 * 4
-	}
+// Apply returns a context that ends at the timeout, and the memory limit in bytes.
+func (l *Limits) Apply(ctx context.Context) (_ context.Context, cancel func(), maxMemory int64) {
+	maxMemory = cmp.Or(int64(l.maxMemory), availableMemory()/5*4)
 	debug.SetMemoryLimit(maxMemory)
-	if cancel = func() {}; l.timeout != 0 {
-		ctx, cancel = context.WithTimeoutCause(ctx, l.timeout, fmt.Errorf("the timeout of %v passed", l.timeout))
+	if l.Timeout == 0 {
+		return ctx, func() {}, maxMemory
 	}
+	ctx, cancel = context.WithTimeoutCause(ctx, l.Timeout, fmt.Errorf("the timeout of %v passed", l.Timeout))
 	return ctx, cancel, maxMemory
 }
 

@@ -1,4 +1,4 @@
-package harness_test
+package protocol_test
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/internal/gate/command"
 	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/reports"
@@ -20,10 +21,10 @@ func TestRunPlaysOrdersOnASuppliedGate(t *testing.T) {
 		"sound":  "holds [accept 1 reject] holds [reject 0] holds [unfinished]",
 		"faulty": "holds [accept 1 reject] violated [accept 0] holds [unfinished]",
 	} {
-		supply := command.Supply(t.Context(), "python3 ../examples/gates/python/"+gate+".py", time.Minute)
+		supply := command.Supply(t.Context(), "python3 ../../../examples/gates/python/"+gate+".py", time.Minute)
 		defer supply.Close()
 		scenario, _ := scenarios.Default().WithGate(supply)
-		report, err := harness.Run(t.Context(), []scenarios.Scenario{scenario}, []string{"yes, seal, yes", "yes, seal, append", "yes, restart log, append"})
+		report, err := harness.Run(t.Context(), protocol.All([]scenarios.Scenario{scenario}), []string{"yes, seal, yes", "yes, seal, append", "yes, restart log, append"})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -44,15 +45,15 @@ func TestRunPlaysOrdersOnASuppliedGate(t *testing.T) {
 func TestAnInterruptedRunIsNoPass(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	report, err := harness.Run(ctx, []scenarios.Scenario{scenarios.Default()}, []string{"seal"})
+	report, err := harness.Run(ctx, protocol.All([]scenarios.Scenario{scenarios.Default()}), []string{"seal"})
 	if err != nil || report.Outcome() != reports.Inconclusive {
 		t.Fatal(report, err)
 	}
 }
 
-func ExampleRun() {
+func ExampleOf() {
 	scenario, _ := scenarios.Bundled("check-then-append")
-	report, _ := harness.Run(context.Background(), []scenarios.Scenario{scenario}, []string{"seal, yes", "yes, seal, append"})
+	report, _ := harness.Run(context.Background(), protocol.All([]scenarios.Scenario{scenario}), []string{"seal, yes", "yes, seal, append"})
 	for _, result := range report.Results {
 		fmt.Println(result.Orders[0].Order+":", result.Verdict)
 	}

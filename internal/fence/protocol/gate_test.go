@@ -1,9 +1,10 @@
-package harness
+package protocol
 
 import (
 	"bytes"
 	"testing"
 
+	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/internal/gate/live"
 	"github.com/fencesim/fencesim/internal/gate/wire"
 	"github.com/fencesim/fencesim/model/fence"
@@ -58,7 +59,7 @@ func FuzzGateProtocol(f *testing.F) {
 		scenario.Bounds = fence.Bounds{Attempts: 1, Generations: 1, Answers: []fence.Answer{fence.Yes}}
 		scenario.Faults = fence.Faults{Background: 1, Restarts: fence.Restarts{Log: 1}}
 		scenario.Gate = &live.Supply{Effort: live.Frugal, Start: func(fence.Config) live.Driver { return &cannedGate{replies: replies} }}
-		if result, err := (Checker{}).Check(t.Context(), scenario); err == nil && result.Verdict == reports.Holds {
+		if result, err := (harness.Checker{}).Check(t.Context(), Of(scenario)); err == nil && result.Verdict == reports.Holds {
 			t.Error("a gate with no memory passed")
 		}
 	})

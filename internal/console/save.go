@@ -1,4 +1,4 @@
-package harness
+package console
 
 import (
 	"fmt"
@@ -15,8 +15,8 @@ func Save(dir string, report reports.Report) error {
 	writeJSON := func(name string, value any) error {
 		return outdir.Write(dir, name, func(w io.Writer) error { return reports.JSON(w, value) })
 	}
-	if report.Shard != nil { // merge writes the rest
-		return writeJSON(shardFile(report.Shard), report)
+	if report.Shard != nil { // merge writes the rest, and all the shards of a job can share one folder
+		return writeJSON(fmt.Sprintf("shard-%d-of-%d.json", report.Shard.Index, report.Shard.Count), report)
 	}
 	taken := map[string]bool{}
 	for _, result := range report.Results {

@@ -1,0 +1,76 @@
+package protocol
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/reports"
+	"github.com/fencesim/fencesim/sim"
+)
+
+// setup is how a result shows what was checked.
+func setup(config fence.Config, supplied bool) reports.Setup {
+	design := designPhrase(config.Design)
+	if supplied {
+		design = "a supplied gate; " + design
+	}
+	return reports.Setup{
+		Design: encode(config.Design), Bounds: encode(config.Bounds), Faults: encode(config.Faults), SuppliedGate: supplied,
+		Terms: []reports.Term{
+			{Label: "design", Text: design},
+			{Label: "bounds", Text: boundsPhrase(config.Bounds)},
+			{Label: "faults", Text: faultsPhrase(config.Faults)},
+		},
+	}
+}
+
+func designPhrase(design fence.Design) string {
+	var changed []string
+	for _, choice := range design.Choices() {
+		if choice.Value != choice.Values[0] {
+			changed = append(changed, choice.Key+": "+choice.Value)
+		}
+	}
+	if changed == nil {
+		return "every choice at its default"
+	}
+	return strings.Join(changed, ", ")
+}
+
+func boundsPhrase(b fence.Bounds) string {
+	answers := make([]string, len(b.Answers))
+	for i, answer := range b.Answers {
+		answers[i] = string(answer)
+	}
+	return fmt.Sprintf("%s, %s, %s; answers %s", reports.Counted(b.Attempts, "attempt", "attempts"),
+		reports.Counted(b.Generations, "generation", "generations"), reports.Counted(b.Retries, "retry", "retries"), strings.Join(answers, ", "))
+}
+
+func faultsPhrase(f fence.Faults) string {
+	return fmt.Sprintf("%s, %s, %s; restarts: planner %d, lane %d, server %d, log %d",
+		reports.Counted(f.Duplicates, "duplicate", "duplicates"), reports.Counted(f.Drops, "drop", "drops"), reports.Counted(f.Strays, "stray", "strays"),
+		f.Restarts.Planner, f.Restarts.Lane, f.Restarts.Server, f.Restarts.Log)
+}
+
+// stage adds the nodes' roles and the names of the fence's own faults.
+func stage(table *sim.Table, supplied bool) reports.Stage {
+	stage := harness.StageOf(table)
+	for i, node := range stage.Nodes {
+		stage.Nodes[i] = reports.Node{Name: node.Name, Role: "failure domain", Shaded: true}
+		if node.Name == fence.Planner {
+			stage.Nodes[i] = reports.Node{Name: node.Name, Role: "durable"}
+		}
+	}
+	for budget, noun := range map[string]string{fence.Strays: "stray label", fence.Backgrounds: "background run"} {
+		if stage.Faults[budget] != "" {
+			stage.Faults[budget] = noun
+		}
+	}
+	if supplied { // it may keep no count of them, so they show from their first change
+		stage.Fields = slices.DeleteFunc(stage.Fields, func(f reports.Field) bool { return strings.HasSuffix(f.Name, ".compensations") })
+	}
+	return stage
+}
