@@ -95,8 +95,8 @@ func (e *explainer) try(ctx context.Context, choice reports.Choice, value string
 	defer system.Close()
 	table := system.Table
 	options := sim.Options{NoPaths: true, Progress: e.progress(fmt.Sprintf("%s: trying %s=%s", changed.Name, choice.Key, value))}
-	kept, marks, err := e.holding(ctx, table, e.surviving(ctx, table), options)
-	if err != nil || kept == 0 {
+	kept, marks, err := e.keeping(ctx, table, options)
+	if err != nil || kept == nil {
 		return err
 	}
 
@@ -114,11 +114,28 @@ func (e *explainer) try(ctx context.Context, choice reports.Choice, value string
 			return err
 		}
 	}
-	for place := range kept.All() {
-		explanation := e.explanations[table.Properties[place].Name]
+	for _, name := range kept {
+		explanation := e.explanations[name]
 		explanation.Fixes = append(explanation.Fixes, fix)
 	}
 	return nil
+}
+
+// keeping names the broken properties that a changed model keeps and, if there are any, gives the marks
+// of a completed search. A model that does not declare a property has done away with its subject.
+func (e *explainer) keeping(ctx context.Context, table *sim.Table, options sim.Options) (kept []string, marks sim.Marks, err error) {
+	held, marks, err := e.holding(ctx, table, e.surviving(ctx, table), options)
+	for name := range e.explanations {
+		place := slices.IndexFunc(table.Properties, func(p sim.Property) bool { return p.Name == name })
+		if place < 0 || held.Has(place) {
+			kept = append(kept, name)
+		}
+	}
+	if err != nil || kept == nil || held != 0 {
+		return kept, marks, err
+	}
+	found, _, err := e.search(ctx, table, options)
+	return kept, found.Marks, err
 }
 
 // surviving returns the broken properties that no counterexample breaks in a changed model. Most

@@ -14,13 +14,13 @@ func (r Report) comparisonTable() (header []string, rows [][]string) {
 	header = slices.Concat([]string{"scenario"}, r.Comparison.Keys, []string{"exhaustive", "violations", "95% interval"})
 	if r.measured() {
 		header = append(header, "ratio", "seal median", "seal p99", "never sealed")
-		for _, cost := range (Measures{}).costs() {
+		for _, cost := range (Measures{}).costs(r.callsOut()) {
 			header = append(header, cost.name)
 		}
 	}
 	for i, row := range r.Comparison.Rows {
 		result := r.Results[i]
-		cells := slices.Concat([]string{row.Scenario}, row.Values, []string{string(row.Exhaustive)}, result.Simulation.cells())
+		cells := slices.Concat([]string{row.Scenario}, row.Values, []string{string(row.Exhaustive)}, result.Simulation.cells(r.callsOut()))
 		cells = append(cells, slices.Repeat([]string{"-"}, len(header)-len(cells))...)
 		rows = append(rows, append(cells, cmp.Or(strings.Join(result.Named(Violated), ", "), "-")))
 	}
@@ -31,15 +31,22 @@ func (r Report) measured() bool {
 	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Simulation.measures() != nil })
 }
 
+func (r Report) callsOut() bool {
+	return slices.ContainsFunc(r.Results, func(result Result) bool {
+		measures := result.Simulation.measures()
+		return measures != nil && measures.OutsideCalls > 0
+	})
+}
+
 // cells are the figures that the simulation has for its row.
-func (s Simulation) cells() (cells []string) {
+func (s Simulation) cells(outside bool) (cells []string) {
 	if s.Figures != nil {
 		cells = append(cells, percentOf(s.Any.Rate), s.Any.bounds())
 	}
 	if m := s.measures(); m != nil {
 		latency := m.SealLatency
 		cells = append(cells, m.Acceptance.terms(), latency.quantile(latency.MedianMS), latency.quantile(latency.P99MS), m.neverSealedShare())
-		for _, cost := range m.costs() {
+		for _, cost := range m.costs(outside) {
 			cells = append(cells, m.perAttempt(cost.count))
 		}
 	}
@@ -66,6 +73,9 @@ func (r Report) comparisonNotes() (notes []string) {
 		notes = append(notes, "Each row drew "+r.Results[0].Simulation.drawn()+".")
 	} else if len(drawn) > 1 {
 		notes = append(notes, "The rows drew different numbers of histories, from seed "+r.Results[0].Simulation.Seed+".")
+	}
+	if r.callsOut() {
+		return append(notes, "The figures are of the timed histories. The last five are for each attempt.")
 	}
 	if r.measured() {
 		return append(notes, "The figures are of the timed histories. The last four are for each attempt.")

@@ -76,6 +76,8 @@ type Costs struct {
 	LogWrites int64 `json:"log_writes"`
 	// ModelCalls are the requests that reached the server.
 	ModelCalls int64 `json:"model_calls"`
+	// OutsideCalls are those that the log made to compensate.
+	OutsideCalls int64 `json:"outside_calls,omitempty"`
 }
 
 // Add counts more histories in.
@@ -85,6 +87,7 @@ func (c *Costs) Add(more Costs) {
 	c.LateYesesLost += more.LateYesesLost
 	c.LogWrites += more.LogWrites
 	c.ModelCalls += more.ModelCalls
+	c.OutsideCalls += more.OutsideCalls
 }
 
 // Latency is the time from a generation's start until the planner hears that it is sealed.

@@ -42,7 +42,7 @@ func (r Result) simulationFacts() (all remarks) {
 	if f := s.measures(); f != nil {
 		fact("timed", "%s, %s; ratio %s", counted(f.Attempts, "attempt", "attempts"), counted(f.Generations, "generation", "generations"), f.Acceptance)
 		fact("seal latency", "median %s, p99 %s, never sealed %s", f.SealLatency.quantile(f.SealLatency.MedianMS), f.SealLatency.quantile(f.SealLatency.P99MS), f.neverSealed())
-		for _, cost := range f.costs() {
+		for _, cost := range f.costs(f.OutsideCalls > 0) {
 			fact(cost.name, "%s%s (%s an attempt)", humanize.Comma(cost.count), cost.what, f.perAttempt(cost.count))
 		}
 	}
@@ -86,11 +86,16 @@ type cost struct {
 	count      int64
 }
 
-func (f Measures) costs() []cost {
-	return []cost{
+// costs has the outside calls only if asked, since most designs make none.
+func (f Measures) costs(outside bool) []cost {
+	all := []cost{
 		{"stale drops", "", f.StaleDrops}, {"yeses lost", " useful late ones", f.LateYesesLost},
 		{"log writes", "", f.LogWrites}, {"model calls", "", f.ModelCalls},
 	}
+	if outside {
+		all = append(all, cost{"outside calls", "", f.OutsideCalls})
+	}
+	return all
 }
 
 func (f Measures) perAttempt(count int64) string {

@@ -40,7 +40,7 @@ type Expect struct {
 	Violated []PropertyName `json:"violated" doc:"Exactly these properties break."`
 }
 
-// A PropertyName is the name of one of fence.Properties.
+// A PropertyName is the name of a property of the built-in gate.
 type PropertyName string
 
 // Words lists the valid names.
@@ -48,7 +48,7 @@ func (PropertyName) Words() (names []string) {
 	for _, property := range fence.Properties {
 		names = append(names, property.Name)
 	}
-	return names
+	return append(names, fence.EverySealCompensated)
 }
 
 // UnmarshalText accepts only a valid name.

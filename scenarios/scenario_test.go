@@ -36,7 +36,7 @@ func TestEveryUnsoundChoiceIsBundled(t *testing.T) {
 			shown := slices.ContainsFunc(all, func(s scenarios.Scenario) bool {
 				return s.Design == sound.With(choice.Key, value) && len(s.Expect.Violated) > 0 && s.About != ""
 			})
-			if harmless := value == "after-open" || value == "late-yes"; shown == harmless {
+			if harmless := value == "after-open" || value == "late-yes" || value == "outbox-keyed"; shown == harmless {
 				t.Errorf("%s: %s is bundled as unsound: %v", choice.Key, value, shown)
 			}
 		}

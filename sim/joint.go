@@ -78,3 +78,22 @@ func (p *Part) react(state joint, input *Input) (joint, *Outcome) {
 	}
 	return joint(next), &outcome
 }
+
+// jointAtRest judges the node at rest, and lets the observers that it hosts do so too.
+func (p *Part) jointAtRest(state StateID) *Outcome {
+	outcome := *p.nodeAtRest(state)
+	value := p.Value(state)
+	for i, observer := range p.hosted {
+		if observer.atRest == nil {
+			continue
+		}
+		own := observer.machine.rows[p.whole.rows[state].state.(joint).word(firstObserverWord+i)].state
+		judged := p.table.outcome(pure(p.table, p.call("AtRest of an observer", value), func() (r reaction) {
+			observer.atRest(own, value, &r.findings)
+			return r
+		}), p.Index)
+		outcome.Findings = slices.Concat(outcome.Findings, judged.Findings)
+		outcome.Marks |= judged.Marks
+	}
+	return &outcome
+}

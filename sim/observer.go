@@ -10,6 +10,9 @@ type Observer[S, F comparable] struct {
 	Hears   func(F) bool
 	Start   S
 	Observe func(S, F, *Findings) S
+	// AtRest judges what it has heard beside the watched node's state, when nothing but a fault can
+	// happen any more. Only an observer that watches one address can have it.
+	AtRest func(own S, watched any, findings *Findings)
 }
 
 // An observerSpec is an Observer with its types erased.
@@ -18,6 +21,7 @@ type observerSpec struct {
 	hears   func(fact any) bool
 	start   any
 	handle  func(state any, input *Input) reaction
+	atRest  func(own, watched any, findings *Findings)
 }
 
 // AddObserver adds an observer to the model.
@@ -33,12 +37,16 @@ func AddObserver[S, F, M comparable](model *Model[M], observer Observer[S, F]) {
 			return r
 		}
 	}
+	if observer.AtRest != nil {
+		spec.atRest = func(own, watched any, findings *Findings) { observer.AtRest(as[S](own), watched, findings) }
+	}
 	model.observers = append(model.observers, spec)
 }
 
 // A watcher is an observer as one of the parts that it watches knows it.
 type watcher struct {
 	hears   func(fact any) bool
+	atRest  func(own, watched any, findings *Findings)
 	machine *machine
 	part    *Part // nil if the watched part hosts it
 }
@@ -51,10 +59,13 @@ func (t *Table) addObserver(spec *observerSpec, number int) {
 	}
 	watched := t.partsOf(who, spec.watches)
 	machine := t.machine(who, []any{spec.start}, spec.handle)
-	observer := watcher{hears: spec.hears, machine: machine}
+	observer := watcher{hears: spec.hears, atRest: spec.atRest, machine: machine}
 	if len(watched) == 1 {
 		watched[0].hosted = append(watched[0].hosted, observer)
 		return
+	}
+	if spec.atRest != nil {
+		slip("%s has AtRest, so it must watch one address; an Invariant can judge several", who)
 	}
 	observer.part = t.addPart(&nodeSpec{}, machine)
 	for _, part := range watched {

@@ -21,6 +21,7 @@ type Part struct {
 	begins  []*Input // one for each start, if there are several
 	views   []*view  // by state of node
 	offers  [][]*Input
+	rested  []*Outcome // by state, where an observer that it hosts judges at rest
 }
 
 // A view is what follows from a node's state alone. Each field is filled when it is first needed.
@@ -89,6 +90,17 @@ func (p *Part) Idle(state StateID) bool {
 
 // AtRest judges the part in a quiet state.
 func (p *Part) AtRest(state StateID) *Outcome {
+	if !slices.ContainsFunc(p.hosted, func(w watcher) bool { return w.atRest != nil }) {
+		return p.nodeAtRest(state)
+	}
+	p.rested = extend(p.rested, int(state))
+	if p.rested[state] == nil {
+		p.rested[state] = p.jointAtRest(state)
+	}
+	return p.rested[state]
+}
+
+func (p *Part) nodeAtRest(state StateID) *Outcome {
 	view := p.view(state)
 	if view.atRest != nil {
 		return view.atRest

@@ -31,7 +31,8 @@ func (m *Model[M]) validate() {
 		slip("a Persistent network is a set, so it cannot be Ordered")
 	}
 	judgedAtRest := slices.ContainsFunc(m.nodes, func(n *nodeSpec) bool { return n.atRest != nil }) ||
-		slices.ContainsFunc(m.invariants, func(i *invariantSpec) bool { return i.atRest })
+		slices.ContainsFunc(m.invariants, func(i *invariantSpec) bool { return i.atRest }) ||
+		slices.ContainsFunc(m.observers, func(o *observerSpec) bool { return o.atRest != nil })
 	for i, property := range m.Properties {
 		switch {
 		case property.Name == "":
@@ -41,7 +42,7 @@ func (m *Model[M]) validate() {
 		case slices.ContainsFunc(m.Properties[:i], func(p Property) bool { return p.Name == property.Name }):
 			slip("the property %q is declared twice", property.Name)
 		case property.Kind == AtRest && !judgedAtRest:
-			slip("the property %q is judged at rest, but no node or invariant has an AtRest function", property.Name)
+			slip("the property %q is judged at rest, but no node, observer or invariant has an AtRest function", property.Name)
 		}
 	}
 	for _, name := range m.Optional {

@@ -88,7 +88,7 @@ func AccountFor(table *sim.Table, marks sim.Marks, extent Extent) (account Accou
 		account.Gaps = append(account.Gaps, "the gate hung or kept crashing, so no further calls were tried")
 	}
 	if missed[compensationsShown] {
-		account.Unchecked = append(account.Unchecked, AtMostOneCompensation)
+		account.Unchecked = append(account.Unchecked, AtMostOneCompensation, EverySealCompensated)
 	}
 	if missed[outcomeShown] {
 		account.Unchecked = append(account.Unchecked, SealedOutcomeUnchanged)

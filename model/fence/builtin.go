@@ -9,7 +9,7 @@ import (
 	"github.com/fencesim/fencesim/sim"
 )
 
-// builtInGate is the gate that a Design describes. Its open, seal and append are each atomic.
+// builtInGate is the gate that a Design describes. Each of its steps is atomic.
 type builtInGate struct {
 	Design
 	// counted says that bounds.overlap limits the calls of all generations together.
@@ -21,10 +21,38 @@ func newBuiltInGate(config Config) Gate { return builtInGate{config.Design, conf
 // An entry is what the built-in gate keeps for one generation. Its state is a list of them.
 type entry struct {
 	gen Generation
-	Record
-	disk       Record // under buffered writes
+	stored
+	disk       stored // under buffered writes
 	remembered bool   // in the set of an in-memory fence
-	pending    sim.List[Answer]
+	pending    sim.List[pendingCall]
+	// refunds are the compensations that the other side of an outside call has made. Nothing that
+	// happens to the log takes them back.
+	refunds int
+	relayed bool // the relay has made its call, and has yet to clear the note
+}
+
+// stored is what the log writes: a record, and its note in the outbox.
+type stored struct {
+	Record
+	noted bool
+}
+
+// A pendingCall is a label that waits for its append, or a seal between its two steps.
+type pendingCall struct {
+	Kind   Kind
+	Answer Answer
+	// sealed is the record that a seal has written and has yet to compensate, and auths what it read there.
+	sealed Generation
+	auths  int
+}
+
+func (e *entry) wait(call pendingCall) { e.pending = sim.ListOf(append(e.pending.Items(), call)...) }
+
+func (e *entry) finish(place int) pendingCall {
+	calls := e.pending.Items()
+	call := calls[place]
+	e.pending = sim.ListOf(slices.Delete(calls, place, place+1)...)
+	return call
 }
 
 func entries(state GateState) []entry { return state.(sim.List[entry]).Items() }
@@ -63,20 +91,28 @@ func (b builtInGate) Do(state GateState, in Input) (GateState, Reply) {
 	case Open:
 		b.open(&all[place(all, in.Gen)])
 	case Seal, RogueSeal:
-		reply = b.seal(&all[b.target(all, in.Gen, TokenNotOnSeals)])
+		reply = b.seal(all, in)
+	case Resume:
+		reply = b.finishSeal(all, in)
+	case Relay:
+		reply = b.relay(&all[place(all, in.Gen)])
+	case Clear:
+		own := &all[place(all, in.Gen)]
+		own.noted = false
+		own.relayed = false
 	case Label:
 		reply = b.label(all, in)
 	case Append:
 		reply = b.append(all, in)
 	case Flush:
 		for i := range all {
-			all[i].disk = all[i].Record
+			all[i].disk = all[i].stored
 		}
 	case Restart:
 		for i, e := range all {
-			all[i] = entry{gen: e.gen, Record: e.Record, disk: e.disk}
+			all[i] = entry{gen: e.gen, stored: e.stored, disk: e.disk, refunds: e.refunds}
 			if b.Writes == WritesBuffered {
-				all[i].Record = e.disk
+				all[i].stored = e.disk
 			}
 		}
 	}
@@ -102,15 +138,6 @@ func (b builtInGate) open(r *entry) {
 	}
 }
 
-func (b builtInGate) seal(r *entry) Reply {
-	if r.Status == StatusOpen || r.Status == StatusAbsent && b.EarlySeal == EarlySealTombstones {
-		r.Status = StatusSealed
-		r.remembered = b.Fence == FenceInMemory
-		r.Compensations++
-	}
-	return Reply{Auths: r.Auths}
-}
-
 func (b builtInGate) label(all []entry, in Input) Reply {
 	if r := b.target(all, in.Gen, TokenNotOnLabels); b.fenced(all[r]) {
 		return b.stale(all, r, in.Answer)
@@ -118,14 +145,12 @@ func (b builtInGate) label(all []entry, in Input) Reply {
 	if !b.authorizes(in.Answer) {
 		return Reply{Result: Reject, Why: string(in.Answer) + " does not authorize"}
 	}
-	own := &all[place(all, in.Gen)]
-	own.pending = sim.ListOf(append(own.pending.Items(), in.Answer)...)
+	all[place(all, in.Gen)].wait(pendingCall{Kind: Label, Answer: in.Answer})
 	return Reply{Paused: true}
 }
 
 func (b builtInGate) append(all []entry, in Input) Reply {
-	own := &all[place(all, in.Gen)]
-	own.pending = sim.ListOf(slices.Delete(own.pending.Items(), in.N, in.N+1)...)
+	all[place(all, in.Gen)].finish(in.N)
 
 	at := b.target(all, in.Gen, TokenNotOnLabels)
 	r := &all[at]
@@ -174,19 +199,24 @@ func (b builtInGate) stale(all []entry, r int, answer Answer) Reply {
 func (b builtInGate) Steps(state GateState) (steps []sim.OwnStep[Input]) {
 	all := entries(state)
 	for _, e := range all {
-		for i, answer := range e.pending.Items() {
-			steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: Append, Gen: e.gen, Answer: answer, N: i}})
+		for i, call := range e.pending.Items() {
+			next := Input{Kind: Resume, Of: call.Kind, Gen: e.gen, N: i}
+			if call.Kind == Label {
+				next = Input{Kind: Append, Gen: e.gen, Answer: call.Answer, N: i}
+			}
+			steps = append(steps, sim.OwnStep[Input]{Input: next})
 		}
+		steps = append(steps, e.relaySteps()...)
 	}
-	if b.Writes == WritesBuffered && slices.ContainsFunc(all, func(e entry) bool { return e.Record != e.disk }) {
+	if b.Writes == WritesBuffered && slices.ContainsFunc(all, func(e entry) bool { return e.stored != e.disk }) {
 		steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: Flush}, Together: true})
 	}
 	return steps
 }
 
 func (b builtInGate) Running(state GateState, g Generation) (calls []Input) {
-	for _, answer := range entryOf(state, g).pending.Items() {
-		calls = append(calls, Input{Kind: Label, Gen: g, Answer: answer})
+	for _, call := range entryOf(state, g).pending.Items() {
+		calls = append(calls, Input{Kind: call.Kind, Gen: g, Answer: call.Answer})
 	}
 	return calls
 }
@@ -199,7 +229,9 @@ func (b builtInGate) Load(state GateState) (load Load) {
 }
 
 func (b builtInGate) Read(state GateState, g Generation) Reading {
-	return Reading{Record: entryOf(state, g).Record}
+	e := entryOf(state, g)
+	e.Compensations += e.refunds
+	return Reading{Record: e.Record}
 }
 
 func (b builtInGate) Describe(state GateState, g Generation) (fields []sim.Field) {
@@ -210,12 +242,19 @@ func (b builtInGate) Describe(state GateState, g Generation) (fields []sim.Field
 	if b.Writes == WritesBuffered {
 		fields = append(fields, sim.Field{Name: "on-disk", Value: fmt.Sprintf("%s/%d/%d", e.disk.Status, e.disk.Auths, e.disk.Compensations)})
 	}
-	return fields
+	return append(fields, b.describeOutbox(e)...)
+}
+
+// Properties has every-seal-compensated wherever the compensation is a step of its own.
+func (b builtInGate) Properties() []sim.Property {
+	if b.Compensation == CompensateWithSeal {
+		return nil
+	}
+	return []sim.Property{sealsCompensated}
 }
 
 // The built-in gate is a pure machine by construction, so nothing about it is taken on trust.
 
-func (builtInGate) Properties() []sim.Property              { return nil }
 func (builtInGate) Verify(context.Context, Histories) error { return nil }
 func (builtInGate) Assumes() []string                       { return nil }
 func (builtInGate) Gaps() []verdict.Gap                     { return nil }

@@ -22,6 +22,8 @@ type Bounds struct {
 	// Overlap and Instances are 0 where they are not set.
 	Overlap   int `json:"overlap,omitempty" min:"0" max:"1000" doc:"Calls that may be unfinished at once. The default, 0, is any number."`
 	Instances int `json:"instances,omitempty" min:"0" max:"8" doc:"Copies of a supplied gate that share its store. The default, 0, is 2 with a store and 1 without."`
+
+	MaxDelay MaxDelay `json:"max-delay,omitempty" doc:"The longest that a message stays in flight, that the server takes to answer, and that a call stays unfinished, such as 10s. The default, none, is no limit."`
 }
 
 // Faults are budgets for a whole history.

@@ -22,6 +22,8 @@ type Design struct {
 	Seal       SealTime    `json:"seal" oneof:"own-clock after-open after-label" doc:"When the planner may seal."`
 	Advice     Advice      `json:"advice" oneof:"none late-yes" doc:"Whether the log tells the planner of a yes that came too late."`
 	Writers    Writers     `json:"writers" oneof:"split shared" doc:"Whether the lane can reach the seal writer."`
+
+	Compensation Compensation `json:"compensation" oneof:"with-seal before-seal after-seal outbox outbox-keyed" doc:"How a seal comes to be compensated: in its own write, or by an outside call."`
 }
 
 // Each choice has a type of its own, so a value cannot be compared with the wrong key.
@@ -51,6 +53,8 @@ type (
 	Advice string
 	// Writers is the type of Design.Writers.
 	Writers string
+	// Compensation is the type of Design.Compensation.
+	Compensation string
 )
 
 // The values of the choices. The first of each is the sound default.
@@ -95,11 +99,18 @@ const (
 
 	WritersSplit  Writers = "split"
 	WritersShared Writers = "shared"
+
+	CompensateWithSeal   Compensation = "with-seal"
+	CompensateBeforeSeal Compensation = "before-seal"
+	CompensateAfterSeal  Compensation = "after-seal"
+	Outbox               Compensation = "outbox"
+	KeyedOutbox          Compensation = "outbox-keyed"
 )
 
 var soundDesign = Design{
 	FenceAtAppend, StaleYesDrops, AcceptOnce, RepeatOpenIgnored, EarlySealTombstones, TokenChecked,
 	StampChecked, UnknownRejected, WritesSynced, SealOnOwnClock, NoAdvice, WritersSplit,
+	CompensateWithSeal,
 }
 
 // Wiring returns the design with the choices that describe the built-in gate at their defaults.

@@ -107,6 +107,11 @@ type Reply struct {
 	Stale bool
 	// Why gives the gate's reason, for the reader of a trace.
 	Why string
+	// CalledOut says that the built-in gate made an outside call to compensate.
+	CalledOut bool
+	// Lapsed says that a sealed record which vanished in this step did so because time has passed.
+	// It is then judged as sealed until something writes it again.
+	Lapsed bool
 
 	// Live says that running code gave the reply. Only such a reply has the fields below.
 	Live bool

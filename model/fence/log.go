@@ -74,7 +74,7 @@ func (l *logPart) handle(state GateState, in Input, out *effects) GateState {
 		in = Input{Kind: Label, Gen: in.Gen, Answer: Yes}
 	}
 	next, reply := l.Gate.Do(state, in)
-	touch := Touch{Call: in, Arrived: in.Kind != Append && in.Kind != Resume && in.Kind != Flush, Reply: reply}
+	touch := Touch{Call: in, Arrived: in.Kind.IsCall(), Reply: reply}
 	var running []Input
 	if in.Kind != Flush {
 		running = l.Gate.Running(state, in.Gen)
@@ -91,7 +91,7 @@ func (l *logPart) handle(state GateState, in Input, out *effects) GateState {
 	if reply.Live && !reply.Chooses && l.Bounds.full(l.Gate.Load(next)) {
 		out.Reach(OverlapReached)
 	}
-	if in.Gen != (Generation{}) {
+	if in.Gen != (Generation{}) && touch.Call.Kind.IsCall() {
 		if touch.Arrived {
 			out.Note(callEvent(in, 0, nil))
 		}

@@ -68,22 +68,20 @@ func (s System) Model() *sim.Model[Input] {
 		model.Optional = append(model.Optional, Backgrounds)
 	}
 	monitor := linear.NewMonitor(Specification, Linearizable)
-	var shared []Generation
+	dues := s.newLedger()
 	for attempt := 1; attempt <= s.Bounds.Attempts; attempt++ {
 		sim.AddNode(model, s.planner(attempt))
 		for number := 1; number <= s.Bounds.Generations; number++ {
 			g := Generation{attempt, number}
 			sim.AddNode(model, s.lane(g))
 			sim.AddNode(model, s.server(g))
-			sim.AddObserver(model, s.judge(g))
+			sim.AddObserver(model, s.judge(g, dues))
 			sim.AddObserver(model, s.monitor(monitor, g))
 			if s.Faults.Restarts.Planner > 0 {
 				sim.AddObserver(model, s.restartWitness(g))
 			}
-			shared = append(shared, g)
 			if s.closesScope(g) {
-				sim.AddNode(model, s.log(shared))
-				shared = nil
+				sim.AddNode(model, s.log(s.scopeOf(g)))
 			}
 		}
 	}
@@ -113,6 +111,23 @@ func (s *System) address(node string, g Generation) sim.Address {
 		part += "." + strconv.Itoa(g.Number)
 	}
 	return sim.Address{Node: node, Part: part}
+}
+
+// scopeOf lists the generations that share g's part of the log.
+func (s *System) scopeOf(g Generation) (generations []Generation) {
+	first, last := g, g
+	switch s.Gate.Scope() {
+	case OneAttempt:
+		first.Number, last.Number = 1, s.Bounds.Generations
+	case Everything:
+		first, last = Generation{1, 1}, Generation{s.Bounds.Attempts, s.Bounds.Generations}
+	}
+	for attempt := first.Attempt; attempt <= last.Attempt; attempt++ {
+		for number := first.Number; number <= last.Number; number++ {
+			generations = append(generations, Generation{attempt, number})
+		}
+	}
+	return generations
 }
 
 // closesScope says that g is the last generation in its part of the log.

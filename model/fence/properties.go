@@ -17,6 +17,7 @@ const (
 	OnlyPlannerOpensAndSeals  = "only-planner-opens-and-seals"
 	Linearizable              = "linearizable"
 	EveryGenerationSeals      = "every-generation-seals"
+	EverySealCompensated      = "every-seal-compensated"
 	SealedOutcomeUnchanged    = "sealed-outcome-unchanged"
 	GateAnswers               = "gate-answers"
 )
@@ -37,6 +38,12 @@ var Properties = []sim.Property{
 var GateProperties = []sim.Property{
 	{Name: SealedOutcomeUnchanged, Claim: "Once its seal is answered, a generation's outcome never changes."},
 	{Name: GateAnswers, Claim: "The gate answers every call, with no error, crash, hang or deadlock."},
+	sealsCompensated,
+}
+
+// sealsCompensated is a promise of the built-in gate too, where its compensation is an outside call.
+var sealsCompensated = sim.Property{
+	Name: EverySealCompensated, Kind: sim.AtRest, Claim: "A sealed generation ends with the compensation that it gets when nothing fails.",
 }
 
 // sealMemory is what the checker knows of a generation's seal.
@@ -46,15 +53,22 @@ type sealMemory struct {
 	outcome  string
 	// late and changed outlast their step only under RememberLate.
 	late, changed bool
+	// neverOpened says that it was sealed with no record, where that changes what it is due.
+	neverOpened bool
+	ghost       ghost
 }
 
 // judge holds one generation to every property but linearizability.
-func (s *System) judge(g Generation) sim.Observer[sealMemory, Touch] {
+func (s *System) judge(g Generation, dues *ledger) sim.Observer[sealMemory, Touch] {
 	bounds, remember := s.Bounds, s.RememberLate
-	return sim.Observer[sealMemory, Touch]{
+	observer := sim.Observer[sealMemory, Touch]{
 		Watches: []sim.Address{s.address(Log, g)},
 		Hears:   func(t Touch) bool { return t.Gen == g },
 		Observe: func(seal sealMemory, t Touch, findings *sim.Findings) sealMemory {
+			t = seal.ghost.see(t)
+			if dues != nil && t.Before.Status != StatusSealed && t.After.Status == StatusSealed {
+				seal.neverOpened = t.Before.Status == StatusAbsent && dues.openingMatters(g)
+			}
 			seal.witness(t, findings)
 			seal.judge(t, bounds.GenerationName(g), findings)
 			judgeRecord(t, bounds, findings)
@@ -67,6 +81,10 @@ func (s *System) judge(g Generation) sim.Observer[sealMemory, Touch] {
 			return seal
 		},
 	}
+	if dues != nil {
+		observer.AtRest = func(seal sealMemory, log any, findings *sim.Findings) { dues.judge(g, seal, log, findings) }
+	}
+	return observer
 }
 
 // answersSeal says that a seal of the touched generation returned, whoever sent it.
@@ -87,6 +105,11 @@ func (seal *sealMemory) judge(t Touch, g string, findings *sim.Findings) {
 		seal.changed = true
 		findings.Break(SealedAuthCountUnchanged,
 			fmt.Sprintf("%s.auths stays %d, as its seal reported", g, seal.count), fmt.Sprintf("%s.auths is %d", g, t.After.Auths))
+	}
+	if seal.ghost.stands && seal.answered && t.answersSeal() && t.Reply.Auths != seal.count {
+		seal.changed = true
+		findings.Break(SealedAuthCountUnchanged,
+			fmt.Sprintf("%s.auths stays %d, as its seal reported", g, seal.count), fmt.Sprintf("another seal reports %d", t.Reply.Auths))
 	}
 	if seal.answered && t.After.Status != StatusSealed {
 		findings.Break(SealIsTerminal, g+" is sealed, as its seal was answered", fmt.Sprintf("%s is %s", g, t.After.Status))

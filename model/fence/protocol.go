@@ -75,10 +75,20 @@ const (
 	Append     Kind = "append"
 	Flush      Kind = "flush"
 	Restart    Kind = "restart"
-	// Resume is a supplied gate's Append, for a call of any kind.
+	// Relay makes the outside call for a note in the outbox, and Clear then removes the note.
+	Relay Kind = "relay"
+	Clear Kind = "clear"
+	// Expire forgets a sealed record whose time is up.
+	Expire Kind = "expire"
+	// Resume takes a running call a step further, as Append does with a label of the built-in gate.
 	Resume     Kind = "resume"
 	Background Kind = "background"
 )
+
+// IsCall says that an input of this kind starts a call of the gate.
+func (k Kind) IsCall() bool {
+	return k == Open || k == Label || k == Seal || k == RogueSeal || k == Background
+}
 
 // Route returns the sender and the receiver of a message.
 func (k Kind) Route() (from, to string) {

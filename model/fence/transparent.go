@@ -38,7 +38,8 @@ func refill[T comparable](list *sim.List[T], values []any) {
 func (builtInGate) Recount(state GateState, change func(int) int) GateState {
 	all := entries(state)
 	for i := range all {
-		for _, record := range []*Record{&all[i].Record, &all[i].disk} {
+		all[i].refunds = change(all[i].refunds)
+		for _, record := range []*Record{&all[i].Record, &all[i].disk.Record} {
 			record.Auths = change(record.Auths)
 			record.Compensations = change(record.Compensations)
 		}

@@ -80,11 +80,17 @@ func (m *Meter) watchPlanner(in fence.Input, opensNext bool) timed.Watcher {
 }
 
 func (m *Meter) watchLog(g fence.Generation, facts []any) timed.Watcher {
-	var writes, stale int64
+	var writes, stale, callsOut int64
 	var refused bool
 	for _, fact := range facts {
 		touch, ok := fact.(fence.Touch)
-		if ok && touch.Before.Record != touch.After.Record {
+		switch {
+		case !ok:
+		case touch.Reply.CalledOut: // what it changes is on the other side
+			if touch.Named() {
+				callsOut++
+			}
+		case touch.Call.Kind == fence.Clear, touch.Before.Record != touch.After.Record:
 			writes++
 		}
 		if !ok || !touch.Named() || touch.Reply.Result != fence.Reject {
@@ -96,11 +102,12 @@ func (m *Meter) watchLog(g fence.Generation, facts []any) timed.Watcher {
 		}
 		refused = touch.Call.Answer == fence.Yes && touch.After.Status == fence.StatusSealed && touch.After.Auths == 0
 	}
-	if writes+stale == 0 && !refused {
+	if writes+stale+callsOut == 0 && !refused {
 		return nil
 	}
 	return func(copy int, _ timed.Time) {
 		m.costs.LogWrites += writes
+		m.costs.OutsideCalls += callsOut
 		m.costs.StaleDrops += stale
 		if refused && int(m.attempts[copy+g.Attempt-1].generation) == g.Number {
 			m.attempts[copy+g.Attempt-1].refused = true

@@ -25,13 +25,13 @@ func (t Timing) Plan(design fence.Design, copies int) timed.Plan {
 		batch = 0
 	}
 	return timed.Plan{
-		Copies: copies, Batch: batch, Rule: t.rule,
+		Copies: copies, Batch: batch, Rule: func(input *sim.Input) timed.Rule { return t.rule(design, input) },
 		Duplicates: t.Rates.Duplicates, Drops: t.Rates.Drops, Redelivery: t.Redelivery, Downtime: t.Downtime,
 		Spec: fence.Specification, Linearizable: fence.Linearizable,
 	}
 }
 
-func (t Timing) rule(input *sim.Input) timed.Rule {
+func (t Timing) rule(design fence.Design, input *sim.Input) timed.Rule {
 	if input.Kind == sim.Restart {
 		node := input.To[0].Node
 		return timed.Rule{Kind: sim.Restarts(node), Delay: map[string]timed.Delay{
@@ -52,6 +52,12 @@ func (t Timing) rule(input *sim.Input) timed.Rule {
 		rule.Timer = fence.Input{Kind: in.Kind, Gen: in.Gen}
 	case in.Kind == fence.Stray:
 		rule.Delay, rule.Chance = t.link(fence.Lane, fence.Log), t.Rates.Strays
+	case in.Kind == fence.Relay:
+		rule.Delay = t.Compensation
+	case in.Kind == fence.Clear:
+		rule.Delay = t.Append
+	case in.Kind == fence.Resume && design.Compensation != fence.CompensateWithSeal: // a seal waits for its outside call
+		rule.Delay, rule.Timer = t.Compensation, in.Gen
 	case in.Gen == fence.Generation{}: // a flush, or a background job
 		rule.Delay, rule.Chance = t.Flush, 1
 	default: // a running call goes on

@@ -11,18 +11,19 @@ import (
 // Timing is how long things take and how often faults strike. It decides how likely a history is,
 // never which histories exist.
 type Timing struct {
-	Seal       timed.Delay `json:"seal" doc:"The planner's seal timer."`
-	Retry      timed.Delay `json:"retry" doc:"The planner's timer for sending classify again."`
-	Answer     timed.Delay `json:"answer" doc:"The time that the model takes to answer."`
-	Append     timed.Delay `json:"append" doc:"From a label's arrival to its append, and each pause of a supplied gate."`
-	Flush      timed.Delay `json:"flush" doc:"From a buffered write to the flush, and between runs of a supplied gate's background job."`
-	Network    timed.Delay `json:"network" doc:"The delay of a message on any link that has none of its own."`
-	Links      Links       `json:"links,omitzero" doc:"Delays of single links."`
-	Redelivery timed.Delay `json:"redelivery" doc:"From a message's delivery to that of its duplicate."`
-	Uptime     Uptime      `json:"uptime" doc:"The time until a node next restarts, or one delay for all four."`
-	Downtime   timed.Delay `json:"downtime" doc:"How long a restart takes. The node's messages and timers wait."`
-	Rates      Rates       `json:"rates" doc:"Chances from 0 to 1. Each applies while its budget under faults lasts."`
-	Answers    Mix         `json:"answers" doc:"The weight of each answer, among those that bounds.answers allows."`
+	Seal         timed.Delay `json:"seal" doc:"The planner's seal timer."`
+	Retry        timed.Delay `json:"retry" doc:"The planner's timer for sending classify again."`
+	Answer       timed.Delay `json:"answer" doc:"The time that the model takes to answer."`
+	Append       timed.Delay `json:"append" doc:"From a label's arrival to its append, and each pause of a supplied gate."`
+	Flush        timed.Delay `json:"flush" doc:"From a buffered write to the flush, and between runs of a supplied gate's background job."`
+	Network      timed.Delay `json:"network" doc:"The delay of a message on any link that has none of its own."`
+	Compensation timed.Delay `json:"compensation" doc:"An outside call that compensates, where design.compensation makes one."`
+	Links        Links       `json:"links,omitzero" doc:"Delays of single links."`
+	Redelivery   timed.Delay `json:"redelivery" doc:"From a message's delivery to that of its duplicate."`
+	Uptime       Uptime      `json:"uptime" doc:"The time until a node next restarts, or one delay for all four."`
+	Downtime     timed.Delay `json:"downtime" doc:"How long a restart takes. The node's messages and timers wait."`
+	Rates        Rates       `json:"rates" doc:"Chances from 0 to 1. Each applies while its budget under faults lasts."`
+	Answers      Mix         `json:"answers" doc:"The weight of each answer, among those that bounds.answers allows."`
 }
 
 // Links are the six ways that a message can take.
@@ -76,16 +77,17 @@ type Mix struct {
 // Default is a fast network, and a slow model on a server that restarts often.
 func Default() Timing {
 	return Timing{
-		Seal:       "2s",
-		Retry:      "1500ms",
-		Answer:     "median 800ms p99 5s tail 1% 10s",
-		Append:     "median 5ms p99 50ms",
-		Flush:      "200ms",
-		Network:    "median 5ms p99 50ms",
-		Redelivery: "100ms to 3s",
-		Uptime:     Uptime{Planner: "mean 10m", Lane: "mean 5m", Server: "mean 1m", Log: "mean 10m"},
-		Downtime:   "500ms to 2s",
-		Rates:      Rates{Duplicates: 0.02, Drops: 0.01, Strays: 0.01},
-		Answers:    Mix{Yes: 50, No: 38, Unknown: 10, Misstamped: 1, Rogue: 1},
+		Seal:         "2s",
+		Retry:        "1500ms",
+		Answer:       "median 800ms p99 5s tail 1% 10s",
+		Append:       "median 5ms p99 50ms",
+		Flush:        "200ms",
+		Network:      "median 5ms p99 50ms",
+		Compensation: "median 80ms p99 800ms",
+		Redelivery:   "100ms to 3s",
+		Uptime:       Uptime{Planner: "mean 10m", Lane: "mean 5m", Server: "mean 1m", Log: "mean 10m"},
+		Downtime:     "500ms to 2s",
+		Rates:        Rates{Duplicates: 0.02, Drops: 0.01, Strays: 0.01},
+		Answers:      Mix{Yes: 50, No: 38, Unknown: 10, Misstamped: 1, Rogue: 1},
 	}
 }

@@ -1,0 +1,6 @@
+about: A relay makes the refund and then clears its note, so a restart between the two refunds twice.
+design: {compensation: outbox}
+bounds: {generations: 1, retries: 0, answers: [yes]}
+faults: {duplicates: 0, strays: 0, restarts: {planner: 0, lane: 0, server: 0, log: 1}}
+expect:
+  violated: [at-most-one-compensation]
