@@ -21,7 +21,7 @@ func (t *tally) result() reports.Result {
 		r.Acceptance = t.Ratio.acceptance()
 	}
 	r.Simulation = &reports.Simulation{
-		Seed: t.Seed, Timed: t.All.Timed, Hunted: t.All.Hunted, Unconfirmed: t.Unconfirmed, Restless: t.Restless,
+		Seed: t.Seed, Timed: t.All.Timed, Hunted: t.All.Hunted, Unconfirmed: t.Unconfirmed, Unfinished: t.Unfinished,
 		Timing: t.Timing, Any: t.frequency("", t.Any), Figures: t.figures(),
 	}
 

@@ -37,8 +37,9 @@ type counts struct {
 	All         split `json:"histories"`
 	Any         split `json:"any_broken"`
 	Unconfirmed int64 `json:"unconfirmed,omitempty"`
-	// Restless counts the histories that were ended before they came to rest.
-	Restless int64 `json:"restless,omitempty"`
+	// Restless counts the histories that never came to rest, and Unfinished those that the limit on steps ended.
+	Restless   int64 `json:"restless,omitempty"`
+	Unfinished int64 `json:"unfinished,omitempty"`
 	// Broken and Failures have a place for each property that can break, in the model's order and
 	// without the witnesses between them. Spent has one for each fault.
 	Broken     []split         `json:"broken"`
@@ -180,6 +181,7 @@ func (c *counts) add(more *counts) {
 	c.marks |= more.marks
 	c.Unconfirmed += more.Unconfirmed
 	c.Restless += more.Restless
+	c.Unfinished += more.Unfinished
 	c.All.add(more.All)
 	c.Any.add(more.Any)
 	for i, f := range more.Failures {

@@ -89,6 +89,9 @@ func (w *worker) run(ctx context.Context, place int64, draw timed.Draw) error {
 	}
 	w.counts.miss(w.system.Gaps())
 	w.counts.count(place, draw, history, w.breakable)
+	if w.plan.MaxSteps > 0 && history.Steps >= w.plan.MaxSteps {
+		w.counts.Unfinished++
+	}
 	if w.meter != nil && !draw.Hunt {
 		w.counts.measure(w.meter, history)
 	}

@@ -53,7 +53,8 @@ func (s Scenario) stage(table *sim.Table) reports.Stage {
 
 // bare returns a step whose name is that of its message alone, without "deliver" or the like.
 func bare(step sim.Step) sim.Step {
-	input := *step.Input
-	input.From = nil
-	return sim.Step{Kind: step.Kind, Input: &input}
+	if step.Input.From == nil {
+		return step
+	}
+	return sim.Step{Kind: sim.Own, Input: &sim.Input{Kind: sim.Own, Value: step.Input.Value, To: step.Input.To}}
 }

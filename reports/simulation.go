@@ -17,8 +17,8 @@ type Simulation struct {
 	// Unconfirmed counts the histories with so many calls at once that porcupine gave up. The monitor
 	// that a check uses has judged them.
 	Unconfirmed int64 `json:"unconfirmed,omitempty"`
-	// Restless counts the histories that had not come to rest when they were ended.
-	Restless int64 `json:"restless,omitempty"`
+	// Unfinished counts the histories that the limit on steps ended.
+	Unfinished int64 `json:"unfinished,omitempty"`
 	// Any is the frequency of histories that broke any property, and Violations that of each broken one.
 	Any        Frequency   `json:"any_violation"`
 	Violations []Frequency `json:"violations,omitempty"`

@@ -27,8 +27,8 @@ func (r Result) simulationFacts() (all remarks) {
 	if s.Unconfirmed > 0 {
 		fact("porcupine", "gave up on %s with too many calls at once, which the monitor judged alone", counted(s.Unconfirmed, "history", "histories"))
 	}
-	if s.Restless > 0 {
-		fact("unfinished", "%s had not come to rest at the limit on steps", counted(s.Restless, "history", "histories"))
+	if s.Unfinished > 0 {
+		fact("unfinished", "the limit on steps ended %s", counted(s.Unfinished, "history", "histories"))
 	}
 	if len(s.Violations) != 1 {
 		fact("frequency", "any violation: %s", s.frequency(s.Any))

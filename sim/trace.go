@@ -49,7 +49,11 @@ func (s *State) Tell(step Step) Event {
 	if fault := t.Spends(step); fault != NoFault {
 		event.Fault = t.Faults[fault].Name
 	}
-	before := s.fields(input.To)
+	changing := input.To
+	if step.Kind == Cut || step.Kind == Heal { // they reach every node, and run no handler
+		changing = nil
+	}
+	before := s.fields(changing)
 	event.Marks = s.Do(step, func(outcome *Outcome) {
 		event.Facts = append(event.Facts, outcome.Facts...)
 		event.Findings = append(event.Findings, outcome.Findings...)
@@ -61,7 +65,7 @@ func (s *State) Tell(step Step) Event {
 	for _, field := range before {
 		was[field.Name] = field.Value
 	}
-	for _, field := range s.fields(input.To) {
+	for _, field := range s.fields(changing) {
 		if was[field.Name] != field.Value {
 			event.Changes = append(event.Changes, Change{field.Name, was[field.Name], field.Value})
 		}
