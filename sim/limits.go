@@ -10,12 +10,17 @@ import (
 // ErrMemory ends a search that would pass Options.MaxMemory.
 var ErrMemory = errors.New("the memory limit was reached")
 
-// Reserve aborts the search if the context has ended, or if allocating this many more bytes would
-// pass the memory limit.
-func (o Options) Reserve(ctx context.Context, bytes int) {
+// Heed aborts the search if the context has ended. It is cheap enough to go before every handler call.
+func Heed(ctx context.Context) {
 	if ctx.Err() != nil {
 		Abort(context.Cause(ctx))
 	}
+}
+
+// Reserve aborts the search if the context has ended, or if allocating this many more bytes would
+// pass the memory limit.
+func (o Options) Reserve(ctx context.Context, bytes int) {
+	Heed(ctx)
 	fits := func() bool { return o.MaxMemory == 0 || memoryInUse()+int64(bytes) <= o.MaxMemory }
 	if fits() {
 		return

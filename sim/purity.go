@@ -6,6 +6,9 @@ import (
 	"slices"
 )
 
+// rerunsPerCheck is how many calls of the handlers one Recheck makes, at most.
+const rerunsPerCheck = 4096
+
 // A rerun calls a handler again, and aborts if the result is not what it was the first time.
 type rerun func()
 
@@ -21,6 +24,9 @@ func pure[T any](t *Table, what func() string, call func() T) T {
 				"no clock, randomness, map order or shared variable", what())
 		}
 	})
+	if len(t.reruns) == rerunsPerCheck {
+		t.Recheck(context.Background()) // so that they hold little memory
+	}
 	return first
 }
 
@@ -31,16 +37,14 @@ func pure[T any](t *Table, what func() string, call func() T) T {
 // The calls go in the reverse order, which shows a shared variable. A few calls get many rounds, since
 // a loop over a small map takes its usual order seven times in eight.
 func (t *Table) Recheck(ctx context.Context) {
-	const mostRounds, callsToSpend = 64, 4096
+	const mostRounds = 64
 	if len(t.reruns) == 0 {
 		return
 	}
-	for range min(mostRounds, max(1, callsToSpend/len(t.reruns))) {
+	for range min(mostRounds, max(1, rerunsPerCheck/len(t.reruns))) {
 		slices.Reverse(t.reruns)
 		for _, again := range t.reruns {
-			if ctx.Err() != nil {
-				Abort(context.Cause(ctx))
-			}
+			Heed(ctx)
 			again()
 		}
 	}

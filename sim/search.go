@@ -99,6 +99,9 @@ func (o Options) Run(ctx context.Context, t *Table, walk Walk) (result Result, e
 	if result.Marks&t.Breakable() != 0 {
 		return result, nil
 	}
+	if o.From == nil {
+		t.requireBudgetsOffered()
+	}
 	if result.Unjudged != 0 && (o.Until == 0 || o.Until&result.Unjudged != 0) {
 		return result, t.NeverAtRest()
 	}

@@ -72,6 +72,7 @@ func TestSlipsAreNamed(t *testing.T) {
 		`"partitions.a+c" names "c"`:                                   func(s *sketch) { s.Faults[sim.Partitions(sim.Side("a", "c"))] = 1 },
 		`no node is on the other side`:                                 func(s *sketch) { s.Faults[sim.Partitions(sim.Side("a", "b"))] = 1 },
 		`a is named twice`:                                             func(s *sketch) { s.Faults = map[string]int{sim.Crashes("a"): 1, sim.Crashes("a", "b"): 1} },
+		`"duplicate" names nothing`:                                    func(s *sketch) { s.Faults["duplicate"] = 1 },
 		`"drops" is -1`:                                                func(s *sketch) { s.Faults[sim.Drops] = -1 },
 		`Optional has "x"`:                                             func(s *sketch) { s.Optional = []string{"x"} },
 		`the budget "crsh", which is no key`: func(s *sketch) {

@@ -1,6 +1,7 @@
 package explicit
 
 import (
+	"context"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 // An expander lists the successors of a key. Only one goroutine uses it, and with it the table.
 type expander[K key] struct {
+	ctx     context.Context
 	table   *sim.Table
 	codec   codec[K]
 	slots   []slot[K]
@@ -48,9 +50,9 @@ type marked struct {
 type undo struct{ slot, id uint32 }
 
 // newExpander gives the start number 0 in every field, so the first key is all zeros.
-func newExpander[K key](table *sim.Table, start *sim.State) *expander[K] {
+func newExpander[K key](ctx context.Context, table *sim.Table, start *sim.State) *expander[K] {
 	x := &expander[K]{
-		table: table, codec: newCodec[K](len(table.Parts) + 1), slots: make([]slot[K], len(table.Parts)),
+		ctx: ctx, table: table, codec: newCodec[K](len(table.Parts) + 1), slots: make([]slot[K], len(table.Parts)),
 		byLeft: map[string]uint32{}, stepIDs: map[sim.Step]uint32{}, joint: slices.Clone(table.Restarts),
 	}
 	for i, part := range table.Parts {

@@ -65,7 +65,7 @@ func (s *search[K]) run(table *sim.Table) (err error) {
 	for range batches {
 		s.spare <- nil
 	}
-	s.expander = newExpander[K](table, s.start)
+	s.expander = newExpander[K](s.ctx, table, s.start)
 	s.wanted = ^sim.Marks(0)
 	s.addStarts()
 

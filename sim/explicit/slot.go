@@ -81,6 +81,7 @@ func offerBit(fault int) uint64 { return 1 << (fault + 1) }
 // list fills in a value's offers. That waits until a state with the value is expanded, since a value
 // can be made in the middle of a step, and the model must not be asked about that.
 func (x *expander[K]) list(s *slot[K], v *value[K]) {
+	sim.Heed(x.ctx)
 	for _, step := range x.steps(s, v) {
 		v.offers |= offerBit(x.table.Spends(step))
 	}
@@ -115,6 +116,7 @@ func (x *expander[K]) learnMoves(s *slot[K], id uint32, fault int) {
 }
 
 func (x *expander[K]) learnMove(s *slot[K], id uint32, step sim.Step) move[K] {
+	sim.Heed(x.ctx) // a handler may be slow
 	v := s.values[id]
 	outcome := &sim.Outcome{Next: v.state}
 	if step.Handled() {

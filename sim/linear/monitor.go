@@ -161,7 +161,11 @@ func (m *Monitor) intern(set waySet) int {
 	byKey := map[string]way{}
 	for _, w := range set.ways {
 		if !slices.ContainsFunc(set.ways, func(other way) bool { return other.covers(w) && !w.covers(other) }) {
-			byKey[fmt.Sprintf("%d%#v", m.number(w.state), w.calls)] = w
+			key := strconv.Itoa(m.number(w.state))
+			for _, call := range w.calls {
+				key += fmt.Sprintf(" %t %x", call.changed, call.outputs)
+			}
+			byKey[key] = w
 		}
 	}
 	keys := slices.Sorted(maps.Keys(byKey))
