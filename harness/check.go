@@ -25,6 +25,9 @@ type Checker struct {
 	Progress func(string)
 	// Finished, if set, gets each result of CheckAll as soon as it is known.
 	Finished func(reports.Result)
+
+	// toFirstViolation leaves the other properties open once one is broken.
+	toFirstViolation bool
 }
 
 // CheckAll checks scenarios in turn. Once the context has ended, the rest are inconclusive.
@@ -48,6 +51,13 @@ func (c Checker) Check(ctx context.Context, scenario Scenario) (reports.Result, 
 	if err := scenario.fits(Checking); err != nil {
 		return reports.Result{}, err
 	}
+	if scenario.Narrowing != nil {
+		return c.narrowing(ctx, scenario)
+	}
+	return c.checkAsItIs(ctx, scenario)
+}
+
+func (c Checker) checkAsItIs(ctx context.Context, scenario Scenario) (reports.Result, error) {
 	// Nothing is held against code that was run with shortcuts: after an error, the check starts again without.
 	for {
 		system, err := scenario.build(Checking)
@@ -56,7 +66,7 @@ func (c Checker) Check(ctx context.Context, scenario Scenario) (reports.Result, 
 		}
 		result, err := c.check(ctx, scenario, system)
 		system.Close()
-		if err == nil || !system.SlowDown() {
+		if err == nil || errors.Is(err, ErrTooWide) || !system.SlowDown() {
 			return result, scenario.fault(err)
 		}
 	}
@@ -71,6 +81,7 @@ func (c Checker) check(ctx context.Context, scenario Scenario, system System) (r
 	}
 	found, stopped := c.cover(ctx, scenario, system, &result)
 	if stopped != nil && !isLimit(ctx, stopped) {
+		scenario.judge(&result, findings{table: table, marks: found.Marks, gaps: []verdict.Gap{cutShort(stopped)}})
 		return result, stopped
 	}
 
@@ -108,7 +119,15 @@ func (c Checker) check(ctx context.Context, scenario Scenario, system System) (r
 
 // cover searches every history, and notes in the result how much that was. An error is why it stopped.
 func (c Checker) cover(ctx context.Context, scenario Scenario, system System, result *reports.Result) (sim.Result, error) {
-	found, engine, err := c.search(ctx, system.Table, sim.Options{Progress: c.progress(scenario.Name)})
+	options := sim.Options{Progress: c.progress(scenario.Name)}
+	if c.toFirstViolation {
+		options.Until = system.Table.Breakable()
+	}
+	system.OnProgress(options.Progress)
+	found, engine, err := c.search(ctx, system.Table, options)
+	if err == nil && found.Marks&options.Until != 0 {
+		err = verdict.Gap("it ended at the first violation, as it would have been long")
+	}
 	result.Engine = engine
 	if found.States != nil && found.States.Sign() > 0 {
 		result.States = found.States.String()

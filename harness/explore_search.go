@@ -54,6 +54,8 @@ type survey struct {
 	System
 	scenario Scenario
 	known    map[string]reports.Outlook // by position
+	// marks are those of all its searches.
+	marks sim.Marks
 	// verified says that the user's code has stood the test that a check puts it to.
 	verified bool
 	// failed is why the table can no longer be trusted, as when a gate has contradicted itself.
@@ -87,11 +89,15 @@ func (e *Explorer) inTurn(ctx context.Context, trace Trace, work func(s *survey,
 		if err == nil {
 			err = work(s, way)
 		}
-		if err == nil || ctx.Err() != nil || !s.SlowDown() {
+		again := err != nil && ctx.Err() == nil && s.SlowDown()
+		// A gap may pass, as when a gate's process was killed, so the next request gets a fresh search.
+		if again || len(s.Gaps()) > 0 || isLimit(ctx, s.failed) {
+			s.Close()
+			delete(e.surveys, design)
+		}
+		if !again {
 			return err
 		}
-		s.Close()
-		delete(e.surveys, design)
 	}
 }
 
@@ -174,15 +180,15 @@ func (e *Explorer) outlook(ctx context.Context, s *survey, from position) (repor
 	}
 	outlook := reports.Outlook{Outlook: reports.OutlookSafe}
 	found, stopped, err := e.search(ctx, s, from, true)
+	if err == nil && stopped == nil && found.Marks&from.unbroken == 0 {
+		stopped, err = e.vouch(ctx, s)
+	}
 	switch {
 	case err != nil:
 	case found.Marks&from.unbroken != 0:
 		outlook.Outlook = reports.OutlookUnsafe
 	case stopped != nil:
 		outlook = reports.Outlook{Outlook: reports.OutlookUnknown, Why: "No answer: " + stopped.Error() + "."}
-	case !s.verified:
-		err = verify(ctx, s.System, sim.Result{})
-		s.verified = err == nil
 	}
 	if err == nil {
 		s.known[key] = outlook
@@ -190,6 +196,28 @@ func (e *Explorer) outlook(ctx context.Context, s *survey, from position) (repor
 		s.failed = err
 	}
 	return outlook, err
+}
+
+// vouch puts the user's code to the tests of a check, before a position is called safe. The gap is
+// what keeps it from being so.
+func (e *Explorer) vouch(ctx context.Context, s *survey) (gap, err error) {
+	gaps := func() []verdict.Gap { return s.scenario.Account(s.Table, s.marks, TheScenario).Gaps }
+	if !s.verified {
+		// What the searches have missed so far may lie before the positions that they started from.
+		if len(gaps()) > 0 {
+			_, _, err = e.search(ctx, s, startPosition(s.Table), true)
+		}
+		if err == nil {
+			err = verify(ctx, s.System, sim.Result{})
+		}
+		s.verified = err == nil
+	}
+	var evidence verdict.Evidence
+	evidence.Miss(slices.Concat(s.Gaps(), gaps())...)
+	if evidence.Verdict() != verdict.Holds {
+		return verdict.Gap(evidence.Reason()), err
+	}
+	return nil, err
 }
 
 // search looks for the next violation. stopped is the limit that ended it early, if any.
@@ -204,6 +232,7 @@ func (e *Explorer) search(request context.Context, s *survey, from position, noP
 		defer cancel()
 	}
 	found, _, err = e.checker.search(ctx, s.Table, sim.Options{From: from.state, Until: from.unbroken, NoPaths: noPaths})
+	s.marks |= found.Marks
 	if err != nil && request.Err() == nil && isLimit(ctx, err) {
 		return found, err, nil
 	}

@@ -60,7 +60,7 @@ func (s Scenario) chooseOrders(texts []string) (chosen []Order, err error) {
 // playOrder fills an order in and replays it from scratch. That it is impossible is no error.
 func playOrder(ctx context.Context, scenario Scenario, order Order) (reports.Result, reports.Order, error) {
 	played := reports.Order{Name: order.Name, Order: order.Events, Verdict: verdict.NotChecked}
-	steps, err := order.Find(ctx, &played)
+	steps, gaps, err := order.Find(ctx, &played)
 	if err != nil || played.Impossible != "" {
 		return scenario.heading(), played, err
 	}
@@ -68,6 +68,7 @@ func playOrder(ctx context.Context, scenario Scenario, order Order) (reports.Res
 	if err != nil {
 		return scenario.heading(), played, err
 	}
+	replayed.gaps = append(replayed.gaps, gaps...)
 	return replayed.result(scenario), played, nil
 }
 

@@ -27,20 +27,20 @@ func orderOfSteps(scenario Scenario, text string) (Order, error) {
 	if len(events) == 0 {
 		return Order{}, errors.New("an order needs at least one step")
 	}
-	find := func(ctx context.Context, played *reports.Order) (_ []string, err error) {
+	find := func(ctx context.Context, played *reports.Order) (_ []string, _ []verdict.Gap, err error) {
 		defer sim.Recover(&err)
 		system := scenario.Build(Replaying)
 		defer system.Close()
 		f := filler{table: system.Table, events: events, named: map[sim.Step][]bool{}}
 		end, err := f.search(ctx)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if end == nil {
 			played.Impossible = f.whyNot()
-			return nil, nil
+			return nil, nil, nil
 		}
-		return f.tell(end, played), nil
+		return f.tell(end, played), nil, nil
 	}
 	return Order{Events: strings.Join(events, ", "), Find: find}, nil
 }

@@ -60,6 +60,8 @@ type Extras struct {
 	Witnesses []sim.Property
 	// Calls lets porcupine confirm and draw what a linear.Monitor in the model finds.
 	Calls *Calls
+	// Narrowing lets a check fall back on tighter bounds.
+	Narrowing *Narrowing
 	// Fixes makes a check try each other value of each choice against its counterexamples.
 	Fixes *Fixes
 	// Acceptance gives the acceptance ratio after a completed search.
@@ -94,6 +96,8 @@ type Live interface {
 	Gaps() []verdict.Gap
 	// SlowDown says whether an error may be due to a shortcut, which the next Build does without.
 	SlowDown() bool
+	// OnProgress has the code say now and then how far it is. Nil is for no word.
+	OnProgress(tell func(string))
 	// Close ends what is running. A later step starts it again.
 	Close()
 }
@@ -107,6 +111,7 @@ func (pure) Verify(context.Context, func(int) [][]sim.Step) error { return nil }
 func (pure) Assumes() []string                                    { return nil }
 func (pure) Gaps() []verdict.Gap                                  { return nil }
 func (pure) SlowDown() bool                                       { return false }
+func (pure) OnProgress(func(string))                              {}
 func (pure) Close()                                               {}
 
 // An Account says what some histories left open, though they broke nothing.
@@ -187,7 +192,8 @@ type Order struct {
 	Name, Events string
 	// Find returns the steps of that history. It notes in played what became of each event, or why
 	// no history has the order.
-	Find func(ctx context.Context, played *reports.Order) (steps []string, err error)
+	// The gaps say which events could not be played as they were meant.
+	Find func(ctx context.Context, played *reports.Order) (steps []string, gaps []verdict.Gap, err error)
 	// Impossible says that the scenario expects there to be none.
 	Impossible bool
 	// Unmet, if set, words how the outcome differs from what the scenario expects.

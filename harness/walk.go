@@ -11,14 +11,30 @@ import (
 // maxPath ends a random history in which calls keep failing and being sent again.
 const maxPath = 2000
 
+// A Walker plays single histories of scenarios that have the same properties.
+type Walker struct {
+	// together is what all of them have shown, and last the scenario of the latest.
+	together findings
+	last     Scenario
+}
+
+// Result judges the histories so far together, as a simulation does. There must have been one.
+func (w *Walker) Result() reports.Result {
+	result := w.last.heading()
+	w.last.judge(&result, w.together)
+	return result
+}
+
 // Walk plays one history and judges it. Draw returns a number below n, and decides every step.
 // A violation is cut down to the steps that it needs, and confirmed on a fresh model.
-func Walk(ctx context.Context, scenario Scenario, draw func(n int) int) (_ reports.Result, err error) {
+func (w *Walker) Walk(ctx context.Context, scenario Scenario, draw func(n int) int) (_ reports.Result, err error) {
 	defer sim.Recover(&err)
 	system := scenario.Build(Replaying)
 	defer system.Close()
 	table := system.Table
 	path, marks := randomPath(table, draw, table.Breakable())
+	w.together = findings{table: table, marks: w.together.marks | marks, extent: TheScenario}
+	w.last = scenario
 
 	result := scenario.heading()
 	result.Witnesses = scenario.witnesses(table, marks)

@@ -35,34 +35,84 @@ func quoteCommand(line string) string {
 	return `"` + line + `"`
 }
 
-// ForGates returns what a supplied gate meets when no scenario is named, with the assignments applied.
-func ForGates(assignments []string) ([]Scenario, error) {
-	// Without the advice, no generation ever follows one that was sealed with no auth.
-	hard := Default()
-	hard.Design.Advice = fence.AdviseLateYes
+// A Narrowing lets a check bound the overlap of calls, where a gate has too many states without.
+// The zero value forbids that.
+type Narrowing struct {
+	// States is how many states of the gate a search may meet before it is given up for a narrower one.
+	States int
+	// Least is the bounds.overlap that is searched to the end, however many states that takes.
+	Least int
+}
 
-	pair := Default()
-	pair.Name, pair.Source = "two-attempts", "the scenario two-attempts"
-	pair.Bounds = fence.Bounds{Attempts: 2, Generations: 1, Answers: []fence.Answer{fence.Yes, fence.No}}
-	pair.Faults = fence.Faults{Background: 1}
-	return assign([]Scenario{hard, pair}, assignments)
+// Narrower returns the scenario with the next lower overlap: one above the least, and then the least.
+func (s Scenario) Narrower() Scenario {
+	if s.Bounds.Overlap == 0 {
+		s.Bounds.Overlap = s.Narrowing.Least + 1
+		return s
+	}
+	s.Bounds.Overlap = s.Narrowing.Least
+	s.Narrowing = Narrowing{}
+	return s
+}
+
+// ForGates returns what a supplied gate meets when no scenario is named, with the assignments applied.
+// The small ones come first, so an easy fault shows at once, and a timeout still leaves verdicts.
+// They are also where calls always overlap, however many pauses a gate has. The large ones are for
+// faults that take a long history, and a gate with many pauses meets them with less overlap.
+func ForGates(assignments []string) ([]Scenario, error) {
+	yes := []fence.Answer{fence.Yes}
+	hard := fence.Default()
+	pair := forGate("two-attempts", fence.Bounds{Attempts: 2, Generations: 1, Answers: []fence.Answer{fence.Yes, fence.No}}, fence.Faults{}, Narrowing{2000, 1})
+	pair.Design.Advice = fence.NoAdvice
+	return assignToGate([]Scenario{
+		forGate("one-generation", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes},
+			fence.Faults{Duplicates: 1, Restarts: fence.Restarts{Log: 1}}, Narrowing{2000, 2}),
+		forGate("every-answer", fence.Bounds{Attempts: 1, Generations: 1, Answers: hard.Bounds.Answers}, fence.Faults{Strays: 1}, Narrowing{2000, 2}),
+		forGate("two-generations", fence.Bounds{Attempts: 1, Generations: 2, Retries: 1, Answers: yes}, fence.Faults{}, Narrowing{2000, 2}),
+		pair,
+		forGate("three-generations", fence.Bounds{Attempts: 1, Generations: 3, Answers: yes}, fence.Faults{Duplicates: 2}, Narrowing{1000, 1}),
+		forGate("default", hard.Bounds, hard.Faults, Narrowing{1000, 1}),
+	}, assignments)
+}
+
+func forGate(name string, bounds fence.Bounds, faults fence.Faults, narrowing Narrowing) Scenario {
+	s := Default()
+	s.Name = name
+	s.Source = "the scenario " + name
+	s.Bounds = bounds
+	s.Faults = faults
+	s.Faults.Background = 1
+	s.Narrowing = narrowing
+	// Without the advice, no generation ever follows one that was sealed with no auth.
+	s.Design.Advice = fence.AdviseLateYes
+	return s
+}
+
+// assignToGate is assign, after which an overlap that the user has set is never narrowed.
+func assignToGate(all []Scenario, assignments []string) ([]Scenario, error) {
+	// Even a 0 counts, so only a value that nobody can assign shows whether there was an assignment.
+	const unassigned = -1
+	probe := Default()
+	probe.Bounds.Overlap = unassigned
+	probe, _ = probe.With(assignments...) // An error comes again from assign.
+	if probe.Bounds.Overlap != unassigned {
+		for i := range all {
+			all[i].Narrowing = Narrowing{}
+		}
+	}
+	return assign(all, assignments)
 }
 
 // ForDatabases is ForGates for a gate whose every statement is a step. It spreads
 // the faults over small scenarios, since the work grows fast with the calls that run at once. The
 // quickest come first.
 func ForDatabases(assignments []string) ([]Scenario, error) {
-	small := func(name string, bounds fence.Bounds, faults fence.Faults) Scenario {
-		s := Default()
-		s.Name, s.Source, s.Bounds, s.Faults = name, "the scenario "+name, bounds, faults
-		s.Design.Advice = fence.AdviseLateYes
-		s.Faults.Background = 1
-		return s
-	}
 	yes := []fence.Answer{fence.Yes}
-	return assign([]Scenario{
-		small("every-answer", fence.Bounds{Attempts: 1, Generations: 1, Answers: fence.Default().Bounds.Answers}, fence.Faults{Strays: 1}),
-		small("two-generations", fence.Bounds{Attempts: 1, Generations: 2, Answers: yes}, fence.Faults{}),
-		small("one-generation", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes}, fence.Faults{Duplicates: 1, Restarts: fence.Restarts{Log: 1}}),
+	return assignToGate([]Scenario{
+		forGate("every-answer", fence.Bounds{Attempts: 1, Generations: 1, Answers: fence.Default().Bounds.Answers, Overlap: 2}, fence.Faults{Strays: 1}, Narrowing{}),
+		forGate("one-generation", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes, Overlap: 2},
+			fence.Faults{Duplicates: 1, Restarts: fence.Restarts{Log: 1}}, Narrowing{}),
+		forGate("two-generations", fence.Bounds{Attempts: 1, Generations: 2, Answers: yes, Overlap: 2}, fence.Faults{}, Narrowing{}),
+		forGate("three-generations", fence.Bounds{Attempts: 1, Generations: 3, Answers: yes, Overlap: 1}, fence.Faults{Duplicates: 2}, Narrowing{}),
 	}, assignments)
 }

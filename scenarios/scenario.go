@@ -33,6 +33,8 @@ type Scenario struct {
 	Changed bool `json:"-"`
 	// Gate is nil for the built-in gate.
 	Gate fence.Supply `json:"-"`
+	// Narrowing is set only in the scenarios that a gate meets when none is named.
+	Narrowing Narrowing `json:"-"`
 }
 
 // Expect is the outcome that counts as success.

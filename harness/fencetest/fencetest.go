@@ -71,6 +71,8 @@ type subject struct {
 	defaults func(assignments []string) ([]scenarios.Scenario, error)
 	// replayCall is how a call that replays a history of this gate begins.
 	replayCall string
+	// walker plays the histories of Random and Fuzz.
+	walker harness.Walker
 }
 
 func newSubject(t testing.TB, newWorld func() gogate.World, options []Option) *subject {

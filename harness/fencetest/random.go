@@ -2,14 +2,12 @@ package fencetest
 
 import (
 	"fmt"
-	"slices"
+	"math/rand/v2"
 	"testing"
 
 	"pgregory.net/rapid"
 
-	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/internal/fence/protocol"
-	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/model/fence/gate"
 	"github.com/fencesim/fencesim/reports"
 )
@@ -40,10 +38,10 @@ func dice(schedule []uint16) func(n int) int {
 // such as -rapid.checks and -rapid.seed. Unlike Check, it proves nothing by passing.
 func Random[G gate.Gate](t testing.TB, newGate func() G, options ...Option) {
 	t.Helper()
-	var lateYes bool
-	rapid.Check(t, inMemory(t, newGate, options).property(&lateYes))
-	if !lateYes && !t.Failed() {
-		t.Fatalf("inconclusive: %s", fence.NoLateYes)
+	s := inMemory(t, newGate, options)
+	rapid.Check(t, s.property())
+	if !t.Failed() {
+		s.requireATest()
 	}
 }
 
@@ -55,22 +53,48 @@ func Fuzz[G gate.Gate](f *testing.F, newGate func() G, options ...Option) {
 		seed[i] = byte(i * i / 7)
 	}
 	f.Add(seed)
-	f.Fuzz(rapid.MakeFuzz(inMemory(f, newGate, options).property(new(bool))))
+	s := inMemory(f, newGate, options)
+	s.requireATest() // Under -fuzz, the histories are played by other processes.
+	f.Fuzz(rapid.MakeFuzz(s.property()))
 }
 
-func (s *subject) property(lateYes *bool) func(*rapid.T) {
-	all := s.scenarios()
-	converted := protocol.All(all)
+func (s *subject) property() func(*rapid.T) {
+	walk := s.walk()
 	return func(t *rapid.T) {
 		t.Helper()
 		for _, schedule := range rapid.Custom(drawSchedules).Draw(t, "histories") {
-			draw := dice(schedule)
-			i := draw(len(all))
-			result, err := harness.Walk(t.Context(), converted[i], draw)
-			if s.must(t, err); result.Outcome() != reports.Holds {
-				s.report(t, all[i], result)
-			}
-			*lateYes = *lateYes || slices.ContainsFunc(result.Witnesses, func(w reports.Witness) bool { return w.Name == fence.LateYesArrives && w.Reached })
+			walk(t, dice(schedule))
 		}
 	}
+}
+
+// walk returns a function that draws a scenario and a history of it, and fails unless that holds.
+func (s *subject) walk() func(t tester, draw func(n int) int) {
+	all := s.scenarios()
+	converted := protocol.All(all)
+	return func(t tester, draw func(n int) int) {
+		t.Helper()
+		i := draw(len(all))
+		result, err := s.walker.Walk(s.t.Context(), converted[i], draw)
+		s.must(t, err)
+		if result.Outcome() != reports.Holds {
+			s.report(t, all[i], result)
+		}
+	}
+}
+
+// requireATest fails where histories pass only because they put nothing to the test, as when no
+// call pauses. It draws some of its own, until all those so far are a test together.
+func (s *subject) requireATest() {
+	s.t.Helper()
+	const mostHistories = 2000
+	walk := s.walk()
+	random := rand.New(rand.NewPCG(1, 1))
+	for range mostHistories {
+		walk(s.t, random.IntN)
+		if s.walker.Result().Verdict == reports.Holds {
+			return
+		}
+	}
+	s.t.Fatalf("inconclusive: %s", s.walker.Result().Reason)
 }

@@ -18,8 +18,6 @@ const (
 	callsAreWhole      = "calls-are-whole"
 	oneAtATime         = "one-at-a-time"
 	backgroundRan      = "background-ran"
-	// OverlapReached is missed by a search in which bounds.overlap kept no call waiting.
-	OverlapReached = "overlap-reached"
 )
 
 // SuppliedProperties are what a supplied gate brings: GateProperties, and the witnesses that
@@ -32,7 +30,6 @@ var SuppliedProperties = slices.Concat(GateProperties, []sim.Property{
 	{Name: callsAreWhole, Kind: sim.Sometimes, Claim: "The user states that calls never overlap."},
 	{Name: oneAtATime, Kind: sim.Sometimes, Claim: "The bounds let no call overlap another."},
 	{Name: backgroundRan, Kind: sim.Sometimes, Claim: "The gate runs its background job."},
-	{Name: OverlapReached, Kind: sim.Sometimes, Claim: "As many calls are unfinished as the bounds allow."},
 	{Name: pausedIn(Open), Kind: sim.Sometimes, Claim: "An open pauses."},
 	{Name: pausedIn(Label), Kind: sim.Sometimes, Claim: "A label pauses."},
 	{Name: pausedIn(Seal), Kind: sim.Sometimes, Claim: "A seal pauses."},

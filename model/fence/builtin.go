@@ -259,5 +259,6 @@ func (builtInGate) Verify(context.Context, Histories) error { return nil }
 func (builtInGate) Assumes() []string                       { return nil }
 func (builtInGate) Gaps() []verdict.Gap                     { return nil }
 func (builtInGate) SlowDown() bool                          { return false }
+func (builtInGate) OnProgress(func(string))                 {}
 func (builtInGate) Close()                                  {}
 func (builtInGate) HasBackground() bool                     { return false }

@@ -41,6 +41,8 @@ type Gate interface {
 	// SlowDown says whether an error may be due to a shortcut that the gate took. If so, the later
 	// gates of its supply do without it, and the work should start again on one of them.
 	SlowDown() bool
+	// OnProgress has the gate say now and then how far it is, since its steps may be far slower than an engine's.
+	OnProgress(tell func(string))
 	// Close ends what the gate has running. A later step starts it again.
 	Close()
 }

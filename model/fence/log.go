@@ -48,10 +48,9 @@ func (s *System) log(generations []Generation) sim.Node[GateState, Input] {
 // admits says whether another call can start. Until it can, the log's messages stay in flight.
 func (l *logPart) admits(state GateState) bool {
 	load := l.Gate.Load(state)
-	return !load.Choosing && !l.Bounds.full(load)
+	full := l.Bounds.Overlap > 0 && load.Unfinished >= l.Bounds.Overlap
+	return !full && !load.Choosing
 }
-
-func (b Bounds) full(load Load) bool { return b.Overlap > 0 && load.Unfinished >= b.Overlap }
 
 func (l *logPart) steps(state GateState) []sim.OwnStep[Input] {
 	steps := l.Gate.Steps(state)
@@ -87,9 +86,6 @@ func (l *logPart) handle(state GateState, in Input, out *effects) GateState {
 	l.judgeTurn(in, touch, out)
 	if reply.Skipped {
 		return state
-	}
-	if reply.Live && !reply.Chooses && l.Bounds.full(l.Gate.Load(next)) {
-		out.Reach(OverlapReached)
 	}
 	if in.Gen != (Generation{}) && touch.Call.Kind.IsCall() {
 		if touch.Arrived {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim"
 	"github.com/fencesim/fencesim/sim/linear"
@@ -21,6 +22,8 @@ type History struct {
 	Outcomes []Outcome
 	// Auths is the sum of all auth counts at the end.
 	Auths int
+	// Gaps say which events could not be played as they were meant.
+	Gaps []verdict.Gap
 }
 
 // An Outcome is what became of one event.
@@ -91,12 +94,13 @@ func (s *search) tell(end *visit) History {
 	}
 	history := History{Outcomes: make([]Outcome, len(s.Order))}
 	state := s.table.Start()
+	var marks sim.Marks
 	for _, v := range slices.Backward(way) {
 		if v.step.Input == nil {
 			continue
 		}
 		var facts []any
-		state.Do(v.step, func(outcome *sim.Outcome) { facts = append(facts, outcome.Facts...) })
+		marks |= state.Do(v.step, func(outcome *sim.Outcome) { facts = append(facts, outcome.Facts...) })
 		history.Steps = append(history.Steps, s.table.Name(v.step))
 		event := v.event
 		if c, ok := v.from.resumed(v.step); ok && c.event != unnamed && s.appendOf[c.event] != 0 {
@@ -124,7 +128,21 @@ func (s *search) tell(end *visit) History {
 			outcome.Why = "the lane cannot reach the seal writer"
 		}
 	}
+	if s.lostARace(history) && slices.Contains(fence.AccountFor(s.table, marks, fence.TheGate).Gaps, fence.NeverPaused) {
+		history.Gaps = []verdict.Gap{fence.NeverPaused}
+	}
 	return history
+}
+
+// lostARace says that the order puts an event between a label and its append, but that the label was
+// accepted in one step, so the event came after both.
+func (s *search) lostARace(history History) bool {
+	for label, named := range s.appendOf {
+		if named > label+1 && history.Outcomes[named].Step == 0 && history.Outcomes[label].Result == string(fence.Accept) {
+			return true
+		}
+	}
+	return false
 }
 
 // count adds a step's auths to the history, and returns the gate's reason for what it did.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/internal/fence/order"
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
@@ -29,26 +30,26 @@ func (s scenario) order(text string) (harness.Order, error) {
 func (s scenario) orderOf(named scenarios.NamedOrder) harness.Order {
 	return harness.Order{
 		Name: named.Name, Events: named.Order.String(), Impossible: named.Expect.Impossible,
-		Find: func(ctx context.Context, played *reports.Order) ([]string, error) {
+		Find: func(ctx context.Context, played *reports.Order) ([]string, []verdict.Gap, error) {
 			return s.find(ctx, named.Order, played)
 		},
 		Unmet: func(played reports.Order, broken []string) []string { return unmet(named, played, broken) },
 	}
 }
 
-func (s scenario) find(ctx context.Context, events order.Order, played *reports.Order) ([]string, error) {
+func (s scenario) find(ctx context.Context, events order.Order, played *reports.Order) ([]string, []verdict.Gap, error) {
 	history, err := order.Find(ctx, s.Config, s.Gate, events)
 	played.Auths = &history.Auths
 	if impossible, ok := errors.AsType[order.Impossible](err); ok {
 		played.Impossible = string(impossible)
-		return nil, nil
+		return nil, nil, nil
 	}
 	for i, outcome := range history.Outcomes {
 		played.Events = append(played.Events, reports.OrderEvent{
 			Event: events[i].String(), Step: outcome.Step, Returned: outcome.Returned, Result: outcome.Result, Why: outcome.Why,
 		})
 	}
-	return history.Steps, err
+	return history.Steps, history.Gaps, err
 }
 
 func unmet(named scenarios.NamedOrder, played reports.Order, broken []string) (differences []string) {

@@ -65,7 +65,8 @@ func Of(from scenarios.Scenario) harness.Scenario {
 	}
 	if s.Supplied() {
 		h.Supplied = s.Gate.Command()
-		h.Identity["--gate"] = s.Gate.Command()
+		h.Identity["--gate"] = s.Gate.Digest()
+		h.Narrowing = s.narrowing()
 	} else { // the choices describe the built-in gate
 		h.Fixes = &harness.Fixes{Hardest: scenario{scenarios.Default()}.withOne}
 	}
@@ -82,7 +83,10 @@ func (s scenario) build(use harness.Use) harness.System {
 	if use == harness.Checking {
 		purpose = fence.ToCover
 	}
-	system := s.System(purpose)
+	return compile(s.System(purpose))
+}
+
+func compile(system fence.System) harness.System {
 	table := system.Model().Table()
 	return harness.System{Table: table, Live: liveGate{system.Gate, table}}
 }
@@ -158,6 +162,9 @@ func (s scenario) account(table *sim.Table, marks sim.Marks, extent harness.Exte
 	}
 	gate := fence.AccountFor(table, marks, of)
 	account := harness.Account{Gaps: gate.Gaps, Unchecked: gate.Unchecked, Provided: gate.Provided}
+	if s.Bounds.Overlap > 1 && of == fence.TheGate {
+		account.Provided = append(account.Provided, fmt.Sprintf("at most %d calls overlap", s.Bounds.Overlap))
+	}
 	if marks&table.Marks(fence.LateYesArrives) == 0 {
 		account.Untested = []verdict.Gap{fence.NoLateYes}
 	}

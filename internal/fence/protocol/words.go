@@ -45,8 +45,15 @@ func boundsPhrase(b fence.Bounds) string {
 	for i, answer := range b.Answers {
 		answers[i] = string(answer)
 	}
-	return fmt.Sprintf("%s, %s, %s; answers %s", reports.Counted(b.Attempts, "attempt", "attempts"),
+	phrase := fmt.Sprintf("%s, %s, %s; answers %s", reports.Counted(b.Attempts, "attempt", "attempts"),
 		reports.Counted(b.Generations, "generation", "generations"), reports.Counted(b.Retries, "retry", "retries"), strings.Join(answers, ", "))
+	if b.Overlap > 0 {
+		phrase += "; " + reports.Counted(b.Overlap, "call", "calls") + " at a time"
+	}
+	if b.Instances > 0 {
+		phrase += "; " + reports.Counted(b.Instances, "instance", "instances")
+	}
+	return phrase
 }
 
 func faultsPhrase(f fence.Faults) string {

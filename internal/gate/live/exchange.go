@@ -5,12 +5,18 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/sim"
 )
 
-// maxRevivals is how many fresh processes one plan gets.
-const maxRevivals = 5
+const (
+	// maxRevivals is how many fresh processes one plan gets.
+	maxRevivals = 5
+	// progressEvery is in requests. On a store, that many take a fraction of a second.
+	progressEvery = 250
+)
 
 // takeTurn keeps the supply's other gates waiting until its result is called. They may all share
 // one database, so after another's turn this gate is not where it was left.
@@ -88,6 +94,11 @@ func (g *Gate) exchange(p *plan) ([]Response, error) {
 // ask is the driver's Exchange, with no secret in the words that come back.
 func (g *Gate) ask(requests []Request, ahead bool) ([]Response, error) {
 	responses, err := g.driver.Exchange(requests, ahead)
+	before := g.requests
+	g.requests += int64(len(responses))
+	if g.progress != nil && g.requests/progressEvery > before/progressEvery {
+		g.progress(fmt.Sprintf("%s requests to the gate, which has %s states so far", humanize.Comma(g.requests), humanize.Comma(int64(len(g.nodes)))))
+	}
 	scrub := g.supply.Scrub
 	if scrub == nil {
 		return responses, err

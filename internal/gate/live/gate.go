@@ -24,6 +24,9 @@ type Gate struct {
 	driver  Driver
 	at      cursor
 	scratch plan
+	// progress may be nil. It is told the number of requests so far.
+	progress func(string)
+	requests int64
 	graph
 
 	// strikes counts the crashes and hangs, and hungBeside says that an edge is unexplained.
@@ -227,6 +230,9 @@ func (g *Gate) Read(from fence.GateState, gen fence.Generation) fence.Reading {
 func (g *Gate) Describe(from fence.GateState, gen fence.Generation) []sim.Field {
 	return []sim.Field{{Name: "outcome", Value: cmp.Or(g.Read(from, gen).Outcome, "null")}}
 }
+
+// OnProgress implements fence.Gate.
+func (g *Gate) OnProgress(tell func(string)) { g.progress = tell }
 
 // Close implements fence.Gate.
 func (g *Gate) Close() {

@@ -59,6 +59,8 @@ type Supply struct {
 	Assumes string
 
 	unhurried atomic.Bool
+	digested  sync.Once
+	digest    string
 
 	turn sync.Mutex
 	last *node // the root of the gate that had the last turn
@@ -91,9 +93,16 @@ func (s *Supply) RepeatFlags() []string {
 
 // Digest implements fence.Supply. It is slow on purpose, so that it is little help in guessing a password.
 func (s *Supply) Digest() string {
-	const rounds, size = 200_000, 16
-	key, _ := pbkdf2.Key(sha256.New, s.Identity, fmt.Append(nil, s.Line, s.RepeatFlags()), rounds, size) // The size is valid.
-	return hex.EncodeToString(key)
+	s.digested.Do(func() {
+		const size = 16
+		rounds := 100_000
+		if s.Identity == s.Line { // Nothing is secret.
+			rounds = 1
+		}
+		key, _ := pbkdf2.Key(sha256.New, s.Identity, fmt.Append(nil, s.Line, s.RepeatFlags()), rounds, size) // The size is valid.
+		s.digest = hex.EncodeToString(key)
+	})
+	return s.digest
 }
 
 // Close ends every instance that is still running.
