@@ -34,6 +34,9 @@ type Checker struct {
 func (c Checker) CheckAll(ctx context.Context, all []Scenario) (reports.Report, error) {
 	report := reports.Of()
 	for _, scenario := range all {
+		if scenario.Rung && report.Outcome() == verdict.Violated {
+			continue
+		}
 		result, err := c.Check(ctx, scenario)
 		if err != nil {
 			return report, err

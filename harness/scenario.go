@@ -60,6 +60,9 @@ type Extras struct {
 	Witnesses []sim.Property
 	// Calls lets porcupine confirm and draw what a linear.Monitor in the model finds.
 	Calls *Calls
+	// Rung says that the scenarios before it are smaller tests of the same thing. Once one of them is
+	// violated, CheckAll leaves it out, since it would only take longer to say so again.
+	Rung bool
 	// Narrowing lets a check fall back on tighter bounds.
 	Narrowing *Narrowing
 	// Fixes makes a check try each other value of each choice against its counterexamples.

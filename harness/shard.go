@@ -56,6 +56,7 @@ func (s Shard) CheckAll(ctx context.Context, checker Checker, all []Scenario) (r
 	var own []Scenario
 	for i, scenario := range all {
 		if s.checks(i) {
+			scenario.Rung = scenario.Rung && s.Count == 0 // A merge needs the result of each.
 			own = append(own, scenario)
 		}
 	}

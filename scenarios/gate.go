@@ -61,18 +61,32 @@ func (s Scenario) Narrower() Scenario {
 // faults that take a long history, and a gate with many pauses meets them with less overlap.
 func ForGates(assignments []string) ([]Scenario, error) {
 	yes := []fence.Answer{fence.Yes}
-	hard := fence.Default()
-	pair := forGate("two-attempts", fence.Bounds{Attempts: 2, Generations: 1, Answers: []fence.Answer{fence.Yes, fence.No}}, fence.Faults{}, Narrowing{2000, 1})
-	pair.Design.Advice = fence.NoAdvice
-	return assignToGate([]Scenario{
+	small := []Scenario{
 		forGate("one-generation", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes},
 			fence.Faults{Duplicates: 1, Restarts: fence.Restarts{Log: 1}}, Narrowing{2000, 2}),
-		forGate("every-answer", fence.Bounds{Attempts: 1, Generations: 1, Answers: hard.Bounds.Answers}, fence.Faults{Strays: 1}, Narrowing{2000, 2}),
-		forGate("two-generations", fence.Bounds{Attempts: 1, Generations: 2, Retries: 1, Answers: yes}, fence.Faults{}, Narrowing{2000, 2}),
+		forGate("every-answer", fence.Bounds{Attempts: 1, Generations: 1, Answers: fence.Default().Bounds.Answers},
+			fence.Faults{Strays: 1}, Narrowing{2000, 2}),
+		forGate("two-generations", fence.Bounds{Attempts: 1, Generations: 2, Retries: 1, Answers: yes},
+			fence.Faults{}, Narrowing{2000, 2}),
+	}
+	return assignToGate(append(small, largeForGates()...), assignments)
+}
+
+// ForRandomHistories is ForGates without the small scenarios, whose histories the default one has too.
+func ForRandomHistories(assignments []string) ([]Scenario, error) {
+	return assignToGate(largeForGates(), assignments)
+}
+
+func largeForGates() []Scenario {
+	pair := forGate("two-attempts", fence.Bounds{Attempts: 2, Generations: 1, Answers: []fence.Answer{fence.Yes, fence.No}},
+		fence.Faults{}, Narrowing{2000, 1})
+	pair.Design.Advice = fence.NoAdvice
+	return []Scenario{
 		pair,
-		forGate("three-generations", fence.Bounds{Attempts: 1, Generations: 3, Answers: yes}, fence.Faults{Duplicates: 2}, Narrowing{1000, 1}),
-		forGate("default", hard.Bounds, hard.Faults, Narrowing{1000, 1}),
-	}, assignments)
+		forGate("three-generations", fence.Bounds{Attempts: 1, Generations: 3, Answers: []fence.Answer{fence.Yes}},
+			fence.Faults{Duplicates: 2}, Narrowing{1000, 1}),
+		forGate("default", fence.Default().Bounds, fence.Default().Faults, Narrowing{1000, 1}),
+	}
 }
 
 func forGate(name string, bounds fence.Bounds, faults fence.Faults, narrowing Narrowing) Scenario {
@@ -83,6 +97,7 @@ func forGate(name string, bounds fence.Bounds, faults fence.Faults, narrowing Na
 	s.Faults = faults
 	s.Faults.Background = 1
 	s.Narrowing = narrowing
+	s.Rung = true
 	// Without the advice, no generation ever follows one that was sealed with no auth.
 	s.Design.Advice = fence.AdviseLateYes
 	return s

@@ -33,7 +33,9 @@ type Scenario struct {
 	Changed bool `json:"-"`
 	// Gate is nil for the built-in gate.
 	Gate fence.Supply `json:"-"`
-	// Narrowing is set only in the scenarios that a gate meets when none is named.
+	// Rung says that it is one of those that a gate meets when none is named, which go from small to
+	// large. Only they have a Narrowing.
+	Rung      bool      `json:"-"`
 	Narrowing Narrowing `json:"-"`
 }
 

@@ -14,8 +14,12 @@ func ExampleCheck() {
 	t := &headlines{} // in a test, this is the *testing.T
 	fencetest.Check(t, memory.New)
 	// Output:
-	// default: holds, provided that open and seal are atomic (they never paused)
+	// one-generation: holds, provided that open and seal are atomic (they never paused)
+	// every-answer: holds, provided that open and seal are atomic (they never paused)
+	// two-generations: holds, provided that open and seal are atomic (they never paused)
 	// two-attempts: holds, provided that open and seal are atomic (they never paused)
+	// three-generations: holds, provided that open and seal are atomic (they never paused)
+	// default: holds, provided that open and seal are atomic (they never paused)
 }
 
 // headlines prints the first line of all that is logged.

@@ -126,12 +126,22 @@ func (s *subject) scenarios() []scenarios.Scenario {
 	return all
 }
 
+// check ends at the first violation. An inconclusive scenario fails the test only after the rest,
+// since a counterexample in one of those says more.
 func (s *subject) check() {
 	s.t.Helper()
+	var failLater func()
 	for _, scenario := range s.scenarios() {
 		result, err := harness.Checker{}.Check(s.t.Context(), protocol.Of(scenario))
 		s.must(s.t, err)
-		s.report(s.t, scenario, result)
+		if result.Outcome() != reports.Inconclusive {
+			s.report(s.t, scenario, result)
+		} else if failLater == nil {
+			failLater = func() { s.report(s.t, scenario, result) }
+		}
+	}
+	if failLater != nil {
+		failLater()
 	}
 }
 

@@ -111,7 +111,7 @@ func TestSoundGatesPass(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			Check(t, newGate, append(slices.Clip(small), WholeCalls())...)
+			Check(t, newGate, append(slices.Clip(small), Set("bounds.overlap=3"), WholeCalls())...)
 		})
 	}
 }
@@ -187,7 +187,7 @@ func TestNothingDoubtfulPasses(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			needs.Failure(t, c.message, func(t testing.TB) { Check(t, c.newGate, small...) })
+			needs.Failure(t, c.message, func(t testing.TB) { Check(t, c.newGate, append(slices.Clip(small), Set("bounds.overlap=2"))...) })
 		})
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/model/fence/gate"
 	"github.com/fencesim/fencesim/reports"
+	"github.com/fencesim/fencesim/scenarios"
 )
 
 // schedules are the numbers that decide some histories. Rapid shrinks them towards one history of zeros.
@@ -39,6 +40,7 @@ func dice(schedule []uint16) func(n int) int {
 func Random[G gate.Gate](t testing.TB, newGate func() G, options ...Option) {
 	t.Helper()
 	s := inMemory(t, newGate, options)
+	s.defaults = scenarios.ForRandomHistories
 	rapid.Check(t, s.property())
 	if !t.Failed() {
 		s.requireATest()
@@ -54,6 +56,7 @@ func Fuzz[G gate.Gate](f *testing.F, newGate func() G, options ...Option) {
 	}
 	f.Add(seed)
 	s := inMemory(f, newGate, options)
+	s.defaults = scenarios.ForRandomHistories
 	s.requireATest() // Under -fuzz, the histories are played by other processes.
 	f.Fuzz(rapid.MakeFuzz(s.property()))
 }

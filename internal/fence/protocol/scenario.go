@@ -67,6 +67,7 @@ func Of(from scenarios.Scenario) harness.Scenario {
 		h.Supplied = s.Gate.Command()
 		h.Identity["--gate"] = s.Gate.Digest()
 		h.Narrowing = s.narrowing()
+		h.Rung = s.Rung
 	} else { // the choices describe the built-in gate
 		h.Fixes = &harness.Fixes{Hardest: scenario{scenarios.Default()}.withOne}
 	}
