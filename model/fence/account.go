@@ -135,7 +135,7 @@ func (l *logPart) judgeTurn(in Input, touch Touch, out *effects) {
 	if in.Kind == Background {
 		out.Reach(backgroundRan)
 	}
-	if reply.Paused && !reply.Chooses {
+	if isCall := in.Kind != Restart; isCall && (reply.Paused && !reply.Chooses || reply.Marked) {
 		out.Reach(pausedIn(touch.Call.Kind))
 	}
 	switch {

@@ -119,6 +119,8 @@ type Reply struct {
 	Live bool
 	// Chooses says that the call is Paused only to be given a choice, so no other can get in.
 	Chooses bool
+	// Marked says that the call passed a pause which the gate left out, because no other call could tell.
+	Marked bool
 	// Whole says that the user vouches that calls never overlap.
 	Whole bool
 	// Failed says that the gate gave the call up, which may have taken effect.

@@ -123,6 +123,8 @@ type Response struct {
 	Call int
 
 	Paused, Blocked, Failed, Unsupported bool
+	// Marked says that the call passed a pause which its gate left out, because no other call could tell.
+	Marked bool
 	// Undone says that a blocked step was taken back, so what it saw does not matter.
 	Undone bool
 

@@ -142,7 +142,7 @@ func (g *Gate) Do(from fence.GateState, in fence.Input) (fence.GateState, fence.
 
 func (r Response) reply() fence.Reply {
 	reply := fence.Reply{
-		Live: true, Paused: r.running(), Chooses: r.Choices > 0, Failed: r.Failed, Error: r.Error,
+		Live: true, Paused: r.running(), Chooses: r.Choices > 0, Marked: r.Marked, Failed: r.Failed, Error: r.Error,
 		Result: fence.Result(r.Result), Auths: r.Auths.N, Did: r.Did,
 	}
 	switch {

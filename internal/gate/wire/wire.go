@@ -75,12 +75,12 @@ var abilities = map[string]live.Abilities{"choose": live.CanChoose, "overlap": l
 
 func decode(line []byte) (live.Response, error) {
 	var reply struct {
-		Result, Status, Did, Gap             string
-		Choices, Call                        int
-		Can                                  []string
-		Auths, Compensations                 *int
-		State, Saw, Outcome, Error           json.RawMessage
-		Paused, Blocked, Failed, Unsupported bool
+		Result, Status, Did, Gap                     string
+		Choices, Call                                int
+		Can                                          []string
+		Auths, Compensations                         *int
+		State, Saw, Outcome, Error                   json.RawMessage
+		Paused, Blocked, Failed, Unsupported, Marked bool
 	}
 	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 	err := json.Unmarshal(line, &reply)
@@ -95,7 +95,7 @@ func decode(line []byte) (live.Response, error) {
 	response := live.Response{
 		Result: reply.Result, Status: reply.Status, Did: reply.Did, Auths: count(reply.Auths), Compensations: count(reply.Compensations),
 		State: canonical(reply.State), Paused: reply.Paused, Blocked: reply.Blocked, Failed: reply.Failed, Unsupported: reply.Unsupported,
-		Choices: reply.Choices, Call: reply.Call, Gap: reply.Gap,
+		Choices: reply.Choices, Call: reply.Call, Gap: reply.Gap, Marked: reply.Marked,
 	}
 	for _, word := range reply.Can {
 		response.Can |= abilities[word]
