@@ -16,6 +16,10 @@ type Input struct {
 	Droppable, Ordered bool
 	// Together and Unanimous are those of an OwnStep.
 	Together, Unanimous bool
+	// Timer is nil unless it has limits in time.
+	Timer *Timer
+	// Watched says that Part.Take has signals for every step of this message, and not only for its delivery.
+	Watched bool
 
 	// queue is shared by the ordered messages of one link. Any other message has its own.
 	queue    int
@@ -31,6 +35,7 @@ type inputKey struct {
 	value               any
 	fault               int
 	together, unanimous bool
+	timer               *Timer
 }
 
 type nameKey struct {
@@ -55,6 +60,7 @@ func (t *Table) message(value any) *Input {
 	message := t.intern(Input{
 		Kind: Deliver, Value: value, From: link[0], To: t.only(link[1]), Fault: NoFault,
 		Droppable: t.droppable(value), Ordered: t.ordered(value), blockers: blockers(link[0], link[1]),
+		Timer: t.messageTimer(value, link[1]),
 	})
 	message.queue = message.ID
 	if message.Ordered {
@@ -80,6 +86,7 @@ func (t *Table) ownStep(owner *Part, step OwnStep[any]) *Input {
 	if step.Together || step.Unanimous {
 		input.To = t.nodes[owner.Node]
 	}
+	input.Timer = t.stepTimer(owner, step)
 	if step.Fault == "" {
 		return t.intern(input)
 	}
@@ -95,7 +102,7 @@ func (t *Table) ownStep(owner *Part, step OwnStep[any]) *Input {
 }
 
 func (t *Table) intern(input Input) *Input {
-	key := inputKey{input.Kind, input.From, input.To[0], input.Value, input.Fault, input.Together, input.Unanimous}
+	key := inputKey{input.Kind, input.From, input.To[0], input.Value, input.Fault, input.Together, input.Unanimous, input.Timer}
 	if known := t.inputs[key]; known != nil {
 		return known
 	}
@@ -104,6 +111,7 @@ func (t *Table) intern(input Input) *Input {
 	if fresh.From != nil || fresh.Kind == Own || fresh.Kind == Begin {
 		t.claimName(&fresh)
 	}
+	t.callReferees(&fresh)
 	t.inputs[key] = &fresh
 	return &fresh
 }

@@ -13,6 +13,8 @@ type Outcome struct {
 	Facts    []any
 	Findings []Finding
 	Marks    Marks
+
+	handovers []handover
 }
 
 // A machine remembers every result of a handler.

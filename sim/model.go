@@ -41,6 +41,8 @@ type Model[M comparable] struct {
 	Ordered func(M) bool
 	// Persistent makes the network a set in which a sent message stays deliverable for ever.
 	Persistent bool
+	// Time, if set, gives messages a longest delay, and lets own steps have an After and a Within.
+	Time *Time[M]
 	// AssumePure spares the handlers from being run again to see whether they are pure. It is for
 	// models whose handlers are checked in another way.
 	AssumePure bool

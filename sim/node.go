@@ -1,6 +1,10 @@
 package sim
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // A Node is a pure machine with states of type S. It needs Handle if it gets any input. All else is optional.
 type Node[S, M comparable] struct {
@@ -39,6 +43,12 @@ type OwnStep[M comparable] struct {
 	// Unanimous makes it one step of all the node's parts, which is possible only while each of them
 	// offers it. A coordinator with a part for each vote can commit in this way.
 	Unanimous bool
+
+	// After and Within, unless 0, are the least and the most time that the step is on offer before it
+	// happens. They need a Model.Time. A step that is withdrawn meanwhile need not happen at all.
+	After, Within time.Duration
+	// Timer names what measures that time. The default is Input. Steps with one Timer are alternatives.
+	Timer M
 }
 
 // A Field is one named value of a node's state.
@@ -47,9 +57,10 @@ type Field struct{ Name, Value string }
 // Effects collects what a handler does besides changing its state.
 type Effects[M comparable] struct {
 	Findings
-	sends []any
-	facts []any
-	halt  bool
+	sends     []any
+	facts     []any
+	handovers []handover
+	halt      bool
 }
 
 // Send puts a message in flight.
@@ -65,6 +76,7 @@ func (e *Effects[M]) Halt() { e.halt = true }
 type reaction struct {
 	next         any
 	sends, facts []any
+	handovers    []handover
 	findings     Findings
 	halt         bool
 }
@@ -102,7 +114,8 @@ func AddNode[S, M comparable](model *Model[M], node Node[S, M]) {
 	if node.Steps != nil {
 		spec.steps = func(state any) (steps []OwnStep[any]) {
 			for _, step := range node.Steps(as[S](state)) {
-				steps = append(steps, OwnStep[any]{step.Input, step.Fault, step.Together, step.Unanimous})
+				timer := cmp.Or(step.Timer, step.Input)
+				steps = append(steps, OwnStep[any]{step.Input, step.Fault, step.Together, step.Unanimous, step.After, step.Within, timer})
 			}
 			return steps
 		}
@@ -134,7 +147,7 @@ func (n *Node[S, M]) react(state any, input *Input) reaction {
 			state = n.Crash(as[S](state), &effects)
 		}
 	}
-	return reaction{state, effects.sends, effects.facts, effects.Findings, effects.halt}
+	return reaction{state, effects.sends, effects.facts, effects.handovers, effects.Findings, effects.halt}
 }
 
 // as gives a value its type back. Unlike a plain assertion, it takes the nil of an interface type.

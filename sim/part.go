@@ -22,6 +22,11 @@ type Part struct {
 	views   []*view  // by state of node
 	offers  [][]*Input
 	rested  []*Outcome // by state, where an observer that it hosts judges at rest
+
+	// Only a stand-in has these: the referees that hear of this part, or the one that it is.
+	referees []*referee
+	referee  *referee
+	taken    map[share]*Outcome
 }
 
 // A view is what follows from a node's state alone. Each field is filled when it is first needed.
@@ -65,6 +70,9 @@ func (p *Part) Steps(state StateID) []*Input {
 
 // Allows says whether the part, in this state, can have its share in a step.
 func (p *Part) Allows(state StateID, step Step) bool {
+	if p.referee != nil {
+		return p.referee.allows(state, step.Input)
+	}
 	switch step.Kind {
 	case Drop:
 		return true
@@ -121,6 +129,9 @@ func (p *Part) nodeAtRest(state StateID) *Outcome {
 func (p *Part) Watchers() (parts []*Part) {
 	for _, observer := range p.distant {
 		parts = append(parts, observer.part)
+	}
+	for _, r := range p.referees {
+		parts = append(parts, r.part)
 	}
 	return parts
 }
@@ -179,6 +190,9 @@ func (p *Part) ready(state StateID, message *Input) bool {
 	}
 	value := p.Value(state)
 	ready = pure(p.table, p.call("Ready", value), func() bool { return p.spec.ready(value, message.Value) })
+	if !ready {
+		p.requireWayOut(state, message)
+	}
 	view.ready[message] = ready
 	return ready
 }

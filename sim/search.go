@@ -55,6 +55,9 @@ type Result struct {
 	// Unjudged are the AtRest properties of a model that never comes to rest. They do not hold, though
 	// nothing broke them. Unless some property is broken, the search also returns an error that says so.
 	Unjudged Marks
+	// Coarse says that steps waited for time. States then counts those that the search had to tell apart,
+	// by the ages of only some timers, and there are no Counts.
+	Coarse bool
 	// Counts is nil unless the engine was asked to count.
 	Counts *Counts
 }
@@ -102,10 +105,15 @@ func (o Options) Run(ctx context.Context, t *Table, walk Walk) (result Result, e
 	if o.From == nil {
 		t.requireBudgetsOffered()
 	}
-	if result.Unjudged != 0 && (o.Until == 0 || o.Until&result.Unjudged != 0) {
-		return result, t.NeverAtRest()
+	return result, o.unjudged(t, result)
+}
+
+// unjudged is the gap of a completed search that would pass, but for the lack of a quiet state.
+func (o Options) unjudged(t *Table, result Result) error {
+	if result.Marks&t.Breakable() == 0 && result.Unjudged != 0 && (o.Until == 0 || o.Until&result.Unjudged != 0) {
+		return t.NeverAtRest()
 	}
-	return result, nil
+	return nil
 }
 
 // NeverAtRest is the gap that is left when no history has come to rest.

@@ -17,6 +17,7 @@ type State struct {
 	Undecided []*Part
 	Halted    bool
 	table     *Table
+	moment    *moment // nil unless the table is Timed
 }
 
 // Start returns the state in which every history begins.
@@ -27,6 +28,9 @@ func (t *Table) Start() *State {
 	}
 	for _, fault := range t.Faults {
 		s.Left = append(s.Left, fault.Limit)
+	}
+	if t.Timed() {
+		s.moment = s.moment.then(Step{}, t.opening)
 	}
 	return s
 }
@@ -46,7 +50,7 @@ func (s *State) Key() string {
 	for i, message := range s.Network {
 		network[i] = message.ID
 	}
-	return fmt.Sprint(s.Parts, network, s.Left, len(s.Undecided), s.Halted)
+	return fmt.Sprint(s.Parts, network, s.Left, len(s.Undecided), s.Halted) + s.Ages()
 }
 
 // Picks returns the steps by which the undecided parts come to have these states, which are listed as in Parts.
@@ -62,6 +66,15 @@ func (s *State) Steps() []Step { return s.AppendSteps(nil) }
 
 // AppendSteps is Steps into a slice that is reused.
 func (s *State) AppendSteps(buffer []Step) []Step {
+	steps := s.appendTimeless(buffer)
+	if s.moment == nil {
+		return steps
+	}
+	return slices.DeleteFunc(steps, func(step Step) bool { return !s.moment.allows(step) })
+}
+
+// appendTimeless also lists the steps that cannot have waited long enough.
+func (s *State) appendTimeless(buffer []Step) []Step {
 	steps := buffer[:0]
 	switch {
 	case s.table.err != nil:
@@ -127,19 +140,36 @@ func (s *State) Do(step Step, visit func(*Outcome)) (marks Marks) {
 	if step.Kind == Begin {
 		s.Parts[s.Undecided[0].Index] = step.Input.Value.(StateID)
 		s.Undecided = s.Undecided[1:]
+		s.pass(step, nil)
 		return s.Judge(visit)
 	}
 	if fault := s.table.Spends(step); fault != NoFault {
 		s.Left[fault]--
 	}
 	s.Network = s.table.Take(s.Network, step)
+	var shifts []Shift
 	for _, part := range step.Input.To {
-		if step.Handled() && marks&Halt == 0 && part.Allows(s.Parts[part.Index], step) {
-			marks |= s.apply(part, step.Input, visit)
+		state := s.Parts[part.Index]
+		if marks&Halt != 0 || !part.Allows(state, step) {
+			continue
+		}
+		if s.moment != nil {
+			shifts = append(shifts, part.Shift(state, step))
+		}
+		if step.Handled() || step.Input.Watched {
+			marks |= s.apply(part, part.Take(state, step), visit)
 		}
 	}
+	s.pass(step, shifts)
 	s.Halted = marks&Halt != 0
 	return marks | s.Judge(visit)
+}
+
+// pass lets time go by after a step.
+func (s *State) pass(step Step, shifts []Shift) {
+	if s.moment != nil {
+		s.moment = s.moment.then(step, shifts)
+	}
 }
 
 // Try takes a step if it is possible, and returns its marks.
@@ -167,16 +197,16 @@ func (s *State) RunOn(pick func(Step) bool) iter.Seq2[Step, Marks] {
 	}
 }
 
-// apply lets a part handle an input, and the observers hear of it.
-func (s *State) apply(part *Part, input *Input, visit func(*Outcome)) Marks {
-	outcome := part.Apply(s.Parts[part.Index], input)
+// apply gives a part its outcome, and lets the observers hear of it.
+func (s *State) apply(part *Part, outcome *Outcome, visit func(*Outcome)) Marks {
 	s.Parts[part.Index] = outcome.Next
 	marks := show(outcome, visit)
 	for _, message := range outcome.Sends {
 		s.Network = s.table.Send(s.Network, message)
 	}
 	for _, signal := range outcome.Signals {
-		marks |= s.apply(signal.To[0], signal, visit)
+		observer := signal.To[0]
+		marks |= s.apply(observer, observer.Apply(s.Parts[observer.Index], signal), visit)
 	}
 	return marks
 }

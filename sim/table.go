@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"time"
 )
 
 // A Table is a compiled model that learns its transitions as they are asked for.
@@ -23,6 +24,8 @@ type Table struct {
 	Persistent bool
 	// Duplicates and Drops are places in Faults, or NoFault.
 	Duplicates, Drops int
+	// MaxDelay is that of Model.Time, or 0.
+	MaxDelay time.Duration
 
 	err       error
 	budgets   map[string]int
@@ -44,12 +47,26 @@ type Table struct {
 	name               func(any) string
 	droppable, ordered func(any) bool
 
+	// timed says that the model has a Time, and waits that some step with an After has been on offer.
+	timed, waits bool
+	timers       map[timerKey]*Timer
+	opening      []Shift
+	races        []*race
+	// compile makes a stand-in for this table. Only a stand-in has a standIn.
+	compile func(*standIn) *Table
+	standIn *standIn
+
 	assumePure bool
 	reruns     []rerun
 }
 
 // Table compiles the model. If the model has a slip, Table.Err names it, and every search returns it.
-func (m *Model[M]) Table() (t *Table) {
+func (m *Model[M]) Table() *Table {
+	now := *m // a stand-in is compiled later, and must be of the same model
+	return now.compile(nil)
+}
+
+func (m *Model[M]) compile(kind *standIn) (t *Table) {
 	t = &Table{
 		Properties: m.Properties, Ratio: m.Ratio, Persistent: m.Persistent,
 		budgets: m.Faults, optional: m.Optional, assumePure: m.AssumePure,
@@ -64,6 +81,13 @@ func (m *Model[M]) Table() (t *Table) {
 	}
 	if m.Name != nil {
 		t.name = func(v any) string { return m.Name(as[M](v)) }
+	}
+	if m.Time != nil {
+		t.timed = true
+		t.MaxDelay = m.Time.MaxDelay
+		t.timers = map[timerKey]*Timer{}
+		t.compile = m.compile
+		t.standIn = kind
 	}
 	defer Recover(&t.err)
 	m.validate()
@@ -86,6 +110,9 @@ func (m *Model[M]) Table() (t *Table) {
 		for _, message := range part.spec.sends {
 			t.start = append(t.start, t.message(message))
 		}
+	}
+	if m.Time != nil {
+		m.Time.addTo(t)
 	}
 	return t
 }
@@ -133,7 +160,7 @@ func (t *Table) machine(who any, starts []any, handle func(any, *Input) reaction
 }
 
 func (t *Table) outcome(r reaction, by int) *Outcome {
-	outcome := &Outcome{Facts: r.facts}
+	outcome := &Outcome{Facts: r.facts, handovers: r.handovers}
 	for _, message := range r.sends {
 		outcome.Sends = append(outcome.Sends, t.message(message))
 	}

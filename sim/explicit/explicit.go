@@ -29,6 +29,9 @@ var errTooWide = fmt.Errorf("%w: one no longer fits in 2048 bits", ErrTooManySta
 
 // Search is a sim.Engine. Its result is the same on any number of cores.
 func (e Engine) Search(ctx context.Context, table *sim.Table, options sim.Options) (result sim.Result, err error) {
+	if table.Timed() {
+		return sim.SearchInTime(ctx, table, options, e.Search)
+	}
 	// Nobody knows beforehand how many bits a state needs. The ids outgrow a key early, if at all.
 	for _, search := range []func(context.Context, Engine, *sim.Table, sim.Options) (sim.Result, error){
 		searchWith[[1]uint64], searchWith[[2]uint64], searchWith[[4]uint64], searchWith[[32]uint64],

@@ -118,10 +118,7 @@ func (x *expander[K]) learnMoves(s *slot[K], id uint32, fault int) {
 func (x *expander[K]) learnMove(s *slot[K], id uint32, step sim.Step) move[K] {
 	sim.Heed(x.ctx) // a handler may be slow
 	v := s.values[id]
-	outcome := &sim.Outcome{Next: v.state}
-	if step.Handled() {
-		outcome = s.part.Apply(v.state, step.Input)
-	}
+	outcome := s.part.Take(v.state, step)
 	m := move[K]{marks: outcome.Marks, step: x.stepID(step), outcome: outcome}
 
 	inbox := x.table.Take(slices.Clone(v.inbox), step)

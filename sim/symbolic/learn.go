@@ -40,10 +40,10 @@ func (r *relation) learn(o *op, value uint32) arc {
 			return arc{kind: passes, to: value} // it sits out a step of its node
 		}
 		return arc{kind: blocked}
-	case o.handle.Kind == sim.Lose:
+	case !o.handle.Handled() && !o.handle.Input.Watched:
 		return arc{kind: passes, to: value, next: o.next}
 	default:
-		return r.learnOutcome(o, part, part.Apply(state, o.handle.Input))
+		return r.learnOutcome(o, part, part.Take(state, o.handle))
 	}
 }
 

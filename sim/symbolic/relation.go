@@ -180,10 +180,10 @@ func (r *relation) register(v variant) {
 	}
 	for _, step := range steps {
 		actions := r.gifts(r.batches.items(v.above))
-		if !step.Handled() && v.above != 0 {
+		if !step.Handled() && !v.input.Watched && v.above != 0 {
 			continue
 		}
-		if step.Kind != sim.Drop {
+		if step.Kind != sim.Drop || v.input.Watched {
 			actions = append(actions, action{level: r.partLevels[v.part.Index], handle: asDelivery(step), above: v.above})
 		}
 		if v.input.From != nil {
@@ -200,7 +200,7 @@ func (r *relation) register(v variant) {
 
 // asDelivery lets a duplicate share the ops of a delivery, as its receiver cannot tell them apart.
 func asDelivery(step sim.Step) sim.Step {
-	if step.Kind == sim.Duplicate {
+	if step.Kind == sim.Duplicate && !step.Input.Watched {
 		step.Kind = sim.Deliver
 	}
 	return step

@@ -16,6 +16,9 @@ import (
 
 // Search is a sim.Engine.
 func Search(ctx context.Context, table *sim.Table, options sim.Options) (sim.Result, error) {
+	if table.Timed() {
+		return sim.SearchInTime(ctx, table, options, Search)
+	}
 	// Freeing nodes also forgets results that would be of use again, so it waits as long as memory allows.
 	const bytesPerNode = 500
 	collectAt := int64(1 << 22)

@@ -1,0 +1,281 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math/big"
+	"slices"
+)
+
+// SearchInTime is how an engine searches a Timed table, with exact verdicts and shortest paths.
+//
+// Keeping the age of every message would multiply the states, though few of them ever matter. So the
+// engine searches a stand-in that keeps only the ages in some races. What holds there holds in time too.
+// What it finds there is replayed with every clock running. If a step then comes too early, the timers
+// to blame join a race, and the search goes on in the finer stand-in (Clarke and others, 2000). Each
+// round rules out a path, and with all timers in one race there is none left to rule out.
+func SearchInTime(ctx context.Context, table *Table, options Options, engine Engine) (result Result, err error) {
+	r := &refiner{ctx: ctx, table: table, options: options, engine: engine, races: slices.Clone(table.races), result: &result}
+	result = Result{States: new(big.Int), Paths: map[int][]Step{}}
+	defer Recover(&err)
+	if table.err != nil {
+		return result, table.err
+	}
+	r.start = table.Start()
+	if options.From != nil {
+		r.start = options.From
+	}
+	err = r.search()
+	traced := options.Traced(table)
+	maps.DeleteFunc(result.Paths, func(property int, _ []Step) bool { return !traced.Has(property) })
+	if err == nil && result.Marks&options.Until == 0 {
+		err = options.unjudged(table, result)
+	}
+	return result, err
+}
+
+type refiner struct {
+	ctx      context.Context
+	table    *Table
+	options  Options
+	engine   Engine
+	start    *State
+	races    []*race
+	searched bool
+	// result has only what is sure.
+	result *Result
+}
+
+func (r *refiner) search() error {
+	found, err := r.cover()
+	r.result.States = found.States
+	r.result.Coarse = found.Coarse
+	switch {
+	case !found.Coarse: // no step ever waited, so time has made no difference
+		found.Paths = r.result.Paths
+		*r.result = found
+		return err
+	case err != nil || r.result.Marks&r.options.Until != 0:
+		return err
+	}
+	if err := r.confirm(found.Marks); err != nil {
+		return err
+	}
+	if found.Unjudged != 0 || r.table.OfKind(AtRest) != 0 && !r.rests() {
+		r.result.Unjudged = r.table.OfKind(AtRest) &^ r.result.Marks
+	}
+	cheapest := map[int][]int{}
+	for property := range (r.result.Marks & r.options.Traced(r.table)).All() {
+		cheapest[property], err = r.cheapest(property, found.Cheapest[property])
+		if err != nil {
+			return err
+		}
+	}
+	r.result.Cheapest = cheapest
+	return nil
+}
+
+// cover makes the search that was asked for on a stand-in.
+func (r *refiner) cover() (Result, error) {
+	if r.options.Until != 0 {
+		found, _, err := r.find(r.options.Until, r.start.Left)
+		return found, err
+	}
+	found, paths, err := r.run(standIn{races: r.races}, r.options, r.start.Left)
+	r.keepReal(paths)
+	return found, err
+}
+
+// confirm settles which of a stand-in's marks are real.
+func (r *refiner) confirm(doubted Marks) error {
+	// Most witnesses need no time to pass, and one search shows all of those without a path for each.
+	if untraced := doubted &^ r.result.Marks &^ r.options.Traced(r.table); untraced != 0 {
+		atOnce, _, err := r.run(standIn{frozen: true}, Options{NoPaths: true}, r.start.Left)
+		if err != nil {
+			return err
+		}
+		r.result.Marks |= atOnce.Marks & untraced
+	}
+	for doubted&^r.result.Marks != 0 {
+		_, real, err := r.find(doubted&^r.result.Marks, r.start.Left)
+		if err != nil || !real {
+			return err
+		}
+	}
+	return nil
+}
+
+// find looks for a real path to any of the wanted marks, on ever finer stand-ins. If there is none,
+// the result is that of a completed search.
+func (r *refiner) find(wanted Marks, left []int) (found Result, real bool, err error) {
+	for {
+		found, paths, err := r.run(standIn{races: r.races}, Options{Until: wanted}, left)
+		real := r.keepReal(paths)
+		if real || err != nil || found.Marks&wanted == 0 {
+			return found, real, err
+		}
+	}
+}
+
+// cheapest returns what a real history with the fewest faults spends. A stand-in's answer is a guess
+// that is never too high.
+func (r *refiner) cheapest(property int, guess []int) ([]int, error) {
+	end := r.start.Clone()
+	for _, step := range r.result.Paths[property] {
+		end.Do(step, nil)
+	}
+	shortest := r.table.Spent(end.Left)
+	for total(guess) < total(shortest) {
+		left := slices.Clone(guess)
+		for fault, spent := range r.table.Spent(r.start.Left) {
+			left[fault] -= spent
+		}
+		if _, real, err := r.find(1<<property, left); real || err != nil {
+			return guess, err
+		}
+		finer, _, err := r.run(standIn{races: r.races}, Options{}, r.start.Left)
+		if err != nil {
+			return nil, err
+		}
+		guess = finer.Cheapest[property]
+	}
+	return shortest, nil
+}
+
+func total(numbers []int) (sum int) {
+	for _, n := range numbers {
+		sum += n
+	}
+	return sum
+}
+
+// run lets the engine search a stand-in, with these budgets left. It returns the paths by their names.
+func (r *refiner) run(kind standIn, options Options, left []int) (found Result, paths map[int][]string, err error) {
+	table := r.table.compile(&kind)
+	options.MaxMemory = r.options.MaxMemory
+	options.Progress = r.options.Progress
+	// Only the first search from the very start is held to meet every budget's steps.
+	if r.options.From != nil || r.searched {
+		options.From = r.startIn(table)
+		options.From.Left = slices.Clone(left)
+	}
+	r.searched = true
+
+	found, err = r.engine(r.ctx, table, options)
+	if found.Unjudged != 0 && errors.Is(err, table.NeverAtRest()) {
+		err = nil
+	}
+	found.Coarse = table.waits
+	paths = map[int][]string{}
+	for property, path := range found.Paths {
+		paths[property] = table.Names(path)
+	}
+	return found, paths, err
+}
+
+// startIn returns the state of a stand-in that the same steps lead to.
+func (r *refiner) startIn(table *Table) *State {
+	state := table.Start()
+	for _, m := range r.start.moment.way()[1:] {
+		steps := state.Steps()
+		state.Do(steps[table.Find(steps, r.table.Name(m.step))], nil)
+	}
+	return state
+}
+
+// keepReal adds to the result the paths that can happen in time, and says whether there were any. It
+// rules the others out of later stand-ins.
+func (r *refiner) keepReal(paths map[int][]string) (some bool) {
+	for _, property := range slices.Sorted(maps.Keys(paths)) {
+		path, real := r.replay(paths[property])
+		if real && !r.result.Marks.Has(property) {
+			r.result.Marks |= 1 << property
+			r.result.Paths[property] = path
+		}
+		some = some || real
+	}
+	return some
+}
+
+func (r *refiner) replay(names []string) (path []Step, real bool) {
+	state := r.start.Clone()
+	for _, name := range names {
+		steps := state.appendTimeless(nil)
+		at := r.table.Find(steps, name)
+		if at < 0 {
+			slip("the step %s was possible in one search and not in another. A handler must be pure", name)
+		}
+		if !state.moment.allows(steps[at]) {
+			r.ruleOut(state, steps[at])
+			return nil, false
+		}
+		state.Do(steps[at], nil)
+		path = append(path, steps[at])
+	}
+	return path, true
+}
+
+// ruleOut puts the timers that keep a step from happening into one race. The races that held any of
+// the timers that had to run out become part of it.
+func (r *refiner) ruleOut(state *State, early Step) {
+	blamed, all := state.blame(early, func(run *run) bool {
+		return slices.ContainsFunc(r.races, func(old *race) bool { return old.keeps(early.Input.Timer) && old.keeps(run.timers[0]) })
+	})
+	joined := &race{found: map[timerName]bool{}}
+	for _, run := range blamed {
+		for _, timer := range run.timers {
+			joined.found[timerName{timer.part.Address, timer.name}] = true
+			joined.admit(timer.part.Address)
+		}
+		r.races = slices.DeleteFunc(r.races, func(old *race) bool {
+			rival := run.timers[0].After > 0 && old.keeps(run.timers[0])
+			if rival {
+				joined.absorb(old)
+			}
+			return rival
+		})
+	}
+	for _, run := range all { // the referee has to count every copy of a message, whoever sent it
+		if joined.keeps(run.timers[0]) {
+			joined.admit(run.by.Address)
+		}
+	}
+	r.races = append(r.races, joined)
+}
+
+func (r *race) admit(address Address) {
+	if !slices.Contains(r.among, address) {
+		r.among = append(r.among, address)
+	}
+}
+
+func (r *race) absorb(other *race) {
+	for _, address := range other.among {
+		r.admit(address)
+	}
+	r.hints = append(r.hints, other.hints...)
+	maps.Copy(r.found, other.found)
+}
+
+// rests says whether some real history comes to rest. It goes depth first, so in most models the first does.
+func (r *refiner) rests() bool {
+	seen := map[string]bool{}
+	for stack := []*State{r.start}; len(stack) > 0; {
+		r.options.Reserve(r.ctx, 0)
+		state := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		if state.Quiet() {
+			return true
+		}
+		for _, step := range slices.Backward(state.Steps()) {
+			next := state.Clone()
+			next.Do(step, nil)
+			if key := next.Key(); !seen[key] {
+				seen[key] = true
+				stack = append(stack, next)
+			}
+		}
+	}
+	return false
+}
