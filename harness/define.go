@@ -52,7 +52,7 @@ func Define[S any, M comparable](d Definition[S, M]) Protocol {
 		Load: func(_ Use, sources, assignments []string) (all []Scenario, err error) {
 			if len(sources) == 0 {
 				all = make([]Scenario, 1)
-				all[0], err = d.scenario(origin{name: d.Name, source: "the default settings"}, d.Defaults, assignments...)
+				all[0], err = d.scenario(origin{name: d.Name}, d.Defaults, assignments...)
 				return all, err
 			}
 			all, err = files.Load(sources)

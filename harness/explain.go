@@ -69,7 +69,7 @@ func (e *explainer) seek(ctx context.Context, table *sim.Table) (err error) {
 		}
 	}
 	for i, listing := range e.listings {
-		e.listings[i].Race = findRace(ctx, table, listing)
+		e.listings[i].Race = findRace(ctx, table, listing, !e.scenario.JudgedWhereItRaces)
 	}
 	for _, choice := range choices {
 		for _, value := range choice.Values {

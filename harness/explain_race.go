@@ -18,40 +18,60 @@ type raceFinder struct {
 	table   *sim.Table
 	listing reports.Listing
 	names   []string
-	// node is where the listing breaks, and broken what it breaks.
+	// node is where a race is sought, and broken what the listing breaks.
 	node   string
 	broken sim.Marks
 }
 
-// findRace returns nil if no two steps of that node raced.
-func findRace(ctx context.Context, table *sim.Table, listing reports.Listing) *reports.Race {
+// findRace returns nil if no two steps raced. With anywhere, it goes on to the other nodes: a client
+// may be where a promise breaks, though the race was at a server.
+func findRace(ctx context.Context, table *sim.Table, listing reports.Listing, anywhere bool) *reports.Race {
 	if len(listing.Steps) == 0 {
 		return nil
 	}
-	f := raceFinder{ctx: ctx, table: table, listing: listing, names: listing.StepNames(), node: listing.Steps[len(listing.Steps)-1].To}
+	f := raceFinder{ctx: ctx, table: table, listing: listing, names: listing.StepNames()}
 	f.broken = sim.Halt // an order in which a user's code breaks down shows nothing
 	for _, breach := range listing.Breaches {
 		f.broken |= table.Marks(breach.Property)
 	}
-	for at, step := range slices.Backward(listing.Steps) {
-		if step.To != f.node {
+	race := f.last(func(node string) bool { return node == f.breaksAt() })
+	if race == nil && anywhere {
+		race = f.last(func(node string) bool { return node != f.breaksAt() })
+	}
+	return race
+}
+
+// last returns the race with the latest winner, at a node that is wanted.
+func (f raceFinder) last(wanted func(node string) bool) *reports.Race {
+	for at, step := range slices.Backward(f.listing.Steps) {
+		if !wanted(step.To) {
 			continue
 		}
-		if race := f.wonBy(at); race != nil {
+		f.node = step.To
+		if race := f.overtookListed(at); race != nil {
+			return race
+		}
+		if race := f.overtookUnlisted(at); race != nil {
 			return race
 		}
 	}
 	return nil
 }
 
-// wonBy looks for a step that the one at this place overtook.
-func (f raceFinder) wonBy(at int) *reports.Race {
+func (f raceFinder) breaksAt() string { return f.listing.Steps[len(f.names)-1].To }
+
+// overtookListed looks for a later step of the listing that the one at this place overtook.
+func (f raceFinder) overtookListed(at int) *reports.Race {
 	for later := at + 1; later < len(f.names); later++ {
 		if rival := f.listing.Steps[later]; rival.To == f.node && f.avoided(at, f.names[at+1:later], rival.Step, f.names[later+1:]) {
 			return &reports.Race{Winner: at + 1, Loser: later + 1, Overtaken: rival.Short()}
 		}
 	}
-	// The loser may also be a step that the listing ends without.
+	return nil
+}
+
+// overtookUnlisted looks for a loser that the listing ends without.
+func (f raceFinder) overtookUnlisted(at int) *reports.Race {
 	state := f.playerAt(at).state
 	for _, rival := range state.Steps() {
 		name := f.table.Name(rival)
@@ -81,11 +101,11 @@ func (f raceFinder) avoided(at int, between []string, rival string, rest []strin
 	return (early.marks|first.marks|finished|second.marks|late.marks|p.runOn(nil))&f.broken == 0
 }
 
-// essential is false only for the node's own steps. They may fall away, as an append does when its
-// label is turned down.
+// essential is false for the steps that may fall away: the node's own, as an append does when its label
+// is turned down, and after a race elsewhere all that followed from its old outcome.
 func (f raceFinder) essential(name string) bool {
 	step := f.listing.Steps[slices.Index(f.names, name)]
-	return step.To != f.node || step.Kind != sim.Own.String()
+	return f.node == f.breaksAt() && (step.To != f.node || step.Kind != sim.Own.String())
 }
 
 func (f raceFinder) atNode(step sim.Step) bool { return step.Input.To[0].Node == f.node }

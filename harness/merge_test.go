@@ -106,6 +106,7 @@ func TestMergeRefusesByName(t *testing.T) {
 		"command is check here, but simulate in a.json":                          {first, jsonOf(t, checked)},
 		"a.json: not the result of a run with --shard":                           {job.json(t, 0, 0)},
 		"b.json: not the result of a run with --shard":                           {first, "[1]"},
+		"b.json: the file has more than the limit of 8000000 values":             {first, "[" + strings.Repeat("0,", maxShardValues) + "0]"},
 		"b.json:1: not a whole JSON result":                                      {first, ""},
 		"b.json:3: not a whole JSON result":                                      {first, second[:20]},
 		"b.json: the result has format 2":                                        {first, strings.Replace(second, `"format": 1`, `"format": 2`, 1)},

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +53,7 @@ func (s Scenario) chooseOrders(texts []string) (chosen []Order, err error) {
 		chosen = slices.DeleteFunc(slices.Clone(s.Orders), func(o Order) bool { return o.Impossible })
 	}
 	if len(chosen) == 0 {
-		return nil, fmt.Errorf("%s lists no order to play; name one with --order", s.Source)
+		return nil, fmt.Errorf("%s lists no order to play; name one with --order", cmp.Or(s.Source, s.Name))
 	}
 	return chosen, s.fits(Running)
 }

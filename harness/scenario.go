@@ -16,7 +16,7 @@ import (
 // A Scenario is a protocol with all its settings chosen.
 type Scenario struct {
 	Name, About string
-	// Source is where it came from, for the start of an error.
+	// Source is where it came from, for the start of an error. It is empty if that goes without saying.
 	Source string
 	// Changed says that it is no longer as its source has it.
 	Changed bool
@@ -67,6 +67,8 @@ type Extras struct {
 	Narrowing *Narrowing
 	// Fixes makes a check try each other value of each choice against its counterexamples.
 	Fixes *Fixes
+	// JudgedWhereItRaces says that a race is worth telling only at the node where a property breaks.
+	JudgedWhereItRaces bool
 	// Acceptance gives the acceptance ratio after a completed search.
 	Acceptance func(*sim.Table, sim.Result, Search) (*reports.Acceptance, error)
 
@@ -218,8 +220,8 @@ func (s Scenario) build(use Use) (_ System, err error) {
 
 // fault names the scenario in an error.
 func (s Scenario) fault(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || s.Source == "" {
+		return err
 	}
 	return fmt.Errorf("%s: %w", s.Source, err)
 }

@@ -27,7 +27,7 @@ func Choose(kind, word string, valid []string) (int, error) {
 }
 
 // Nearest returns the valid word that a person most likely meant, if any is near enough to be a
-// slip: a third of its letters differ at most, or they are shuffled, or one word begins the other.
+// slip: a third of its letters differ at most, or they are shuffled, or the two begin alike.
 func Nearest(word string, valid []string) (nearest string, found bool) {
 	word = strings.ToLower(word)
 	best := math.MaxInt
@@ -35,7 +35,8 @@ func Nearest(word string, valid []string) (nearest string, found bool) {
 		other := strings.ToLower(candidate)
 		distance := levenshtein.ComputeDistance(word, other)
 		shuffled := distance <= 2 && slices.Equal(slices.Sorted(slices.Values([]rune(word))), slices.Sorted(slices.Values([]rune(other))))
-		begins := min(len(word), len(other)) >= 3 && (strings.HasPrefix(word, other) || strings.HasPrefix(other, word))
+		stem := min(len(word), len(other), 4)
+		begins := stem >= 3 && word[:stem] == other[:stem]
 		if (3*distance <= max(len(word), len(other)) || shuffled || begins) && distance < best {
 			nearest = candidate
 			best = distance

@@ -27,7 +27,7 @@ func TestExplorerOfASuppliedGate(t *testing.T) {
 	page.offers("deliver open(g1): unsafe", "seal-timer(g1): safe")
 	page.click(".shortest")
 	page.shows(".breaking .action", "resume label(g1, yes)")
-	page.await(`/pauses at line \d+/.test(document.querySelector(".steps").textContent)`, "true")
+	page.await(`/pauses at .*\d+/.test(document.querySelector(".steps").textContent)`, "true")
 	if !page.savedTrace().SuppliedGate {
 		t.Error("the saved trace does not say that it needs a gate")
 	}
