@@ -474,7 +474,8 @@ class Reads {
         this.note(path, key, field.value);
         return field.value;
       };
-      Object.defineProperty(object, key, { get, set: (value) => (field.value = value) });
+      const set = (/** @type {unknown} */ value) => Object.assign(field, { value });
+      Object.defineProperty(object, key, { get, set });
       this.undo.push(() => Object.getOwnPropertyDescriptor(object, key)?.get === get && Reflect.defineProperty(object, key, field));
     }
   }
@@ -606,8 +607,12 @@ class Call {
   }
 }
 
-/** @param {unknown} error */
-const broke = (error) => (error instanceof Failed ? { failed: true } : { error: String(error) });
+/** @param {any} error */
+function broke(error) {
+  // PostgreSQL gives up a transaction that lost to another, and expects it to be tried again.
+  const lost = [error, error?.cause].some((cause) => cause?.code === "40001" || cause?.code === "40P01");
+  return lost || error instanceof Failed ? { failed: true } : { error: String(error) };
+}
 
 /** @type {(reply: Reply) => Promise<number>} */
 function mark(reply) {
@@ -969,6 +974,7 @@ class Server {
   /** @param {string} line */
   extend(line) {
     const known = this.history.next.get(line);
+    /** @type {History} */
     const history = known ?? { next: new Map() };
     this.history.next.set(line, history);
     this.history = history;

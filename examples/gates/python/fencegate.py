@@ -50,7 +50,7 @@ from collections.abc import Callable, Collection, Generator, Iterator, Mapping, 
 from importlib.machinery import SourceFileLoader
 from queue import SimpleQueue
 from types import CellType, CodeType, FrameType, FunctionType, GeneratorType, MethodType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 # ---- What a gate uses ----
 
@@ -122,9 +122,6 @@ def instructions(code: CodeType) -> list[dis.Instruction]:
     return list(dis.get_instructions(code))
 
 
-ENTROPY = re.compile(r"(time|monotonic|perf_counter)(_ns)?|(utc)?now|u?random|rand\w+|secrets|token_\w+|uuid\d")
-
-
 class Source:
     """What the user's functions mention, read from their bytecode."""
 
@@ -133,8 +130,6 @@ class Source:
         # The attributes, globals and closure variables that are assigned after they were set up.
         self.rebound: set[str] = set()
         self.suspends = False
-        # It reads a clock or draws random numbers, so what its calls remember may never repeat.
-        self.varies = False
 
     def read(self, code: CodeType) -> None:
         self.names.update(code.co_names)
@@ -145,8 +140,6 @@ class Source:
             outer = target in ("ATTR", "GLOBAL") or (target == "DEREF" and step.argval in code.co_freevars)
             if verb in ("STORE", "DELETE") and outer and not sets_up:
                 self.rebound.add(step.argval)
-            if before.opcode in dis.hasname and step.argval != "sleep" and ENTROPY.fullmatch(before.argval):
-                self.varies = True
         for constant in code.co_consts:
             if isinstance(constant, CodeType):
                 self.read(constant)
@@ -166,6 +159,14 @@ INERT_PACKAGES = ("logging", "structlog", "loguru", "concurrent", "_asyncio", "_
 CLOSERS = ("terminate", "dispose", "closeall", "aclose", "close")
 
 
+T = TypeVar("T")
+
+
+def by_type(function: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Caches a function of a class, in a way that type checkers accept."""
+    return functools.cache(function)
+
+
 class Kind(enum.Enum):
     """How the values of a type go into a dump."""
 
@@ -179,8 +180,8 @@ class Kind(enum.Enum):
     OPAQUE = enum.auto()  # written in C
 
 
-@functools.cache
-def kind_of(cls: type) -> Kind:
+@by_type
+def kind_of(cls: Any) -> Kind:
     module = cls.__module__
     if issubclass(cls, (enum.Enum, str, bytes, int, float, range, uuid.UUID, re.Pattern, os.PathLike, type(None))):
         return Kind.VALUE
@@ -211,8 +212,8 @@ ROUTINES = (FunctionType, MethodType, type(len), type(str.join), staticmethod, c
 CACHE = type(kind_of)
 
 
-@functools.cache
-def slots_of(cls: type) -> list[str]:
+@by_type
+def slots_of(cls: Any) -> list[str]:
     slotted = [base for base in cls.__mro__ if "__slots__" in vars(base)]
     return [name for base in slotted for name, slot in vars(base).items() if inspect.ismemberdescriptor(slot)]
 
@@ -254,6 +255,7 @@ class Picture:
     def __init__(self, paths: dict[int, tuple[str, Any]] | None = None, flat: bool = False) -> None:
         self.paths = paths or {}
         self.flat = flat
+        self.tables = True
         self.clients: list[Any] = []
         self.unseen: list[str] = []
 
@@ -298,7 +300,7 @@ class Picture:
 
     def parts(self, value: Any, kind: Kind, path: str) -> Any:
         if kind is Kind.CLIENT:
-            return databases.tables(value)
+            return databases.tables(value) if self.tables else None
         if kind is Kind.LOCK:
             if isinstance(value, Lock):
                 return "locked" if value.locked() else "free"
@@ -322,7 +324,7 @@ class Picture:
         if type(value) is CACHE:
             return self.items([part for part in gc.get_referents(value) if not callable(part)], path)
         if isinstance(value, threading.local):
-            return "local"  # each call starts with none: see Worker
+            return "local"  # each call starts with an empty one: see check_locals
         if isinstance(value, Collection):
             return self.items(dict(value.items()) if hasattr(value, "items") else value, path)
         try:
@@ -342,16 +344,24 @@ def suspended(generator: Any) -> list[Any]:
         return []
     variables = frame.f_locals
     held = gc.get_referents(frame if sys.version_info < (3, 11) else generator)
-    for known in (*variables.values(), variables, frame.f_globals, frame.f_builtins):
-        index = next((i for i, part in enumerate(held) if part is known), len(held))
-        del held[index : index + 1]
-    return [*remembered(frame), [part for part in held if not isinstance(part, (FrameType, CodeType))]]
+    ids = list(map(id, held))
+    names = generator.__name__, generator.__qualname__
+    for known in map(id, (*variables.values(), *names, variables, frame, frame.f_code, frame.f_globals)):
+        if known in ids:
+            index = ids.index(known)
+            del ids[index], held[index]
+    stack = [part for part in held if part is not frame.f_builtins and not is_function_of(part, frame)]
+    return [*remembered(frame), *stack]
+
+
+def is_function_of(value: Any, frame: FrameType) -> bool:
+    return type(value) is FunctionType and value.__code__ is frame.f_code
 
 
 def remembered(frame: FrameType) -> list[Any]:
     code, variables = frame.f_code, frame.f_locals
     live = {name: variables[name] for name in live_names(code, frame.f_lasti) if name in variables}
-    return [code.co_filename, code.co_firstlineno, frame.f_lasti, live]
+    return [frame.f_globals.get("__name__"), code.co_firstlineno, frame.f_lasti, live]
 
 
 @functools.cache
@@ -448,10 +458,10 @@ class Modules:
             self.opaque.append((path, value, Picture().of(value)))
         # The objects of a framework fill caches of their own, which must not be put back.
         holds_data = isinstance(value, Collection) or cls.__module__ in ("builtins", "types", "threading", "queue")
-        if kind in (Kind.DATA, Kind.LOCK) and cls not in (Lock, RLock, *CONTAINERS):
-            if holds_data or is_own(cls.__module__) or cls.__module__.startswith("asyncio"):
-                self.adopt_fields(value, path)
-                self.adopt(cls, cls.__qualname__)
+        holds_data = holds_data or is_own(cls.__module__) or cls.__module__.startswith("asyncio")
+        if holds_data and kind in (Kind.DATA, Kind.LOCK) and cls not in (Lock, RLock, *CONTAINERS):
+            self.adopt_fields(value, path)
+            self.adopt(cls, cls.__qualname__)
 
     def adopt_items(self, container: Any, path: str) -> None:
         for key, item in list(container.items() if isinstance(container, dict) else enumerate(container)):
@@ -498,7 +508,7 @@ class Modules:
                 container.clear()
                 (container.update if isinstance(container, (dict, set)) else container.extend)(first)
         for path, value, first in self.opaque:
-            if type(value) is CACHE:
+            if hasattr(value, "cache_clear"):
                 value.cache_clear()
             elif Picture().of(value) != first:
                 gap(f"a reset cannot put back {path}; make it in the gate's __init__")
@@ -534,18 +544,32 @@ TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*|\d{10}(\d{3}){0,3}(\.\d+)?")
 REAL_CONNECT = sqlite3.connect
 
 
+DEFERS = re.compile(r"\s*(begin(?!\s+(immediate|exclusive))|savepoint)", re.IGNORECASE)
+
+
 def patiently(method: Any) -> Any:
     """Makes a statement that meets another call's transaction block, where SQLite would sleep."""
 
-    def run(*arguments: Any) -> Any:
+    def run(target: Any, *arguments: Any) -> Any:
+        call = CALL.get()
+        connection = getattr(target, "connection", target)
+        began = connection.in_transaction
         while True:
             try:
-                return method(*arguments)
+                result = method(target, *arguments)
+                break
             except sqlite3.OperationalError as error:
-                call = CALL.get()
                 if "is locked" not in str(error) or not isinstance(call, ThreadCall) or len(server.calls) < 2:
                     raise
             call.block(sys._getframe())
+        if not began and connection.in_transaction and call is connection.opened_by:
+            connection.is_private = not DEFERS.match(arguments[0])
+            call.marked = True
+            call.touched = not connection.is_private  # so far the step has only taken the write lock
+        elif began and not connection.in_transaction and call is connection.opened_by:
+            connection.is_private = False
+            call.touched = True
+        return result
 
     return run
 
@@ -556,6 +580,9 @@ class Cursor(sqlite3.Cursor):
 
 
 class Connection(sqlite3.Connection):
+    opened_by: Any = MISSING
+    # The call that opened it holds the write lock, so no other can see its statements until it commits.
+    is_private = False
     commit = patiently(sqlite3.Connection.commit)
     execute = patiently(sqlite3.Connection.execute)
     executemany = patiently(sqlite3.Connection.executemany)
@@ -563,10 +590,10 @@ class Connection(sqlite3.Connection):
     def cursor(self, factory: Any = Cursor) -> Any:
         return super().cursor(factory)
 
-    def __exit__(self, kind: Any, error: Any, trace: Any) -> Any:
+    def __exit__(self, kind: object, *_: object) -> Any:
         if kind is None:
             self.commit()
-        return super().__exit__(kind, error, trace)
+        self.rollback()
 
 
 class Databases:
@@ -586,6 +613,8 @@ class Databases:
         connection = REAL_CONNECT(database, **{**options, "timeout": 0, "check_same_thread": False})
         connection.execute("pragma synchronous = off")
         connection.set_authorizer(self.watch)
+        if type(connection) is Connection and isinstance(CALL.get(), ThreadCall):
+            connection.opened_by = CALL.get()
         self.connections.add(connection)
         self.files[file_of(connection)] = None
         return connection
@@ -596,7 +625,11 @@ class Databases:
         return sqlite3.SQLITE_OK
 
     def in_transaction(self) -> list[Any]:
-        return [connection for connection in self.connections if is_open(connection) and connection.in_transaction]
+        return list(filter(in_transaction, self.connections))
+
+    def roll_back(self) -> None:
+        for connection in self.in_transaction() if self.files else ():
+            connection.rollback()
 
     def tables(self, connection: Any) -> Any:
         if not is_open(connection):
@@ -635,6 +668,10 @@ def file_of(connection: Any) -> str:
     return str(sqlite3.Cursor(connection).execute("pragma database_list").fetchone()[2])
 
 
+def in_transaction(connection: Any) -> bool:
+    return is_open(connection) and connection.in_transaction
+
+
 def is_open(connection: Any) -> bool:
     with contextlib.suppress(sqlite3.ProgrammingError):
         return bool(connection.total_changes >= 0)
@@ -643,7 +680,14 @@ def is_open(connection: Any) -> bool:
 
 # ---- Lines ----
 
-PURE = frozenset((len, int, str, bool, float, abs, min, max, sum, any, all, isinstance, repr, range, super, print))
+# Library code that touches only what it is given.
+PURE_NAMES = """abs all any bool dict enumerate float frozenset int isinstance len list max min print range repr round
+set sorted str sum super tuple zip base64 copy dataclasses datetime decimal hashlib json logging math re time typing
+uuid sleep uuid4 connect choose"""
+PURE = frozenset(PURE_NAMES.split())
+# The methods that are known to change nothing, and those of a cursor that only hand over what it has read.
+READERS = frozenset(("get", "keys", "values", "items", "index", "count", "copy"))
+FETCHERS = frozenset(("rowcount", "lastrowid", "description", "fetchone", "fetchall", "close", "cursor", "release"))
 
 
 class Line(NamedTuple):
@@ -653,18 +697,45 @@ class Line(NamedTuple):
     chains: list[list[str]]
     # It assigns a global or a closure variable.
     assigns: bool
-    # It works on a value that an earlier line left on the stack, as a for loop or the end of a with does.
+    # It works on a value that an earlier line left on the stack, as a for loop does.
     continues: bool
+    # It leaves one of the with statements at these offsets.
+    leaves: frozenset[int]
+    # It may change an object.
+    writes: bool
+
+
+USES_VALUE = re.compile("CALL|SUBSCR|ATTR|METHOD|CONTAINS|BINARY|ITER|SEND|WITH|UNPACK")
+CHANGES = re.compile("(STORE|DELETE)_(SUBSCR|SLICE|ATTR|GLOBAL|DEREF)|INPLACE")
 
 
 @functools.cache
 def line_at(code: CodeType, offset: int) -> Line:
-    lines = {at: line for start, end, line in code.co_lines() for at in range(start, end, 2)}
+    numbers = {at: number for start, end, number in code.co_lines() for at in range(start, end, 2)}
     ahead = [step for step in instructions(code) if step.offset >= offset]
-    rest = [step for step in ahead if lines[step.offset] == lines[offset]]
+    rest = [step for step in ahead if numbers[step.offset] == numbers[offset]]
+    run = list(itertools.takewhile(lambda step: numbers[step.offset] == numbers[offset], ahead))
+    # A with statement ends by calling __exit__ with three Nones.
+    nones = "".join("n" if step.argrepr == "None" or step.opname == "DUP_TOP" else "-" for step in run)
+    leaves = frozenset(step.offset for step in instructions(code) if "nnn" in nones and ENTERS.match(step.opname))
+    depth = depths(code)
+    continues = depth.get(offset) != 0 and any(
+        step.opname == "FOR_ITER" or depth.get(following(code, step.offset), 0) <= depth.get(offset, 0)
+        for step in run[: (nones + "nnn").index("nnn")]
+        if USES_VALUE.search(step.opname)
+    )
+    stores = [step.argval for step in rest if re.fullmatch("(STORE|DELETE)_(GLOBAL|DEREF)", step.opname)]
+    assigns = not source.rebound.isdisjoint(stores)
+    return Line(chains_of(rest), assigns, continues, leaves, continues or may_write(rest))
+
+
+ENTERS = re.compile("(BEFORE|SETUP)_WITH|LOAD_SPECIAL")
+
+
+def chains_of(steps: list[dis.Instruction]) -> list[list[str]]:
     chains: list[list[str]] = []
     chain: list[str] = []
-    for step in rest:
+    for step in steps:
         if re.search("LOAD_(FAST|GLOBAL|DEREF|NAME)", step.opname):
             chains += [[name] for name in named(step)]
             chain = chains[-1]
@@ -672,16 +743,19 @@ def line_at(code: CodeType, offset: int) -> Line:
             chain.append(step.argval)
         elif step.opname != "EXTENDED_ARG":
             chain = []
-    stores = [step.argval for step in rest if re.fullmatch("(STORE|DELETE)_(GLOBAL|DEREF)", step.opname)]
-    depth = depths(code)
-    run = itertools.takewhile(lambda pair: lines[pair[0].offset] == lines[offset], itertools.pairwise(ahead))
-    continues = any(
-        re.search("CALL|SUBSCR|ATTR|METHOD|CONTAINS|BINARY|ITER|SEND|YIELD|WITH|UNPACK", step.opname)
-        and (step.opname == "FOR_ITER" or depth.get(after.offset, 0) <= depth.get(offset, 0))
-        and depth.get(offset) != 0
-        for step, after in run
-    )
-    return Line(chains, not source.rebound.isdisjoint(stores), continues)
+    return chains
+
+
+def may_write(steps: list[dis.Instruction]) -> bool:
+    if any(CHANGES.match(step.opname) or ("BINARY" in step.opname and step.argrepr[-1:] == "=") for step in steps):
+        return True
+    if not any("CALL" in step.opname for step in steps):
+        return False
+    # Which name is called is hard to tell, so it takes a known reader and no known writer.
+    names = {step.argval for step in steps if re.fullmatch("LOAD_(ATTR|METHOD|GLOBAL)", step.opname)}
+    selects = any(step.argrepr.lower().startswith(("'select ", '"select ')) for step in steps)
+    methods = {name for name in names if any(hasattr(cls, name) for cls in (*CONTAINERS, Connection))}
+    return not (names & (READERS | PURE) or selects) or bool(methods - READERS - ({"execute"} if selects else set()))
 
 
 @functools.cache
@@ -723,7 +797,7 @@ def reached(frame: FrameType, line: Line) -> Iterator[Any]:
             if part is MISSING or type(part) not in (FunctionType, *ROUTINES[-3:]) and inspect.isroutine(part):
                 break
             value = part
-        if not is_harmless(value):
+        if not is_harmless(value, attributes[-1] if attributes else ""):
             yield value
 
 
@@ -735,16 +809,39 @@ def attribute_of(value: Any, name: str) -> Any:
     return MISSING
 
 
-def is_harmless(value: Any) -> bool:
+def is_harmless(value: Any, attribute: str) -> bool:
     """Says that using a value touches nothing shared. The user's functions are judged by their own lines."""
     cls = type(value)
     if cls in SCALARS or cls in ROUTINES[-3:]:
         return True
-    if cls is FunctionType:
-        return is_own(value.__globals__.get("__name__"))
     if kind_of(cls) is Kind.CODE:
-        return value in PURE or (isinstance(value, type) and issubclass(value, (BaseException, enum.Enum)))
-    return is_constant(value) or cls.__module__ == "logging"
+        module = getattr(value, "__module__", None)
+        if cls is ModuleType:
+            return value.__name__ in PURE or (value.__name__ in ("sqlite3", __name__) and attribute in PURE)
+        if module in ("builtins", __name__):
+            is_error = isinstance(value, type) and issubclass(value, BaseException)
+            is_bound = cls is type(len) and value.__self__ is not builtins
+            return is_error or (value.__name__ in PURE and not is_bound)
+        return module in PURE or (is_own(module) and cls is not MethodType)
+    if isinstance(value, (sqlite3.Connection, sqlite3.Cursor, Lock)):
+        connection: Any = getattr(value, "connection", value)
+        is_private = getattr(connection, "is_private", False) and connection.opened_by is CALL.get()
+        return attribute in FETCHERS or (is_private and attribute != "commit" and in_transaction(connection))
+    return is_constant(value) or cls is sqlite3.Row or cls.__module__ == "logging"
+
+
+def touches(frame: FrameType, line: Line) -> bool:
+    return line.continues or bool(line.leaves) or next(reached(frame, line), None) is not None
+
+
+def rest_of_line(frame: FrameType) -> Line:
+    """Returns what a line does after the call or the yield that it stands at."""
+    return line_at(frame.f_code, following(frame.f_code, frame.f_lasti))
+
+
+@functools.cache
+def following(code: CodeType, offset: int) -> int:
+    return next((step.offset for step in instructions(code) if step.offset > offset), offset)
 
 
 # ---- Threads and locks ----
@@ -764,22 +861,54 @@ class Call:
         self.generator: Any = None
         # The state that it last gave fencesim, if it could give one.
         self.state: str | None = None
+        # It has passed a place where it could have paused, but where no other call could have told.
+        self.marked = False
+
+    def advance(self) -> Reply:
+        """Runs a generator to its next mark, passing those before which the step touched nothing shared."""
+        for passed in itertools.count():
+            known = STORE or passed in server.notes
+            if not known:  # only a history's first run is traced
+                server.notes[passed] = passed < 100
+                sys.settrace(functools.partial(watch_step, passed))
+            try:
+                mark = next(self.generator)
+            finally:
+                if not known:
+                    sys.settrace(None)
+            if mark == BLOCKED or STORE or not server.notes[passed]:
+                break
+            self.marked = True
+        return waiting(mark == BLOCKED, self.generator.gi_frame)
+
+    def start(self, arguments: tuple[Any, ...]) -> None:
+        try:
+            result = getattr(server.gate, self.op)(*arguments)
+        except Exception as error:  # noqa: BLE001 (whatever a gate raises is its answer)
+            server.end(self, broke(error))
+            return
+        if type(result) is GeneratorType:
+            self.generator = result
+            self.resume(0)
+        else:
+            server.end(self, self.returned(result))
 
     def resume(self, choice: int) -> None:
         """Takes a step of a gate with marks that needs no thread."""
         try:
-            mark = next(self.generator)
+            reply = self.advance()
         except StopIteration as end:
             server.end(self, self.returned(end.value))
         except Exception as error:  # noqa: BLE001 (whatever a gate raises is its answer)
             server.end(self, broke(error))
         else:
-            server.wait(self, waiting(mark == BLOCKED, self.generator.gi_frame))
+            server.wait(self, reply)
 
     def returned(self, result: Any) -> Reply:
         if type(result) not in SCALARS and is_unrun(result):
             return {"error": f"{self.op} returned a {type(result).__name__} that nothing would run"}
-        return {"result": result} if self.op == "label" else {"auths": result} if self.op == "seal" else {}
+        reply = {"result": result} if self.op == "label" else {"auths": result} if self.op == "seal" else {}
+        return {**reply, "marked": True} if self.marked else reply
 
     def memory(self) -> Any:
         """Returns all that the paused call remembers, or None if some of it is out of sight."""
@@ -788,6 +917,15 @@ class Call:
     def abandon(self) -> None:
         with contextlib.suppress(Exception):
             self.generator.close()
+
+
+def watch_step(passed: int, frame: FrameType, event: str, _: Any) -> Any:
+    """Notes that a step of a gate with marks touches something shared."""
+    if event != "return" and runs_own(frame):
+        line = line_at(frame.f_code, frame.f_lasti) if event == "line" else rest_of_line(frame)
+        if touches(frame, line):
+            server.notes[passed] = False
+    return functools.partial(watch_step, passed) if runs_own(frame) and server.notes[passed] else None
 
 
 def waiting(blocked: bool, frame: FrameType) -> Reply:
@@ -811,11 +949,20 @@ class ThreadCall(Call):
         self.finished.acquire()
         # Whether this step has touched anything shared. Until it has, a pause would add nothing.
         self.touched = False
+        # How many shared lines it has run, and how many it had run when each of its frames began.
+        self.touches = 0
+        self.began: list[int] = []
+        # The dump as it was before the first line of this step that could write.
+        self.before: Any = MISSING
+        self.reply: Reply = {}
         # The frame in which it is paused at the start of a line, or is blocked by the lock that it wants.
         self.frame: FrameType | None = None
         self.wants: Lock | None = None
         self.locks: list[Lock] = []
         self.entered: list[Lock] = []
+        self.lock_sites: set[tuple[CodeType, int]] = set()
+        self.paused_in: FrameType | None = None
+        self.looks = 0
 
     def run(self) -> None:
         CALL.set(self)
@@ -823,25 +970,28 @@ class ThreadCall(Call):
             sys.settrace(self.trace if server.preempts else None)
             result = getattr(server.gate, self.op)(*self.arguments)
             sys.settrace(None)
-            reply = self.returned(self.follow(result) if type(result) is GeneratorType else result)
+            self.reply = self.returned(self.follow(result) if type(result) is GeneratorType else result)
         except BaseException as error:  # noqa: BLE001 (whatever a gate raises is its answer)
             sys.settrace(None)
-            reply = broke(error)
-        server.end(self, reply)
+            self.reply = broke(error)
 
     def follow(self, generator: Any) -> Any:
         self.generator = generator
         try:
             while True:
-                mark = next(generator)
-                self.hold(waiting(mark == BLOCKED, generator.gi_frame))
+                self.hold(self.advance())
         except StopIteration as end:
             return end.value
         finally:
             generator.close()
 
     def hold(self, reply: Reply) -> int:
-        if not self.abandoned:
+        if server.guards is not None:  # it is only being tried
+            self.abandoned = "blocked" in reply
+            choice = 0
+        elif not self.abandoned:
+            self.before = MISSING
+            self.paused_in = sys._getframe()
             server.wait(self, reply)
             choice = self.orders.get()
         if self.abandoned:
@@ -867,35 +1017,80 @@ class ThreadCall(Call):
         """Pauses before each of the user's lines that touches shared data, except a step's first."""
         if event == "call":
             # A pause inside an import would keep the module's lock.
-            return self.trace if runs_own(frame) and frame.f_code.co_name != "<module>" else None
-        if event == "line":
+            if not runs_own(frame) or frame.f_code.co_name == "<module>":
+                return None
+            self.began.append(self.touches)
+        elif event == "line":
             self.touch(frame, line_at(frame.f_code, frame.f_lasti), frame)
-        elif event == "return" and frame.f_back and runs_own(frame.f_back):
+        elif event == "return" and self.began.pop() != self.touches and frame.f_back and runs_own(frame.f_back):
             # The rest of the caller's line gets no event of its own, as in `self.rows[key] = self.make()`.
-            caller = frame.f_back
-            if not frame.f_code.co_name.startswith("<"):
-                self.touch(caller, line_at(caller.f_code, following(caller.f_code, caller.f_lasti)), None)
+            self.touch(frame.f_back, rest_of_line(frame.f_back), None)
         return self.trace
 
-    def touch(self, frame: FrameType, line: Line, whole: FrameType | None) -> None:
+    def touch(self, frame: FrameType, line: Line, start: FrameType | None) -> None:
         if self.abandoned:
             raise Abandoned
+        values = list(reached(frame, line))
         if STORE:  # the store's proxy pauses statements, so only the gate's memory counts
-            values = list(reached(frame, line))
-            shared = server.remembers(values)
+            pauses = server.remembers(values)
+        elif (values and not self.owns(values)) or line.continues or not self.only_unlocks(frame, line):
+            only_locks = (
+                bool(values) and not line.continues and all(kind_of(type(value)) is Kind.LOCK for value in values)
+            )
+            pauses = only_locks or self.is_exposed(frame, line)
         else:
-            values = []
-            shared = next(reached(frame, line), None) is not None or (line.continues and not self.unlocks(frame, line))
-        if shared and self.touched:
-            self.frame = whole
+            return
+        if pauses and self.touched:
+            self.frame = start
             self.hold(waiting(False, frame))
             self.frame = None
-        self.touched = self.touched or shared or bool(values)
+            if not STORE and server.guard in self.locks:
+                self.is_exposed(frame, line)
+        self.touched = self.touched or bool(values) or not STORE
+        self.touches += 1
 
-    def unlocks(self, frame: FrameType, line: Line) -> bool:
-        """Says that a line only leaves `with lock:`. No other call can tell if that comes a step sooner."""
-        entered = [lock for lock in self.entered if lock.entered_by is frame]
-        return bool(entered) and depths(frame.f_code).get(frame.f_lasti) == len(entered)
+    def is_exposed(self, frame: FrameType, line: Line) -> bool:
+        """Says whether anything could come between this shared line and the one before.
+
+        If every call holds one lock for all its shared lines, no other call can get in between them. Only a
+        crash can, and that matters only between two writes.
+        """
+        if server.guards is not None:
+            server.guards.intersection_update(self.locks)
+        if not server.guard:
+            return True
+        if server.guard not in self.locks:
+            gap(f"{place(frame)} touches shared data without the lock that guards it everywhere else")
+            return True
+        self.marked = True
+        key = "wrote", self.touches
+        if line.writes and key not in server.notes:
+            now = server.snapshot()
+            self.before = now if self.before is MISSING else self.before
+            server.notes[key] = now != self.before
+        return line.writes and bool(server.notes[key])
+
+    def only_unlocks(self, frame: FrameType, line: Line) -> bool:
+        """Says that any with statement that a line leaves is a lock's. Nobody can tell if that comes sooner."""
+        return all((frame.f_code, offset) in self.lock_sites for offset in line.leaves if offset < frame.f_lasti)
+
+    def owns(self, values: list[Any]) -> bool:
+        """Says that the values are flat containers that neither the gate nor another call can reach."""
+        if not all(type(value) in (list, set, dict) for value in values):
+            return False
+        self.looks += 1
+        key = "owns", self.looks
+        if key not in server.notes or server.guards is not None:
+            others = [
+                call.paused_in for call in server.calls.values() if isinstance(call, ThreadCall) and call is not self
+            ]
+            frames = [frame for top in others for frame in callers(top) if runs_own(frame)]
+            picture = server.shared(tables=False)[1]
+            picture.of([dict(frame.f_locals) for frame in frames])
+            items = [item for value in values for item in (value.values() if type(value) is dict else value)]
+            reachable = any(id(value) in picture.paths or id(value) in modules.paths for value in values)
+            server.notes[key] = not reachable and all(map(is_constant, items))
+        return bool(server.notes[key])
 
     def memory(self) -> Any:
         """Python hides a running frame's stack, so this gives up unless the stack holds only entered locks."""
@@ -919,25 +1114,49 @@ class ThreadCall(Call):
     def abandon(self) -> None:
         self.orders.put(0)
         self.finished.acquire()
+        self.free_locks()
+
+    def free_locks(self) -> None:
+        for lock in list(self.locks):
+            lock.free()
 
 
 RUN = ThreadCall.run.__code__
 CALLS_BACK = frozenset(("map", "filter", "sorted", "sort", "min", "max", "reduce", "iter", "itertools"))
 
 
-@functools.cache
-def following(code: CodeType, offset: int) -> int:
-    return next((step.offset for step in instructions(code) if step.offset > offset), offset)
+def work(calls: SimpleQueue[ThreadCall]) -> None:
+    """Runs one call after another. A thread is used only once if it could remember something in a local."""
+    reused = not STORE and "local" not in source.names
+    while True:
+        call = calls.get()
+        call.run()
+        if reused:
+            idle.append(calls)
+        elif "local" in source.names and not call.abandoned:
+            check_locals()
+        server.end(call, call.reply)
+        call.finished.release()
+        if not reused:
+            return
+
+
+def check_locals() -> None:
+    """A server's next call on this thread would find what a call leaves in a threading.local."""
+    for path, value in server.reachable():
+        left = vars(value).values() if isinstance(value, threading.local) else ()
+        if any(item is not None and kind_of(type(item)) is not Kind.CLIENT for item in left):
+            gap(f"a call leaves data in the threading.local at {path.lstrip('.')}, which the dump cannot see")
+
+
+idle: list[SimpleQueue[ThreadCall]] = []
 
 
 def start_thread(call: ThreadCall) -> None:
-    """Each call gets a new thread, so that nothing in a threading.local outlives it unseen."""
-
-    def work() -> None:
-        call.run()
-        call.finished.release()
-
-    _thread.start_new_thread(work, ())
+    if not idle:
+        idle.append(SimpleQueue())
+        _thread.start_new_thread(work, (idle[0],))
+    idle.pop().put(call)
 
 
 class Lock:
@@ -949,7 +1168,6 @@ class Lock:
         self.real = REAL_LOCK()
         self.owner: Any = None
         self.depth = 0
-        self.entered_by: FrameType | None = None
         # A read must not wait for a paused call, so it passes the user's locks as if they were free.
         self.passes = 0
         maker = next((f for f in callers(sys._getframe(1)) if f.f_globals is not vars(threading)), None)
@@ -958,6 +1176,8 @@ class Lock:
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
         call = CALL.get()
         me = call if isinstance(call, ThreadCall) else _thread.get_ident()
+        if me is call and (not blocking or timeout >= 0):
+            server.distrust(self)
         if self.reentrant and self.owner == me:
             self.depth += 1
             return True
@@ -967,19 +1187,20 @@ class Lock:
             if me == MAIN and isinstance(self.owner, Call) and (self.is_own or not STORE):
                 self.passes += 1
                 return True
-            if not (self.wait(call, timeout) if me is call else self.real.acquire(True, timeout)):
+            if not (self.wait(call, timeout) if isinstance(call, ThreadCall) else self.real.acquire(True, timeout)):
                 return False
         self.owner = me
         self.depth = 1
-        if me is call:
+        if isinstance(call, ThreadCall):
             call.locks.append(self)
         return True
 
     def wait(self, call: ThreadCall, timeout: float) -> bool:
         while True:
-            if threading.active_count() > 1 and self.owner in (call, *(t.ident for t in threading.enumerate())):
-                if self.real.acquire(True, GRACE if len(server.calls) > 1 else timeout):
-                    return True
+            others = [thread.ident for thread in threading.enumerate() if thread.ident != MAIN]
+            may_come = others and self.owner in (call, *others)  # a library's own thread may release it
+            if may_come and self.real.acquire(True, GRACE if len(server.calls) > 1 else timeout):
+                return True
             # The user's timeout may run out at any time, or not at all. A pool's is taken never to.
             timed = timeout >= 0 and runs_own(next(f for f in callers(sys._getframe()) if not is_locking(f)))
             call.wait_for(self, sys._getframe(), blocked=not timed)
@@ -1011,14 +1232,14 @@ class Lock:
         self.acquire()
         if isinstance(self.owner, ThreadCall) and self.owner is CALL.get():
             self.owner.entered.append(self)
-            self.entered_by = sys._getframe(1)
+            frame = sys._getframe(1)
+            self.owner.lock_sites.add((frame.f_code, frame.f_lasti))
         return True
 
-    def __exit__(self, *_: Any) -> None:
+    def __exit__(self, *_: object) -> None:
         call = CALL.get()
         if isinstance(call, ThreadCall) and self in call.entered:
             call.entered.remove(self)
-        self.entered_by = None
         self.release()
 
     def _at_fork_reinit(self) -> None:
@@ -1082,7 +1303,8 @@ def watch_pool(frame: FrameType, *_: Any) -> None:
 def open_file(real: Any, file: Any, mode: Any = "r", *arguments: Any, **options: Any) -> Any:
     writes = mode & (os.O_WRONLY | os.O_RDWR | os.O_CREAT) if isinstance(mode, int) else set(mode) & set("wax+")
     if writes and (CALL.get() or server.inline) and not hasattr(server.gate, "dump"):
-        if not any(frame.f_globals.get("__name__", "").startswith("logging") for frame in callers(sys._getframe())):
+        packages = {frame.f_globals.get("__name__", "").split(".")[0] for frame in callers(sys._getframe())}
+        if packages.isdisjoint(INERT_PACKAGES):
             gap("the gate writes to a file, which its dump cannot see; return what the file holds from dump()")
     return real(file, mode, *arguments, **options)
 
@@ -1103,7 +1325,7 @@ def stand_in(value: Any) -> Any:
     for real, replacement in REPLACED:
         if value is real:
             return replacement
-    if type(value) is type(len) and type(value.__self__) in REAL_LOCKS:  # a Condition keeps its lock's methods
+    if inspect.isbuiltin(value) and type(value.__self__) in REAL_LOCKS:  # a Condition keeps its lock's methods
         return getattr(stand_in(value.__self__), value.__name__)
     if type(value) in REAL_LOCKS:
         REPLACED.append((value, REAL_LOCKS[type(value)]()))
@@ -1364,7 +1586,7 @@ class Loop(asyncio.SelectorEventLoop):
         self.waits = False
         self.timers: list[tuple[asyncio.TimerHandle, str]] = []
 
-    def create_task(self, coro: Any, **options: Any) -> Any:  # type: ignore[override]
+    def create_task(self, coro: Any, **options: Any) -> Any:
         call = CALL.get()
         if not isinstance(call, TaskCall) or call.reply is not None:
             if getattr(coro, "cr_frame", None) and runs_own(coro.cr_frame):
@@ -1416,7 +1638,9 @@ def parse(line: bytes) -> tuple[str, int, int, tuple[Any, ...]]:
 
 
 def broke(error: BaseException) -> Reply:
-    if isinstance(error, Failed):
+    # PostgreSQL gives up a transaction that lost to another, and expects it to be tried again.
+    states = {getattr(cause, name, None) for cause in (error, error.__cause__) for name in ("sqlstate", "pgcode")}
+    if isinstance(error, Failed) or states & {"40001", "40P01"}:
         return {"failed": True}
     where = ""
     trace = error.__traceback__
@@ -1425,6 +1649,10 @@ def broke(error: BaseException) -> Reply:
             where = f" at {os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno}"
         trace = trace.tb_next
     return {"error": f"{error!r}{where}"}
+
+
+# Text that may be a time or a random id. A call that remembers any gives no state, as that would never repeat.
+UNREPEATABLE = re.compile(r"\d\.\d|\d{5}|\d\d:\d\d|[0-9a-f]{12}|datetime\.")
 
 
 class Server:
@@ -1443,9 +1671,16 @@ class Server:
         self.restores = True
         self.output = -1
         self.replies: SimpleQueue[str] = SimpleQueue()
-        # A hash of the steps since the reset. Equal histories give equal states, which saves working them out.
+        # The lock that every call holds for all its shared lines, and where it is. While meet() tries the
+        # gate, guards has the locks that could still be that one.
+        self.guard: Lock | None = None
+        self.guard_path = ""
+        self.guards: set[Lock] | None = None
+        # A hash of the steps since the reset. Equal histories go alike, so what was worked out for the last
+        # step of each is kept in its notes.
         self.history = 0
-        self.states: dict[int, str | None] = {}
+        self.all_notes: dict[int, dict[Any, Any]] = {}
+        self.notes: dict[Any, Any] = {}
 
     @functools.cached_property
     def loop(self) -> Loop:
@@ -1496,13 +1731,16 @@ class Server:
                 if next(result) == BLOCKED:
                     raise RuntimeError(f"{result.__name__} is blocked, but only calls can wait for others")
         except StopIteration as end:
-            return self.finish(lambda: end.value)  # noqa: F821 (it runs at once)
-        return result
+            result = end.value
+        return self.finish(lambda: result) if is_unrun(result) else result
 
     # Calls
 
     def step(self, op: str, number: int, choice: int, arguments: tuple[Any, ...]) -> str:
         call: Call
+        if len(self.all_notes) > 1 << 18:
+            self.all_notes.clear()
+        self.notes = self.all_notes.setdefault(self.history, {})
         self.inline = not (self.asynchronous or self.threaded)
         if op == "resume":
             call = self.calls[number]
@@ -1517,8 +1755,7 @@ class Server:
             start_thread(call)
         else:
             call = self.calls[number] = Call(number, op)
-            call.generator = as_generator(getattr(self.gate, op), arguments)
-            call.resume(0)
+            call.start(arguments)
         self.inline = False
         if self.asynchronous:
             self.settle()
@@ -1546,11 +1783,9 @@ class Server:
     def wait(self, call: Call, reply: Reply) -> None:
         """Replies for a call that pauses or is blocked."""
         if not STORE and self.restores:
-            if self.history not in self.states:
-                if len(self.states) > 1 << 18:
-                    self.states.clear()
-                self.states[self.history] = self.state_of(call)
-            call.state = self.states[self.history]
+            if "state" not in self.notes:
+                self.notes["state"] = self.state_of(call)
+            call.state = self.notes["state"]
             if call.state:
                 reply["state"] = call.state
         self.send(call, reply)
@@ -1574,9 +1809,10 @@ class Server:
 
     # Dumps and states
 
-    def shared(self) -> tuple[Any, Picture]:
+    def shared(self, tables: bool = True) -> tuple[Any, Picture]:
         """Returns the default dump, and the picture that knows where each shared object is."""
         picture = Picture()
+        picture.tables = tables
         dump = picture.of(self.gate)
         changes = modules.changes()
         if changes:
@@ -1599,6 +1835,10 @@ class Server:
             gap(f"the dump cannot see into {what}; return what it holds from dump()")
         return dump
 
+    def snapshot(self) -> Any:
+        """Returns something that changes whenever the gate writes. Its own dump() could wait for its lock."""
+        return object() if hasattr(self.gate, "dump") else (self.shared()[0], list(databases.committed()))
+
     def remembers(self, values: list[Any]) -> bool:
         """Says whether any of the values is part of the gate's memory."""
         data = [value for value in values if kind_of(type(value)) not in (Kind.CLIENT, Kind.INERT)]
@@ -1613,14 +1853,14 @@ class Server:
             return None
         picture = Picture({**modules.paths, **shared.paths})
         text = encode(picture.of(memory, "(call)"))
-        if picture.unseen or picture.clients:
+        if picture.unseen or picture.clients or UNREPEATABLE.search(text):
             return None
         return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
 
     def state_of(self, call: Call) -> str | None:
-        if call.memory() is None or databases.in_transaction() or source.varies:
+        if call.memory() is None or databases.in_transaction() or "random" in source.names:
             return None
-        shared = self.shared()[1]
+        shared = self.shared(tables=False)[1]
         state = self.digest(call, shared)
         # Calls with one state must behave alike, so a call whose objects have moved needs another name.
         twins = [other for other in self.calls.values() if other is not call and (other.state or "")[:24] == state]
@@ -1641,7 +1881,8 @@ class Server:
             if self.gate is None:
                 self.meet()
             self.rebuild()
-            return {"can": ["choose", "overlap", "settle", "abandon"] if STORE else ["choose"]}
+            with_store = ["overlap", "abandon", "settle"] if self.asynchronous else ["overlap", "abandon"]
+            return {"can": ["choose", *with_store] if STORE else ["choose"]}
         if op == "settle":
             self.settle()
         elif op == "abandon":
@@ -1651,6 +1892,7 @@ class Server:
         elif hasattr(self.gate, "restart"):
             self.crash()
             self.finish(self.gate.restart)
+            self.find_guard()
         elif STORE:
             self.rebuild()
         else:
@@ -1675,21 +1917,54 @@ class Server:
             self.asynchronous |= inspect.iscoroutinefunction(gate.read)
         elif source.suspends and not marked and not self.asynchronous:
             # A plain method may hand on the generator or the coroutine of another, which only a try can show.
-            for op, *arguments in (("open", "a1", 1, "h"), ("label", "a1", 1, "h", "yes"), ("seal", "a1", 1)):
+            for op, *arguments in TRIAL:
                 with contextlib.suppress(Exception):
                     result = getattr(gate, op)(*arguments)
                     marked |= inspect.isgenerator(result)
                     self.asynchronous |= inspect.isawaitable(result)
                     result.close()
-        shared = self.shared()[1]
-        everything = [value for _, value in (*shared.paths.values(), *modules.paths.values())]
-        has_memory = source.rebound or any(
-            isinstance(value, CONTAINERS) and not path.endswith("(fields)") or kind_of(type(value)) is Kind.LOCK
-            for path, value in (*shared.paths.values(), *modules.paths.values())
-        )
-        self.preempts = not marked and not os.environ.get("FENCESIM_WHOLE_CALLS") and bool(has_memory or not STORE)
-        waits = any(kind_of(type(value)) is Kind.LOCK for value in everything) or not source.names.isdisjoint(WAITS)
-        self.threaded = STORE or self.preempts or waits
+            self.rebuild()
+        held = self.reachable()
+        has_data = any(isinstance(value, CONTAINERS) and not path.endswith("(fields)") for path, value in held)
+        has_locks = any(kind_of(type(value)) is Kind.LOCK for _, value in held)
+        self.preempts = not marked and not os.environ.get("FENCESIM_WHOLE_CALLS")
+        if STORE:  # tracing slows a client library down, so it is spared where there is no memory to share
+            self.preempts &= has_data or bool(source.rebound)
+        self.threaded = STORE or self.preempts or has_locks or not source.names.isdisjoint(WAITS)
+        if self.threaded and not STORE and hasattr(os, "sched_setaffinity"):
+            # The threads take turns, which is much quicker on one core.
+            cores = sorted(os.sched_getaffinity(0))
+            os.sched_setaffinity(0, [cores[os.getpid() % len(cores)]])
+        if self.preempts and has_locks and not (STORE or self.asynchronous or "locked" in source.names):
+            self.look_for_guard()
+
+    def reachable(self) -> list[tuple[str, Any]]:
+        """Returns every object of the gate and of the user's modules, with its path."""
+        return [*self.shared(tables=False)[1].paths.values(), *modules.paths.values()]
+
+    def locks(self) -> dict[str, Lock]:
+        return {path: value for path, value in self.reachable() if isinstance(value, Lock)}
+
+    def look_for_guard(self) -> None:
+        """Tries the gate's calls, to see whether one lock guards all their shared lines."""
+        locks = self.locks()
+        self.guards = set(locks.values())
+        for op, *arguments in TRIAL:
+            if hasattr(self.gate, op):
+                contextvars.copy_context().run(ThreadCall(0, op, tuple(arguments)).run)
+        self.guard_path = min((path for path, lock in locks.items() if lock in self.guards), default="")
+        self.guards = None
+
+    def distrust(self, lock: Lock) -> None:
+        """A call that need not wait for a lock can tell that another holds it, so that lock is no guard."""
+        if self.guards is not None:
+            self.guards.discard(lock)
+        if lock is self.guard:
+            gap("a call tries a lock without waiting for it, though every other call waits")
+
+    def find_guard(self) -> None:
+        if self.guard_path:
+            self.guard = self.locks().get(self.guard_path)
 
     def crash(self) -> None:
         """Cuts the unfinished calls off, and frees the locks and transactions that die with a process."""
@@ -1699,14 +1974,13 @@ class Server:
         for call in calls if not STORE else ():
             call.abandoned = True
             self.cut_off.append(call)
-            for lock in list(getattr(call, "locks", ())):
-                lock.free()
+            if isinstance(call, ThreadCall):
+                call.free_locks()
         self.calls.clear()
         for held in holders:
             vars(held).update(_locked=False, _waiters=None)
         holders.clear()
-        for connection in databases.in_transaction():
-            connection.rollback()
+        databases.roll_back()
 
     def abandon(self) -> None:
         calls = [*self.cut_off, *self.calls.values()]
@@ -1720,6 +1994,7 @@ class Server:
     def rebuild(self) -> None:
         """Builds the gate afresh, with the user's modules as they were at first."""
         self.abandon()
+        databases.roll_back()
         if STORE and self.gate is not None:
             for client in self.shared()[1].clients:
                 closer = next((getattr(client, name) for name in CLOSERS if hasattr(type(client), name)), None)
@@ -1731,18 +2006,22 @@ class Server:
             modules.restore()
         if STORE:
             gc.collect()  # closes the connections that only the old gate could reach
-        databases.files = {file: None for file in databases.files if os.path.exists(file) and not fresh.is_temporary(file)}
+        databases.files = {
+            file: None for file in databases.files if not file or os.path.exists(file) and not fresh.is_temporary(file)
+        }
         self.gate = self.finish(self.new_gate)
+        self.find_guard()
 
 
+# Every kind of call, on a record that is absent, open, authorized and sealed.
+LABELS = [
+    ("label", "a1", 1, hash, label) for hash, label in (("x", "yes"), ("h", "no"), ("h", "unknown"), ("h", "yes"))
+]
+ROUND = [*LABELS, ("background",), ("open", "a1", 1, "h")]
+TRIAL: list[Any] = [*ROUND * 3, *[("seal", "a1", 1), *ROUND] * 2, ("seal", "a1", 2), ("open", "a2", 1, "h")]
 WRITING = REAL_LOCK()
-WAITS = frozenset(("choose", "Lock", "RLock", "Condition", "Semaphore", "BoundedSemaphore", "Event", "sqlite3"))
+WAITS = frozenset(("choose", "Lock", "RLock", "Condition", "Semaphore", "BoundedSemaphore", "Event", "sqlite3", "local"))
 server = Server()
-
-
-def as_generator(method: Any, arguments: tuple[Any, ...]) -> Generator[Any, None, Any]:
-    result = method(*arguments)
-    return (yield from result) if type(result) is GeneratorType else result
 
 
 def is_unrun(result: Any) -> bool:
