@@ -18,7 +18,11 @@ import (
 
 // serve runs an explorer for as long as the test, and returns its address.
 func serve(t testing.TB, trace *scenarios.Trace, timeout time.Duration) string {
-	explorer := must(harness.NewExplorer(t.Context(), ofFence(trace), harness.Checker{}, timeout))
+	return serveTrace(t, ofFence(trace), timeout)
+}
+
+func serveTrace(t testing.TB, trace harness.Trace, timeout time.Duration) string {
+	explorer := must(harness.NewExplorer(t.Context(), trace, harness.Checker{}, timeout))
 	ctx, stop := context.WithCancel(context.Background())
 	address, stopped := make(chan string), make(chan error)
 	go func() { stopped <- explorer.Serve(ctx, 0, func(a string) { address <- a }) }()
