@@ -39,7 +39,8 @@ func quoteCommand(line string) string {
 // The zero value forbids that.
 type Narrowing struct {
 	// States is how many states of the gate a search may meet before it is given up for a narrower one.
-	States int
+	// That is with any overlap, and NarrowStates with one above the least.
+	States, NarrowStates int
 	// Least is the bounds.overlap that is searched to the end, however many states that takes.
 	Least int
 }
@@ -48,6 +49,7 @@ type Narrowing struct {
 func (s Scenario) Narrower() Scenario {
 	if s.Bounds.Overlap == 0 {
 		s.Bounds.Overlap = s.Narrowing.Least + 1
+		s.Narrowing.States = s.Narrowing.NarrowStates
 		return s
 	}
 	s.Bounds.Overlap = s.Narrowing.Least
@@ -61,13 +63,14 @@ func (s Scenario) Narrower() Scenario {
 // faults that take a long history, and a gate with many pauses meets them with less overlap.
 func ForGates(assignments []string) ([]Scenario, error) {
 	yes := []fence.Answer{fence.Yes}
+	smallNarrowing := Narrowing{States: 4000, NarrowStates: 4000, Least: 2}
 	small := []Scenario{
 		forGate("one-generation", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes},
-			fence.Faults{Duplicates: 1, Restarts: fence.Restarts{Log: 1}}, Narrowing{2000, 2}),
+			fence.Faults{Duplicates: 1, Restarts: fence.Restarts{Log: 1}}, smallNarrowing),
 		forGate("every-answer", fence.Bounds{Attempts: 1, Generations: 1, Answers: fence.Default().Bounds.Answers},
-			fence.Faults{Strays: 1}, Narrowing{2000, 2}),
+			fence.Faults{Strays: 1}, smallNarrowing),
 		forGate("two-generations", fence.Bounds{Attempts: 1, Generations: 2, Retries: 1, Answers: yes},
-			fence.Faults{}, Narrowing{2000, 2}),
+			fence.Faults{}, smallNarrowing),
 	}
 	return assignToGate(append(small, largeForGates()...), assignments)
 }
@@ -77,15 +80,16 @@ func ForRandomHistories(assignments []string) ([]Scenario, error) {
 	return assignToGate(largeForGates(), assignments)
 }
 
+// largeForGates allows the default scenario the fewest states, because all its faults multiply each.
 func largeForGates() []Scenario {
 	pair := forGate("two-attempts", fence.Bounds{Attempts: 2, Generations: 1, Answers: []fence.Answer{fence.Yes, fence.No}},
-		fence.Faults{}, Narrowing{2000, 1})
+		fence.Faults{}, Narrowing{States: 2000, NarrowStates: 6000, Least: 1})
 	pair.Design.Advice = fence.NoAdvice
 	return []Scenario{
 		pair,
 		forGate("three-generations", fence.Bounds{Attempts: 1, Generations: 3, Answers: []fence.Answer{fence.Yes}},
-			fence.Faults{Duplicates: 2}, Narrowing{1000, 1}),
-		forGate("default", fence.Default().Bounds, fence.Default().Faults, Narrowing{1000, 1}),
+			fence.Faults{Duplicates: 2}, Narrowing{States: 1000, NarrowStates: 4000, Least: 1}),
+		forGate("default", fence.Default().Bounds, fence.Default().Faults, Narrowing{States: 500, NarrowStates: 800, Least: 1}),
 	}
 }
 

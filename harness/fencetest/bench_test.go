@@ -1,6 +1,8 @@
 package fencetest
 
 import (
+	"context"
+	"fmt"
 	"os/exec"
 	"strings"
 	"testing"
@@ -12,29 +14,34 @@ import (
 	"github.com/fencesim/fencesim/internal/gate/command"
 	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/model/fence/gate"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
 
+// commandSupply asks a program where it is, to time the gate and not a version manager's shim.
+func commandSupply(b *testing.B, program, arguments string) fence.Supply {
+	where := map[string][]string{"python3": {"-c", "import sys; print(sys.executable)"}, "node": {"-p", "process.execPath"}}
+	path, err := exec.Command(needs.Program(b, program), where[program]...).Output()
+	if err != nil {
+		b.Fatal(err)
+	}
+	return command.Supply(b.Context(), strings.TrimSpace(string(path))+" "+arguments, time.Minute)
+}
+
 // BenchmarkDefaultScenario checks each gate in turn with the built-in one, and reports the ratio of their times.
 func BenchmarkDefaultScenario(b *testing.B) {
-	// The program is asked where it is, to time the gate and not a version manager's shim.
-	command := func(file, program string, where ...string) func(*testing.B) fence.Supply {
-		return func(b *testing.B) fence.Supply {
-			path, err := exec.Command(needs.Program(b, program), where...).Output()
-			if err != nil {
-				b.Fatal(err)
-			}
-			return command.Supply(b.Context(), strings.TrimSpace(string(path))+" ../../examples/gates/"+file, time.Minute)
-		}
-	}
 	for _, gate := range []struct {
 		name   string
 		supply func(*testing.B) fence.Supply
 	}{
 		{"go", func(b *testing.B) fence.Supply { return inMemory(b, memory.New, nil).supply }},
-		{"python", command("python/sound.py", "python3", "-c", "import sys; print(sys.executable)")},
-		{"node", command("node/sound.mjs", "node", "-p", "process.execPath")},
+		{"python", func(b *testing.B) fence.Supply {
+			return commandSupply(b, "python3", "../../examples/gates/python/sound.py")
+		}},
+		{"node", func(b *testing.B) fence.Supply {
+			return commandSupply(b, "node", "../../examples/gates/node/sound.mjs")
+		}},
 	} {
 		b.Run(gate.name, func(b *testing.B) {
 			supplied, err := scenarios.Default().WithGate(gate.supply(b))
@@ -57,4 +64,74 @@ func BenchmarkDefaultScenario(b *testing.B) {
 			b.ReportMetric(float64(spent[1])/float64(spent[0]), "ratio")
 		})
 	}
+}
+
+// pausing looks at the fence before each pause of a label. Unless it is racy, it looks again before it writes.
+type pausing struct {
+	ledger
+	pauses int
+	racy   bool
+}
+
+func (g pausing) Label(ctx context.Context, id gate.ID, hash, label string) (gate.Result, error) {
+	for range g.pauses - 1 {
+		if g.jobs[id].Status != gate.Open {
+			return gate.Reject, nil
+		}
+		gate.Pause(ctx)
+	}
+	if !g.admits(id, hash, label) {
+		return gate.Reject, nil
+	}
+	gate.Pause(ctx)
+	if g.racy {
+		return g.authorize(id), nil
+	}
+	return g.ledger.Label(ctx, id, hash, label)
+}
+
+// BenchmarkPauses checks gates with more and more pauses in a call, with no scenario named. It reports
+// each one's time as a multiple of that of the sound gate with one pause. A racy gate's check ends
+// with its first counterexample.
+func BenchmarkPauses(b *testing.B) {
+	for _, language := range []string{"go", "python", "node"} {
+		var onePause time.Duration
+		for _, c := range []struct {
+			pauses int
+			kind   string
+		}{{1, "sound"}, {2, "sound"}, {3, "sound"}, {5, "sound"}, {1, "racy"}, {5, "racy"}} {
+			b.Run(fmt.Sprintf("%s/%d-%s", language, c.pauses, c.kind), func(b *testing.B) {
+				supply := pausingSupply(b, language, c.pauses, c.kind)
+				all, err := scenarios.ForGates(nil)
+				if err != nil {
+					b.Fatal(err)
+				}
+				for i := range all {
+					all[i].Gate = supply
+				}
+				want := map[string]reports.Verdict{"sound": reports.Holds, "racy": reports.Violated}[c.kind]
+				for b.Loop() {
+					report, err := harness.Checker{}.CheckAll(b.Context(), protocol.All(all))
+					if err != nil || report.Outcome() != want {
+						b.Fatal(report.Outcome(), err)
+					}
+				}
+				each := b.Elapsed() / time.Duration(b.N)
+				if onePause == 0 {
+					onePause = each
+				}
+				b.ReportMetric(float64(each)/float64(onePause), "of-one-pause")
+			})
+		}
+	}
+}
+
+func pausingSupply(b *testing.B, language string, pauses int, kind string) fence.Supply {
+	switch language {
+	case "python":
+		return commandSupply(b, "python3", fmt.Sprint("-B testdata/pausing.py ", pauses, " ", kind))
+	case "node":
+		return commandSupply(b, "node", fmt.Sprint("testdata/pausing.mjs ", pauses, " ", kind))
+	}
+	return inMemory(b, func() pausing { return pausing{newLedger(), pauses, kind == "racy"} }, nil).supply
 }

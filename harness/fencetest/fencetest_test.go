@@ -38,6 +38,23 @@ func TestAGoGateHasTheHistoriesOfTheBuiltInOne(t *testing.T) {
 	}
 }
 
+// Under a bound on the overlap too, and over several attempts, which the built-in gate then keeps in one part.
+func TestAGoGateHasTheHistoriesOfTheBuiltInOneAtAnyOverlap(t *testing.T) {
+	t.Parallel()
+	seen := map[string]bool{}
+	for _, overlap := range []string{"bounds.overlap=1", "bounds.overlap=2", "bounds.overlap=0"} {
+		options := []Option{Scenario("../../model/fence/testdata/conformance/sound-two-attempts.yaml"), Set(overlap)}
+		scenario := inMemory(t, memory.New, options).scenarios()[0]
+		supplied, err := harness.Checker{Count: true}.Check(t.Context(), protocol.Of(scenario))
+		scenario.Gate = nil
+		builtIn, builtInErr := harness.Checker{Count: true}.Check(t.Context(), protocol.Of(scenario))
+		if err != nil || builtInErr != nil || supplied.Histories != builtIn.Histories || seen[supplied.Histories] {
+			t.Errorf("%s: %s histories, and the built-in gate has %s (%v, %v)", overlap, supplied.Histories, builtIn.Histories, err, builtInErr)
+		}
+		seen[supplied.Histories] = true
+	}
+}
+
 // locking is sound only because of its lock. With a second lock, labels and seals take the two in opposite orders.
 type locking struct {
 	ledger
