@@ -1,5 +1,17 @@
 package harness
 
+import (
+	"testing"
+
+	"github.com/fencesim/fencesim/reports"
+)
+
 // Fence is the protocol that the tests of this package run. Its package imports this one, so they
 // cannot import it themselves, and fence_test.go sets it for them.
 var Fence Protocol
+
+// OutlookAfter is the explorer's last word on a position.
+func OutlookAfter(t *testing.T, e *Explorer, steps ...string) reports.Outlook {
+	replies := askExplorer[reports.Prospect](t, e, "next", path{Steps: steps})
+	return replies[len(replies)-1].Outlook
+}

@@ -1,8 +1,6 @@
 package scenarios
 
 import (
-	"strings"
-
 	"github.com/fencesim/fencesim/model/fence"
 )
 
@@ -26,14 +24,6 @@ func (s Scenario) System(purpose fence.Purpose) fence.System {
 
 // Supplied says that a user's gate stands in for the built-in one.
 func (s Scenario) Supplied() bool { return s.Gate != nil }
-
-// quoteCommand uses double quotes, which every shell takes, unless only sh's single ones are safe.
-func quoteCommand(line string) string {
-	if strings.ContainsAny(line, "\"$`\\!") {
-		return "'" + strings.ReplaceAll(line, "'", `'\''`) + "'"
-	}
-	return `"` + line + `"`
-}
 
 // A Narrowing lets a check bound the overlap of calls, where a gate has too many states without.
 // The zero value forbids that.

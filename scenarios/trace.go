@@ -52,7 +52,7 @@ func parseTrace(file string, data []byte) (*Trace, error) {
 func (s Scenario) Repeat() string {
 	command := "fencesim replay"
 	if s.Supplied() {
-		command = strings.Join(append([]string{command, "--gate", quoteCommand(s.Gate.Command())}, s.Gate.RepeatFlags()...), " ")
+		command = strings.Join(append([]string{command, "--gate", shell.Quote(s.Gate.Command())}, s.Gate.RepeatFlags()...), " ")
 	}
 	return command + shell.Flags("--set", Assignments(s.Config))
 }

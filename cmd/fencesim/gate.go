@@ -34,14 +34,12 @@ func gateFlag(cmd *cobra.Command) *gateOption {
 // given goes by the flag, not its value, so that an empty variable cannot pass on the built-in gate.
 func (g *gateOption) given() bool { return g.cmd.Flags().Changed("gate") }
 
-// apply puts the gate, if one was given, in the scenarios. Its processes end at stop, or with ctx.
+// apply puts the gate in the scenarios. Its processes end at stop, or with ctx.
 func (g *gateOption) apply(ctx context.Context, all []scenarios.Scenario) (stop func(), err error) {
 	stop = func() {}
 	switch {
-	case !g.given() && g.wholeCalls:
-		return stop, errors.New("--whole-calls speaks of your own gate, so it needs --gate")
 	case !g.given():
-		return stop, nil
+		return stop, errors.New("--whole-calls speaks of your own gate, so it needs --gate")
 	case strings.TrimSpace(g.command) == "":
 		return stop, errors.New("--gate: the command is empty")
 	case g.patience <= 0:
@@ -63,7 +61,7 @@ func bindGate(cmd *cobra.Command) cli.Bind {
 	g := gateFlag(cmd)
 	return func(ctx context.Context) (harness.Protocol, func()) {
 		stop := func() {}
-		if !g.given() {
+		if !g.given() && !g.wholeCalls {
 			return protocol.Fence(nil), stop
 		}
 		supply := func(all []scenarios.Scenario) (err error) {

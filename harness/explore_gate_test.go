@@ -1,0 +1,78 @@
+package harness_test
+
+import (
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/fencesim/fencesim/examples/gates/memory"
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
+	"github.com/fencesim/fencesim/internal/gate/gogate"
+	"github.com/fencesim/fencesim/internal/gate/live"
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/model/fence/gate"
+	"github.com/fencesim/fencesim/reports"
+	"github.com/fencesim/fencesim/scenarios"
+)
+
+// A mortalDriver is killed at the exchange that brings its lives to zero.
+type mortalDriver struct {
+	live.Driver
+	lives *atomic.Int64
+}
+
+func (d mortalDriver) Exchange(requests []live.Request, ahead bool) ([]live.Response, error) {
+	if d.lives.Add(-1) == 0 {
+		d.Close()
+		return []live.Response{{Crashed: true, Killed: true, Error: "it crashed: signal: killed"}}, nil
+	}
+	return d.Driver.Exchange(requests, ahead)
+}
+
+// exploreGate explores the sound example, which pauses only in a yes that may authorize.
+func exploreGate(t *testing.T, lives *atomic.Int64, answers string) *harness.Explorer {
+	supply := &live.Supply{Opaque: true, Start: func(fence.Config) live.Driver {
+		world := gogate.Memory(func() gate.Gate { return memory.New() })
+		return mortalDriver{gogate.NewDriver(func() gogate.World { return world }, time.Minute), lives}
+	}}
+	t.Cleanup(supply.Close)
+	scenario, err := scenarios.Default().With("bounds.generations=1", "faults.restarts=0", "faults.strays=0", "bounds.answers="+answers)
+	if err != nil {
+		t.Fatal(err)
+	}
+	scenario.Gate = supply
+	explorer, err := harness.NewExplorer(t.Context(), harness.Trace{Scenario: protocol.Of(scenario)}, harness.Checker{}, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return explorer
+}
+
+func TestExplorerSaysThatAGateDiedAndThenSearchesAfresh(t *testing.T) {
+	var lives atomic.Int64
+	explorer := exploreGate(t, &lives, "yes")
+	lives.Store(20)
+	if got := harness.OutlookAfter(t, explorer); got.Outlook != reports.OutlookUnknown || !strings.Contains(got.Why, "the gate died") {
+		t.Errorf("killed during a search: %+v", got)
+	}
+	if got := harness.OutlookAfter(t, explorer); got.Outlook != reports.OutlookSafe {
+		t.Errorf("the next search: %+v", got)
+	}
+	lives.Store(1) // It is killed again, while nothing runs.
+	if got := harness.OutlookAfter(t, explorer, "deliver open(g1)"); got.Outlook != reports.OutlookSafe {
+		t.Errorf("killed while idle: %+v", got)
+	}
+}
+
+func TestExplorerCallsNothingSafeIfNoCallEverPauses(t *testing.T) {
+	sealed := []string{"seal-timer(g1)", "deliver seal(g1)"}
+	if got := harness.OutlookAfter(t, exploreGate(t, new(atomic.Int64), "no"), sealed...); !strings.Contains(got.Why, "no call ever paused") {
+		t.Errorf("with no yes: %+v", got)
+	}
+	// After the seal no call pauses either, but one does in another history.
+	if got := harness.OutlookAfter(t, exploreGate(t, new(atomic.Int64), "yes"), sealed...); got.Outlook != reports.OutlookSafe {
+		t.Errorf("with a yes: %+v", got)
+	}
+}
