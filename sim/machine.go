@@ -17,6 +17,11 @@ type Outcome struct {
 	handovers []handover
 }
 
+// Idle says that the outcome, which is of this state, changes nothing and reports nothing.
+func (o *Outcome) Idle(state StateID) bool {
+	return o.Next == state && len(o.Sends)+len(o.Signals) == 0 && o.Marks == 0
+}
+
 // A machine remembers every result of a handler.
 type machine struct {
 	react func(state any, input *Input) (next any, outcome *Outcome)

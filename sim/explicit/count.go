@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/internal/memory"
 )
 
 // A graph is every transition between the visited states. Its last state stands for all halts.
@@ -50,9 +51,7 @@ func (s *search[K]) count() *sim.Counts {
 		var sums [terms]*big.Int
 		for fits := false; !fits; {
 			if size := len(g.quiet) * terms * width; len(scratch) != size {
-				s.reserve(size * 8)
-				scratch = make([]uint, size)
-				preferHugePages(scratch)
+				scratch = memory.Make[uint](size, s.reserve)
 			}
 			if sums, fits = g.sum(order, observer, scratch, width, func() { s.reserve(0) }); !fits {
 				width *= 2
@@ -68,16 +67,13 @@ func (s *search[K]) count() *sim.Counts {
 func (s *search[K]) graph() *graph {
 	v, ratio := s.visited, s.table.Ratio
 	s.reserve(4*len(v.cells) + 16*v.count)
-	index := make([]uint32, len(v.cells)) // by cell; the start's is a free one
-	preferHugePages(index)
+	index := memory.Make[uint32](len(v.cells), s.reserve) // by cell; the start's is a free one
 	for p, page := range v.pages {
 		v.locate(page[:min(len(page), v.count-p<<pageBits)], func(i int, cell uint64) { index[cell] = uint32(p<<pageBits + i) })
 	}
 
 	g := &graph{first: make([]int, v.count+2), quiet: make([]bool, v.count+1), starts: s.starts, tallies: [][]tally{nil}}
-	s.reserve(8 * s.transitions)
-	g.edges = make([]edge, 0, s.transitions)
-	preferHugePages(g.edges[:cap(g.edges)])
+	g.edges = memory.Make[edge](s.transitions, s.reserve)[:0]
 	if s.wanted = sim.Halt; ratio != (sim.Ratio{}) {
 		s.wanted |= s.table.Marks(ratio.Among, ratio.Unless)
 	}

@@ -2,7 +2,8 @@ package explicit
 
 import (
 	"math/bits"
-	"unsafe"
+
+	"github.com/fencesim/fencesim/sim/internal/memory"
 )
 
 // A visited set holds whole keys in an open-addressed table, and again in the order of their
@@ -100,9 +101,8 @@ func at[K key](pages [][]successor[K], i int) *successor[K] {
 func (v *visited[K]) makeRoom(more int, reserve func(bytes int)) {
 	for (v.count+more)*10 > len(v.cells)*6 {
 		old := v.cells
-		reserve(2 * len(old) * int(unsafe.Sizeof(old[0])))
-		v.cells, v.shift = make([]K, 2*len(old)), v.shift-1
-		preferHugePages(v.cells)
+		v.cells = memory.Make[K](2*len(old), reserve)
+		v.shift--
 		// A key's home is the top of its hash, so this pass reads and writes in order.
 		for _, k := range old {
 			if k != *new(K) {

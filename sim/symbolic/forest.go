@@ -2,12 +2,17 @@ package symbolic
 
 import (
 	"math"
-	"math/big"
 	"slices"
+
+	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/internal/memory"
 )
 
 // A set is a node of a multi-valued decision diagram. It stands for the paths below it, each of which
 // has one value for every remaining level. Equal sets are the same number.
+//
+// The number is the node's place in the forest's pages, where its header is followed by its edges, so
+// reading a node mostly costs one cache miss.
 type set uint32
 
 const (
@@ -20,42 +25,58 @@ type edge struct {
 	child set
 }
 
-type node struct {
-	first, size uint32 // in forest.arena
-	hash        uint32
-	// closed says that no fault-free step within the set's levels leads out of it.
-	closed bool
-}
+// A node's header has the shape of an edge. Its value is the number of edges, and its child these flags.
+const (
+	// closedFlag says that no fault-free step within the set's levels leads out of it.
+	closedFlag set = 1 << iota
+	// keptFlag marks the nodes in use during a collection.
+	keptFlag
+)
+
+const (
+	pageBits = 12
+	pageSize = 1 << pageBits
+)
 
 // A forest holds the nodes of all sets, each once.
 type forest struct {
-	nodes  []node
-	arena  []edge
-	unique []set // open-addressed, by hash
-	unused []set
+	meter
+	// pages never move. A node that is larger than a page has one of its own.
+	pages [][]edge
+	// top is the first free place in the last page, and slab what further pages are cut from.
+	top  int
+	slab []edge
+	// unused has the places of freed nodes, by their number of edges.
+	unused map[int][]set
+	// unique finds a node by its edges. It is open-addressed.
+	unique []cell
+	size   int
 	// stack has the edges of the nodes under construction.
 	stack  []edge
 	unions cache
-
-	counts    []uint64
-	bigCounts map[set]*big.Int
-	// reserve is asked before memory grows.
-	reserve func(bytes int)
 }
 
-func newForest(reserve func(int)) forest {
-	return forest{
-		nodes: []node{{closed: true}, {closed: true}}, unique: make([]set, 1<<10), unions: newCache(),
-		bigCounts: map[set]*big.Int{}, reserve: reserve,
+type cell struct {
+	hash uint32
+	set  set
+}
+
+func newForest(m meter) forest {
+	f := forest{meter: m, unique: make([]cell, 1<<10), unions: newCache()}
+	for range leaf + 1 {
+		*f.header(f.allocate(0)) = edge{child: closedFlag | keptFlag}
 	}
+	return f
 }
 
-func (f *forest) size() int { return len(f.nodes) - len(f.unused) }
+func (f *forest) header(s set) *edge { return &f.pages[s>>pageBits][s%pageSize] }
 
 func (f *forest) edges(s set) []edge {
-	n := &f.nodes[s]
-	return f.arena[n.first : n.first+n.size]
+	node := f.pages[s>>pageBits][s%pageSize:]
+	return node[1 : 1+node[0].value]
 }
+
+func (f *forest) closed(s set) bool { return f.header(s).child&closedFlag != 0 }
 
 // pop returns the set whose edges, sorted by value, are on the stack from base up.
 func (f *forest) pop(base int) set {
@@ -68,41 +89,69 @@ func (f *forest) pop(base int) set {
 	for _, e := range edges {
 		h = (h ^ h>>29 ^ uint64(e.value)<<32 ^ uint64(e.child)) * 0x9e3779b97f4a7c15
 	}
-	hash, mask := uint32(h>>32), uint32(len(f.unique)-1)
+	hash := uint32(h >> 32)
+	mask := uint32(len(f.unique) - 1)
 	at := hash & mask
-	for ; f.unique[at] != empty; at = (at + 1) & mask {
-		if s := f.unique[at]; f.nodes[s].hash == hash && slices.Equal(f.edges(s), edges) {
-			return s
+	for ; f.unique[at].set != empty; at = (at + 1) & mask {
+		if c := f.unique[at]; c.hash == hash && slices.Equal(f.edges(c.set), edges) {
+			return c.set
 		}
 	}
 
-	fresh := node{first: uint32(len(f.arena)), size: uint32(len(edges)), hash: hash}
-	f.arena = append(grow(f.arena, len(edges), f.reserve), edges...)
-	s := set(len(f.nodes))
-	if last := len(f.unused) - 1; last >= 0 {
-		s, f.unused = f.unused[last], f.unused[:last]
-		f.nodes[s] = fresh
-	} else {
-		f.nodes = append(grow(f.nodes, 1, f.reserve), fresh)
-	}
-	if f.unique[at] = s; 2*f.size() > len(f.unique) {
-		f.reserve(8 * len(f.unique))
-		f.index(2 * len(f.unique))
+	s := f.allocate(len(edges))
+	*f.header(s) = edge{value: uint32(len(edges))}
+	copy(f.edges(s), edges)
+	f.unique[at] = cell{hash, s}
+	f.size++
+	if 3*f.size > 2*len(f.unique) {
+		f.index(2*len(f.unique), func(set) bool { return true })
 	}
 	return s
 }
 
-func (f *forest) index(size int) {
-	f.unique = make([]set, size)
-	for s, n := range f.nodes {
-		if n.size > 0 {
-			at := int(n.hash) & (size - 1)
-			for f.unique[at] != empty {
-				at = (at + 1) & (size - 1)
-			}
-			f.unique[at] = set(s)
+// allocate finds a place for a node with this many edges.
+func (f *forest) allocate(edges int) set {
+	if f.unused != nil {
+		if free := f.unused[edges]; len(free) > 0 {
+			f.unused[edges] = free[:len(free)-1]
+			return free[len(free)-1]
 		}
 	}
+	if len(f.pages) == 0 || f.top+1+edges > pageSize {
+		f.addPage(max(pageSize, 1+edges))
+	}
+	s := set((len(f.pages)-1)<<pageBits + f.top)
+	f.top += 1 + edges
+	return s
+}
+
+func (f *forest) addPage(size int) {
+	const largestSlab = 1 << 21
+	if len(f.pages) > math.MaxUint32>>pageBits {
+		sim.Abort(sim.ErrMemory)
+	}
+	if len(f.slab) < size {
+		f.slab = memory.Make[edge](max(size, min(len(f.pages)*pageSize, largestSlab)), f.reserve)
+	}
+	f.pages = append(f.pages, f.slab[:size])
+	f.slab = f.slab[size:]
+	f.top = 0
+}
+
+// index moves the wanted nodes to a unique table of this size.
+func (f *forest) index(size int, wanted func(set) bool) {
+	unique := memory.Make[cell](size, f.reserve)
+	for _, c := range f.unique {
+		if c.set == empty || !wanted(c.set) {
+			continue
+		}
+		at := int(c.hash) & (size - 1)
+		for unique[at].set != empty {
+			at = (at + 1) & (size - 1)
+		}
+		unique[at] = c
+	}
+	f.unique = unique
 }
 
 func (f *forest) union(a, b set) set {
@@ -115,33 +164,43 @@ func (f *forest) union(a, b set) set {
 	if result, known := f.unions.get(uint32(a), b); known {
 		return result
 	}
-	base, left, right := len(f.stack), f.edges(a), f.edges(b)
+	base := len(f.stack)
+	left, right := f.edges(a), f.edges(b)
+	f.spend(nodeWork + len(left) + len(right))
 	isA, isB := true, true // most unions add nothing, and need no look-up
 	for len(left) > 0 && len(right) > 0 {
-		l, r := left[0], right[0]
-		switch {
-		case l.value < r.value:
-			left, isB = left[1:], false
-		case l.value > r.value:
-			l, right, isA = r, right[1:], false
+		e := left[0]
+		switch other := right[0]; {
+		case e.value < other.value:
+			left = left[1:]
+			isB = false
+		case e.value > other.value:
+			e = other
+			right = right[1:]
+			isA = false
 		default:
-			child := f.union(l.child, r.child)
-			isA, isB = isA && child == l.child, isB && child == r.child
-			l.child, left, right = child, left[1:], right[1:]
+			left, right = left[1:], right[1:]
+			if e.child != other.child {
+				child := f.union(e.child, other.child)
+				isA = isA && child == e.child
+				isB = isB && child == other.child
+				e.child = child
+			}
 		}
-		f.stack = append(f.stack, l)
+		f.stack = append(f.stack, e)
 	}
 	var result set
 	switch {
 	case isA && len(right) == 0:
-		result, f.stack = a, f.stack[:base]
+		result = a
 	case isB && len(left) == 0:
-		result, f.stack = b, f.stack[:base]
+		result = b
 	default:
 		f.stack = append(append(f.stack, left...), right...)
 		result = f.pop(base)
-		f.nodes[result].closed = f.nodes[result].closed || f.nodes[a].closed && f.nodes[b].closed
+		f.header(result).child |= f.header(a).child & f.header(b).child & closedFlag
 	}
+	f.stack = f.stack[:base]
 	f.unions.put(uint32(a), b, result, f)
 	return result
 }
@@ -157,74 +216,4 @@ func (f *forest) product(levels [][]uint32) set {
 		s = f.pop(base)
 	}
 	return s
-}
-
-// count returns the number of paths in a set.
-func (f *forest) count(s set) *big.Int {
-	f.counts = append(grow(f.counts, len(f.nodes)-len(f.counts), f.reserve), make([]uint64, len(f.nodes)-len(f.counts))...)
-	if small := f.smallCount(s); small != math.MaxUint64 {
-		return new(big.Int).SetUint64(small)
-	}
-	if f.bigCounts[s] == nil {
-		sum := new(big.Int)
-		for _, e := range f.edges(s) {
-			sum.Add(sum, f.count(e.child))
-		}
-		f.bigCounts[s] = sum
-	}
-	return f.bigCounts[s]
-}
-
-// smallCount stops at the largest uint64.
-func (f *forest) smallCount(s set) uint64 {
-	if s <= leaf {
-		return uint64(s)
-	}
-	if f.counts[s] == 0 {
-		var sum uint64
-		for _, e := range f.edges(s) {
-			sum += min(f.smallCount(e.child), math.MaxUint64-sum)
-		}
-		f.counts[s] = sum
-	}
-	return f.counts[s]
-}
-
-// collect frees the nodes that neither the roots nor the stack lead to, and says which were kept.
-// Numbers do not move, and slices from edges stay readable.
-func (f *forest) collect(roots []set) (kept []bool) {
-	kept = make([]bool, len(f.nodes))
-	kept[empty], kept[leaf] = true, true
-	edges := 0
-	var keep func(set)
-	keep = func(s set) {
-		if !kept[s] {
-			kept[s], edges = true, edges+int(f.nodes[s].size)
-			for _, e := range f.edges(s) {
-				keep(e.child)
-			}
-		}
-	}
-	for _, root := range roots {
-		keep(root)
-	}
-	for _, e := range f.stack {
-		keep(e.child)
-	}
-
-	arena := grow([]edge(nil), edges, f.reserve)
-	f.unused = f.unused[:0]
-	for s := range slices.Backward(f.nodes) {
-		if kept[s] {
-			arena = append(arena, f.edges(set(s))...)
-			f.nodes[s].first = uint32(len(arena)) - f.nodes[s].size
-		} else {
-			f.nodes[s], f.unused = node{}, append(f.unused, set(s))
-		}
-	}
-	f.arena, f.counts = arena, f.counts[:0]
-	clear(f.bigCounts)
-	f.index(len(f.unique))
-	f.unions.keep(func(e entry) bool { return kept[e.left] && kept[e.right] && kept[e.result] })
-	return kept
 }

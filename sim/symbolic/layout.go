@@ -2,6 +2,7 @@ package symbolic
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/fencesim/fencesim/sim"
 )
@@ -13,63 +14,96 @@ type layout struct {
 	levels     []level
 	byVariable map[variable]int
 	partLevels []int
-	// outgrown says that a step was left out, as it sends between parts that no level is for.
+	// outgrown says that links have turned up which the layout was not made for.
 	outgrown bool
 }
 
+// A level holds the state of a part, the messages on some links, or both.
 type level struct {
-	part *sim.Part // nil for messages
-	to   *sim.Part // their receiver
-	bags sequences // the values of a level of messages
+	part  *sim.Part // or nil
+	links []variable
+	// contents says what each value stands for.
+	contents []content
+	numbers  map[contentKey]uint32
 }
 
-func newLayout(table *sim.Table, w *wiring) *layout {
+type content struct {
+	state sim.StateID
+	bag   []*sim.Input
+}
+
+type contentKey struct {
+	state sim.StateID
+	bag   string
+}
+
+// number returns the value that stands for a content.
+func (l *level) number(c content) uint32 {
+	key := contentKey{c.state, fingerprint(c.bag)}
+	value, known := l.numbers[key]
+	if !known {
+		value = uint32(len(l.contents))
+		l.numbers[key] = value
+		l.contents = append(l.contents, c)
+	}
+	return value
+}
+
+func newLayout(table *sim.Table, w *wiring, order [][]variable) *layout {
 	l := &layout{wiring: w, table: table, byVariable: map[variable]int{}, partLevels: make([]int, len(table.Parts))}
-	for i, v := range w.order() {
-		l.byVariable[v] = i
-		if v.from == nil {
-			l.levels = append(l.levels, level{part: v.to})
-			l.partLevels[v.to.Index] = i
-		} else {
-			l.levels = append(l.levels, level{to: v.to, bags: newSequences()})
+	for at, variables := range order {
+		level := level{numbers: map[contentKey]uint32{}}
+		for _, v := range variables {
+			l.byVariable[v] = at
+			if v.from == nil {
+				level.part = v.to
+				l.partLevels[v.to.Index] = at
+			} else {
+				level.links = append(level.links, v)
+			}
 		}
+		l.levels = append(l.levels, level)
 	}
 	return l
 }
 
 func (l *layout) levelOf(input *sim.Input) int { return l.byVariable[variableOf(input)] }
 
-// place says whether all of these messages have a level, and notes for the next layout those that have none.
-func (l *layout) place(messages []*sim.Input) bool {
-	fits := true
-	for _, message := range messages {
-		if _, placed := l.byVariable[variableOf(message)]; !placed {
-			l.connect(wire{message.From, variableOf(message)})
-			fits, l.outgrown = false, true
-		}
+// squeezeIn puts a new link in the level of whichever of its ends has fewer wires, so that a hub's
+// level does not come to hold the product of all its links.
+func (l *layout) squeezeIn(link variable) (at int) {
+	host := link.from
+	if len(l.wires[link.to.Index]) < len(l.wires[link.from.Index]) {
+		host = link.to
 	}
-	return fits
+	at = l.partLevels[host.Index]
+	l.byVariable[link] = at
+	l.levels[at].links = append(l.levels[at].links, link)
+	l.connect(wire{link.from, link})
+	l.outgrown = true
+	return at
 }
 
 // values returns, for each level, the values that it has in a state: several for a part that is undecided.
 func (l *layout) values(state *sim.State) [][]uint32 {
-	values := make([][]uint32, len(l.levels))
-	bags := make([][]*sim.Input, len(l.levels))
+	contents := make([]content, len(l.levels))
 	for _, message := range state.Network {
-		at := l.levelOf(message)
-		bags[at] = append(bags[at], message)
+		c := &contents[l.levelOf(message)]
+		c.bag = append(c.bag, message)
 	}
-	for at := range l.levels {
-		if level := &l.levels[at]; level.part == nil {
-			values[at] = []uint32{uint32(level.bags.number(bags[at]))}
-		} else {
-			values[at] = []uint32{uint32(state.Parts[level.part.Index])}
+	values := make([][]uint32, len(l.levels))
+	for at, c := range contents {
+		level := &l.levels[at]
+		starts := 1
+		if level.part != nil {
+			c.state = state.Parts[level.part.Index]
 		}
-	}
-	for _, part := range state.Undecided {
-		at := l.partLevels[part.Index]
-		for id := 1; id < part.Starts(); id++ {
-			values[at] = append(values[at], uint32(id))
+		if slices.Contains(state.Undecided, level.part) {
+			starts = level.part.Starts()
+		}
+		for range starts {
+			values[at] = append(values[at], level.number(c))
+			c.state++
 		}
 	}
 	return values
@@ -79,7 +113,7 @@ func (l *layout) values(state *sim.State) [][]uint32 {
 func (l *layout) partStates(path []uint32) []sim.StateID {
 	states := make([]sim.StateID, len(l.partLevels))
 	for i, at := range l.partLevels {
-		states[i] = sim.StateID(path[at])
+		states[i] = l.levels[at].contents[path[at]].state
 	}
 	return states
 }
@@ -97,14 +131,20 @@ func newSequences() sequences {
 func (s *sequences) items(b batch) []*sim.Input { return s.lists[b] }
 
 func (s *sequences) number(inputs []*sim.Input) batch {
+	key := fingerprint(inputs)
+	number, known := s.numbers[key]
+	if !known {
+		number = batch(len(s.lists))
+		s.numbers[key] = number
+		s.lists = append(s.lists, inputs)
+	}
+	return number
+}
+
+func fingerprint(inputs []*sim.Input) string {
 	key := make([]byte, 0, 32)
 	for _, input := range inputs {
 		key = binary.AppendUvarint(key, uint64(input.ID))
 	}
-	number, known := s.numbers[string(key)]
-	if !known {
-		number = batch(len(s.lists))
-		s.numbers[string(key)], s.lists = number, append(s.lists, inputs)
-	}
-	return number
+	return string(key)
 }

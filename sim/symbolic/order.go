@@ -56,74 +56,148 @@ func (c wire) other(than *sim.Part) *sim.Part {
 	return c.from
 }
 
-// order lists the variables from the top level down. A diagram is small when little passes between
-// the levels above any cut and those below, so parts that only meet through a hub get blocks of their own.
-func (w *wiring) order() (variables []variable) {
-	placed := make([]bool, len(w.parts))
-	for _, cluster := range w.clusters(w.parts, placed) {
-		above, below := w.arrange(cluster, placed, true)
-		slices.Reverse(above)
-		variables = slices.Concat(variables, above, below)
-	}
-	return variables
+// A style is one way to derive the levels from the wiring.
+type style struct {
+	// busiest takes the part with the most wires as the next hub, and not the one nearest to the last hubs.
+	busiest bool
+	// merged puts each link in the level of a part, and not in one of its own.
+	merged bool
+	// upsideDown turns the whole order over.
+	upsideDown bool
 }
 
-// arrange orders connected parts: the one that is most tied to those already placed, then the
-// clusters that are left without it. At the first fork, one cluster goes above, to be nearer.
-func (w *wiring) arrange(parts []*sim.Part, placed []bool, mayFork bool) (above, below []variable) {
-	ties := func(part *sim.Part) (n int) {
-		for _, c := range w.wires[part.Index] {
-			if placed[c.other(part).Index] {
-				n++
-			}
-		}
-		return n
+// stylesFor lists the styles that are worth trying, the most promising first. Merging pays where sent
+// messages stay, since a link's content then mostly follows from the states at its ends.
+func stylesFor(table *sim.Table) []style {
+	styles := []style{{}, {upsideDown: true}, {busiest: true}, {busiest: true, upsideDown: true}}
+	if !table.Persistent {
+		return styles
 	}
-	hub := slices.MaxFunc(parts, func(a, b *sim.Part) int {
-		return cmp.Or(ties(a)-ties(b), len(w.wires[a.Index])-len(w.wires[b.Index]))
-	})
-	placed[hub.Index] = true
-	var out []variable
-	for _, c := range w.wires[hub.Index] {
-		switch {
-		case !placed[c.other(hub).Index] || c.variable.from == nil:
-		case c.to == hub:
-			below = append(below, c.variable)
-		default:
-			out = append(out, c.variable)
-		}
+	merged := slices.Clone(styles)
+	for i := range merged {
+		merged[i].merged = true
 	}
-	below = append(append(below, out...), variable{to: hub})
+	return append(merged, style{})
+}
 
-	clusters := w.clusters(parts, placed)
+// A planner orders the variables in one style.
+type planner struct {
+	*wiring
+	style
+	// Both are by part. Its company are the parts with no known wire that go beside it.
+	placed  []bool
+	company [][]*sim.Part
+}
+
+// order returns the variables of each level, from the top down.
+func (w *wiring) order(s style) (levels [][]variable) {
+	p := planner{w, s, make([]bool, len(w.parts)), make([][]*sim.Part, len(w.parts))}
+	// A part with no known wire stays beside the next in the model's list, which it is likely to talk to.
+	var loose []*sim.Part
+	for _, part := range w.parts {
+		if len(w.wires[part.Index]) == 0 {
+			loose = append(loose, part)
+			p.placed[part.Index] = true
+		} else {
+			p.company[part.Index] = loose
+			loose = nil
+		}
+	}
+	levels = alone(loose)
+	for _, cluster := range p.clusters(w.parts) {
+		above, below := p.arrange(cluster, true)
+		slices.Reverse(above)
+		levels = append(append(levels, above...), below...)
+	}
+	if s.upsideDown {
+		slices.Reverse(levels)
+	}
+	return levels
+}
+
+// arrange orders connected parts: a hub, and then each of the clusters that are left without it. At
+// the first fork one cluster goes above the hub, so that two of them are next to it.
+func (p *planner) arrange(parts []*sim.Part, mayFork bool) (above, below [][]variable) {
+	hub := p.hub(parts)
+	p.placed[hub.Index] = true
+	below = append(p.levelsOf(hub), alone(p.company[hub.Index])...)
+
+	clusters := p.clusters(parts)
 	fork := slices.IndexFunc(clusters, func(c []*sim.Part) bool { return len(c) > 1 })
 	if !mayFork || fork == len(clusters)-1 {
 		fork = -1
 	}
 	for i, cluster := range clusters {
-		up, down := w.arrange(cluster, placed, mayFork && fork < 0)
+		up, down := p.arrange(cluster, mayFork && fork < 0)
 		if i == fork {
 			up, down = down, nil
 		}
-		above, below = append(above, up...), append(below, down...)
+		above = append(above, up...)
+		below = append(below, down...)
 	}
 	return above, below
 }
 
-// clusters splits the parts that are not placed into connected ones: the small first, and then the
-// late, as a model tends to list last the parts that come alive last.
-func (w *wiring) clusters(parts []*sim.Part, placed []bool) (clusters [][]*sim.Part) {
+// alone gives each part a level of its own, the last one first.
+func alone(parts []*sim.Part) (levels [][]variable) {
+	for _, part := range slices.Backward(parts) {
+		levels = append(levels, []variable{{to: part}})
+	}
+	return levels
+}
+
+func (p *planner) hub(parts []*sim.Part) *sim.Part {
+	ties := func(part *sim.Part) (n int) {
+		for _, c := range p.wires[part.Index] {
+			if p.placed[c.other(part).Index] {
+				n++
+			}
+		}
+		return n
+	}
+	return slices.MaxFunc(parts, func(a, b *sim.Part) int {
+		wires := len(p.wires[a.Index]) - len(p.wires[b.Index])
+		if p.busiest {
+			return cmp.Or(wires, ties(a)-ties(b))
+		}
+		return cmp.Or(ties(a)-ties(b), wires)
+	})
+}
+
+// levelsOf lays out a part with its links to the parts that were placed before it.
+func (p *planner) levelsOf(part *sim.Part) (levels [][]variable) {
+	var in, out []variable
+	for _, c := range p.wires[part.Index] {
+		switch {
+		case !p.placed[c.other(part).Index] || c.variable.from == nil:
+		case c.to == part:
+			in = append(in, c.variable)
+		default:
+			out = append(out, c.variable)
+		}
+	}
+	variables := append(slices.Concat(in, out), variable{to: part})
+	if p.merged {
+		return [][]variable{variables}
+	}
+	return slices.Collect(slices.Chunk(variables, 1))
+}
+
+// clusters splits the parts that are not placed into connected ones. Single parts come first, and then
+// the late, since a model tends to list last the parts that come alive last.
+func (p *planner) clusters(parts []*sim.Part) (clusters [][]*sim.Part) {
 	seen := map[*sim.Part]bool{}
 	for _, first := range slices.Backward(parts) {
-		if seen[first] || placed[first.Index] {
+		if seen[first] || p.placed[first.Index] {
 			continue
 		}
 		seen[first] = true
 		cluster := []*sim.Part{first}
 		for i := 0; i < len(cluster); i++ {
-			for _, c := range w.wires[cluster[i].Index] {
-				if next := c.other(cluster[i]); !seen[next] && !placed[next.Index] {
-					seen[next], cluster = true, append(cluster, next)
+			for _, c := range p.wires[cluster[i].Index] {
+				if next := c.other(cluster[i]); !seen[next] && !p.placed[next.Index] {
+					seen[next] = true
+					cluster = append(cluster, next)
 				}
 			}
 		}

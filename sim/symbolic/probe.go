@@ -26,43 +26,48 @@ func (r reading) last() bool { return r.index == len(r.levels)-1 }
 // judges are the probes that stand for sim.State.Judge.
 type judges struct {
 	// always has one transition for each invariant of all states.
-	always []transition
-	// quiet are the filters that leave only the quiet states, and verdicts then judge those.
-	quiet, verdicts []*group
+	always []*transition
+	// atRest passes the quiet states, and raises their marks. Its filters come before its verdicts.
+	atRest *transition
 }
 
-// atRest passes the quiet states, and raises their marks.
-func (j *judges) atRest() transition {
-	return transition{slices.Concat(j.quiet, j.verdicts), sim.NoFault}
+// addFilter adds a condition for a state to be quiet.
+func (j *judges) addFilter(filter *group) {
+	groups := slices.Insert(slices.Clone(j.atRest.groups), 1, filter) // the first leaves few states, so it stays first
+	j.atRest = &transition{groups: groups, fault: sim.NoFault}
 }
 
 func (r *relation) addJudges() {
-	var still, judged []int
+	var all, judged []int
 	for at, level := range r.levels {
-		if level.part != nil || !level.to.Picky() {
-			still = append(still, at)
-		}
+		all = append(all, at)
 		if level.part != nil {
 			judged = append(judged, at)
 		}
 	}
-	r.quiet = []*group{r.newProbe(still, r.readStill)}
+	r.atRest = &transition{groups: []*group{r.newProbe(all, r.readStill), r.newProbe(judged, r.readAtRest)}, fault: sim.NoFault}
+	for _, check := range r.table.AtRest {
+		r.atRest.groups = append(r.atRest.groups, r.newCheck(check))
+	}
 	for at, level := range r.levels {
-		if level.part == nil && level.to.Picky() {
-			r.quiet = append(r.quiet, r.newWaiting(at))
+		for _, link := range level.links {
+			r.addLink(at, link)
 		}
 	}
-	r.verdicts = []*group{r.newProbe(judged, r.readAtRest)}
-	for _, check := range r.table.AtRest {
-		r.verdicts = append(r.verdicts, r.newCheck(check))
-	}
 	for _, check := range r.table.Always {
-		r.always = append(r.always, transition{[]*group{r.newCheck(check)}, sim.NoFault})
+		r.always = append(r.always, &transition{groups: []*group{r.newCheck(check)}, fault: sim.NoFault})
+	}
+}
+
+// addLink makes sure that a message which waits on a link does not keep a state from being quiet.
+func (r *relation) addLink(at int, link variable) {
+	if link.to.Picky() {
+		r.addFilter(r.newWaiting(at, link.to))
 	}
 }
 
 func (r *relation) newProbe(levels []int, read func(reading, uint32) (int, sim.Marks, bool)) *group {
-	p := &probe{levels: slices.Sorted(slices.Values(levels)), read: read}
+	p := &probe{levels: slices.Compact(slices.Sorted(slices.Values(levels))), read: read}
 	g := r.newGroup()
 	g.add(event{op: r.op(action{level: p.levels[0], reading: reading{probe: p}})})
 	return g
@@ -81,31 +86,37 @@ func (r *relation) learnReading(at reading, value uint32) arc {
 	return a
 }
 
-// readStill passes a part that is idle, and a link that is empty.
+func (r *relation) content(at reading, value uint32) content {
+	return r.levels[at.level()].contents[value]
+}
+
+// readStill passes a part that is idle, and messages whose receivers may not be ready for them.
 func (r *relation) readStill(at reading, value uint32) (int, sim.Marks, bool) {
-	if part := r.levels[at.level()].part; part != nil {
-		return 0, 0, part.Idle(sim.StateID(value))
-	}
-	return 0, 0, value == 0
+	c := r.content(at, value)
+	part := r.levels[at.level()].part
+	welcome := func(message *sim.Input) bool { return !message.To[0].Picky() }
+	return 0, 0, !slices.ContainsFunc(c.bag, welcome) && (part == nil || part.Idle(c.state))
 }
 
 func (r *relation) readAtRest(at reading, value uint32) (int, sim.Marks, bool) {
-	return 0, r.levels[at.level()].part.AtRest(sim.StateID(value)).Marks, true
+	return 0, r.levels[at.level()].part.AtRest(r.content(at, value).state).Marks, true
 }
 
-// newWaiting passes the paths on which the receiver of a link is ready for none of its messages.
-func (r *relation) newWaiting(link int) *group {
-	receiver := r.levels[link].to
-	return r.newProbe([]int{link, r.partLevels[receiver.Index]}, func(at reading, value uint32) (int, sim.Marks, bool) {
+// newWaiting passes the paths on which a part is ready for none of its messages at one level.
+func (r *relation) newWaiting(mail int, receiver *sim.Part) *group {
+	home := r.partLevels[receiver.Index]
+	return r.newProbe([]int{mail, home}, func(at reading, value uint32) (int, sim.Marks, bool) {
 		if !at.last() {
 			return int(value), 0, true
 		}
-		bag, state := uint32(at.memory), value
-		if at.level() == link {
-			bag, state = state, bag
+		contentOf := func(level int) content {
+			if level == at.level() {
+				return r.levels[level].contents[value]
+			}
+			return r.levels[level].contents[at.memory]
 		}
-		for message := range sim.Heads(r.levels[link].bags.items(batch(bag))) {
-			if receiver.Allows(sim.StateID(state), sim.Step{Kind: sim.Deliver, Input: message}) {
+		for message := range sim.Heads(contentOf(mail).bag) {
+			if message.To[0] == receiver && receiver.Allows(contentOf(home).state, sim.Step{Kind: sim.Deliver, Input: message}) {
 				return 0, 0, false
 			}
 		}
@@ -118,18 +129,18 @@ func (r *relation) newCheck(check *sim.Check) *group {
 	// A prefix is the values read so far: the last one, and the number of the prefix before it.
 	type prefix struct {
 		before int
-		value  uint32
+		state  sim.StateID
 	}
 	prefixes := []prefix{{}}
 	states := make([]sim.StateID, len(r.table.Parts))
 	return r.newProbe(r.levelsOf(check.Parts), func(at reading, value uint32) (int, sim.Marks, bool) {
-		read := prefix{at.memory, value}
+		read := prefix{at.memory, r.content(at, value).state}
 		if !at.last() {
 			prefixes = append(prefixes, read) // an arc is learned once, so this is new
 			return len(prefixes) - 1, 0, true
 		}
 		for _, level := range slices.Backward(at.levels) {
-			states[r.levels[level].part.Index] = sim.StateID(read.value)
+			states[r.levels[level].part.Index] = read.state
 			read = prefixes[read.before]
 		}
 		return 0, check.Judge(states).Marks, true
@@ -140,10 +151,10 @@ func (r *relation) newCheck(check *sim.Check) *group {
 // state is not quiet, so it also adds the opposite filter to those.
 func (r *relation) addVote(input *sim.Input) *group {
 	offers := func(at reading, value uint32) bool {
-		return r.levels[at.level()].part.Allows(sim.StateID(value), sim.Step{Kind: sim.Own, Input: input})
+		return r.levels[at.level()].part.Allows(r.content(at, value).state, sim.Step{Kind: sim.Own, Input: input})
 	}
 	if input.Fault == sim.NoFault {
-		r.quiet = append(r.quiet, r.newProbe(r.levelsOf(input.To), func(at reading, value uint32) (int, sim.Marks, bool) {
+		r.addFilter(r.newProbe(r.levelsOf(input.To), func(at reading, value uint32) (int, sim.Marks, bool) {
 			if at.memory == 1 || !offers(at, value) {
 				return 1, 0, true
 			}

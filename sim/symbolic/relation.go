@@ -32,6 +32,13 @@ type action struct {
 // A batch numbers a list of messages and signals. Batch 0 is empty.
 type batch int
 
+func (o *op) arc(value uint32) arc {
+	if int(value) < len(o.arcs) {
+		return o.arcs[value]
+	}
+	return arc{}
+}
+
 // An arc is what an op does to one value.
 type arc struct {
 	kind  arcKind
@@ -53,18 +60,13 @@ const (
 type group struct {
 	tag    uint32
 	events [][]event
-	depth  int // no step starts at this level or below
+	// All steps start at top or below, and above depth.
+	top, depth int
 }
 
 type event struct {
 	*op
 	step sim.Step
-}
-
-// A transition is groups applied one after another: just one, or one for each part of a node.
-type transition struct {
-	groups []*group
-	fault  int
 }
 
 // A relation is the steps of a table, laid over the levels and learned as the search meets them.
@@ -75,10 +77,12 @@ type relation struct {
 	batches sequences
 
 	// transitions starts with the steps of single parts, by the fault that they spend plus one.
-	transitions []transition
-	joint       map[*sim.Input]transition
-	registered  map[variant]bool
-	met         [][]bool // by part and state
+	transitions []*transition
+	// free is the steps that saturation applies: those of one part that spend no budget.
+	free       *group
+	joint      map[*sim.Input]*transition
+	registered map[variant]bool
+	met        [][]bool // by part and state
 	judges
 }
 
@@ -89,14 +93,25 @@ type variant struct {
 	above batch
 }
 
-func newRelation(l *layout, start *sim.State) *relation {
+// place gives a level to those of these messages whose links were not known when the levels were laid out.
+func (r *relation) place(messages []*sim.Input) {
+	for _, message := range messages {
+		link := variableOf(message)
+		if _, placed := r.byVariable[link]; !placed {
+			r.addLink(r.squeezeIn(link), link)
+		}
+	}
+}
+
+func newRelation(l *layout, start *sim.State, heed func()) *relation {
 	r := &relation{
-		layout: l, ops: map[action]*op{}, batches: newSequences(), joint: map[*sim.Input]transition{},
+		layout: l, ops: map[action]*op{}, batches: newSequences(), joint: map[*sim.Input]*transition{},
 		registered: map[variant]bool{}, met: make([][]bool, len(l.table.Parts)),
 	}
 	for fault := sim.NoFault; fault < len(l.table.Faults); fault++ {
-		r.transitions = append(r.transitions, transition{[]*group{r.newGroup()}, fault})
+		r.transitions = append(r.transitions, &transition{groups: []*group{r.newGroup()}, fault: fault})
 	}
+	r.free = r.transitions[0].groups[0]
 	r.addJudges()
 
 	for _, restart := range l.table.Restarts {
@@ -106,6 +121,7 @@ func newRelation(l *layout, start *sim.State) *relation {
 		r.meetInput(message)
 	}
 	for i, part := range l.table.Parts {
+		heed() // the parts' Steps may be slow
 		r.meetState(part, start.Parts[i])
 	}
 	for _, part := range start.Undecided {
@@ -116,20 +132,19 @@ func newRelation(l *layout, start *sim.State) *relation {
 	return r
 }
 
-// free is the steps that saturation applies: those of one part that spend no budget.
-func (r *relation) free() *group { return r.transitions[0].groups[0] }
-
 func (r *relation) newTag() uint32 {
 	r.tags += uint32(modes)
 	return r.tags
 }
 
 func (r *relation) newGroup() *group {
-	return &group{tag: r.newTag(), events: make([][]event, len(r.levels))}
+	return &group{tag: r.newTag(), events: make([][]event, len(r.levels)), top: len(r.levels)}
 }
 
 func (g *group) add(e event) {
-	g.events[e.level], g.depth = append(g.events[e.level], e), max(g.depth, e.level+1)
+	g.events[e.level] = append(g.events[e.level], e)
+	g.top = min(g.top, e.level)
+	g.depth = max(g.depth, e.level+1)
 }
 
 func (r *relation) op(a action) *op {
@@ -152,7 +167,7 @@ func (r *relation) meetState(part *sim.Part, state sim.StateID) {
 
 func (r *relation) meetInput(input *sim.Input) {
 	if _, known := r.joint[input]; !known && len(input.To) > 1 {
-		joint := transition{fault: input.Fault}
+		joint := &transition{fault: input.Fault}
 		if input.Unanimous {
 			joint.groups = append(joint.groups, r.addVote(input))
 		}
@@ -218,7 +233,7 @@ func (r *relation) gifts(inputs []*sim.Input) (actions []action) {
 	return actions
 }
 
-// chain links actions from the top down. Only a gift and a taking can share a level.
+// chain links actions from the top down. Only a taking can share its level, and it is listed after the other.
 func (r *relation) chain(actions []action) (first *op) {
 	slices.SortStableFunc(actions, func(a, b action) int { return b.level - a.level })
 	for i := 0; i < len(actions); i++ {

@@ -1,10 +1,6 @@
 package symbolic
 
-import (
-	"slices"
-
-	"github.com/fencesim/fencesim/sim"
-)
+import "github.com/fencesim/fencesim/sim"
 
 // A mode is a way to apply steps. Each has its own cache entries.
 type mode uint32
@@ -31,120 +27,51 @@ type stepper struct {
 	results cache
 	drafts  []draft // by level
 	// marks gathers those of the steps that are applied.
-	marks   sim.Marks
-	learned int
+	marks  sim.Marks
+	counts map[set]count
 
 	// roots lists the sets in use outside the stepper.
 	roots     func() []set
 	collectAt int
 }
 
-// A draft is the node under construction at one level.
-type draft struct {
-	children []set // by value
-	values   []uint32
-	pending  []uint32
-	queued   []bool
-	menus    []menu
-}
-
-// A menu is the free steps that may apply to one value, among the first seen of its level.
-type menu struct {
-	ops  []*op
-	seen int
-}
-
-// add says whether the value's child grew.
-func (s *stepper) add(d *draft, value uint32, child set) bool {
-	if int(value) >= len(d.children) {
-		d.children, d.queued = extend(d.children, int(value)), extend(d.queued, int(value))
-		d.menus = extend(d.menus, int(value))
-	}
-	old := d.children[value]
-	if old == empty {
-		d.values = append(d.values, value)
-	} else if child = s.union(old, child); child == old {
-		return false
-	}
-	d.children[value] = child
-	return true
-}
-
-func (s *stepper) finish(level int, m mode) set {
-	d, base := &s.drafts[level], len(s.stack)
-	if m == closing && len(s.free().events[level]) > 0 {
-		s.saturate(level)
-	}
-	slices.Sort(d.values)
-	for _, value := range d.values {
-		s.stack = append(s.stack, edge{value, d.children[value]})
-		d.children[value] = empty
-	}
-	d.values = d.values[:0]
-	result := s.pop(base)
-	if m == closing {
-		s.nodes[result].closed = true
-	}
-	return result
-}
-
-// saturate applies the free steps that start at a level to its draft until nothing more comes of them.
-func (s *stepper) saturate(level int) {
-	d, free := &s.drafts[level], s.free()
-	d.pending = append(d.pending[:0], d.values...)
-	for _, value := range d.values {
-		d.queued[value] = true
-	}
-	for next := 0; next < len(d.pending); next++ {
-		s.tidy()
-		value := d.pending[next]
-		d.queued[value] = false
-		// An event that is learned meanwhile applies to no value that was done before.
-		m := d.menus[value]
-		for i := 0; i < len(m.ops) || m.seen < len(free.events[level]); i++ {
-			if i == len(m.ops) {
-				m.ops, m.seen = append(m.ops, free.events[level][m.seen].op), m.seen+1
-			}
-			o := m.ops[i]
-			to, child := s.cross(o, edge{value, d.children[value]}, closing)
-			if child != empty && s.add(d, to, child) && !d.queued[to] {
-				d.pending, d.queued[to] = append(d.pending, to), true
-			}
-			if child == empty && int(value) < len(o.arcs) && o.arcs[value].kind == blocked {
-				m.ops, i = slices.Delete(m.ops, i, i+1), i-1
-			}
-		}
-		d.menus[value] = m
-	}
-}
-
 // cross applies an op to one edge at the op's own level.
 func (s *stepper) cross(o *op, e edge, m mode) (to uint32, child set) {
-	if int(e.value) >= len(o.arcs) || o.arcs[e.value].kind == unlearned {
+	a := o.arc(e.value)
+	if a.kind == unlearned {
 		if s.asksHandler(o, e.value) && !s.passes(o, e.child, m) {
 			return 0, empty
 		}
-		if s.learned++; s.learned%64 == 0 {
-			s.reserve(0) // the tables grow too, and a handler may be slow
-		}
-		a := s.learn(o, e.value)
-		o.arcs = extend(o.arcs, int(e.value))
-		o.arcs[e.value] = a
+		a = s.learnArc(o, e.value)
 	}
-	a := o.arcs[e.value]
-	if a.kind == blocked {
+	switch a.kind {
+	case blocked:
 		return 0, empty
-	}
-	if a.kind == halts {
+	case halts:
 		if s.passes(o, e.child, m) {
 			s.marks |= a.marks
 		}
 		return 0, empty
 	}
-	if child = s.fire(a.next, e.child, o.level+1, m); child != empty {
+	child = e.child
+	if a.next != nil {
+		child = s.fire(a.next, child, o.level+1, m)
+	}
+	if child != empty {
 		s.marks |= a.marks
 	}
 	return a.to, child
+}
+
+func (s *stepper) learnArc(o *op, value uint32) arc {
+	s.spend(learnWork)
+	if o.handle.Input != nil {
+		s.heed() // a handler may be slow
+	}
+	a := s.learn(o, value)
+	o.arcs = extend(o.arcs, int(value))
+	o.arcs[value] = a
+	return a
 }
 
 // passes says whether the levels below an op let its step through. It closes nothing, as what they
@@ -153,33 +80,38 @@ func (s *stepper) passes(o *op, below set, m mode) bool {
 	if m == closing {
 		m = once
 	}
-	return s.fire(o.next, below, o.level+1, m) != empty
+	return o.next == nil || s.fire(o.next, below, o.level+1, m) != empty
 }
 
 // fire returns what an op makes of a set at this level.
 func (s *stepper) fire(o *op, from set, level int, m mode) set {
-	if o == nil {
-		return from
-	}
 	result, known := s.results.get(o.tag+uint32(m), from)
 	if known {
 		return result
 	}
 	d := &s.drafts[level]
-	for _, e := range s.edges(from) {
+	edges := s.edges(from)
+	s.spend(nodeWork + len(edges))
+	same := 0 // how many edges come out as they went in
+	for _, e := range edges {
+		to := e
 		if level == o.level {
-			e.value, e.child = s.cross(o, e, m)
+			to.value, to.child = s.cross(o, e, m)
 		} else {
-			e.child = s.fire(o, e.child, level+1, m)
+			to.child = s.fire(o, e.child, level+1, m)
 		}
-		if e.child != empty {
-			s.add(d, e.value, e.child)
+		if to.child != empty {
+			s.add(d, to.value, to.child)
+		}
+		if to == e {
+			same++
 		}
 	}
-	if len(d.values) > 0 {
-		result = s.finish(level, m)
+	if same == len(edges) && (m != closing || s.closed(from)) {
+		d.discard()
+		result = from
 	} else {
-		result = empty
+		result = s.finish(level, m)
 	}
 	s.results.put(o.tag+uint32(m), from, result, &s.forest)
 	return result
@@ -194,7 +126,8 @@ func (s *stepper) image(g *group, from set, level int, m mode) set {
 	if known {
 		return result
 	}
-	d, edges := &s.drafts[level], s.edges(from)
+	d := &s.drafts[level]
+	edges := s.edges(from)
 	// The levels below go first, as they may learn events that start here.
 	for _, e := range edges {
 		if child := s.image(g, e.child, level+1, m); child != empty {
@@ -208,46 +141,27 @@ func (s *stepper) image(g *group, from set, level int, m mode) set {
 			}
 		}
 	}
+	s.spend(nodeWork + len(edges)*(1+len(g.events[level])))
 	result = s.finish(level, m)
 	s.results.put(g.tag+uint32(m), from, result, &s.forest)
 	return result
 }
 
-// follow returns the states that a transition leads to.
-func (s *stepper) follow(t transition, from set, m mode) set {
-	for _, g := range t.groups {
-		from = s.image(g, from, 0, m)
-	}
-	return from
-}
-
 // close returns a set with everything that free steps lead to from it.
 func (s *stepper) close(from set, level int) set {
-	if s.nodes[from].closed {
+	if s.closed(from) {
 		return from
 	}
 	result, known := s.results.get(closeTag, from)
 	if known {
 		return result
 	}
-	for _, e := range s.edges(from) {
+	edges := s.edges(from)
+	s.spend(nodeWork + len(edges))
+	for _, e := range edges {
 		s.add(&s.drafts[level], e.value, s.close(e.child, level+1))
 	}
 	result = s.finish(level, closing)
 	s.results.put(closeTag, from, result, &s.forest)
 	return result
-}
-
-// tidy frees unused nodes once there are many. Whatever a running call works on lies below a root or a draft.
-func (s *stepper) tidy() {
-	if s.size() < s.collectAt {
-		return
-	}
-	roots := s.roots()
-	for _, d := range s.drafts {
-		roots = append(roots, d.children...)
-	}
-	kept := s.collect(roots)
-	s.results.keep(func(e entry) bool { return kept[e.right] && kept[e.result] })
-	s.collectAt = max(s.collectAt, 4*s.size())
 }

@@ -1,12 +1,10 @@
 package symbolic
 
 import (
-	"context"
 	"testing"
 
 	"pgregory.net/rapid"
 
-	"github.com/fencesim/fencesim/sim"
 	"github.com/fencesim/fencesim/sim/internal/simtest"
 )
 
@@ -14,10 +12,17 @@ func TestAgreesWithNaiveSearch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) { simtest.Check(t, Search) })
 }
 
-func TestFreeingNodesChangesNothing(t *testing.T) {
+// Small models never need a second layout or a collection, so this test forces both on them.
+func TestTuningChangesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		simtest.Check(t, func(ctx context.Context, table *sim.Table, options sim.Options) (sim.Result, error) {
-			return searchCollecting(ctx, table, options, 0)
+		flag := rapid.Bool()
+		anyStyle := rapid.Custom(func(t *rapid.T) style {
+			return style{flag.Draw(t, "busiest"), flag.Draw(t, "merged"), flag.Draw(t, "upside down")}
 		})
+		tuning := tuning{
+			styles: rapid.SliceOfN(anyStyle, 1, 3).Draw(t, "styles"),
+			heats:  []heat{{1, 1}, {100, 2}, {1000, 1}}, pollEvery: 50,
+		}
+		simtest.Check(t, tuning.search)
 	})
 }

@@ -1,5 +1,5 @@
 //go:build !linux
 
-package explicit
+package memory
 
 func preferHugePages[T any]([]T) {}
