@@ -21,6 +21,7 @@ type gateOption struct {
 	command    string
 	patience   time.Duration
 	wholeCalls bool
+	storeOption
 }
 
 func gateFlag(cmd *cobra.Command) *gateOption {
@@ -28,6 +29,7 @@ func gateFlag(cmd *cobra.Command) *gateOption {
 	cmd.Flags().StringVar(&g.command, "gate", "", "use your own gate, which this `command` starts, in place of the built-in one")
 	cmd.Flags().DurationVar(&g.patience, "gate-timeout", 5*time.Second, "how long your gate may take over one request")
 	cmd.Flags().BoolVar(&g.wholeCalls, "whole-calls", false, "state that your gate's calls never overlap, so that it can pass with no pause in it")
+	g.addFlags(cmd)
 	return g
 }
 
@@ -38,6 +40,8 @@ func (g *gateOption) given() bool { return g.cmd.Flags().Changed("gate") }
 func (g *gateOption) apply(ctx context.Context, all []scenarios.Scenario) (stop func(), err error) {
 	stop = func() {}
 	switch {
+	case !g.given() && g.storeGiven():
+		return stop, errors.New("--store and --setup are for your own gate, so they need --gate")
 	case !g.given():
 		return stop, errors.New("--whole-calls speaks of your own gate, so it needs --gate")
 	case strings.TrimSpace(g.command) == "":
@@ -47,13 +51,21 @@ func (g *gateOption) apply(ctx context.Context, all []scenarios.Scenario) (stop 
 	}
 	supply := command.Supply(ctx, g.command, g.patience)
 	supply.WholeCalls = g.wholeCalls
+	closeStores, err := g.openStores(ctx, supply, all)
+	if err != nil {
+		return stop, err
+	}
+	stop = func() {
+		supply.Close()
+		closeStores()
+	}
 	for i := range all {
 		all[i], err = all[i].WithGate(supply)
 		if err != nil {
 			return stop, err
 		}
 	}
-	return supply.Close, nil
+	return stop, nil
 }
 
 // bindGate adds the gate's flags to a command, and gives the fence with the gate that they name.
@@ -61,13 +73,17 @@ func bindGate(cmd *cobra.Command) cli.Bind {
 	g := gateFlag(cmd)
 	return func(ctx context.Context) (harness.Protocol, func()) {
 		stop := func() {}
-		if !g.given() && !g.wholeCalls {
+		if !g.given() && !g.wholeCalls && !g.storeGiven() {
 			return protocol.Fence(nil), stop
+		}
+		defaults := scenarios.ForGates
+		if g.storeGiven() {
+			defaults = scenarios.ForDatabases
 		}
 		supply := func(all []scenarios.Scenario) (err error) {
 			stop, err = g.apply(ctx, all)
 			return err
 		}
-		return protocol.Fence(&protocol.Gate{Defaults: scenarios.ForGates, Supply: supply}), func() { stop() }
+		return protocol.Fence(&protocol.Gate{Defaults: defaults, Supply: supply}), func() { stop() }
 	}
 }

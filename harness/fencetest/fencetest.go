@@ -69,6 +69,8 @@ type subject struct {
 	supply *live.Supply
 	// defaults gives the scenarios to use when none is named.
 	defaults func(assignments []string) ([]scenarios.Scenario, error)
+	// bound, if set, fills in the bounds that a scenario leaves to the gate's store.
+	bound func(fence.Bounds) fence.Bounds
 	// replayCall is how a call that replays a history of this gate begins.
 	replayCall string
 	// walker plays the histories of Random and Fuzz.
@@ -120,6 +122,9 @@ func (s *subject) scenarios() []scenarios.Scenario {
 	}
 	s.must(s.t, err)
 	for i := range all {
+		if s.bound != nil {
+			all[i].Bounds = s.bound(all[i].Bounds)
+		}
 		all[i], err = all[i].WithGate(s.supply)
 		s.must(s.t, err)
 	}

@@ -2,14 +2,13 @@ package fencetest
 
 import (
 	"database/sql"
-	"slices"
 	"testing"
 
-	"github.com/fencesim/fencesim/internal/gate/gogate"
-	"github.com/fencesim/fencesim/internal/gate/live"
-	"github.com/fencesim/fencesim/internal/gate/pggate"
+	_ "github.com/jackc/pgx/v5/stdlib" // It is the driver behind the gate's *sql.DB.
+
+	"github.com/fencesim/fencesim/internal/gate/store"
+	"github.com/fencesim/fencesim/internal/gate/store/postgres"
 	"github.com/fencesim/fencesim/model/fence/gate"
-	"github.com/fencesim/fencesim/scenarios"
 )
 
 // Postgres says where a gate on database/sql is checked.
@@ -19,23 +18,15 @@ type Postgres struct {
 	URL string
 	// Schema is the SQL that creates the gate's tables.
 	Schema string
-	// Ignore lists columns, as "table.column", that decide nothing and never repeat: times and serial ids.
+	// Ignore lists columns, as "table.column", that decide nothing and never repeat, such as a measured
+	// duration. Times, serial ids and UUIDs need not be listed.
 	Ignore []string
 }
 
-// CheckPostgres is Check for a gate on database/sql. Every statement and every commit is a step,
-// with no Pause in the gate's code. newGate is called again after each restart, on the same tables.
-//
-// With no scenario named, the gate meets those of Check with WholeCalls, and then three small ones
-// statement by statement: every answer and a stray label; two generations; and one generation with
-// a retry, a duplicate and a log restart.
+// CheckPostgres is CheckStores for a gate on database/sql, and a server that is running already.
 func CheckPostgres[G gate.Gate](t testing.TB, postgres Postgres, newGate func(*sql.DB) G, options ...Option) {
 	t.Helper()
-	s := onPostgres(t, postgres, newGate, options)
-	if s.sources == nil && !s.wholeCalls {
-		onPostgres(t, postgres, newGate, append(slices.Clip(options), WholeCalls())).check()
-	}
-	s.check()
+	onPostgres(t, postgres, newGate, options).check()
 }
 
 // ReplayPostgres is Replay for a gate on database/sql.
@@ -44,13 +35,21 @@ func ReplayPostgres[G gate.Gate](t testing.TB, postgres Postgres, newGate func(*
 	onPostgres(t, postgres, newGate, options).replay(steps)
 }
 
-func onPostgres[G gate.Gate](t testing.TB, postgres Postgres, newGate func(*sql.DB) G, options []Option) *subject {
-	config := pggate.Config{URL: postgres.URL, Schema: postgres.Schema, Ignore: postgres.Ignore, NewGate: func(db *sql.DB) gate.Gate { return newGate(db) }}
-	s := newSubject(t, func() gogate.World { return pggate.NewWorld(config) }, options)
-	s.supply.Effort, s.supply.Assumes = live.Frugal, pggate.Assumes
-	s.defaults, s.replayCall = scenarios.ForDatabases, "fencetest.ReplayPostgres(t, postgres, newGate"
-	if config.WholeCalls = s.wholeCalls; s.wholeCalls {
-		s.defaults, s.supply.Assumes = scenarios.ForGates, "no race between statements: each call ran whole"
+func onPostgres[G gate.Gate](t testing.TB, p Postgres, newGate func(*sql.DB) G, options []Option) *subject {
+	t.Helper()
+	server, err := postgres.Connect(p.URL)
+	if err != nil {
+		t.Fatalf("%v", err)
 	}
+	server.Ignore = p.Ignore
+	s := onServers(t, []store.Server{server}, Stores{Schema: p.Schema}, options, func(env []string) (gate.Gate, func(), error) {
+		db, err := sql.Open("pgx", urlsIn(env).Postgres)
+		if err != nil {
+			return nil, nil, err
+		}
+		db.SetMaxIdleConns(8)
+		return newGate(db), func() { db.Close() }, nil
+	})
+	s.replayCall = "fencetest.ReplayPostgres(t, postgres, newGate"
 	return s
 }

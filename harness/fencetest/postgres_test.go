@@ -104,6 +104,7 @@ INSERT INTO kinds VALUES ('job');
 ALTER TABLE generations ADD kind text DEFAULT 'job' REFERENCES kinds;`
 
 func TestSoundGatesPassOnPostgres(t *testing.T) {
+	needs.CI(t)
 	url := needs.Postgres(t)
 	for name, c := range map[string]struct {
 		newGate func(*sql.DB) gate.Gate
@@ -126,6 +127,7 @@ func TestSoundGatesPassOnPostgres(t *testing.T) {
 }
 
 func TestNothingDoubtfulPassesOnPostgres(t *testing.T) {
+	needs.CI(t)
 	url := needs.Postgres(t)
 	plain, sound := Postgres{URL: url, Schema: postgres.OneRowSchema}, labelling(sql.LevelDefault, authorize)
 	withCache := func(db *sql.DB) gate.Gate { return cached{postgres.NewOneRow(db), db, map[gate.ID]bool{}} }
@@ -160,6 +162,7 @@ func TestNothingDoubtfulPassesOnPostgres(t *testing.T) {
 }
 
 func TestPostgresIsLeftAsItWas(t *testing.T) {
+	needs.CI(t)
 	url := needs.Postgres(t)
 	server, err := sql.Open("pgx", url)
 	if err != nil {

@@ -52,17 +52,18 @@ func (g countInTheUpdate) Seal(ctx context.Context, id gate.ID) (auths int, err 
 }
 
 func TestEachFaultyGateIsCaughtForItsOwnRace(t *testing.T) {
+	needs.CI(t)
 	postgres := fencetest.Postgres{URL: needs.Postgres(t), Schema: SharedLockSchema}
 	for name, c := range map[string]struct {
 		newGate func(*sql.DB) gate.Gate
 		race    string
 	}{
 		"select, then insert": {func(db *sql.DB) gate.Gate { return selectThenInsert{NewSharedLock(db)} },
-			`label\(g1, yes\) +SELECT FROM generations .*INSERT INTO auths VALUES .* ⇒ 1 row.*> \d+ .*returns`},
+			`SELECT FROM generations [^\n]* ⇒ found.*INSERT INTO auths VALUES .* ⇒ 1 row.*> \d+ .*returns`},
 		"insert where exists": {func(db *sql.DB) gate.Gate { return insertWhereExists{NewSharedLock(db)} },
 			`INSERT INTO auths SELECT .* ⇒ 1 row.*SELECT count\(\*\) FROM auths .* ⇒ \[0\].*COMMIT, returns accept`},
 		"count in the update": {func(db *sql.DB) gate.Gate { return countInTheUpdate{NewSharedLock(db)} },
-			`FOR SHARE ⇒ .*RETURNING [^\n]* ⇒ waits for a lock.*COMMIT, returns accept.*RETURNING [^\n]* ⇒ \[0\].*COMMIT, returns 0`},
+			`FOR SHARE ⇒ .*RETURNING [^\n]* ⇒ waits for a lock.*(?i:COMMIT), returns accept.*RETURNING [^\n]* ⇒ \[0\].*COMMIT, returns 0`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -8,11 +8,13 @@ import (
 )
 
 func TestOneRow(t *testing.T) {
+	needs.CI(t)
 	t.Parallel()
 	fencetest.CheckPostgres(t, fencetest.Postgres{URL: needs.Postgres(t), Schema: OneRowSchema}, NewOneRow)
 }
 
 func TestSharedLock(t *testing.T) {
+	needs.CI(t)
 	t.Parallel()
 	fencetest.CheckPostgres(t, fencetest.Postgres{URL: needs.Postgres(t), Schema: SharedLockSchema}, NewSharedLock)
 }

@@ -29,7 +29,10 @@ const (
 	pipeRoom = 4096
 )
 
-var errHung = errors.New("the gate hung")
+var (
+	errHung     = errors.New("the gate hung")
+	errLongLine = fmt.Errorf("the gate wrote a line of over %d MiB, which is the limit", wire.MaxLine>>20)
+)
 
 // Supply supplies the gate that a command line starts. Patience is how long one request may take.
 func Supply(ctx context.Context, line string, patience time.Duration) *live.Supply {
@@ -155,7 +158,7 @@ func (d *commandDriver) receive() (live.Response, error) {
 		p.limit = d.patience
 		return d.codec.Response(line)
 	case errors.Is(err, bufio.ErrBufferFull):
-		return live.Response{}, fmt.Errorf("the gate wrote a line of over %d MiB, which is the limit", wire.MaxLine>>20)
+		return live.Response{}, errLongLine
 	case d.ctx.Err() != nil:
 		return live.Response{}, live.Stopped{Cause: context.Cause(d.ctx)}
 	case errors.Is(context.Cause(p.ctx), errHung):
@@ -163,9 +166,14 @@ func (d *commandDriver) receive() (live.Response, error) {
 		return live.Response{Hung: true, Error: fmt.Sprintf("it hung: no reply line came in %v (is it flushed? --gate-timeout allows more)", p.limit)}, nil
 	}
 	d.stop()
+	return crash(p.cmd.ProcessState), nil
+}
+
+// crash is the answer of a process that has ended.
+func crash(state *os.ProcessState) live.Response {
 	// A signal gives no exit code, or one above 128 where a shell stands in between.
-	code := p.cmd.ProcessState.ExitCode()
-	return live.Response{Crashed: true, Killed: code < 0 || code > 128, Error: fmt.Sprintf("it crashed: its process ended (%v)", p.cmd.ProcessState)}, nil
+	code := state.ExitCode()
+	return live.Response{Crashed: true, Killed: code < 0 || code > 128, Error: fmt.Sprintf("it crashed: its process ended (%v)", state)}
 }
 
 // skip reads the replies to requests that were sent ahead of an error.

@@ -87,7 +87,7 @@ func (in *instance) newCall(r live.Request) (c *Call) {
 		c.next, c.stop = iter.Pull(func(yield func(live.Response) bool) {
 			c.yield = yield
 			gate.RunCall(func() {
-				for yield(c.run()) {
+				for yield(invoke(c.ctx, in.gate, c.request)) {
 				}
 			})
 		})
@@ -99,21 +99,21 @@ func (in *instance) newCall(r live.Request) (c *Call) {
 	return c
 }
 
-func (c *Call) run() (response live.Response) {
+// invoke runs the method that a request names.
+func invoke(ctx context.Context, g gate.Gate, r live.Request) (response live.Response) {
 	defer recoverInto(&response)
-	r, g := c.request, c.in.gate
 	id := gate.ID{Attempt: r.Attempt, Generation: r.Generation}
 	switch r.Op {
 	case live.Open:
-		return ended(response, g.Open(c.ctx, id, r.Hash))
+		return ended(response, g.Open(ctx, id, r.Hash))
 	case live.Label:
-		result, err := g.Label(c.ctx, id, r.Hash, r.Label)
+		result, err := g.Label(ctx, id, r.Hash, r.Label)
 		return ended(live.Response{Result: string(result)}, err)
 	case live.Seal:
-		auths, err := g.Seal(c.ctx, id)
+		auths, err := g.Seal(ctx, id)
 		return ended(live.Response{Auths: live.Count{N: auths, Given: true}}, err)
 	}
-	return ended(response, g.(gate.Worker).Background(c.ctx))
+	return ended(response, g.(gate.Worker).Background(ctx))
 }
 
 // cut ends the running calls as a crash does, and with them their locks.

@@ -183,7 +183,7 @@ func (in *instance) answer(r live.Request) (response live.Response, err error) {
 		}
 		return ended(response, err), nil
 	case live.Read:
-		return in.read(r)
+		return read(in.outside, in.gate, r)
 	case live.Dump:
 		return in.dump()
 	case live.Background:
@@ -194,8 +194,8 @@ func (in *instance) answer(r live.Request) (response live.Response, err error) {
 	return in.step(r)
 }
 
-func (in *instance) read(r live.Request) (live.Response, error) {
-	record, err := in.gate.Read(in.outside, gate.ID{Attempt: r.Attempt, Generation: r.Generation})
+func read(ctx context.Context, g gate.Gate, r live.Request) (live.Response, error) {
+	record, err := g.Read(ctx, gate.ID{Attempt: r.Attempt, Generation: r.Generation})
 	if err != nil {
 		return live.Response{Error: "it returned an error: " + err.Error()}, nil
 	}

@@ -23,7 +23,6 @@ type dumper struct {
 	met   []reference
 	plans map[reflect.Type]*structPlan
 	locks map[*gate.Mutex]*Call
-	maps  int
 	err   error
 }
 
@@ -42,6 +41,14 @@ type structPlan struct {
 // plumbing is the packages whose types hold no state of a gate.
 var plumbing = []string{"context", "database/sql", "log", "log/slog", "os", "testing"}
 
+// clients are the modules through which a gate reaches a store. Their pools and caches are plumbing too.
+var clients = []string{"github.com/jackc/", "gorm.io/", "github.com/redis/", "github.com/go-redis/", "github.com/gomodule/redigo/", "github.com/jmoiron/sqlx", "github.com/uptrace/bun"}
+
+func isPlumbingPackage(path string) bool {
+	isClient := hasPrefix(path, clients...)
+	return slices.Contains(plumbing, path) || isClient && !strings.HasSuffix(path, "/pgtype")
+}
+
 var (
 	errHeldLock    = errors.New("a sync.Mutex or sync.RWMutex of the gate is locked while no call runs: one that is held across a pause must be a gate.Mutex")
 	errFullChannel = errors.New("a channel of the gate holds items, which cannot be dumped: give the gate a Dump method")
@@ -51,13 +58,6 @@ func (d *dumper) dump(v reflect.Value) (string, error) {
 	d.text, d.met, d.err = d.text[:0], d.met[:0], nil
 	d.value(v)
 	return string(d.text), d.err
-}
-
-// Stateless says that a gate has no field that could hold data.
-func Stateless(g gate.Gate) bool {
-	var d dumper
-	text, _ := d.dump(reflect.ValueOf(g))
-	return d.maps == 0 && text[0] == '{' && strings.Count(text, ":") == strings.Count(text, ":{") // nothing but structs
 }
 
 func (d *dumper) write(text string) { d.text = append(d.text, text...) }
@@ -98,7 +98,7 @@ func (d *dumper) value(v reflect.Value) {
 			d.write(",")
 		}
 		d.end(']')
-	case kind == reflect.Pointer && slices.Contains(plumbing, v.Type().Elem().PkgPath()):
+	case kind == reflect.Pointer && isPlumbingPackage(v.Type().Elem().PkgPath()):
 		d.write("{}")
 	case kind == reflect.Invalid, v.IsNil():
 		d.write("null")
@@ -118,7 +118,6 @@ func (d *dumper) value(v reflect.Value) {
 	case kind == reflect.Pointer:
 		d.value(v.Elem())
 	default:
-		d.maps++
 		d.mapping(v)
 	}
 }
@@ -189,7 +188,7 @@ func (d *dumper) structure(v reflect.Value) {
 func planFor(t reflect.Type) *structPlan {
 	plan := &structPlan{}
 	switch {
-	case slices.Contains(plumbing, t.PkgPath()), t == reflect.TypeFor[time.Location]():
+	case isPlumbingPackage(t.PkgPath()), t == reflect.TypeFor[time.Location]():
 		return plan
 	case t == reflect.TypeFor[sync.Mutex](), t == reflect.TypeFor[sync.RWMutex]():
 		plan.custom = (*dumper).lock

@@ -41,6 +41,8 @@ const (
 	Dump       Op = "dump"
 	// Settle is only sent by a driver, to a gate that CanSettle.
 	Settle Op = "settle"
+	// Abandon is only sent by a driver, to a gate that CanAbandon.
+	Abandon Op = "abandon"
 )
 
 // A Request is one line of the gate protocol.
@@ -145,6 +147,7 @@ const (
 	CanChoose Abilities = 1 << iota
 	CanOverlap
 	CanSettle
+	CanAbandon
 )
 
 // Has says whether the set holds an ability.

@@ -22,6 +22,10 @@ const (
 	maxNodes   = 500_000
 )
 
+// UnfinishedKey is the last key of a dump in which a driver keeps what belongs to unfinished calls.
+// That takes many values by nature, so it is not watched.
+const UnfinishedKey = "~unfinished"
+
 // watchGrowth aborts a search that would not end.
 func (g *Gate) watchGrowth(n *node) {
 	if !n.watched {
@@ -41,7 +45,11 @@ func (g *Gate) watchDumps(n *node) {
 		g.dumps[records] = map[string]bool{}
 	}
 	dumps := g.dumps[records]
-	dumps[n.dump] = true
+	lasting, _, cut := strings.Cut(n.dump, `,"`+UnfinishedKey+`":`)
+	if cut {
+		lasting += "}"
+	}
+	dumps[lasting] = true
 	// Looking ever less often keeps the work linear.
 	if count := len(dumps); count > maxValues && (count < 4*maxValues || count&(count-1) == 0) {
 		if field, values := mostVaried(dumps); len(values) > maxValues || count >= maxDumps {

@@ -24,10 +24,13 @@ type Server interface {
 	Close()
 }
 
+// A Limited server can keep only so many calls in a repeatable order. Zero means any number.
+type Limited interface{ MaxOverlap() int }
+
 // A Database is the data that the instances of one driver share.
 type Database interface {
 	// Env returns the NAME=VALUE pairs by which a gate finds a proxy at an address on loopback.
-	// They hold nothing of the real server's address or password.
+	// They hold nothing of the real server's address or password. An empty value unsets its name.
 	Env(address string) []string
 	// Accept returns the store's side of a connection that a gate has just made.
 	Accept() Session
@@ -57,15 +60,23 @@ type Session interface {
 	Parse(input []byte) (statement Statement, size int, err error)
 	// Holds says what the server keeps for this session that can matter to a later statement.
 	Holds() Holding
+	// Wipe lets go of all that the session holds, as a crash would, but leaves it usable.
+	Wipe(ctx context.Context) error
 	// Close ends the session as a crash would: nothing more of it takes effect.
 	Close(ctx context.Context) error
 }
+
+// An Onlooker is a session that wants to know if it serves only reads, so that these leave no trace.
+type Onlooker interface{ LookOn() }
 
 // A Holding is a session's share of the state, such as an open transaction or a WATCH.
 // The zero value holds nothing.
 type Holding struct {
 	// Text is equal for two sessions only if they will behave alike. Ids and times in it are renamed.
 	Text string
+	// Unseen says that the session has done more than Text tells, as with writes that are not committed.
+	// It is then also known by its statements, and by the committed data on which each of them ran.
+	Unseen bool
 	// Follows says that what the session will do also depends on the writes of others from now on,
 	// as with a snapshot or a WATCH. They are then added to the state.
 	Follows Following
@@ -103,8 +114,10 @@ type Result struct {
 	// Reply is sent to the gate. Nothing is, while the statement is blocked or unfinished.
 	Reply []byte
 	// Saw is all that the gate can learn from the reply, as text. The call is known by it from then on.
-	// It is ignored for a private statement.
+	// The order of its lines does not count. It is ignored for a private statement.
 	Saw string
+	// Opaque keeps the statement's own words out of the state, because they may never repeat.
+	Opaque bool
 	// Did words the step for a trace, as in "GET run:1 ⇒ nil". It may be empty.
 	Did string
 

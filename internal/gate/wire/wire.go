@@ -71,7 +71,7 @@ func (c *Codec) makeRoom(bytes int) {
 }
 
 // abilities has the words of "can". Any other is ignored.
-var abilities = map[string]live.Abilities{"choose": live.CanChoose, "overlap": live.CanOverlap, "settle": live.CanSettle}
+var abilities = map[string]live.Abilities{"choose": live.CanChoose, "overlap": live.CanOverlap, "settle": live.CanSettle, "abandon": live.CanAbandon}
 
 func decode(line []byte) (live.Response, error) {
 	var reply struct {

@@ -70,6 +70,9 @@ func (s *session) isSpoiled() bool {
 	return s.spoiled
 }
 
+// Wipe implements store.Session.
+func (s *session) Wipe(ctx context.Context) error { return s.Close(ctx) }
+
 // Close implements store.Session.
 func (s *session) Close(context.Context) error {
 	s.queued = nil

@@ -1,0 +1,203 @@
+package store
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fencesim/fencesim/internal/gate/live"
+)
+
+const (
+	// glance is how long a call gets before we ask its process whether it waits for a lock.
+	glance = 2 * time.Millisecond
+	// tidying is how long a call that has ended gets to give up its transaction.
+	tidying = time.Second
+
+	memoryLine = "memory "
+)
+
+// runCode wakes the call's code, and waits until the process has done all that it will do by itself.
+func (t *turn) runCode(wake func() error) error {
+	in := t.in
+	if t.remembers {
+		if err := t.readMemory(in); err != nil {
+			return err
+		}
+		t.learn(memoryLine + in.memory)
+	}
+	t.ranCode = true
+	for _, other := range t.instances {
+		// Instances in one process may share memory.
+		other.memoryKnown = other.memoryKnown && other != in && !t.remembers
+	}
+	if err := wake(); err != nil {
+		return err
+	}
+	for {
+		quiet, err := t.awaitQuiet(in)
+		if err != nil {
+			return err
+		}
+		if quiet {
+			break
+		}
+	}
+	t.assign(in)
+	return nil
+}
+
+func (w *world) hasStatement(c *call) bool {
+	return slices.ContainsFunc(c.in.links, func(l *link) bool {
+		return slices.ContainsFunc(l.queue, func(q *queued) bool { return q.owner == c })
+	})
+}
+
+// unheard returns the calls of an instance that have neither replied nor a statement, this turn's first.
+func (t *turn) unheard(in *instance) []*call {
+	calls := slices.DeleteFunc(t.callsOf(in), func(c *call) bool { return !c.running() || t.hasStatement(c) })
+	if i := slices.Index(calls, t.call); i > 0 {
+		calls = slices.Insert(slices.Delete(calls, i, i+1), 0, t.call)
+	}
+	return calls
+}
+
+// claimable returns the connections with statements that no running call owns.
+func (in *instance) claimable() []*link {
+	return slices.DeleteFunc(slices.Clone(in.links), func(l *link) bool {
+		return !slices.ContainsFunc(l.queue, func(q *queued) bool { return q.owner == nil || q.owner.ended() })
+	})
+}
+
+// awaitQuiet waits for a while, and says whether every call of the instance has now replied, sent a
+// statement, or begun to wait for another call.
+func (t *turn) awaitQuiet(in *instance) (bool, error) {
+	missing := func() int { return len(t.unheard(in)) - len(in.claimable()) }
+	alone := len(t.callsOf(in)) == 1
+	transparent, isTransparent := in.process.(Transparent)
+	if missing() > 0 && (alone || !in.can.Has(live.CanSettle)) {
+		patience := longWait
+		if isTransparent && !alone {
+			patience = glance
+		}
+		active, err := t.receive(in, patience)
+		if err == nil {
+			_, err = t.serve(in, nil)
+		}
+		if err != nil || active || alone || !isTransparent {
+			return false, err
+		}
+		waiting := slices.DeleteFunc(t.unheard(in), func(c *call) bool { return !transparent.Waits(c.request.Call) })
+		active, err = t.receive(in, 0)
+		return !active && len(waiting) >= missing(), err
+	}
+	if in.can.Has(live.CanSettle) {
+		return t.settle(in)
+	}
+	served, err := t.serve(in, nil)
+	return !served, err
+}
+
+// settle asks a process to say when it can run no further. That counts only if we gave it nothing meanwhile.
+func (t *turn) settle(in *instance) (quiet bool, err error) {
+	in.reply = nil
+	in.process.Send(live.Request{Op: live.Settle})
+	links := len(in.links)
+	quiet = true
+	for active := true; active || in.reply == nil; {
+		patience := longWait
+		if in.reply != nil {
+			patience = 0
+		}
+		active, err = t.receive(in, patience)
+		if err != nil {
+			return false, err
+		}
+		served, err := t.serve(in, nil)
+		if err != nil {
+			return false, err
+		}
+		quiet = quiet && !served
+	}
+	stillAlone := len(t.callsOf(in)) == 1 && len(t.unheard(in)) > len(in.claimable())
+	return quiet && len(in.links) <= links && !stillAlone, nil
+}
+
+// assign gives the new statements to calls. Only one call runs at a time, so they are nearly always
+// this turn's. But a call that waited inside the process may have been woken by it.
+func (t *turn) assign(in *instance) {
+	links := in.claimable()
+	t.sortLinks(links)
+	if i := slices.IndexFunc(links, func(l *link) bool { return l.user == t.call }); i > 0 {
+		own := links[i]
+		links = slices.Insert(slices.Delete(links, i, i+1), 0, own)
+	}
+	unheard := t.unheard(in)
+	for _, l := range links {
+		var owner *call
+		switch {
+		case len(unheard) > 0:
+			owner = unheard[0]
+			unheard = unheard[1:]
+		case !t.ended():
+			owner = t.call
+		}
+		for _, q := range l.queue {
+			if q.owner == nil || q.owner.ended() {
+				q.owner = owner
+			}
+		}
+		if owner != nil {
+			l.user = owner
+		}
+	}
+	if len(unheard) > 0 && in.tangle == nil {
+		in.tangle = []string{t.label() + " began"}
+	}
+}
+
+// tidyUp serves what a call that has ended leaves behind. A driver may roll back on a thread of its own.
+func (t *turn) tidyUp() error {
+	in := t.in
+	left := func(l *link) bool { return l.user == t.call && l.session.Holds().Unseen }
+	for end := time.Now().Add(tidying); ; {
+		_, err := t.serve(in, func(l *link, statement Statement) (Result, error) {
+			result, err := t.runAside(l, statement)
+			if result.Wrote {
+				t.miss("a call replies before all of its writes are done, and the orders in which they may land are not covered; wait for this one: " + statement.String())
+			}
+			return result, err
+		})
+		if err != nil || in.can.Has(live.CanSettle) || !slices.ContainsFunc(in.links, left) || time.Now().After(end) {
+			return err
+		}
+		if _, err := t.receive(in, longWait); err != nil {
+			return err
+		}
+	}
+}
+
+// catchStrays serves what an instance has sent while none of its calls was running.
+func (w *world) catchStrays(in *instance) error {
+	if _, err := w.receive(in, 0); err != nil {
+		return err
+	}
+	_, err := w.serve(in, func(l *link, statement Statement) (Result, error) {
+		result, err := w.runAside(l, statement)
+		if !result.Prelude {
+			w.miss("the gate sends statements outside its calls, as from a timer or a thread, and their races are not covered; " +
+				"turn that off, and run the job from background instead: " + statement.String())
+		}
+		return result, err
+	})
+	return err
+}
+
+// runAside runs a statement that is no step, or refuses it if it would wait.
+func (w *world) runAside(l *link, statement Statement) (Result, error) {
+	result, err := w.runWhole(l, statement)
+	if err == nil && result.Blocked {
+		result, err = w.refuse(l, statement)
+		result.Wrote = true // For all we know, it would have.
+	}
+	return result, err
+}

@@ -1,0 +1,116 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// The error codes that matter to us.
+const (
+	activeTransaction  = "25001"
+	invalidTermination = "2D000"
+	unknownStatement   = "26000"
+	cancelled          = "57014"
+	deadlock           = "40P01"
+)
+
+// The commands by what they do, as the server names them when it has run one.
+var (
+	beginCommands = []string{"BEGIN", "START TRANSACTION"}
+	endCommands   = []string{"COMMIT", "ROLLBACK"}
+	// localCommands change nothing but the session's own settings.
+	localCommands = []string{"BEGIN", "START TRANSACTION", "SAVEPOINT", "SET", "RESET", "SHOW", "DEALLOCATE", "DEALLOCATE ALL", "CLOSE CURSOR ALL", "UNLISTEN"}
+	// dataCommands read or write rows.
+	dataCommands = []string{"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE", "CALL", "DO", "COPY", "TRUNCATE TABLE", "FETCH", "MOVE", "EXPLAIN"}
+	// blockCommands are errors outside a transaction.
+	blockCommands = []string{"LOCK TABLE", "DECLARE CURSOR"}
+	// otherCommands are the rest of those whose whole effect we can follow.
+	otherCommands = []string{"RELEASE", "SET CONSTRAINTS", "NOTIFY", "CLOSE CURSOR", "PREPARE", "DISCARD ALL", "DISCARD TEMP", "DISCARD PLANS"}
+
+	knownCommands = slices.Concat(endCommands, localCommands, dataCommands, blockCommands, otherCommands)
+)
+
+const listening = "the gate listens for notifications, and what it does on one is not covered; leave the listener out of the gate"
+
+// command drops the counts from a tag such as "INSERT 0 1".
+func command(tag string) string { return strings.TrimRight(tag, " 0123456789") }
+
+func (e *exchange) ran(commands []string) (count int) {
+	for _, tag := range e.tags {
+		if slices.Contains(commands, command(tag)) {
+			count++
+		}
+	}
+	return count
+}
+
+// needsNoWrapping says that our transaction around a statement has changed its result.
+func (st *statement) needsNoWrapping() bool {
+	e := st.query
+	if !st.wrapped || !st.syncs() || st.holds.inTransaction() || e.ran(beginCommands) > 0 {
+		return false
+	}
+	if e.failure != nil {
+		return e.failure.Code == activeTransaction || e.failure.Code == invalidTermination
+	}
+	return len(e.tags) == 1 && e.ran([]string{"LOCK TABLE"}) == 1
+}
+
+// review learns what a statement that has just ended did to its session, and what of it we cannot follow.
+func (st *statement) review(ctx context.Context) error {
+	e := st.query
+	if e.ran(beginCommands) > 0 || st.backend.status == idle {
+		st.wrapped = false
+	}
+	for _, tag := range e.tags {
+		switch name := command(tag); {
+		case name == "LISTEN":
+			st.gap = listening
+			st.server.listens.Store(!st.settingUp())
+		case !slices.Contains(knownCommands, name):
+			st.gap = "a call runs " + name + ", whose effect a reset cannot take back; move it to the set-up"
+		}
+	}
+	if st.reach == shared && (e.ran(dataCommands) > 1 || e.ran(dataCommands) == 1 && e.ran([]string{"COMMIT"}) > 0) {
+		st.gap = "several statements came as one query, and races between them cannot be seen; send them one by one: " + st.String()
+	}
+	switch {
+	case !st.step && st.backend.status == idle:
+		st.holds = holds{advisory: st.holds.advisory}
+		return nil
+	case !st.step, st.onlooker:
+		return nil
+	case st.reach == ending && st.backend.status == idle:
+		return st.afterTransaction(ctx)
+	}
+	return st.look(ctx)
+}
+
+// afterTransaction forgets what a transaction held. Only an advisory lock can outlive it.
+func (s *session) afterTransaction(ctx context.Context) error {
+	if s.holds.advisory != "" {
+		return s.look(ctx)
+	}
+	s.holds = holds{}
+	return nil
+}
+
+// changedNothing says that a statement for which the call was held has turned out to be no step.
+func (st *statement) changedNothing(before holds) bool {
+	switch {
+	case st.query.failure != nil:
+		return false
+	case st.portal == nil && st.reach == detached: // It has only prepared a query.
+		return true
+	}
+	return st.holds == before && (st.reach <= detached || slices.Equal(st.query.tags, []string{"RELEASE"}))
+}
+
+// mayHaveCommitted is given what the session held before the statement.
+func (st *statement) mayHaveCommitted(before holds) bool {
+	if st.reach == ending {
+		return before.wrote && st.query.ran([]string{"COMMIT"}) > 0
+	}
+	return st.reach == shared && (st.backend.status == idle || st.query.ran([]string{"COMMIT"}) > 0)
+}

@@ -1,0 +1,262 @@
+package store
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fencesim/fencesim/internal/gate/live"
+)
+
+// The state of a world is its committed data, the memory of each instance, what each unfinished call
+// has learned, and what each connection holds. All of it goes into one dump, so that an id gets the
+// same name wherever it stands, and so that instances can be named by what they do and not by their
+// numbers. A call's own State then only has to tell it from the other calls.
+
+func digest(lines ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(lines, "\x00")))
+	return hex.EncodeToString(sum[:12])
+}
+
+// label names a call in the dump.
+func (c *call) label() string { return c.request.String() + strings.Trim(c.state, `"`) }
+
+// nameState returns the State of a call that has just taken a step. The digest is spelled so that it
+// cannot be taken for an id.
+func (w *world) nameState(c *call, response live.Response) string {
+	phase := fmt.Sprint(c.in == nil, response.Blocked, response.Choices, c.paused)
+	if c.in != nil {
+		for _, l := range w.ready(c) {
+			phase += fmt.Sprint(l.queue[0].result != nil)
+		}
+	}
+	base := strings.Map(func(r rune) rune { return r - '0' + 'ぁ' }, digest(append([]string{phase}, c.masked...)...))
+	for twin := 0; ; twin++ {
+		c.state = fmt.Sprintf(`"@%s/%d"`, base, twin)
+		if !slices.ContainsFunc(w.calls, func(other *call) bool { return other != c && other.label() == c.label() }) {
+			return c.state
+		}
+	}
+}
+
+// followers returns the other connections whose future depends on what a statement does.
+func (w *world) followers(running *link) map[*link]Following {
+	var followers map[*link]Following
+	for _, in := range w.workers {
+		for _, l := range in.links {
+			if follows := l.session.Holds().Follows; l != running && follows != FollowsNothing {
+				if followers == nil {
+					followers = map[*link]Following{}
+				}
+				followers[l] = follows
+			}
+		}
+	}
+	return followers
+}
+
+// record adds a statement that has just run to the journals. What an open transaction has written and
+// locked follows from its statements, and from the committed data on which each of them ran.
+func (t *turn) record(l *link, followers map[*link]Following, result Result) error {
+	entry := fmt.Sprintf("%s after %s", t.request, strings.Join(t.seen, "; "))
+	if l.session.Holds().Unseen {
+		l.journal = append(l.journal, entry+" on "+t.sortLines(joinLines(t.data.facts)))
+	}
+	for follower, follows := range followers {
+		if follows == FollowsAll || result.Wrote {
+			if err := t.readData(); err != nil {
+				return err
+			}
+			follower.journal = append(follower.journal, "meanwhile "+entry+" left "+t.sortLines(joinLines(t.data.facts)))
+		}
+	}
+	return nil
+}
+
+// describe returns what an instance holds, apart from its calls.
+func (w *world) describe(in *instance) (facts []string) {
+	if w.remembers || in.memory != in.fresh {
+		facts = append(facts, memoryLine+in.memory)
+	}
+	if in.tangle != nil {
+		facts = append(facts, "calls that wait for each other: "+strings.Join(in.tangle, "; "))
+	}
+	for _, l := range in.links {
+		var owners []string
+		for _, q := range l.queue {
+			if q.owner != nil {
+				owners = append(owners, q.owner.label())
+			}
+		}
+		owners = slices.Compact(owners)
+		holding := l.session.Holds()
+		if holding == (Holding{}) && len(owners) < 2 {
+			continue
+		}
+		user := ""
+		if l.user != nil && l.user.in == in {
+			user = l.user.label()
+		}
+		facts = append(facts, fmt.Sprintf("a connection of %s for %v holds %s: %s", user, owners, holding.Text, strings.Join(l.journal, "; ")))
+	}
+	return facts
+}
+
+// ranked returns the workers in an order that does not depend on their numbers: first those with
+// calls, in the order of the calls, and then the others by what they hold.
+func (w *world) ranked() ([]*instance, error) {
+	keys := map[*instance]string{}
+	for _, in := range w.workers {
+		if w.remembers {
+			if err := w.readMemory(in); err != nil {
+				return nil, err
+			}
+		}
+		var labels []string
+		for _, c := range w.callsOf(in) {
+			labels = append(labels, c.label())
+		}
+		if labels != nil {
+			keys[in] = "busy " + slices.Min(labels)
+		} else {
+			keys[in] = "idle " + w.names.Mask(w.sortLines(joinLines(w.describe(in))))
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(w.workers), func(a, b *instance) int { return cmp.Compare(keys[a], keys[b]) }), nil
+}
+
+// candidates returns the instances that a new call may reach. Of idle ones that are alike, one stands for all.
+func (w *world) candidates() (candidates []*instance, err error) {
+	ranked, err := w.ranked()
+	for _, in := range ranked {
+		alike := func(other *instance) bool {
+			if len(w.callsOf(in))+len(w.callsOf(other)) > 0 {
+				return false
+			}
+			both := w.names.Rename([]string{joinLines(w.describe(in)), joinLines(w.describe(other))})
+			return both[0] == both[1]
+		}
+		if !w.occupied(in) && !slices.ContainsFunc(candidates, alike) {
+			candidates = append(candidates, in)
+		}
+	}
+	return candidates, err
+}
+
+func (w *world) dump() (live.Response, error) {
+	if w.careful {
+		if err := w.checkData(); err != nil {
+			return live.Response{}, err
+		}
+	}
+	for _, in := range w.workers {
+		if err := w.readMemory(in); err != nil {
+			return live.Response{}, err
+		}
+		if !w.remembers && in.memory != in.fresh {
+			w.miss("the gate's memory changes only in rare histories, so races between it and the store were not looked for; " +
+				"if it decides nothing, give the gate a dump that leaves it out")
+		}
+	}
+	ranked, err := w.ranked()
+	var running, readable []string
+	for i, in := range ranked {
+		name := fmt.Sprint("instance ", i+1, ": ")
+		for _, fact := range w.describe(in) {
+			if strings.HasPrefix(fact, memoryLine) {
+				readable = append(readable, fmt.Sprintf("instance-%d-%s", i+1, fact))
+			} else {
+				running = append(running, name+fact)
+			}
+		}
+	}
+	for _, c := range w.calls {
+		running = append(running, fmt.Sprintf("instance %d: %s knows %s", slices.Index(ranked, c.in)+1, c.label(), strings.Join(c.seen, "; ")))
+	}
+	return w.dumpOf(append(readable, w.data.facts...), running), err
+}
+
+// dumpAtRest is the dump of a gate that has no memory and no calls.
+func (w *world) dumpAtRest(d *data) live.Response {
+	// The data may be that of an earlier run, and its ids must not be taken for constants.
+	w.names.Reset(slices.Concat(d.facts, w.data.facts, w.known())...)
+	return w.dumpOf(d.facts, nil)
+}
+
+// known returns every text of the world's that may hold an id, apart from its data.
+func (w *world) known() (texts []string) {
+	for _, c := range w.calls {
+		texts = append(texts, c.seen...)
+	}
+	for _, in := range w.workers {
+		texts = append(texts, w.describe(in)...)
+	}
+	return texts
+}
+
+// dumpOf shows in full what a read can see, for the messages that name a field. The rest is a digest.
+func (w *world) dumpOf(readable, running []string) live.Response {
+	shown := w.names.Rename(readable)
+	groups := map[string][]any{}
+	for _, fact := range shown {
+		// A fact is mostly a name and then JSON, as with a table and a row.
+		name, rest, _ := strings.Cut(fact, " ")
+		var value any = rest
+		if json.Valid([]byte(rest)) {
+			value = json.RawMessage(rest)
+		}
+		groups[name] = append(groups[name], value)
+	}
+	state := map[string]any{"data": groups}
+	if running != nil {
+		state[live.UnfinishedKey] = digest(w.names.Rename(append(running, readable...))...)
+	}
+	text, _ := json.Marshal(state) // All of it is strings and valid JSON.
+	return live.Response{State: string(text), Saw: digest(shown...)}
+}
+
+// checkData finds writes that did not come through the proxy.
+func (w *world) checkData() error {
+	before := w.data
+	w.stale = true
+	err := w.readData()
+	if err == nil && !slices.Equal(before.facts, w.data.facts) {
+		w.miss("the data changed though no statement came through the proxy, so the gate's races cannot be seen; connect only to the address that it is given")
+	}
+	return err
+}
+
+// read asks for a record. An instance with nothing in its memory gives it, as the store has it.
+func (w *world) read(request live.Request) (live.Response, error) {
+	if in := w.workers[0]; w.remembers && w.size == 1 && !w.occupied(in) {
+		return w.readAt(in, request)
+	}
+	stored, err := w.readAt(w.reader, request)
+	for _, in := range w.workers {
+		if err != nil || stored.Error != "" || !w.remembers || len(w.callsOf(in)) > 0 {
+			continue
+		}
+		var own live.Response
+		own, err = w.readAt(in, request)
+		if err == nil && own != stored {
+			w.miss("a record lives partly in the memory of one instance, so the instances disagree on it; keep all of it in the store, or set bounds.instances=1")
+		}
+	}
+	return stored, err
+}
+
+func (w *world) readAt(in *instance, request live.Request) (live.Response, error) {
+	response, err := w.ask(in, request)
+	if masked := w.names.Mask(response.Outcome); masked != response.Outcome {
+		w.miss("a record's outcome holds an id or a time, and a change of those cannot be seen; leave them out of it: " + masked)
+		text, _ := json.Marshal(masked) // A string cannot fail.
+		response.Outcome = string(text)
+	}
+	return response, err
+}
+
+func joinLines(lines []string) string { return strings.Join(lines, "\n") }

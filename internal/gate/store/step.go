@@ -1,0 +1,339 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fencesim/fencesim/internal/gate/live"
+)
+
+// A call is an unfinished open, label, seal or background job.
+type call struct {
+	request live.Request
+	// in is nil until the call has reached an instance, and again once it is answered.
+	in *instance
+	// reply is what the process last said of it. It is nil while the call runs or waits for its store.
+	reply *live.Response
+	// paused says that live knows of that reply, which is a pause of the gate's own.
+	paused bool
+	// answered says that the call has ended, and that a restart could still lose its reply.
+	answered bool
+
+	// seen is all that it has learned, and masked is the same with the ids and times hidden.
+	seen, masked []string
+	// state tells it from every other unfinished call of the same request.
+	state string
+	// last is the response to its last step.
+	last live.Response
+}
+
+func (c *call) running() bool { return c.in != nil && c.reply == nil }
+func (c *call) ended() bool   { return c.reply != nil && !c.reply.Paused && !c.reply.Blocked }
+
+func (w *world) callsOf(in *instance) []*call {
+	return slices.DeleteFunc(slices.Clone(w.calls), func(c *call) bool { return c.in != in })
+}
+
+// A turn is one step of a call, while it is being taken.
+type turn struct {
+	*world
+	*call
+	// choice is the one that live has made, counted from 1, until it is used.
+	choice int
+	// acted says that a statement has run, ranCode that the gate's code has, and wrote that data was committed.
+	acted, ranCode, wrote bool
+	did                   []string
+}
+
+// step starts or resumes a call.
+func (w *world) step(request live.Request) (live.Response, error) {
+	if request.Op != live.Resume {
+		w.calls = append(w.calls, &call{request: request})
+	}
+	i := slices.IndexFunc(w.calls, func(c *call) bool { return c.request.Call == request.Call })
+	if i < 0 { // It ended sooner than last time, which the response before this one has shown.
+		return live.Response{Error: "the call has ended already"}, nil
+	}
+	t := &turn{world: w, call: w.calls[i]}
+	if request.Chosen {
+		t.choice = request.Choice + 1
+	}
+	response, err := t.take()
+	if err != nil {
+		return response, err
+	}
+	response.Did = strings.Join(slices.DeleteFunc(append(t.did, response.Did), func(s string) bool { return s == "" }), "; ")
+	response.Saw = ""
+	if response.Paused || response.Blocked {
+		response.State = w.nameState(t.call, response)
+		t.last = response
+	} else {
+		w.leave(t.call)
+		w.calls = slices.Delete(w.calls, i, i+1)
+	}
+	return response, nil
+}
+
+// leave takes a call off its instance.
+func (w *world) leave(c *call) {
+	if in := c.in; in != nil {
+		c.in = nil
+		if len(w.callsOf(in)) == 0 {
+			in.tangle = nil
+		}
+	}
+}
+
+var (
+	pause   = live.Response{Paused: true}
+	blocked = live.Response{Blocked: true}
+)
+
+func (t *turn) take() (live.Response, error) {
+	if t.answered {
+		return *t.reply, nil
+	}
+	request := live.Request{Op: live.Resume, Call: t.request.Call, Choice: max(0, t.choice-1), Chosen: t.choice > 0}
+	switch {
+	case t.in == nil:
+		candidates, err := t.candidates()
+		switch {
+		case err != nil:
+			return blocked, err
+		case len(candidates) == 0:
+			return live.Response{Blocked: true, Did: "waits for an instance that is free"}, nil
+		case len(candidates) > 1 && t.choice == 0:
+			return live.Response{Paused: true, Choices: len(candidates), Did: "is sent to one of the instances"}, nil
+		}
+		in := candidates[min(request.Choice, len(candidates)-1)]
+		if len(candidates) > 1 {
+			t.did = append(t.did, fmt.Sprint("reaches instance ", slices.Index(t.workers, in)+1))
+		}
+		if err := t.catchStrays(in); err != nil {
+			return blocked, err
+		}
+		t.in = in
+		request = t.request
+	case !t.paused:
+		return t.proceed()
+	case t.occupied(t.in):
+		return blocked, nil
+	}
+
+	before := len(t.seen)
+	was := t.reply
+	t.choice = 0
+	if request.Chosen {
+		t.learn("chose " + strconv.Itoa(request.Choice))
+	}
+	err := t.runCode(func() error {
+		t.reply = nil
+		t.paused = false
+		t.in.process.Send(request)
+		return nil
+	})
+	if err != nil {
+		return blocked, err
+	}
+	if was != nil && was.Blocked && t.reply != nil && t.reply.Blocked && was.State == t.reply.State {
+		// It has only looked at its lock again.
+		t.seen = t.seen[:before]
+		t.masked = t.masked[:before]
+		t.paused = true
+		return *t.reply, nil
+	}
+	return t.proceed()
+}
+
+// proceed runs the call's statements until one that is shared has run, and the next one is held.
+func (t *turn) proceed() (live.Response, error) {
+	for t.reply == nil {
+		links := t.ready(t.call)
+		if len(links) == 0 {
+			return t.wait(), nil
+		}
+		l, err := t.effortless(links)
+		if err != nil {
+			return blocked, err
+		}
+		if l == nil {
+			switch {
+			case !t.whole && (t.acted || t.remembers && t.ranCode):
+				return pause, nil
+			case len(links) > 1 && t.choice == 0:
+				return live.Response{Paused: true, Choices: len(links), Did: "has sent several statements at once"}, nil
+			}
+			l = links[min(max(0, t.choice-1), len(links)-1)]
+			t.choice = 0
+		}
+		head := l.queue[0]
+		if head.result == nil {
+			if err := t.execute(l); err != nil {
+				return blocked, err
+			}
+		}
+		if head.result == nil {
+			continue
+		}
+		if t.remembers && t.acted && !t.whole {
+			return pause, nil
+		}
+		if err := t.runCode(func() error { return t.respond(t.in, l, *head.result) }); err != nil {
+			return blocked, err
+		}
+	}
+	return t.conclude()
+}
+
+// ready returns the connections on which a statement of the call can run, in an order that repeats.
+func (w *world) ready(c *call) (links []*link) {
+	for _, l := range c.in.links {
+		if len(l.queue) > 0 && l.queue[0].owner == c && !l.queue[0].Waits() {
+			links = append(links, l)
+		}
+	}
+	w.sortLinks(links)
+	return links
+}
+
+func (w *world) sortLinks(links []*link) {
+	slices.SortStableFunc(links, func(a, b *link) int {
+		return cmp.Compare(w.names.Mask(a.queue[0].String()), w.names.Mask(b.queue[0].String()))
+	})
+}
+
+// effortless returns a connection whose first statement is private, or has run already.
+func (t *turn) effortless(links []*link) (*link, error) {
+	for _, l := range links {
+		if l.queue[0].result != nil {
+			return l, nil
+		}
+		if private, err := t.isPrivate(l.queue[0]); private || err != nil {
+			return l, err
+		}
+	}
+	return nil, nil
+}
+
+// execute runs a connection's first statement as far as it goes.
+func (t *turn) execute(l *link) error {
+	head := l.queue[0]
+	private, err := t.isPrivate(head)
+	if err == nil {
+		err = t.readData()
+	}
+	if err != nil {
+		return err
+	}
+	followers := t.followers(l)
+	result, err := t.run(l, head)
+	if err != nil {
+		return err
+	}
+	t.miss(result.Gap)
+	t.wrote = t.wrote || result.Wrote
+	again := head.begun && result.Blocked
+	head.begun = true
+	if !result.Blocked && !result.Unfinished {
+		head.result = &result
+	}
+	if !private || result.Blocked {
+		t.did = append(t.did, t.names.Mask(result.Did))
+	}
+	if result.Blocked && !head.Waits() {
+		// The store cannot tell when it is worth another try, so this step ends here.
+		t.reply = &live.Response{Blocked: true}
+	}
+	if again || !result.Blocked && (private || result.Prelude) {
+		return nil
+	}
+
+	t.statements++
+	t.acted = true
+	line := t.sortLines(result.Saw)
+	if !result.Opaque {
+		line = head.String() + " ⇒ " + line
+	}
+	if !result.Blocked {
+		t.learn(line)
+	}
+	return t.record(l, followers, result)
+}
+
+// wait is the response of a call that has no statement that could run.
+func (t *turn) wait() live.Response {
+	switch {
+	case len(t.did) > 0 && t.acted:
+		return blocked
+	case t.hasStatement(t.call):
+		return live.Response{Blocked: true, Did: "waits for another call's statement"}
+	}
+	return live.Response{Blocked: true, Did: "waits inside its process"}
+}
+
+// conclude is the response of a call whose process has replied.
+func (t *turn) conclude() (live.Response, error) {
+	response := *t.reply
+	// Its statements were its pauses, even if there was only one.
+	response.Marked = response.Marked || t.ended() && t.seen != nil
+	switch {
+	case response == blocked && t.hasStatement(t.call):
+		t.reply = nil
+		return response, nil
+	case !t.ended():
+		t.paused = true
+		t.learn("paused " + response.State)
+		return response, nil
+	}
+	if err := t.tidyUp(); err != nil {
+		return response, err
+	}
+	if !t.wrote || !t.crashes || t.whole || response.Error != "" {
+		return response, nil
+	}
+	// A restart can fall between the commit and the reply. Only the reply is left of the call.
+	t.answered = true
+	t.reply = &response
+	t.leave(t.call)
+	t.seen, t.masked = nil, nil
+	t.learn(response.String())
+	return pause, nil
+}
+
+// learn adds to what the call knows.
+func (t *turn) learn(line string) {
+	t.seen = append(t.seen, line)
+	t.masked = append(t.masked, t.names.Mask(line))
+	if t.in != nil && t.in.tangle != nil && !strings.HasPrefix(line, memoryLine) {
+		t.in.tangle = append(t.in.tangle, t.label()+" "+line)
+	}
+}
+
+// sortLines puts lines in an order that does not depend on their ids.
+func (w *world) sortLines(text string) string {
+	lines := strings.Split(text, "\n")
+	if len(lines) > 1 {
+		masked := map[string]string{}
+		for _, line := range lines {
+			masked[line] = w.names.Mask(line)
+		}
+		slices.SortStableFunc(lines, func(a, b string) int { return cmp.Compare(masked[a], masked[b]) })
+	}
+	return strings.Join(lines, " ")
+}
+
+// stuck returns the responses of the calls whose resume would change nothing.
+func (w *world) stuck() (responses map[int]live.Response) {
+	for _, c := range w.calls {
+		if c.last.Blocked && c.running() && len(w.ready(c)) == 0 {
+			if responses == nil {
+				responses = map[int]live.Response{}
+			}
+			responses[c.request.Call] = live.Response{Blocked: true, State: c.last.State}
+		}
+	}
+	return responses
+}

@@ -1,0 +1,290 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/fencesim/fencesim/internal/gate/live"
+	"github.com/fencesim/fencesim/internal/gate/store/rename"
+)
+
+// startUp is how many times its patience a gate gets for its first reply. Several start at once.
+const startUp = 6
+
+// A world is the running instances of a gate, and the databases that they share.
+type world struct {
+	*Service
+	// life ends with the check, and ctx with the time for the current request.
+	life, ctx context.Context
+	size      int
+	// whole runs each call in one step, and crashes says that the scenario has restarts.
+	whole, crashes bool
+
+	databases []Database
+	// workers take the calls. The reader takes the reads, so that these never wait for a call's connection.
+	workers   []*instance
+	reader    *instance
+	instances []*instance
+	bell      *bell
+	names     *rename.Names
+
+	// remembers says that the gate's memory changes. Each use of it must then be a step apart from
+	// the statement before and the one after.
+	remembers bool
+	// startsWithStatements says that a restart reads or writes the store.
+	startsWithStatements bool
+	// careful makes each dump read the data afresh.
+	careful bool
+
+	first, data *data
+	// stale says that the data may have changed since it was read.
+	stale bool
+	calls []*call
+	// statements counts those that were not private, and clock orders the uses of connections.
+	statements, clock int
+	gaps              []string
+	// standing counts the gaps that the calibration found, and reported the times that one was given.
+	standing, reported int
+}
+
+// data is what has been committed in all the stores.
+type data struct {
+	snapshots []Snapshot
+	facts     []string
+}
+
+// serveAs makes the world a driver's.
+func (w *world) serveAs(d *driver) {
+	w.life = d.ctx
+	w.whole = d.whole
+	w.crashes = d.config.Faults.Restarts.Log > 0
+	w.gaps = w.gaps[:w.standing]
+}
+
+func (w *world) open() error {
+	for _, server := range w.Servers {
+		database, err := server.Open(w.life)
+		if err != nil {
+			return err
+		}
+		w.databases = append(w.databases, database)
+	}
+	for range w.size + 1 {
+		in, env, err := w.listen()
+		if err != nil {
+			return err
+		}
+		in.process, err = w.Launch(env, in.deliver)
+		if err != nil {
+			return err
+		}
+	}
+	w.workers = w.instances[:w.size]
+	w.reader = w.instances[w.size]
+
+	// A gate may create its tables when it starts, so the starting point is taken only then.
+	for _, in := range w.instances {
+		err := w.within(startUp*w.Patience, func() error { return w.build(in, live.Reset) })
+		if err != nil {
+			return err
+		}
+	}
+	w.stale = true
+	err := w.within(startUp*w.Patience, w.readData)
+	w.first = w.data
+	return err
+}
+
+// within does something that must not take longer than patience.
+func (w *world) within(patience time.Duration, do func() error) error {
+	ctx, cancel := context.WithTimeout(w.life, patience)
+	defer cancel()
+	w.ctx = ctx
+	err := do()
+	if err != nil && ctx.Err() != nil {
+		return hung(patience)
+	}
+	return err
+}
+
+// answer takes one request of live's.
+func (w *world) answer(request live.Request) (response live.Response, err error) {
+	patience := w.Patience
+	if request.Op == live.Reset || request.Op == live.Restart {
+		patience *= time.Duration(len(w.instances))
+	}
+	err = w.within(patience, func() (err error) {
+		switch request.Op {
+		case live.Reset:
+			err = w.reset()
+		case live.Restart:
+			err = w.restart()
+		case live.Read:
+			response, err = w.read(request)
+		case live.Dump:
+			response, err = w.dump()
+		default:
+			response, err = w.step(request)
+		}
+		if err != nil {
+			return err
+		}
+		return w.readData()
+	})
+	return response, err
+}
+
+func (w *world) reset() error {
+	if err := errors.Join(w.cutOff(), w.restore(w.first)); err != nil {
+		return err
+	}
+	for _, in := range w.instances {
+		if err := w.build(in, live.Reset); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *world) restart() error {
+	if err := w.cutOff(); err != nil {
+		return err
+	}
+	for _, in := range w.workers {
+		if err := w.build(in, live.Restart); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rewind puts the world of a gate with no memory back to a moment at which it was at rest.
+func (w *world) rewind(to *data, answered []call) error {
+	return w.within(w.Patience*time.Duration(len(w.instances)), func() error {
+		if err := w.cutOff(); err != nil {
+			return err
+		}
+		for _, in := range w.workers {
+			if in.keepsCalls {
+				if err := w.build(in, live.Reset); err != nil {
+					return err
+				}
+			}
+		}
+		for _, c := range answered {
+			w.calls = append(w.calls, &c)
+		}
+		return w.restore(to)
+	})
+}
+
+// atRest says whether all that the world holds is its data, and replies that it has yet to give.
+func (w *world) atRest() (answered []call, resting bool) {
+	for _, c := range w.calls {
+		if !c.answered {
+			return nil, false
+		}
+		answered = append(answered, *c)
+	}
+	return answered, !slices.ContainsFunc(w.workers, func(in *instance) bool { return slices.ContainsFunc(in.links, (*link).holds) })
+}
+
+// build has an instance make its gate afresh, by a reset or a restart.
+func (w *world) build(in *instance, op live.Op) error {
+	in.builtAt = w.clock
+	in.keepsCalls = false
+	response, err := w.ask(in, live.Request{Op: op})
+	if err == nil && response.Unsupported {
+		// With a store, a gate need write no restart: it is then simply built again.
+		wrote := w.stale
+		w.stale = false
+		response, err = w.ask(in, live.Request{Op: live.Reset})
+		if w.stale {
+			w.miss("the gate declines a restart, and its reset writes to the store, so a restart cannot be played; give it one")
+		}
+		w.stale = w.stale || wrote
+	}
+	switch {
+	case err != nil:
+		return err
+	case response.Error != "":
+		return breakdown{response}
+	case op == live.Reset:
+		in.can = response.Can
+	}
+	in.memoryKnown = false
+	err = w.readMemory(in)
+	in.fresh = in.memory
+	return err
+}
+
+func (w *world) restore(to *data) error {
+	for i, database := range w.databases {
+		if err := database.Restore(w.ctx, to.snapshots[i]); err != nil {
+			return err
+		}
+	}
+	w.data = to
+	w.stale = false
+	w.names.Reset(to.facts...)
+	return nil
+}
+
+func (w *world) readData() error {
+	if !w.stale {
+		return nil
+	}
+	read := &data{}
+	for _, database := range w.databases {
+		snapshot, err := database.Snapshot(w.ctx)
+		if err != nil {
+			return err
+		}
+		w.miss(snapshot.Gap)
+		read.snapshots = append(read.snapshots, snapshot)
+		read.facts = append(read.facts, snapshot.Facts...)
+	}
+	slices.Sort(read.facts)
+	w.data = read
+	w.stale = false
+	return nil
+}
+
+// maxGaps keeps a result readable. One gap is enough to rule out a pass.
+const maxGaps = 3
+
+func (w *world) miss(gap string) {
+	if gap == "" || len(w.gaps) >= maxGaps {
+		return
+	}
+	if gap = w.names.Mask(gap); !slices.Contains(w.gaps, gap) {
+		w.gaps = append(w.gaps, gap)
+	}
+}
+
+// takeGap returns the gaps in turn, for ever, since the response to any one request may be dropped.
+func (w *world) takeGap() string {
+	w.miss(w.names.Gap())
+	if len(w.gaps) == 0 {
+		return ""
+	}
+	w.reported++
+	return w.gaps[w.reported%len(w.gaps)]
+}
+
+func (w *world) close() {
+	var closing sync.WaitGroup
+	for _, in := range w.instances {
+		closing.Go(in.close)
+	}
+	closing.Wait()
+	for _, database := range w.databases {
+		database.Close()
+	}
+	if w.bell != nil {
+		w.bell.close()
+	}
+}
