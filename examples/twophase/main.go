@@ -8,8 +8,8 @@ import (
 )
 
 type settings struct {
-	N     int  `json:"n" min:"1" max:"16" doc:"Resource managers."`
-	Hasty bool `json:"hasty" doc:"Plant a fault: commit as soon as one resource manager is prepared."`
+	N     int  `json:"n" min:"1" max:"200" doc:"Resource managers."`
+	Hasty bool `json:"hasty" doc:"Plant a fault: let the prepared resource managers commit without waiting for the rest."`
 }
 
 var protocol = harness.Define(harness.Definition[settings, input]{

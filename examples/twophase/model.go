@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"math/bits"
 
 	"github.com/fencesim/fencesim/sim"
 )
@@ -19,7 +18,8 @@ type (
 	step    = sim.OwnStep[input]
 )
 
-var coordinator = sim.Address{Node: "tm"}
+// coordinator is the part of the transaction manager that deals with one resource manager.
+func coordinator(rm int) sim.Address { return sim.Address{Node: "tm", Part: fmt.Sprint(rm)} }
 
 func resource(rm int) sim.Address { return sim.Address{Node: fmt.Sprint("rm", rm)} }
 
@@ -29,9 +29,9 @@ func twoPhase(s settings) *sim.Model[input] {
 		Persistent: true,
 		Route: func(m input) (from, to sim.Address) {
 			if m.kind == "prepared" {
-				return resource(m.rm), coordinator
+				return resource(m.rm), coordinator(m.rm)
 			}
-			return coordinator, resource(m.rm)
+			return coordinator(m.rm), resource(m.rm)
 		},
 		Name: func(m input) string {
 			if m.rm == 0 {
@@ -40,9 +40,9 @@ func twoPhase(s settings) *sim.Model[input] {
 			return fmt.Sprintf("%s(rm%d)", m.kind, m.rm)
 		},
 	}
-	sim.AddNode(model, transactionManager(s.N, s.Hasty))
 	var everyone []sim.Address
 	for rm := 1; rm <= s.N; rm++ {
+		sim.AddNode(model, transactionManager(rm, s.Hasty))
 		sim.AddNode(model, resourceManager(rm))
 		everyone = append(everyone, resource(rm))
 	}
@@ -52,34 +52,40 @@ func twoPhase(s settings) *sim.Model[input] {
 
 type tmState struct {
 	decision string
-	prepared uint // one bit for each resource manager
+	prepared bool
 }
 
-func transactionManager(n int, hasty bool) sim.Node[tmState, input] {
+// transactionManager has a part for each resource manager, and the parts decide in one step. As one
+// part it would have a state for each set of prepared managers, which is too many for a large n.
+func transactionManager(rm int, hasty bool) sim.Node[tmState, input] {
+	abort := step{Input: input{kind: "abort"}, Unanimous: true}
+	commit := step{Input: input{kind: "commit"}, Unanimous: true}
+	if hasty {
+		commit = step{Input: commit.Input, Together: true} // the prepared parts do not wait for the rest
+	}
 	return sim.Node[tmState, input]{
-		At: coordinator,
-		Steps: func(s tmState) (steps []step) {
-			if s.decision == "" {
-				steps = append(steps, step{Input: input{kind: "abort"}})
+		At: coordinator(rm),
+		Steps: func(s tmState) []step {
+			switch {
+			case s.decision != "":
+				return nil
+			case s.prepared:
+				return []step{abort, commit}
 			}
-			if s.decision == "" && (s.prepared == 1<<n-1 || hasty && s.prepared != 0) {
-				steps = append(steps, step{Input: input{kind: "commit"}})
-			}
-			return steps
+			return []step{abort}
 		},
 		Handle: func(s tmState, in input, out *effects) tmState {
 			if in.kind != "prepared" {
 				s.decision = in.kind
-				for rm := 1; rm <= n; rm++ {
-					out.Send(input{in.kind, rm})
-				}
+				out.Send(input{in.kind, rm})
 			} else if s.decision == "" {
-				s.prepared |= 1 << (in.rm - 1)
+				s.prepared = true
 			}
 			return s
 		},
 		Describe: func(s tmState) []sim.Field {
-			return []sim.Field{{Name: "decision", Value: cmp.Or(s.decision, "none")}, {Name: "prepared", Value: fmt.Sprint(bits.OnesCount(s.prepared))}}
+			name := resource(rm).Node
+			return []sim.Field{{Name: name + ".decision", Value: cmp.Or(s.decision, "none")}, {Name: name + ".prepared", Value: fmt.Sprint(s.prepared)}}
 		},
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math/big"
 	"testing"
 
 	"github.com/fencesim/fencesim/sim"
@@ -24,6 +25,18 @@ func TestPublishedCounts(t *testing.T) {
 				t.Errorf("a message that stays deliverable makes a cycle, but %v histories were counted", result.Counts.Histories)
 			}
 		}
+	}
+}
+
+func TestFiftyManagers(t *testing.T) {
+	const n = 50
+	want := new(big.Int)
+	for _, base := range []int64{6, 4, 2} {
+		want.Add(want, new(big.Int).Exp(big.NewInt(base), big.NewInt(n), nil))
+	}
+	result, err := symbolic.Search(t.Context(), twoPhase(settings{N: n}).Table(), sim.Options{})
+	if err != nil || result.States.Cmp(want) != 0 || result.Marks != 0 {
+		t.Errorf("%v states, marks %b, error %v; want %v states", result.States, result.Marks, err, want)
 	}
 }
 
