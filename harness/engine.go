@@ -52,7 +52,7 @@ func (c Checker) search(ctx context.Context, table *sim.Table, options sim.Optio
 		maps.Copy(found.Paths, shallow.Paths)
 		return found, reports.EngineSymbolic, err
 	}
-	if counter.CountUpTo != explicit.Always && found.States.Cmp(big.NewInt(int64(counter.CountUpTo))) > 0 {
+	if found.Coarse || counter.CountUpTo != explicit.Always && found.States.Cmp(big.NewInt(int64(counter.CountUpTo))) > 0 {
 		return found, reports.EngineSymbolic, nil
 	}
 	options.NoPaths = true

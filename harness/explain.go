@@ -71,6 +71,11 @@ func (e *explainer) seek(ctx context.Context, table *sim.Table) (err error) {
 	for i, listing := range e.listings {
 		e.listings[i].Race = findRace(ctx, table, listing, !e.scenario.JudgedWhereItRaces)
 	}
+	if e.scenario.Delay != nil {
+		if err := e.findThreshold(ctx, table); err != nil {
+			return err
+		}
+	}
 	for _, choice := range choices {
 		for _, value := range choice.Values {
 			if value == choice.Value {

@@ -21,6 +21,8 @@ type raceFinder struct {
 	// node is where a race is sought, and broken what the listing breaks.
 	node   string
 	broken sim.Marks
+	// waits has the names of the steps that had to wait for a timer.
+	waits map[string]bool
 }
 
 // findRace returns nil if no two steps raced. With anywhere, it goes on to the other nodes: a client
@@ -33,6 +35,13 @@ func findRace(ctx context.Context, table *sim.Table, listing reports.Listing, an
 	f.broken = sim.Halt // an order in which a user's code breaks down shows nothing
 	for _, breach := range listing.Breaches {
 		f.broken |= table.Marks(breach.Property)
+	}
+	f.waits = map[string]bool{}
+	p := newPlayer(ctx, table)
+	for _, name := range f.names {
+		step, possible := p.find(name)
+		f.waits[name] = possible && step.Input.Waits()
+		p.playWhatFits(name)
 	}
 	race := f.last(func(node string) bool { return node == f.breaksAt() })
 	if race == nil && anywhere {
@@ -95,17 +104,19 @@ func (f raceFinder) avoided(at int, between []string, rival string, rest []strin
 	})
 	second := p.playWhatFits(f.names[at])
 	late := p.playWhatFits(slices.Concat(early.skipped, rest)...)
-	if first.skipped != nil || second.skipped != nil || slices.ContainsFunc(late.skipped, f.essential) {
+	lost := second.skipped != nil && !f.waits[f.names[at]] // a timer that is put off has only come second
+	if first.skipped != nil || lost || slices.ContainsFunc(late.skipped, f.essential) {
 		return false
 	}
 	return (early.marks|first.marks|finished|second.marks|late.marks|p.runOn(nil))&f.broken == 0
 }
 
 // essential is false for the steps that may fall away: the node's own, as an append does when its label
-// is turned down, and after a race elsewhere all that followed from its old outcome.
+// is turned down, and after a race elsewhere all that followed from its old outcome. A step that
+// is only too early has not fallen away.
 func (f raceFinder) essential(name string) bool {
 	step := f.listing.Steps[slices.Index(f.names, name)]
-	return f.node == f.breaksAt() && (step.To != f.node || step.Kind != sim.Own.String())
+	return f.node == f.breaksAt() && (step.To != f.node || step.Kind != sim.Own.String() || f.waits[name])
 }
 
 func (f raceFinder) atNode(step sim.Step) bool { return step.Input.To[0].Node == f.node }

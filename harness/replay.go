@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
+	"github.com/fencesim/fencesim/internal/spans"
 	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/sim"
@@ -64,6 +66,7 @@ func playOn(ctx context.Context, table *sim.Table, trace Trace) (p playback, err
 	state := table.Start()
 	events, err := tell(ctx, state, trace.Steps)
 	p.restless = restlessUnless(state.Quiet())
+	times := state.Times()
 	p.listing.Steps = make([]reports.Step, len(events))
 	for i, event := range events {
 		step := &p.listing.Steps[i]
@@ -71,7 +74,11 @@ func playOn(ctx context.Context, table *sim.Table, trace Trace) (p playback, err
 		if scenario.Tell != nil {
 			step.Did, step.Returns = scenario.Tell(event.Facts)
 		}
-		if trace.TimesMS != nil {
+		// Where steps wait for timers, only the model's own times fit a history that was shrunk or edited.
+		if times != nil {
+			step.TimeMS = new(float64(times[i]) / float64(time.Millisecond))
+			step.Elapsed = spans.Text(times[i])
+		} else if trace.TimesMS != nil {
 			step.TimeMS = &trace.TimesMS[i]
 		}
 		p.addBreaches(event, i+1)

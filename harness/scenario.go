@@ -67,6 +67,8 @@ type Extras struct {
 	Narrowing *Narrowing
 	// Fixes makes a check try each other value of each choice against its counterexamples.
 	Fixes *Fixes
+	// Delay makes a check look for the longest delay under which the broken properties would hold.
+	Delay *Delay
 	// JudgedWhereItRaces says that a race is worth telling only at the node where a property breaks.
 	JudgedWhereItRaces bool
 	// Acceptance gives the acceptance ratio after a completed search.

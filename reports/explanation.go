@@ -28,8 +28,18 @@ type Explanation struct {
 	// Fixes are the single design changes under which a completed check finds that it holds, the
 	// best first. It is nil where none were sought, as for a supplied gate.
 	Fixes []Fix `json:"fixes,omitzero"`
+	// Threshold is set if a shorter delay would keep it.
+	Threshold *Threshold `json:"threshold,omitempty"`
 	// CutShort says why not every change was checked.
 	CutShort string `json:"cut_short,omitempty"`
+}
+
+// A Threshold is the longest delay under which all the properties hold that only lateness breaks.
+type Threshold struct {
+	// Key is the setting, and the other two are values for it that lie a millisecond apart.
+	Key        string `json:"key"`
+	HoldsUpTo  string `json:"holds_up_to"`
+	BreaksFrom string `json:"breaks_from"`
 }
 
 // A Fix is one design choice changed, with all that speaks against it.
@@ -71,7 +81,17 @@ func (l Listing) remarks() (all []remark) {
 	if l.Race != nil {
 		all = append(all, remark{"Race", l.racePhrase()})
 	}
-	return slices.Concat(all, l.faultRemarks(), l.fixRemarks())
+	return slices.Concat(all, l.faultRemarks(), l.thresholdRemarks(), l.fixRemarks())
+}
+
+func (l Listing) thresholdRemarks() []remark {
+	for _, breach := range l.Breaches {
+		if e := breach.Explanation; e != nil && e.Threshold != nil {
+			t := e.Threshold
+			return []remark{{"Threshold", fmt.Sprintf("lateness breaks nothing while %s is under %s (at most %s).", t.Key, t.BreaksFrom, t.HoldsUpTo)}}
+		}
+	}
+	return nil
 }
 
 func (l Listing) faultRemarks() (all []remark) {

@@ -76,8 +76,10 @@ type Breach struct {
 // A Step is one line of a listing.
 type Step struct {
 	sim.Event
-	// TimeMS is the virtual time of a simulated step.
-	TimeMS *float64 `json:"time_ms,omitempty"`
+	// TimeMS is the virtual time of a simulated step or, where a step had to wait for a timer, the
+	// earliest at which this one can happen. Elapsed words the latter.
+	TimeMS  *float64 `json:"time_ms,omitempty"`
+	Elapsed string   `json:"elapsed,omitempty"`
 	// Did is what a user's code did in this step: its SQL, where it paused, how it broke down.
 	Did string `json:"did,omitempty"`
 	// Returns is what a call returned in this step, with the reason.

@@ -133,10 +133,10 @@ func threeDigits(x float64) string {
 	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }
 
-// when is the virtual time of a simulated step.
+// when is the virtual time of a step, if it has one.
 func (s Step) when() string {
-	if s.TimeMS == nil {
-		return ""
+	if s.TimeMS == nil || s.Elapsed != "" {
+		return s.Elapsed
 	}
 	return fmt.Sprintf("%.4fs", *s.TimeMS/1000)
 }

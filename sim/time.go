@@ -120,6 +120,14 @@ func (t *Table) stepTimer(owner *Part, step OwnStep[any]) *Timer {
 	return t.timer(timerKey{name: step.Timer, part: owner, after: step.After, within: step.Within})
 }
 
+// Owner is the part whose step the timer is for. It is nil for a message's.
+func (t *Timer) Owner() *Part {
+	if t.sent {
+		return nil
+	}
+	return t.part
+}
+
 // Waits says that the input is an own step with an After.
 func (in *Input) Waits() bool { return in.Timer != nil && in.Timer.After > 0 }
 
@@ -255,7 +263,7 @@ func (s Shift) change(keeps func(*Timer) bool) (change zone.Change) {
 // requireWayOut is for a part that leaves a message waiting. Time stands still once that message is
 // due, so a part that itself waits for time would keep every later step out of the search unseen.
 func (p *Part) requireWayOut(state StateID, message *Input) {
-	prompt := func(in *Input) bool { return in.Fault == NoFault && !in.Waits() && !in.Unanimous }
+	prompt := func(in *Input) bool { return in.Fault == NoFault && !in.Waits() && len(in.To) == 1 }
 	if message.Timer != nil && !slices.ContainsFunc(p.ownSteps(state), prompt) {
 		slip("%s leaves %s waiting with no step that it can take at once, so the message could outlive MaxDelay; "+
 			"let it take the message and keep it", p.call("Ready", p.Value(state))(), p.table.inputName(message))

@@ -32,6 +32,7 @@ is filled in with the fewest faults and then the fewest steps. The log sees no o
   open, seal                     the planner's message arrives at the log
   classify                       the planner's request arrives at the lane
   stray, rogue                   a yes that nobody asked for, or the lane's own seal, arrives at the log
+  expire                         the log forgets a sealed record, under design.tombstone-ttl
   flush, background              the log writes to disk, or a supplied gate runs its background job
   restart NODE                   planner, lane, server or log
 

@@ -104,6 +104,8 @@ func (b builtInGate) Do(state GateState, in Input) (GateState, Reply) {
 		reply = b.label(all, in)
 	case Append:
 		reply = b.append(all, in)
+	case Expire:
+		reply = all[place(all, in.Gen)].expire()
 	case Flush:
 		for i := range all {
 			all[i].disk = all[i].stored
@@ -207,6 +209,9 @@ func (b builtInGate) Steps(state GateState) (steps []sim.OwnStep[Input]) {
 			steps = append(steps, sim.OwnStep[Input]{Input: next})
 		}
 		steps = append(steps, e.relaySteps()...)
+		if ttl := b.TombstoneTTL.Duration(); ttl > 0 && e.Status == StatusSealed {
+			steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: Expire, Gen: e.gen}, After: ttl, Within: ttl})
+		}
 	}
 	if b.Writes == WritesBuffered && slices.ContainsFunc(all, func(e entry) bool { return e.stored != e.disk }) {
 		steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: Flush}, Together: true})

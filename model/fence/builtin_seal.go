@@ -13,7 +13,7 @@ func (b builtInGate) seals(r *entry) bool {
 func (b builtInGate) seal(all []entry, in Input) Reply {
 	r := &all[b.target(all, in.Gen, TokenNotOnSeals)]
 	if !b.seals(r) {
-		return Reply{Auths: r.Auths}
+		return Reply{Auths: r.Auths, Renews: r.gen}
 	}
 	switch b.Compensation {
 	case CompensateBeforeSeal:
@@ -44,12 +44,22 @@ func (b builtInGate) finishSeal(all []entry, in Input) Reply {
 	if b.seals(r) {
 		b.writeSeal(r)
 	}
-	return Reply{Auths: r.Auths}
+	return Reply{Auths: r.Auths, Renews: r.gen}
 }
 
 func (b builtInGate) writeSeal(r *entry) {
 	r.Status = StatusSealed
 	r.remembered = b.Fence == FenceInMemory
+}
+
+// expire forgets a sealed record, on disk too. Its note, and what was done outside, are not part of it.
+func (e *entry) expire() Reply {
+	e.Record = Record{}
+	e.remembered = false
+	if e.disk.Status == StatusSealed {
+		e.disk.Record = Record{}
+	}
+	return Reply{Lapsed: true}
 }
 
 // relay makes the outside call for a note. Only the relay's memory knows that it has.

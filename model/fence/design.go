@@ -24,6 +24,7 @@ type Design struct {
 	Writers    Writers     `json:"writers" oneof:"split shared" doc:"Whether the lane can reach the seal writer."`
 
 	Compensation Compensation `json:"compensation" oneof:"with-seal before-seal after-seal outbox outbox-keyed" doc:"How a seal comes to be compensated: in its own write, or by an outside call."`
+	TombstoneTTL TTL          `json:"tombstone-ttl" doc:"How long after it was last sealed a record is forgotten, such as 30s, or never."`
 }
 
 // Each choice has a type of its own, so a value cannot be compared with the wrong key.
@@ -110,7 +111,7 @@ const (
 var soundDesign = Design{
 	FenceAtAppend, StaleYesDrops, AcceptOnce, RepeatOpenIgnored, EarlySealTombstones, TokenChecked,
 	StampChecked, UnknownRejected, WritesSynced, SealOnOwnClock, NoAdvice, WritersSplit,
-	CompensateWithSeal,
+	CompensateWithSeal, Never,
 }
 
 // Wiring returns the design with the choices that describe the built-in gate at their defaults.
@@ -129,10 +130,12 @@ type Choice struct {
 	Values []string
 }
 
-// Choices lists the design's keys in their documented order.
+// Choices lists the design's keys that have a few values, in their documented order. The TTL is not among them.
 func (d Design) Choices() (choices []Choice) {
 	for i, field := range input.Fields(reflect.TypeOf(d)) {
-		choices = append(choices, Choice{field.Key, reflect.ValueOf(d).Field(i).String(), strings.Fields(field.Tag.Get("oneof"))})
+		if values := strings.Fields(field.Tag.Get("oneof")); len(values) > 0 {
+			choices = append(choices, Choice{field.Key, reflect.ValueOf(d).Field(i).String(), values})
+		}
 	}
 	return choices
 }

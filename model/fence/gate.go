@@ -111,6 +111,8 @@ type Reply struct {
 	Why string
 	// CalledOut says that the built-in gate made an outside call to compensate.
 	CalledOut bool
+	// Renews names a record that was sealed once more, so that its time to live starts again.
+	Renews Generation
 	// Lapsed says that a sealed record which vanished in this step did so because time has passed.
 	// It is then judged as sealed until something writes it again.
 	Lapsed bool

@@ -35,7 +35,7 @@ func (s *System) server(g Generation) sim.Node[bool, Input] {
 	node.Steps = func(busy bool) (steps []sim.OwnStep[Input]) {
 		for _, answer := range []Answer{Yes, No, Unknown, Misstamped, Rogue} {
 			if busy && slices.Contains(s.Bounds.Answers, answer) {
-				steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: Decide, Gen: g, Answer: answer}})
+				steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: Decide, Gen: g, Answer: answer}, Within: s.deadline, Timer: Input{Kind: Decide, Gen: g}})
 			}
 		}
 		return steps

@@ -53,7 +53,7 @@ func (l *logPart) admits(state GateState) bool {
 }
 
 func (l *logPart) steps(state GateState) []sim.OwnStep[Input] {
-	steps := l.Gate.Steps(state)
+	steps := l.withDeadlines(l.Gate.Steps(state))
 	if !l.admits(state) {
 		return slices.DeleteFunc(steps, func(step sim.OwnStep[Input]) bool { return step.Input.Kind == Background })
 	}
@@ -87,6 +87,7 @@ func (l *logPart) handle(state GateState, in Input, out *effects) GateState {
 	if reply.Skipped {
 		return state
 	}
+	l.passOnTimers(touch, place, len(running), out)
 	if in.Gen != (Generation{}) && touch.Call.Kind.IsCall() {
 		if touch.Arrived {
 			out.Note(callEvent(in, 0, nil))

@@ -3,6 +3,7 @@ package fence
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/fencesim/fencesim/sim"
 	"github.com/fencesim/fencesim/sim/linear"
@@ -26,6 +27,9 @@ type System struct {
 	RememberLate bool
 	// Monitor, if set, returns the observer that stands in for each linearizability monitor.
 	Monitor func(sim.Observer[int, linear.Event]) sim.Observer[int, linear.Event]
+
+	// deadline is bounds.max-delay if the model has a clock, and otherwise 0.
+	deadline time.Duration
 }
 
 // AllProperties lists the promises and the witnesses of a fence whose gate brings these of its own.
@@ -66,6 +70,10 @@ func (s System) Model() *sim.Model[Input] {
 	if s.Gate.HasBackground() {
 		model.Faults[Backgrounds] = s.Faults.Background
 		model.Optional = append(model.Optional, Backgrounds)
+	}
+	model.Time = s.clock()
+	if model.Time != nil {
+		s.deadline = model.Time.MaxDelay
 	}
 	monitor := linear.NewMonitor(Specification, Linearizable)
 	dues := s.newLedger()

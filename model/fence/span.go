@@ -2,10 +2,10 @@ package fence
 
 import (
 	"errors"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/fencesim/fencesim/internal/spans"
 )
 
 // A TTL is how long a sealed record is kept: a span such as "30s", or Never.
@@ -20,26 +20,18 @@ type MaxDelay string
 // NoLimit is the MaxDelay under which anything can be late by any time.
 const NoLimit MaxDelay = ""
 
-// The keys of the two spans, as --set takes them.
-const (
-	TTLKey      = "design.tombstone-ttl"
-	MaxDelayKey = "bounds.max-delay"
-)
-
-const (
-	day         = 24 * time.Hour
-	longestSpan = 366 * day
-)
+// MaxDelayKey is the key of the MaxDelay, as --set takes it.
+const MaxDelayKey = "bounds.max-delay"
 
 // Duration is 0 for Never.
 func (t TTL) Duration() time.Duration {
-	span, _ := parseSpan(string(t))
+	span, _ := spans.Parse(string(t))
 	return span
 }
 
 // Duration is 0 for NoLimit.
 func (d MaxDelay) Duration() time.Duration {
-	span, _ := parseSpan(string(d))
+	span, _ := spans.Parse(string(d))
 	return span
 }
 
@@ -49,11 +41,11 @@ func (t *TTL) UnmarshalText(text []byte) error {
 		*t = Never
 		return nil
 	}
-	span, valid := parseSpan(string(text))
+	span, valid := spans.Parse(string(text))
 	if !valid {
-		return errors.New(expectedSpan + `, or "never"`)
+		return errors.New(spans.Expected + `, or "never"`)
 	}
-	*t = TTL(SpanText(span))
+	*t = TTL(spans.Text(span))
 	return nil
 }
 
@@ -63,40 +55,10 @@ func (d *MaxDelay) UnmarshalText(text []byte) error {
 		*d = NoLimit
 		return nil
 	}
-	span, valid := parseSpan(string(text))
+	span, valid := spans.Parse(string(text))
 	if !valid {
-		return errors.New(expectedSpan + `, or "none"`)
+		return errors.New(spans.Expected + `, or "none"`)
 	}
-	*d = MaxDelay(SpanText(span))
+	*d = MaxDelay(spans.Text(span))
 	return nil
-}
-
-const expectedSpan = "expected a time with its unit, such as 500ms, 30s, 1h30m or 7d, in whole milliseconds from 1ms to 366d"
-
-// leadingDays matches the one unit that package time does not know.
-var leadingDays = regexp.MustCompile(`^(\d{1,3})d`)
-
-func parseSpan(text string) (span time.Duration, valid bool) {
-	text = strings.ToLower(strings.ReplaceAll(text, " ", ""))
-	if match := leadingDays.FindStringSubmatch(text); match != nil {
-		days, _ := strconv.Atoi(match[1])
-		text = strconv.Itoa(24*days) + "h" + text[len(match[0]):]
-	}
-	span, err := time.ParseDuration(text)
-	if err != nil || span < time.Millisecond || span > longestSpan || span%time.Millisecond != 0 {
-		return 0, false
-	}
-	return span, true
-}
-
-// SpanText words a span as a person would type it: "1h", and not "1h0m0s".
-func SpanText(span time.Duration) string {
-	text := span.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
 }

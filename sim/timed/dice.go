@@ -13,7 +13,8 @@ import (
 // others, favours one alternative, and turns each kind of fault off or makes it common. Orders that
 // need several rare things at once then come far sooner than under any one mix.
 type dice struct {
-	source rand.PCG
+	stretch Time
+	source  rand.PCG
 	*rand.Rand
 
 	hunt bool
@@ -72,6 +73,9 @@ func (d *dice) start(draw Draw, table *sim.Table, copies int, left []int) {
 func (d *dice) delay(w *wait) Time {
 	if !d.hunt {
 		return w.delay.draw(d.Rand)
+	}
+	if d.stretch > 0 && d.salt%2 == 0 && d.IntN(3) == 0 {
+		return Time(float64(d.stretch) * (0.5 + d.Float64()))
 	}
 	// Most messages must be fast, or no long chain of them would ever beat a timer.
 	var octave uint64

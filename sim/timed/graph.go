@@ -22,6 +22,7 @@ type graph struct {
 	moves    int
 	// holdsAll says that any message may have to wait, and holding that some action is held.
 	holdsAll, holding bool
+	timed             bool
 }
 
 // A place is a part in one state.
@@ -45,6 +46,7 @@ type move struct {
 	sends    []*action
 	signals  []*sim.Input
 	watchers []Watcher
+	shift    *sim.Shift // nil unless the table is Timed
 }
 
 // An action is something that can be scheduled.
@@ -164,6 +166,9 @@ func (g *graph) move(from *place, input *sim.Input) *move {
 	m := move{input: input, to: g.place(from.part, outcome.Next), marks: outcome.Marks, signals: outcome.Signals, watchers: g.watch(from.part, outcome)}
 	for _, message := range outcome.Sends {
 		m.sends = append(m.sends, g.message(message))
+	}
+	if g.timed {
+		m.shift = new(from.part.Shift(from.state, sim.Step{Kind: input.Kind, Input: input}))
 	}
 	g.moves++
 	from.moves = append(from.moves, m)

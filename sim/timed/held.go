@@ -13,6 +13,8 @@ type hold struct {
 	event  *event
 	// due is when a message reaches its receiver, which may not take it yet.
 	due Time
+	// deadline is when it must have been taken, or 0.
+	deadline Time
 	// seenAt is where the receiver last got a persistent message. It does not get it there again, or no history would end.
 	seenAt *place
 }
@@ -20,11 +22,11 @@ type hold struct {
 // send puts a message on its way.
 func (s *Simulator) send(message *action, copy int) {
 	if !message.held {
-		s.schedule(arrival, message, copy, s.dice.delay(&message.wait))
+		s.dispatch(message, copy, s.now+s.dice.delay(&message.wait), s.messageDeadline())
 		return
 	}
 	if !s.table.Persistent || s.holdOf(message, copy) < 0 {
-		s.holds[copy] = append(s.holds[copy], hold{action: message, due: s.now + s.dice.delay(&message.wait)})
+		s.holds[copy] = append(s.holds[copy], hold{action: message, due: s.now + s.dice.delay(&message.wait), deadline: s.messageDeadline()})
 	}
 }
 
@@ -54,7 +56,7 @@ func (s *Simulator) review(copy int) {
 			s.cancel(h.event)
 			h.event = nil
 		case can && h.event == nil && h.action.message:
-			h.event = s.schedule(arrival, h.action, copy, max(0, h.due-s.now))
+			h.event = s.dispatch(h.action, copy, h.due, h.deadline)
 		case can && h.event == nil:
 			h.event = s.arm(h.action, copy)
 		}

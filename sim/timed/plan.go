@@ -25,6 +25,10 @@ type Plan struct {
 	// how long a node's messages and timers wait when it restarts.
 	Redelivery, Downtime Delay
 
+	// Stretch is about how long a delay has to be to matter to the timers of a model with a sim.Time.
+	// Hunting draws some that long. The default is the model's MaxDelay.
+	Stretch Time
+
 	// MaxSteps, unless 0, ends a history that has not come to rest after this many steps.
 	MaxSteps int
 

@@ -62,6 +62,7 @@ func (s *Simulator) turn(b *blow) {
 		*b.spell = spell{down: true, turn: s.now + s.dice.delay(&s.downtime)}
 		if b.end != nil {
 			s.outages++
+			b.spell.turn = s.outageEnd(b.spell.turn)
 			s.strikeAll(b.input)
 		}
 	case b.end != nil:

@@ -37,8 +37,11 @@ type Simulator struct {
 	// cells has the parts of the first copy, then those of the second, and so on.
 	cells []cell
 	// holds has those of each copy, oldest first.
-	holds  [][]hold
-	states []sim.StateID // for partStates
+	holds [][]hold
+	// ages has, as cells does, the timers of each part. It is nil unless the table is Timed.
+	ages     [][]age
+	maxDelay Time
+	states   []sim.StateID // for partStates
 	// busy counts the events that keep the state from being quiet, down the spells that are down, and
 	// outages those among them that are no restarts.
 	busy, down, outages int
@@ -69,8 +72,13 @@ func New(table *sim.Table, plan Plan) (_ *Simulator, err error) {
 		holds: make([][]hold, plan.Copies), first: table.Start(),
 	}
 	s.graph = graph{
-		rule: plan.Rule, watch: s.watchers, holdsAll: table.Persistent || len(table.Outages) > 0,
+		timed: table.Timed(), rule: plan.Rule, watch: s.watchers, holdsAll: table.Persistent || len(table.Outages) > 0,
 		places: map[placeKey]*place{}, messages: map[*sim.Input]*action{}, timers: map[any]*timer{}, nodes: map[string]*spell{},
+	}
+	if table.Timed() {
+		s.ages = make([][]age, len(s.cells))
+		s.maxDelay = Span(table.MaxDelay)
+		s.dice.stretch = cmp.Or(plan.Stretch, s.maxDelay)
 	}
 	s.dice.Rand = rand.New(&s.dice.source)
 	s.dice.rates = make([]float64, len(table.Faults))
@@ -216,6 +224,9 @@ func (s *Simulator) startCopy(copy int) {
 		}
 		c := s.cell(copy, index)
 		*c = cell{at: start}
+		if s.ages != nil {
+			s.startAges(copy, start)
+		}
 		if len(start.offers) > 0 {
 			s.setTimers(c, copy)
 		}

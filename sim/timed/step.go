@@ -8,8 +8,8 @@ func (s *Simulator) happen(q *queue, e *event) {
 	a := e.action
 	copy := int(e.copy)
 	kind := e.kind
-	if kind != cancelled && a.spell.down {
-		e.due = a.spell.turn
+	if kind != cancelled && a.spell.down && (e.deadline == 0 || e.due < e.deadline) {
+		e.due = by(e.deadline, a.spell.turn)
 		q.push(e)
 		return
 	}
@@ -20,7 +20,7 @@ func (s *Simulator) happen(q *queue, e *event) {
 	case a.held:
 		s.release(e)
 	case kind == arrival:
-		s.deliver(a, copy)
+		s.deliver(a, copy, e.deadline)
 	default:
 		s.cell(copy, a.part).take(func(other *event) bool { return other == e })
 		s.expire(a, copy)
@@ -28,15 +28,22 @@ func (s *Simulator) happen(q *queue, e *event) {
 	q.recycle(e)
 }
 
-func (s *Simulator) deliver(message *action, copy int) {
+func (s *Simulator) deliver(message *action, copy int, deadline Time) {
 	kind := s.fate(message)
 	if kind == sim.Duplicate {
-		s.schedule(arrival, message, copy, s.dice.delay(&s.redelivery))
+		s.dispatch(message, copy, s.now+s.dice.delay(&s.redelivery), deadline)
 	}
 	s.step(kind, message.input, copy)
 	if kind != sim.Drop {
 		s.apply(copy, message.part, message.input)
 	}
+}
+
+// dispatch lets a message arrive at a time, or at its deadline if that is sooner.
+func (s *Simulator) dispatch(message *action, copy int, at, deadline Time) *event {
+	e := s.schedule(arrival, message, copy, max(0, by(deadline, at)-s.now))
+	e.deadline = deadline
+	return e
 }
 
 // fate draws what becomes of a message that its receiver would take.
@@ -72,6 +79,9 @@ func (s *Simulator) apply(copy, part int, input *sim.Input) {
 	c := s.cell(copy, part)
 	m := s.move(c.at, input)
 	c.at = m.to
+	if m.shift != nil {
+		s.shiftAges(copy, part, *m.shift)
+	}
 	if c.timers != nil || len(m.to.offers) > 0 {
 		s.setTimers(c, copy)
 	}

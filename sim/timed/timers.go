@@ -8,12 +8,13 @@ import (
 
 // An event is an action that is due at a time.
 type event struct {
-	due     Time
-	action  *action
-	next    *event // in the queue
-	sibling *event // among its cell's timers
-	copy    int32
-	kind    eventKind
+	due      Time
+	deadline Time // 0 if it has none
+	action   *action
+	next     *event // in the queue
+	sibling  *event // among its cell's timers
+	copy     int32
+	kind     eventKind
 }
 
 type eventKind uint8
@@ -79,6 +80,9 @@ func (s *Simulator) setTimers(c *cell, copy int) {
 	*link = nil
 	for e := old.timers; e != nil; e = e.sibling {
 		s.cancel(e)
+	}
+	if s.ages != nil {
+		s.keepLimits(c, copy)
 	}
 }
 

@@ -1,6 +1,7 @@
 package order
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -34,6 +35,11 @@ func (o Order) whyNot(ctx context.Context, config fence.Config, gate fence.Suppl
 		return end != nil
 	}
 	if len(needed) == 0 || !possible(config) {
+		unlimited := config
+		unlimited.Bounds.MaxDelay = fence.NoLimit
+		if config.Bounds.MaxDelay != fence.NoLimit && possible(unlimited) {
+			return cmp.Or(failure, tooLate(needed))
+		}
 		// Duplicates can bring any message again, so if they do not help then nothing does.
 		generous := config
 		if generous.Faults.Duplicates += len(o); !possible(generous) {
@@ -45,6 +51,11 @@ func (o Order) whyNot(ctx context.Context, config fence.Config, gate fence.Suppl
 		return failure
 	}
 	return Impossible("the bounds do not allow it: " + strings.Join(needed, ", and "))
+}
+
+// tooLate is for an order that only the limit on delay rules out, once the other bounds are raised.
+func tooLate(needed []string) error {
+	return Impossible("the bounds do not allow it: " + strings.Join(append(needed, "raise "+fence.MaxDelayKey), ", and "))
 }
 
 // admit raises the bounds that the events name outright, and says what it did.
@@ -102,6 +113,8 @@ func (o Order) ruledOut(at int, design fence.Design) string {
 		return text + ": a stray comes only while its generation has no record"
 	case event.kind == fence.Flush:
 		return text + ": a flush needs design.writes=buffered and a write that is not on disk"
+	case event.kind == fence.Expire:
+		return text + ": a record expires only under design.tombstone-ttl, once it is sealed"
 	case event.kind == fence.Background:
 		return text + ": it needs a supplied gate that has a background job"
 	case event.gen.Number > 1:

@@ -53,6 +53,8 @@ func Find(ctx context.Context, config fence.Config, gate fence.Supply, order Ord
 func (o Order) solve(ctx context.Context, config fence.Config, gate fence.Supply) (s *search, end *visit, err error) {
 	defer sim.Recover(&err)
 	s = &search{plan: plan{Order: o}, design: config.Design}
+	s.anyAnswer = config.Bounds.Answers[0]
+	s.timed = config.Bounds.MaxDelay != fence.NoLimit && o.expires()
 	if s.appendOf, err = o.appends(); err != nil {
 		return nil, nil, err
 	}

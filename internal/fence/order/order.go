@@ -21,7 +21,7 @@ const (
 
 var (
 	answers = []string{string(fence.Yes), string(fence.No), string(fence.Unknown), string(fence.Misstamped), string(fence.Rogue)}
-	verbs   = append([]string{"seal", "open", "classify", "label", "stray", "append", "flush", "background", "restart"}, answers...)
+	verbs   = append([]string{"seal", "open", "classify", "label", "stray", "append", "expire", "flush", "background", "restart"}, answers...)
 	nodes   = []string{fence.Planner, fence.Lane, fence.Server, fence.Log}
 	first   = fence.Generation{Attempt: 1, Number: 1}
 )

@@ -97,7 +97,7 @@ func (e Event) is(step sim.Step) bool {
 	}
 }
 
-// mustBeNamed says that the log would see a label or a seal.
+// mustBeNamed says that the log would see a label or a seal, or forget a record.
 func mustBeNamed(kind fence.Kind) bool {
-	return kind == fence.Label || kind == fence.Stray || kind == fence.Seal || kind == fence.RogueSeal
+	return kind == fence.Label || kind == fence.Stray || kind == fence.Seal || kind == fence.RogueSeal || kind == fence.Expire
 }

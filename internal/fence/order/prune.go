@@ -47,6 +47,25 @@ func (s *search) useful(v *visit, step sim.Step, event int) bool {
 	return true
 }
 
+// letsTimePass says whether a step does away with something that is due before a record can expire.
+// The order may need it for nothing else.
+func (s *search) letsTimePass(v *visit, step sim.Step) bool {
+	if !s.timed || !s.Order[v.next:].expires() {
+		return false
+	}
+	switch in := inputOf(step); {
+	case in.Kind == fence.Restart: // a lane that has forgotten sends no label, which would have to be named
+		return step.Input.To[0].Node == fence.Lane
+	case in.Kind == fence.Decide:
+		return in.Answer == s.anyAnswer
+	}
+	return step.Kind == sim.Deliver || step.Kind == sim.Drop
+}
+
+func (o Order) expires() bool {
+	return slices.ContainsFunc(o, func(e Event) bool { return e.kind == fence.Expire })
+}
+
 // prepares says whether an attempt may have to move out of its turn, to be ready for a step of a
 // whole node. A restart matters only to one that needs some message more than once.
 func (s *search) prepares(v *visit, attempt int) bool {

@@ -40,6 +40,9 @@ type search struct {
 	table  *sim.Table
 	// faults allows faults that are not named, and everything turns the pruning off.
 	faults, everything bool
+	// timed says that the order waits for a record to expire, while messages have a deadline.
+	timed     bool
+	anyAnswer fence.Answer
 
 	queue    queue
 	best     map[string]int64
@@ -93,7 +96,7 @@ func (s *search) expand(v *visit) (done bool) {
 		}
 		_, resumes := v.resumed(step)
 		allowed := !resumes && (event != unnamed || step.Kind == sim.Drop || !mustBeNamed(inputOf(step).Kind))
-		if allowed && (s.everything || s.useful(v, step, event)) {
+		if allowed && (s.everything || s.useful(v, step, event) || s.letsTimePass(v, step)) {
 			s.take(v, step, event)
 		}
 	}
@@ -119,7 +122,7 @@ func (s *search) take(from *visit, step sim.Step, event int) {
 	to := step.Input.To[0]
 	if event != unnamed {
 		v.next++
-	} else if !s.everything && slices.Equal(v.state.Parts, from.state.Parts) && (!sent || to.Node == fence.Lane) {
+	} else if !s.everything && !s.letsTimePass(from, step) && slices.Equal(v.state.Parts, from.state.Parts) && (!sent || to.Node == fence.Lane) {
 		return // it did nothing, or asked a lane that still waits
 	}
 	if step.Kind != sim.Restart && (to.Node == fence.Lane || to.Node == fence.Server) {
@@ -156,8 +159,9 @@ func (s *search) key(v *visit) string {
 	key := make([]byte, 0, 64)
 	add := func(n int) { key = binary.AppendVarint(key, int64(n)) }
 	add(v.next)
+	whole := s.everything || s.timed && rest.expires()
 	for part, state := range v.state.Parts {
-		if gen, isLane := s.lanes[part]; isLane && !s.everything && !rest.needLane(gen) {
+		if gen, isLane := s.lanes[part]; isLane && !whole && !rest.needLane(gen) {
 			state = 0
 		}
 		add(int(state))
@@ -170,9 +174,12 @@ func (s *search) key(v *visit) string {
 		add(c.event)
 	}
 	for _, message := range v.state.Network {
-		if s.everything || rest.need(message.Value.(fence.Input)) {
+		if whole || rest.need(message.Value.(fence.Input)) {
 			add(message.ID)
 		}
+	}
+	if whole {
+		key = append(key, v.state.Ages()...)
 	}
 	return string(key)
 }

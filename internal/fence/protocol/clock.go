@@ -1,8 +1,11 @@
 package protocol
 
 import (
+	"cmp"
+
 	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/internal/fence/timing"
+	"github.com/fencesim/fencesim/sim/timed"
 )
 
 // The default numbers of histories, at the default bounds.
@@ -31,5 +34,8 @@ func (s scenario) clock() harness.Clock {
 	one.Bounds.Attempts = 1
 	clock.Copy = new(Of(one))
 	clock.Plan = s.Timing.Plan(s.Design, s.Bounds.Attempts)
+	if ttl := s.Design.TombstoneTTL.Duration(); ttl > 0 {
+		clock.Plan.Stretch = timed.Span(min(ttl, cmp.Or(s.Bounds.MaxDelay.Duration(), ttl)))
+	}
 	return clock
 }

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/spans"
 	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
@@ -71,6 +73,7 @@ func Of(from scenarios.Scenario) harness.Scenario {
 		h.Rung = s.Rung
 	} else { // the choices describe the built-in gate
 		h.Fixes = &harness.Fixes{Hardest: scenario{scenarios.Default()}.withOne}
+		h.Delay = s.delay()
 	}
 	return h
 }
@@ -149,9 +152,24 @@ func (s scenario) fits(use harness.Use) error {
 	return nil
 }
 
+// delay is nil where no record expires, since no delay then changes a verdict.
+func (s scenario) delay() *harness.Delay {
+	if s.Design.TombstoneTTL == fence.Never {
+		return nil
+	}
+	return &harness.Delay{Key: fence.MaxDelayKey, Longest: cmp.Or(s.Bounds.MaxDelay.Duration(), spans.Longest)}
+}
+
 // choices leaves only the wiring to change around a supplied gate.
 func (s scenario) choices() []reports.Choice {
-	return slices.DeleteFunc(harness.ChoicesOf(s.Design, fence.Default().Design), func(choice reports.Choice) bool {
+	choices := harness.ChoicesOf(s.Design, fence.Default().Design)
+	if ttl := s.Design.TombstoneTTL; ttl != fence.Never {
+		never := string(fence.Never)
+		choices = append(choices, reports.Choice{
+			Key: "tombstone-ttl", Value: string(ttl), Values: []string{never, string(ttl)}, Default: never, Doc: "How long a sealed record is kept.",
+		})
+	}
+	return slices.DeleteFunc(choices, func(choice reports.Choice) bool {
 		other := s.Design.With(choice.Key, choice.Values[len(choice.Values)-1])
 		return s.Supplied() && other != other.Wiring()
 	})

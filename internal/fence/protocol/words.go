@@ -34,6 +34,9 @@ func designPhrase(design fence.Design) string {
 			changed = append(changed, choice.Key+": "+choice.Value)
 		}
 	}
+	if design.TombstoneTTL != fence.Never {
+		changed = append(changed, "tombstone-ttl: "+string(design.TombstoneTTL))
+	}
 	if changed == nil {
 		return "every choice at its default"
 	}
@@ -47,6 +50,9 @@ func boundsPhrase(b fence.Bounds) string {
 	}
 	phrase := fmt.Sprintf("%s, %s, %s; answers %s", reports.Counted(b.Attempts, "attempt", "attempts"),
 		reports.Counted(b.Generations, "generation", "generations"), reports.Counted(b.Retries, "retry", "retries"), strings.Join(answers, ", "))
+	if b.MaxDelay != fence.NoLimit {
+		phrase += "; nothing more than " + string(b.MaxDelay) + " late"
+	}
 	if b.Overlap > 0 {
 		phrase += "; " + reports.Counted(b.Overlap, "call", "calls") + " at a time"
 	}

@@ -24,6 +24,8 @@ func anyConfig(t *rapid.T) fence.Config {
 	for _, choice := range config.Design.Choices() {
 		config.Design = config.Design.With(choice.Key, rapid.SampledFrom(choice.Values).Draw(t, choice.Key))
 	}
+	config.Design.TombstoneTTL = rapid.SampledFrom([]fence.TTL{fence.Never, "3ms", "25ms"}).Draw(t, "ttl")
+	config.Bounds.MaxDelay = rapid.SampledFrom([]fence.MaxDelay{fence.NoLimit, "2ms", "10ms"}).Draw(t, "max-delay")
 	upTo := func(most int) int { return rapid.IntRange(0, most).Draw(t, "n") }
 	config.Bounds.Attempts, config.Bounds.Generations, config.Bounds.Retries = 1+upTo(2), 1+upTo(2), upTo(2)
 	config.Faults = fence.Faults{
@@ -39,7 +41,7 @@ func anyTiming(t *rapid.T) timing.Timing {
 		return rapid.SampledFrom([]timed.Delay{"0", "1ms", "0 to 3ms", "mean 10ms", "20ms", "1ms tail 30% 5ms"}).Draw(t, "delay")
 	}
 	return timing.Timing{
-		Seal: delay(), Retry: delay(), Answer: delay(), Append: delay(), Flush: delay(), Network: delay(), Redelivery: delay(), Downtime: delay(),
+		Seal: delay(), Retry: delay(), Answer: delay(), Append: delay(), Flush: delay(), Compensation: delay(), Network: delay(), Redelivery: delay(), Downtime: delay(),
 		Uptime:  timing.Uptime{Planner: delay(), Lane: delay(), Server: delay(), Log: delay()},
 		Rates:   timing.Rates{Duplicates: 0.2, Drops: 0.05, Strays: 0.3},
 		Answers: timing.Default().Answers,

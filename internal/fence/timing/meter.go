@@ -85,7 +85,7 @@ func (m *Meter) watchLog(g fence.Generation, facts []any) timed.Watcher {
 	for _, fact := range facts {
 		touch, ok := fact.(fence.Touch)
 		switch {
-		case !ok:
+		case !ok, touch.Reply.Lapsed:
 		case touch.Reply.CalledOut: // what it changes is on the other side
 			if touch.Named() {
 				callsOut++

@@ -52,6 +52,8 @@ func (t Timing) rule(design fence.Design, input *sim.Input) timed.Rule {
 		rule.Timer = fence.Input{Kind: in.Kind, Gen: in.Gen}
 	case in.Kind == fence.Stray:
 		rule.Delay, rule.Chance = t.link(fence.Lane, fence.Log), t.Rates.Strays
+	case in.Kind == fence.Expire: // the model says when
+		rule.Delay = "0s"
 	case in.Kind == fence.Relay:
 		rule.Delay = t.Compensation
 	case in.Kind == fence.Clear:
