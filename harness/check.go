@@ -26,6 +26,8 @@ type Checker struct {
 	// Finished, if set, gets each result of CheckAll as soon as it is known.
 	Finished func(reports.Result)
 
+	// fragility remembers which of the hardest scenarios break, as the fixes of many checks ask about the same ones.
+	fragility map[string]bool
 	// toFirstViolation leaves the other properties open once one is broken.
 	toFirstViolation bool
 }
@@ -33,6 +35,7 @@ type Checker struct {
 // CheckAll checks scenarios in turn. Once the context has ended, the rest are inconclusive.
 func (c Checker) CheckAll(ctx context.Context, all []Scenario) (reports.Report, error) {
 	report := reports.Of()
+	c.fragility = map[string]bool{}
 	for _, scenario := range all {
 		if scenario.Rung && report.Outcome() == verdict.Violated {
 			continue

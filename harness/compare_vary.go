@@ -74,7 +74,7 @@ func (s Scenario) parseVariation(variation string) (key string, values []string,
 		return key, values, nil
 	}
 	var keys []string
-	for _, choice := range s.Choices {
+	for _, choice := range s.Choices() {
 		if strings.EqualFold(key, s.Prefix+choice.Key) {
 			return key, choice.Values, nil
 		}

@@ -138,7 +138,7 @@ func (d Definition[S, M]) scenario(from origin, settings S, assignments ...strin
 	s.Setup = reports.Setup{Settings: s.Saved, Terms: []reports.Term{{Label: "settings", Text: settingsPhrase(settings)}}}
 	s.Identity = map[string]any{"the scenarios": []any{s.Name, s.Saved}}
 	s.Repeat = d.Name + " replay" + shell.Flags("--set", input.Differences(settings, d.Defaults))
-	s.Choices = ChoicesOf(settings, d.Defaults)
+	s.Choices = func() []reports.Choice { return ChoicesOf(settings, d.Defaults) }
 	s.Calls = d.Calls
 	s.Build = func(Use) System { return d.build(settings) }
 	s.With = func(more ...string) (Scenario, error) { return d.scenario(from, settings, more...) }

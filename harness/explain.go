@@ -63,7 +63,7 @@ func (e *explainer) seek(ctx context.Context, table *sim.Table) (err error) {
 	defer sim.Recover(&err)
 	var choices []reports.Choice
 	if e.scenario.Fixes != nil {
-		choices = e.scenario.Choices
+		choices = e.scenario.Choices()
 		for _, explanation := range e.explanations {
 			explanation.Fixes = []reports.Fix{}
 		}
@@ -166,11 +166,18 @@ func (e *explainer) fragile(ctx context.Context, assignment string, checked Scen
 	if err != nil || reflect.DeepEqual(hard.Setup, checked.Setup) {
 		return false, err // the fix says already what breaks there
 	}
+	if fragile, known := e.fragility[string(hard.Saved)]; known {
+		return fragile, nil
+	}
 	system := hard.Build(Checking)
 	defer system.Close()
 	options.Until = system.Table.Breakable()
 	found, _, err := e.search(ctx, system.Table, options)
-	return found.Marks&options.Until != 0, err
+	fragile := found.Marks&options.Until != 0
+	if err == nil && e.fragility != nil {
+		e.fragility[string(hard.Saved)] = fragile
+	}
+	return fragile, err
 }
 
 // holding returns those of the properties that hold and, if there are any, the marks of a completed search.

@@ -82,8 +82,8 @@ func NewExplorer(ctx context.Context, start Trace, checker Checker, timeout time
 
 func (e *Explorer) exploration() reports.Exploration {
 	s := e.start.Scenario
-	opening := reports.Exploration{Name: s.Name, Terms: s.Setup.Terms, Choices: s.Choices, Steps: e.start.Steps}
-	if len(s.Choices) > 0 && len(opening.Terms) > 0 {
+	opening := reports.Exploration{Name: s.Name, Terms: s.Setup.Terms, Choices: s.Choices(), Steps: e.start.Steps}
+	if len(s.Choices()) > 0 && len(opening.Terms) > 0 {
 		opening.Terms = opening.Terms[1:] // the menus show the design
 	}
 	if s.Supplied != "" {
@@ -103,7 +103,7 @@ type path struct {
 func (e *Explorer) trace(p path) (Trace, error) {
 	start := e.start.Scenario
 	var keys, assignments []string
-	for _, choice := range start.Choices {
+	for _, choice := range start.Choices() {
 		keys = append(keys, choice.Key)
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Design)) {
@@ -128,7 +128,7 @@ func (e *Explorer) walk(ctx context.Context, trace Trace, send func(any)) error 
 		p.variants = trace.Scenario.Variants
 		fitted := p.playWhatFits(trace.Steps...)
 		replayed, err := playOn(ctx, table, Trace{Scenario: trace.Scenario, Steps: fitted.played})
-		walked = reports.NewWalk(replayed.listing, trace.Scenario.Choices, fitted.skipped)
+		walked = reports.NewWalk(replayed.listing, trace.Scenario.Choices(), fitted.skipped)
 		return err
 	})
 	if err == nil {

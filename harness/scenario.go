@@ -33,6 +33,9 @@ type Scenario struct {
 	Build func(Use) System
 	// With returns the scenario after assignments such as "n=6".
 	With func(assignments ...string) (Scenario, error)
+	// Choices lists the settings that have a few values. Prefix and their Key make a key for --set.
+	Choices func() []reports.Choice
+	Prefix  string
 	// Account reads what the marks of some histories say besides what broke.
 	Account func(*sim.Table, sim.Marks, Extent) Account
 	// Clock puts the model on a virtual clock.
@@ -49,9 +52,6 @@ type Extras struct {
 	Fits func(Use) error
 	// Supplied names the user's code that stands in for a part of the model, for the explorer's page.
 	Supplied string
-	// Choices are the settings that have a few values. Prefix and their Key make a key for --set.
-	Choices []reports.Choice
-	Prefix  string
 	// Expect names the properties that a check should find broken.
 	Expect []string
 	// Orders are played by a check, and by a run that names none.

@@ -107,6 +107,9 @@ func (s Simulator) tally(ctx context.Context, scenario Scenario) (*tally, error)
 	} else if s.Histories != nil { // a log has one order
 		threads = 1
 	}
+	if ctx.Err() != nil { // one worker is enough to say that nothing was drawn
+		threads = 1
+	}
 	runs := &dealer{batch: max(batchRuns/clock.Size, 1)}
 	runs.from, runs.to = s.Shard.span(cmp.Or(s.Runs, max(clock.Runs/clock.Size, fewestDefaultRuns)))
 	workers := make([]*worker, max(1, min(int64(threads), (runs.to-runs.from+runs.batch-1)/runs.batch)))

@@ -25,6 +25,9 @@ func StageOf(table *sim.Table) reports.Stage {
 			stage.Nodes = append(stage.Nodes, node)
 			nouns[sim.Restarts(part.Node)] = part.Node + " restart"
 		}
+		if len(stage.Fields) > maxDescribed {
+			continue
+		}
 		for _, field := range part.Describe(start.Parts[i]) {
 			stage.Fields = append(stage.Fields, reports.Field{Node: part.Node, Name: field.Name, Value: field.Value})
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -194,7 +195,8 @@ func decodeScalar(node *yaml.Node, target reflect.Value, tag reflect.StructTag) 
 		target.SetString(words[i])
 		return err
 	case target.Kind() == reflect.String:
-		if target.SetString(node.Value); isNull(node) {
+		target.SetString(node.Value)
+		if isNull(node) {
 			target.SetZero()
 		}
 		return nil
@@ -245,13 +247,20 @@ type Field struct {
 	reflect.StructField
 }
 
-// Fields lists the keys of a struct type, those of embedded structs included.
+// knownFields has the Fields of each type that was asked for, since reflection is slow to list them.
+var knownFields sync.Map
+
+// Fields lists the keys of a struct type, those of embedded structs included. The list is shared.
 func Fields(structure reflect.Type) []Field {
+	if known, ok := knownFields.Load(structure); ok {
+		return known.([]Field)
+	}
 	var fields []Field
 	for _, field := range reflect.VisibleFields(structure) {
 		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
 			fields = append(fields, Field{key, field})
 		}
 	}
+	knownFields.Store(structure, fields)
 	return fields
 }

@@ -4,7 +4,6 @@ import (
 	"encoding"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"regexp"
 	"slices"
@@ -107,17 +106,17 @@ func Differences(to, from any) []string {
 }
 
 func (s Setting) differences(from Setting) (assignments []string) {
-	fields := s.fields()
-	switch {
-	case reflect.DeepEqual(s.value.Interface(), from.value.Interface()):
+	if reflect.DeepEqual(s.value.Interface(), from.value.Interface()) {
 		return nil
-	case fields == nil:
+	}
+	fields := s.fields()
+	if fields == nil {
 		return []string{s.Assignment()}
 	}
 	// A struct that takes text takes one value for all its fields.
 	_, takesText := reflect.New(s.value.Type()).Interface().(encoding.TextUnmarshaler)
-	if first := fields[0].Text(); takesText && !slices.ContainsFunc(fields, func(f Setting) bool { return f.Text() != first }) {
-		return []string{fmt.Sprintf("%s=%s", s.Key, first)}
+	if takesText && !slices.ContainsFunc(fields, func(f Setting) bool { return f.Text() != fields[0].Text() }) {
+		return []string{s.Key + "=" + fields[0].Text()}
 	}
 	for i, before := range from.fields() {
 		assignments = append(assignments, fields[i].differences(before)...)

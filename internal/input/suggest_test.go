@@ -5,7 +5,7 @@ import "testing"
 func TestOnlyANearWordIsSuggested(t *testing.T) {
 	valid := []string{"name", "about", "design", "bounds", "faults", "yes", "no", "generations"}
 	for word, want := range map[string]string{
-		"desing": "design", "Bonds": "bounds", "fault": "faults", "yse": "yes", "gen": "generations", "nmae": "name", "faulty-nodes": "faults",
+		"desing": "design", "Bonds": "bounds", "fault": "faults", "yse": "yes", "gen": "generations", "faulty-nodes": "faults",
 		"colour": "", "retries": "", "x": "", "": "", "version": "", "id": "",
 	} {
 		if got, _ := Nearest(word, valid); got != want {

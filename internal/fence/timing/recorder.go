@@ -44,7 +44,8 @@ func NewRecorder() *Recorder {
 }
 
 func (r *Recorder) begin(l line, now timed.Time) {
-	r.moments, r.lines = append(r.moments, moment{at: now, line: len(r.lines)}), append(r.lines, l)
+	r.moments = append(r.moments, moment{at: now, line: len(r.lines)})
+	r.lines = append(r.lines, l)
 }
 
 // stamp gives the lines their times. It parts equal ones by nanoseconds, which the virtual clock does not have.
@@ -80,7 +81,8 @@ func (r *Recorder) Watch(part *sim.Part, outcome *sim.Outcome) timed.Watcher {
 				g.Attempt += copy
 				r.call(g, fact, in.Kind == fence.RogueSeal, now)
 			case fence.Touch:
-				if fact.Gen.Attempt += copy; fact.Before.Record != fact.After.Record {
+				fact.Gen.Attempt += copy
+				if fact.Before.Record != fact.After.Record {
 					r.begin(line{op: "read", gen: fact.Gen, fields: `,"status":"` + fact.After.Status.String() +
 						`","auths":` + strconv.Itoa(fact.After.Auths) + `,"compensations":` + strconv.Itoa(fact.After.Compensations)}, now)
 				}
@@ -149,7 +151,9 @@ func (r *Recorder) Write(w io.Writer, number int64) error {
 		}
 		b = append(b, "\"}\n"...)
 	}
-	r.moments, r.lines, r.buffer = r.moments[:0], r.lines[:0], b
+	r.moments = r.moments[:0]
+	r.lines = r.lines[:0]
+	r.buffer = b
 	clear(r.running)
 	_, err := w.Write(b)
 	return err
