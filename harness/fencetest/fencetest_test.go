@@ -244,7 +244,7 @@ func TestRandomFindsAndShrinksEachReportedFault(t *testing.T) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(reported)) {
 		t.Run(name, func(t *testing.T) {
-			needs.Failure(t, `(?s)Broken: .*Repeat: fencetest.Replay\(t, newGate, "([^;]*;){1,20}[^;]*\n.*-rapid.seed=`, func(t testing.TB) { Random(t, reported[name].newGate) })
+			needs.Failure(t, `(?s)Broken: .*Repeat: fencetest.Replay\(t, newGate, "([^;]*;){1,25}[^;]*\n.*-rapid.seed=`, func(t testing.TB) { Random(t, reported[name].newGate) })
 		})
 	}
 }

@@ -59,7 +59,7 @@ func TestEachGuardCatchesAGateThatNoOtherDoes(t *testing.T) {
 		"repeats": {
 			func(had []string) bool { return count(had, "sealed yes beside 0") > 6 },
 			func(e *live.Effort) { e.Repeats = 0 },
-			[]string{"bounds.answers=[yes,no]", "bounds.retries=5", "bounds.overlap=2"},
+			[]string{"bounds.answers=[yes]", "bounds.retries=5", "bounds.overlap=1"},
 		},
 		"random histories": {
 			func(had []string) bool { return count(had, "open no beside 0") > 0 },

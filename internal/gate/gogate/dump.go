@@ -55,7 +55,9 @@ var (
 )
 
 func (d *dumper) dump(v reflect.Value) (string, error) {
-	d.text, d.met, d.err = d.text[:0], d.met[:0], nil
+	d.text = d.text[:0]
+	d.met = d.met[:0]
+	d.err = nil
 	d.value(v)
 	return string(d.text), d.err
 }
@@ -109,7 +111,8 @@ func (d *dumper) value(v reflect.Value) {
 		d.value(v.Elem())
 		d.write("}")
 	case kind == reflect.Chan:
-		if d.quote(fmt.Sprintf("a channel of %d items", v.Len())); v.Len() > 0 && v.Type().Elem().Size() > 0 {
+		d.quote(fmt.Sprintf("a channel of %d items", v.Len()))
+		if v.Len() > 0 && v.Type().Elem().Size() > 0 {
 			d.err = cmp.Or(d.err, errFullChannel)
 		}
 	case kind == reflect.Func, kind == reflect.UnsafePointer:
@@ -167,7 +170,8 @@ func (d *dumper) mapping(v reflect.Value) {
 func (d *dumper) structure(v reflect.Value) {
 	plan := d.plans[v.Type()]
 	if plan == nil {
-		if plan = planFor(v.Type()); d.plans == nil {
+		plan = planFor(v.Type())
+		if d.plans == nil {
 			d.plans = map[reflect.Type]*structPlan{}
 		}
 		d.plans[v.Type()] = plan
@@ -206,7 +210,8 @@ func planFor(t reflect.Type) *structPlan {
 	}
 	for field := range t.Fields() {
 		if field.Tag.Get("fencesim") != "-" && field.Name != "_" {
-			plan.fields, plan.names = append(plan.fields, field.Index[0]), append(plan.names, `"`+field.Name+`":`)
+			plan.fields = append(plan.fields, field.Index[0])
+			plan.names = append(plan.names, `"`+field.Name+`":`)
 		}
 	}
 	return plan
@@ -217,7 +222,8 @@ func (d *dumper) lock(p reflect.Value) {
 		TryLock() bool
 		Unlock()
 	})
-	if d.write("{}"); mutex.TryLock() {
+	d.write("{}")
+	if mutex.TryLock() {
 		mutex.Unlock()
 	} else {
 		d.err = errHeldLock
