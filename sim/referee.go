@@ -148,10 +148,10 @@ type share struct {
 // and has in addition the signals by which a search keeps time.
 func (p *Part) Take(state StateID, step Step) *Outcome {
 	switch {
-	case p.table.standIn != nil && p.table.standIn.frozen && step.Input.Waits():
-		return &Outcome{Input: step.Input, Next: state, Marks: Halt}
-	case p.referees == nil:
+	case p.table.standIn == nil:
 		return p.take(state, step)
+	case p.table.standIn.frozen && step.Input.Waits():
+		return &Outcome{Input: step.Input, Next: state, Marks: Halt}
 	case p.taken == nil:
 		p.taken = map[share]*Outcome{}
 	}

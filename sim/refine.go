@@ -152,7 +152,7 @@ func total(numbers []int) (sum int) {
 
 // run lets the engine search a stand-in, with these budgets left. It returns the paths by their names.
 func (r *refiner) run(kind standIn, options Options, left []int) (found Result, paths map[int][]string, err error) {
-	table := r.table.compile(&kind)
+	table := r.table.compile(&standIn{races: kind.races})
 	options.MaxMemory = r.options.MaxMemory
 	options.Progress = r.options.Progress
 	// Only the first search from the very start is held to meet every budget's steps.
@@ -161,6 +161,7 @@ func (r *refiner) run(kind standIn, options Options, left []int) (found Result, 
 		options.From.Left = slices.Clone(left)
 	}
 	r.searched = true
+	table.standIn.frozen = kind.frozen // only now, as time may have passed on the way to the start
 
 	found, err = r.engine(r.ctx, table, options)
 	if found.Unjudged != 0 && errors.Is(err, table.NeverAtRest()) {

@@ -56,7 +56,7 @@ func (e *Effects[M]) Reset(timer M) {
 	e.handovers = append(e.handovers, handover{to: timer, resets: true})
 }
 
-// Keep lets a timer run on from where another stood before this step. That gives one deadline to work
+// Keep lets a timer run on from where another stood before this step, or start if that was not running. That gives one deadline to work
 // that takes several steps, or that moves up in a line. The two have the same Within, and no After.
 func (e *Effects[M]) Keep(timer, from M) {
 	e.handovers = append(e.handovers, handover{to: timer, from: from})
@@ -206,14 +206,15 @@ func (p *Part) handOver(timer *Timer, handovers []handover, running []*Timer) (s
 	if at < 0 || handovers[at].resets {
 		return start, at >= 0
 	}
-	from := slices.IndexFunc(running, func(t *Timer) bool {
-		return t.name == handovers[at].from && t.After == 0 && t.Within == timer.Within
-	})
-	if from < 0 || timer.After > 0 {
-		slip("%v keeps the timer %s from %s, but that needs a running timer with the same Within, and no After on either",
-			p.Address, p.table.name(timer.name), p.table.name(handovers[at].from))
+	from := slices.IndexFunc(running, func(t *Timer) bool { return t.name == handovers[at].from })
+	if from < 0 {
+		return start, true
 	}
 	start.From = running[from]
+	if timer.After+start.From.After > 0 || timer.Within != start.From.Within {
+		slip("%v keeps the timer %s from %s, but that needs the same Within, and no After on either",
+			p.Address, p.table.name(timer.name), p.table.name(start.From.name))
+	}
 	return start, true
 }
 

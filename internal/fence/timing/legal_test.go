@@ -61,6 +61,9 @@ func TestEveryHistoryIsLegalAndJudgedRightly(t *testing.T) {
 		table := fence.System{Config: modelled}.Model().Table()
 		plan := anyTiming(t).Plan(config.Design, config.Bounds.Attempts/modelled.Bounds.Attempts)
 		plan.Batch = min(plan.Batch, rapid.IntRange(1, 3).Draw(t, "batch"))
+		if whole.Timed() { // a batch that runs ahead is in time by its own clock only
+			plan.Batch = 0
+		}
 		simulator, err := timed.New(table, plan)
 		if err != nil {
 			t.Fatal(err)
