@@ -71,7 +71,7 @@ func (s *System) plan(p plan, in Input, out *effects) plan {
 		p.phase, p.retries, p.asked = running, s.Bounds.Retries, true
 		out.Send(Input{Kind: Classify, Gen: p.gen})
 	case in.Kind == RetryTimer:
-		if p.retries != int(Any) {
+		if p.retries != Any {
 			p.retries--
 		}
 		out.Send(Input{Kind: Classify, Gen: p.gen})
