@@ -112,16 +112,25 @@ func assignToGate(all []Scenario, assignments []string) ([]Scenario, error) {
 	return assign(all, assignments)
 }
 
-// ForDatabases is ForGates for a gate whose every statement is a step. It spreads
-// the faults over small scenarios, since the work grows fast with the calls that run at once. The
-// quickest come first.
+// ForDatabases is ForGates for a gate whose every statement is a step. The work grows fast with the
+// calls that run at once, so races are looked for in small scenarios, and long histories in ones whose
+// calls take turns. The first is the least that shows the usual race, which is then found in seconds.
 func ForDatabases(assignments []string) ([]Scenario, error) {
 	yes := []fence.Answer{fence.Yes}
+	logRestart := fence.Restarts{Log: 1}
+	threeCalls := forGate("three-calls", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes, Overlap: 3}, fence.Faults{}, Narrowing{})
+	threeCalls.Design.Seal = fence.SealAfterOpen
+	twoAttempts := forGate("two-attempts", fence.Bounds{Attempts: 2, Generations: 1, Answers: yes, Overlap: 1}, fence.Faults{}, Narrowing{})
+	twoAttempts.Design.Advice = fence.NoAdvice
+	inTurn := fence.Default().Bounds
+	inTurn.Overlap = 1
 	return assignToGate([]Scenario{
 		forGate("every-answer", fence.Bounds{Attempts: 1, Generations: 1, Answers: fence.Default().Bounds.Answers, Overlap: 2}, fence.Faults{Strays: 1}, Narrowing{}),
-		forGate("one-generation", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes, Overlap: 2},
-			fence.Faults{Duplicates: 1, Restarts: fence.Restarts{Log: 1}}, Narrowing{}),
+		forGate("one-generation", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes, Overlap: 2}, fence.Faults{Duplicates: 1, Restarts: logRestart}, Narrowing{}),
+		threeCalls,
 		forGate("two-generations", fence.Bounds{Attempts: 1, Generations: 2, Answers: yes, Overlap: 2}, fence.Faults{}, Narrowing{}),
+		twoAttempts,
+		forGate("default", inTurn, fence.Default().Faults, Narrowing{}),
 		forGate("three-generations", fence.Bounds{Attempts: 1, Generations: 3, Answers: yes, Overlap: 1}, fence.Faults{Duplicates: 2}, Narrowing{}),
 	}, assignments)
 }

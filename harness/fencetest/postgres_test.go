@@ -93,12 +93,12 @@ func (g cached) Label(ctx context.Context, id gate.ID, hash, label string) (gate
 
 // tiny has a label and a seal, and twoLabels a second label.
 var (
-	tiny      = []Option{Scenario("sound"), Set("design.seal=after-open", "bounds={generations: 1, retries: 0, answers: [yes]}", "faults={duplicates: 0, strays: 0, restarts: 0}")}
+	tiny      = []Option{Scenario("sound"), Set("design.seal=after-open", "bounds={generations: 1, retries: 0, answers: [yes]}", "faults={duplicates: 0, strays: 0, restarts: 0}"), Timeout(time.Minute)}
 	twoLabels = append(slices.Clip(tiny), Set("bounds.retries=1"))
 )
 
 const extras = `
-ALTER TABLE generations ADD id serial, ADD created timestamptz DEFAULT now();
+ALTER TABLE generations ADD id serial, ADD created timestamptz DEFAULT now(), ADD took real DEFAULT random();
 CREATE TABLE kinds (name text PRIMARY KEY);
 INSERT INTO kinds VALUES ('job');
 ALTER TABLE generations ADD kind text DEFAULT 'job' REFERENCES kinds;`
@@ -122,7 +122,7 @@ func TestSoundGatesPassOnPostgres(t *testing.T) {
 	}
 	t.Run("ignored columns and seed rows", func(t *testing.T) {
 		t.Parallel()
-		CheckPostgres(t, Postgres{url, postgres.OneRowSchema + extras, []string{"generations.id", "generations.created"}}, postgres.NewOneRow, tiny...)
+		CheckPostgres(t, Postgres{url, postgres.OneRowSchema + extras, []string{"generations.took"}}, postgres.NewOneRow, tiny...)
 	})
 }
 
@@ -138,12 +138,13 @@ func TestNothingDoubtfulPassesOnPostgres(t *testing.T) {
 		message  string
 	}{
 		"a race between memory and a statement": {plain, withCache, tiny, `(?s)\[sealed-auth-count-unchanged\].*no fault is needed`},
-		"a restart that empties memory":         {plain, withCache, nil, `(?s)\[sealed-auth-count-unchanged\].*RESTART.*fencetest.WholeCalls\(\)\)`},
+		"a restart that empties memory": {plain, withCache, []Option{WholeCalls(), Set("bounds.instances=1")},
+			`(?s)\[sealed-auth-count-unchanged\].*RESTART.*fencetest.WholeCalls\(\)\)`},
 		"attempts that are mixed up": {plain, labelling(sql.LevelDefault, strings.Replace(authorize, "attempt = $1", "$1 <> ''", 1)), nil,
 			`(?s)two-attempts: violated.*\[only-matching-yes-authorizes\]`},
 		"a wrong statement": {plain, labelling(sql.LevelDefault, "SELECT FROM nowhere"), tiny, `(?s)\[gate-answers\].*relation "nowhere" does not exist`},
 		"a hang":            {plain, labelling(sql.LevelDefault, "SELECT pg_sleep(60)"), append(slices.Clip(tiny), Timeout(time.Second)), `(?s)\[gate-answers\].*it hung`},
-		"a timestamp":       {Postgres{url, postgres.OneRowSchema + extras, []string{"generations.id"}}, sound, tiny, `state\.tables\.generations\[0\]\.created`},
+		"a random number":   {Postgres{URL: url, Schema: postgres.OneRowSchema + extras}, sound, tiny, `state\.data\.generations\[0\]\.took`},
 		"an unknown column": {Postgres{url, postgres.OneRowSchema, []string{"created"}}, sound, tiny, `no column "created" to ignore`},
 		"a wrong schema":    {Postgres{URL: url, Schema: "CREATE TABEL"}, sound, tiny, `the schema: .*syntax error`},
 		"no URL":            {Postgres{}, sound, tiny, `no URL`},
@@ -186,7 +187,7 @@ func TestPostgresIsLeftAsItWas(t *testing.T) {
 			t.Errorf("the gate worked in the database %s, which is still there (%v)", name, err)
 		}
 	}
-	if len(used) < 2 {
-		t.Errorf("the search and the random histories shared the databases %v", used)
+	if len(used) == 0 || used["postgres"] {
+		t.Errorf("the gate worked in the databases %v", used)
 	}
 }

@@ -35,6 +35,9 @@ func (w *world) nameState(c *call, response live.Response) string {
 		}
 	}
 	base := strings.Map(func(r rune) rune { return r - '0' + 'ぁ' }, digest(append([]string{phase}, c.masked...)...))
+	if strings.Contains(c.state, base) { // It has not moved.
+		return c.state
+	}
 	for twin := 0; ; twin++ {
 		c.state = fmt.Sprintf(`"@%s/%d"`, base, twin)
 		if !slices.ContainsFunc(w.calls, func(other *call) bool { return other != c && other.label() == c.label() }) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,14 +113,14 @@ func (s *Service) Supply(ctx context.Context, supply *live.Supply) {
 	}
 }
 
-// Bound fills in the bounds that a scenario leaves to the store, so that its result states them.
+// Bound fills in the bounds that a scenario leaves to the store, and lowers one that it cannot keep, so that its result states them.
 func (s *Service) Bound(bounds fence.Bounds) fence.Bounds {
 	if bounds.Instances == 0 {
 		bounds.Instances = DefaultInstances
 	}
 	for _, server := range s.Servers {
-		if limited, ok := server.(Limited); ok && bounds.Overlap == 0 {
-			bounds.Overlap = limited.MaxOverlap()
+		if limited, ok := server.(Limited); ok && limited.MaxOverlap() > 0 {
+			bounds.Overlap = min(cmp.Or(bounds.Overlap, limited.MaxOverlap()), limited.MaxOverlap())
 		}
 	}
 	return bounds

@@ -240,6 +240,11 @@ func (st *statement) begin(ctx context.Context) error {
 		}
 		e.request = append(e.request, p.raw...)
 		e.awaited = append(e.awaited, expect)
+		if m, ok := p.decoded.(*pgproto3.Execute); ok && m.Portal == "" && (m.MaxRows == 0 || st.syncs()) {
+			// A portal that is done with would keep its snapshot, and look like a higher isolation level.
+			e.request = encode(e.request, &pgproto3.Close{ObjectType: 'P'})
+			e.awaited = append(e.awaited, awaited{ours: true})
+		}
 	}
 	if st.first() != 'Q' {
 		e.sync()
