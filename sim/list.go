@@ -1,5 +1,10 @@
 package sim
 
+import (
+	"iter"
+	"slices"
+)
+
 // A List is an immutable sequence that compares by value, so a state can hold it where it cannot
 // hold a slice. The zero value is empty.
 type List[T comparable] struct{ links any }
@@ -17,10 +22,13 @@ func ListOf[T comparable](items ...T) (list List[T]) {
 	return list
 }
 
-// Items returns a fresh slice of the items.
-func (l List[T]) Items() (items []T) {
-	for at, ok := l.links.(link[T]); ok; at, ok = at.rest.(link[T]) {
-		items = append(items, at.item)
+// All yields the items in order, and allocates nothing.
+func (l List[T]) All() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for at, ok := l.links.(link[T]); ok && yield(at.item); at, ok = at.rest.(link[T]) {
+		}
 	}
-	return items
 }
+
+// Items returns a fresh slice of the items.
+func (l List[T]) Items() []T { return slices.Collect(l.All()) }

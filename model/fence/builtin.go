@@ -62,8 +62,12 @@ func place(all []entry, g Generation) int {
 }
 
 func entryOf(state GateState, g Generation) entry {
-	all := entries(state)
-	return all[place(all, g)]
+	for e := range state.(sim.List[entry]).All() {
+		if e.gen == g {
+			return e
+		}
+	}
+	panic(fmt.Sprint("fence: the gate has no entry for ", g))
 }
 
 func (b builtInGate) Scope() Scope {

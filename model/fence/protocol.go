@@ -18,6 +18,14 @@ const (
 	Log     = "log"
 )
 
+// Nodes lists them, in the order in which a diagram shows them.
+var Nodes = []string{Planner, Lane, Server, Log}
+
+// Of returns the budget of one of the Nodes.
+func (r *Restarts) Of(node string) *int {
+	return map[string]*int{Planner: &r.Planner, Lane: &r.Lane, Server: &r.Server, Log: &r.Log}[node]
+}
+
 // A Generation is one try of one attempt. Both count from 1.
 type Generation struct{ Attempt, Number int }
 

@@ -42,7 +42,8 @@ func (o Order) whyNot(ctx context.Context, config fence.Config, gate fence.Suppl
 		}
 		// Duplicates can bring any message again, so if they do not help then nothing does.
 		generous := config
-		if generous.Faults.Duplicates += len(o); !possible(generous) {
+		generous.Faults.Duplicates += len(o)
+		if !possible(generous) {
 			return Impossible(o.ruledOut(furthest, config.Design))
 		}
 		needed = append(needed, "raise "+strings.Join(o.repeaters(config, possible), " or "))
@@ -62,7 +63,8 @@ func tooLate(needed []string) error {
 func (o Order) admit(config *fence.Config) (done []string) {
 	raise := func(key string, bound *int, to int) {
 		if *bound < to {
-			*bound, done = to, append(done, fmt.Sprintf("raise %s to %d", key, to))
+			*bound = to
+			done = append(done, fmt.Sprintf("raise %s to %d", key, to))
 		}
 	}
 	b, f := &config.Bounds, &config.Faults
@@ -72,13 +74,14 @@ func (o Order) admit(config *fence.Config) (done []string) {
 	for _, event := range o {
 		named[string(event.kind)+event.node]++
 		if answer := event.answered(); answer != "" && !slices.Contains(b.Answers, answer) {
-			b.Answers, done = append(slices.Clip(b.Answers), answer), append(done, fmt.Sprintf("add %s to bounds.answers", answer))
+			b.Answers = append(slices.Clip(b.Answers), answer)
+			done = append(done, fmt.Sprintf("add %s to bounds.answers", answer))
 		}
 	}
 	raise("faults."+fence.Strays, &f.Strays, named[string(fence.Stray)])
 	raise("faults."+fence.Backgrounds, &f.Background, named[string(fence.Background)])
-	for i, bound := range []*int{&f.Restarts.Planner, &f.Restarts.Lane, &f.Restarts.Server, &f.Restarts.Log} {
-		raise("faults."+sim.Restarts(nodes[i]), bound, named[string(fence.Restart)+nodes[i]])
+	for _, node := range fence.Nodes {
+		raise("faults."+sim.Restarts(node), f.Restarts.Of(node), named[string(fence.Restart)+node])
 	}
 	return done
 }
@@ -97,7 +100,8 @@ func (o Order) repeaters(config fence.Config, possible func(fence.Config) bool) 
 			*bound.value = was + n + 1
 			return possible(config)
 		})
-		if *bound.value = was; more < len(o) {
+		*bound.value = was
+		if more < len(o) {
 			ways = append(ways, fmt.Sprintf("%s to %d", bound.key, was+more+1))
 		}
 	}

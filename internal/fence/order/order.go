@@ -22,7 +22,6 @@ const (
 var (
 	answers = []string{string(fence.Yes), string(fence.No), string(fence.Unknown), string(fence.Misstamped), string(fence.Rogue)}
 	verbs   = append([]string{"seal", "open", "classify", "label", "stray", "append", "expire", "flush", "background", "restart"}, answers...)
-	nodes   = []string{fence.Planner, fence.Lane, fence.Server, fence.Log}
 	first   = fence.Generation{Attempt: 1, Number: 1}
 )
 
@@ -58,7 +57,8 @@ func Parse(text string) (Order, error) {
 		if err := event.UnmarshalText([]byte(typed)); err != nil {
 			return nil, fmt.Errorf("event %d: %w", len(order)+1, err)
 		}
-		if order = append(order, event); len(order) > maxEvents {
+		order = append(order, event)
+		if len(order) > maxEvents {
 			break
 		}
 	}
@@ -141,7 +141,7 @@ func (e *Event) UnmarshalText(text []byte) error {
 	}
 	switch {
 	case e.kind == fence.Restart && e.node == "":
-		return fmt.Errorf("restart needs a node: %s", strings.Join(nodes, ", "))
+		return fmt.Errorf("restart needs a node: %s", strings.Join(fence.Nodes, ", "))
 	case e.kind == fence.Label && e.answer == fence.Rogue:
 		e.kind, e.answer = fence.RogueSeal, ""
 	case e.IsLabel() && e.answer == "":
@@ -158,7 +158,7 @@ func (e *Event) readDetails(words []string) error {
 		gen, isGeneration := parseGeneration(word)
 		switch {
 		case e.kind == fence.Restart && e.node == "":
-			if _, err := input.Choose("node", word, nodes); err != nil {
+			if _, err := input.Choose("node", word, fence.Nodes); err != nil {
 				return err
 			}
 			e.node = word
@@ -182,10 +182,11 @@ func parseGeneration(word string) (fence.Generation, bool) {
 	read := func(word, letter string, into *int) bool {
 		digits, ok := strings.CutPrefix(word, letter)
 		n, err := strconv.Atoi(digits)
-		if ok = ok && err == nil; ok {
-			*into = n
+		if !ok || err != nil {
+			return false
 		}
-		return ok
+		*into = n
+		return true
 	}
 	ok := both && read(attempt, "a", &gen.Attempt) && read(number, "g", &gen.Number) ||
 		!both && (read(word, "a", &gen.Attempt) || read(word, "g", &gen.Number))

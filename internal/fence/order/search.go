@@ -63,7 +63,8 @@ func (s *search) run(ctx context.Context) (*visit, error) {
 			return nil, fmt.Errorf("filling in the order takes more than the limit of %d states; name fewer events", maxStates)
 		}
 		v := heap.Pop(&s.queue).(*visit)
-		if s.furthest = max(s.furthest, v.next); s.expand(v) {
+		s.furthest = max(s.furthest, v.next)
+		if s.expand(v) {
 			return v, nil
 		}
 		v.state = nil
