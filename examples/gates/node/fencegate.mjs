@@ -81,7 +81,9 @@ function siteOf(callee) {
   /** @type {{stack?: NodeJS.CallSite[]}} */
   const trace = {};
   Error.captureStackTrace(trace, callee);
-  const frame = trace.stack?.find((each) => each.getFileName()); // a built-in such as Promise.all has no file
+  // The built-ins catch() and finally() have no file, and call then() for whoever called them.
+  const [first, second] = trace.stack ?? [];
+  const frame = /^(catch|finally)$/.test(first?.getFunctionName() ?? "") ? second : first;
   Error.prepareStackTrace = prepareStackTrace;
   Error.stackTraceLimit = stackTraceLimit;
   const file = frame?.getFileName() ?? "";
@@ -241,6 +243,7 @@ class Picture {
   /** @type {(value: any, path: string) => unknown} */
   of(value, path) {
     if (!isObject(value)) {
+      if (value === undefined && !this.flat) return "(undefined)";
       const fitsJSON = typeof value !== "bigint" && typeof value !== "symbol" && (typeof value !== "number" || isFinite(value));
       return fitsJSON ? value : inspect(value);
     }
@@ -424,7 +427,8 @@ const modules = new Modules();
 
 // ---- What a step reads ----
 
-const COLLECTION_METHODS = ["size", "keys", "values", "entries", "forEach", "delete", "set", "add", Symbol.iterator];
+/** The members that read a whole Map or Set. */
+const READ_ALL = ["size", "keys", "values", "entries", "forEach", "delete", Symbol.iterator];
 
 /**
  * Records which parts of the dump one step reads, so that a paused call is known by those alone.
@@ -434,76 +438,83 @@ const COLLECTION_METHODS = ["size", "keys", "values", "entries", "forEach", "del
 class Reads {
   /** @type {(() => void)[]} */
   undo = [];
+  /** What each place held when it was first read. @type {Map<string, string>} */
+  log = new Map();
 
   /** @param {Picture} picture */
   constructor(picture) {
     this.paths = picture.paths;
-    /** @type {unknown[]} */
-    this.log = [picture.hidden];
-    for (const [object, path] of picture.paths) {
-      if (typeof object === "function" || ArrayBuffer.isView(object) || kindOf(object).inert) continue;
-      if (object instanceof Date) this.note(path, +object);
-      else if (Array.isArray(object) || !Object.isExtensible(object)) this.note(path, ...contentsOf(object), ...Object.values(object));
-      else this.watchFields(object, path);
-      if ((object instanceof Map || object instanceof Set) && Object.isExtensible(object)) this.watchCollection(object, path);
+    this.log.set("hidden", JSON.stringify(picture.hidden));
+    const objects = [...picture.paths.keys()].filter((object) => typeof object === "object" && !(object instanceof Promise));
+    const collections = objects.filter((object) => object instanceof Map || object instanceof Set);
+    for (const object of objects) {
+      if (object instanceof Date) this.note([object], [+object]);
+      else if (Array.isArray(object)) this.note([object], object);
+      else if (!ArrayBuffer.isView(object) && !kindOf(object).inert) this.watchFields(object);
     }
+    for (const collection of collections) this.watchCollection(collection);
     const clone = globalThis.structuredClone; // it reads a Map with no method of the Map
     globalThis.structuredClone = (value, options) => {
-      this.note(JSON.stringify(new Picture(true).of(value, "")));
+      for (const collection of collections) this.noteAll(collection);
       return clone(value, options);
     };
     this.undo.push(() => (globalThis.structuredClone = clone));
   }
 
-  /** @param {unknown[]} values */
-  note(...values) {
-    this.log.push(values.map((value) => (isObject(value) ? [this.paths.get(value)] : `${typeof value} ${String(value)}`)));
+  /** Words values, with each object as its path. @param {unknown[]} values */
+  word(values) {
+    return JSON.stringify(values.map((value) => (isObject(value) ? [this.paths.get(value)] : `${typeof value} ${String(value)}`)));
   }
 
-  /** @type {(object: any, path: string) => void} */
-  watchFields(object, path) {
+  /** @type {(place: unknown[], values: unknown[]) => void} */
+  note(place, values) {
+    const key = this.word(place);
+    if (!this.log.has(key)) this.log.set(key, this.word(values));
+  }
+
+  /** The order of keys is left out, as it is in a dump. @param {any} collection */
+  noteAll(collection) {
+    const entries = (collection instanceof Map ? Map : Set).prototype.entries.call(collection);
+    this.note([collection, "all", "entries"], [...entries].map((entry) => this.word(entry)).sort());
+  }
+
+  /** @param {any} object */
+  watchFields(object) {
     const keys = Reflect.ownKeys(object);
-    if (keys.length) this.note(path, ...keys.map(String).sort());
+    this.note([object], keys.map(String).sort());
     for (const key of keys) {
       const field = Object.getOwnPropertyDescriptor(object, key) ?? {};
-      if (!field.configurable || !field.writable) {
-        this.note(field.value);
-        continue;
-      }
       const get = () => {
-        this.note(path, key, field.value);
+        this.note([object, key], [field.value]);
         return field.value;
       };
       const set = (/** @type {unknown} */ value) => Object.assign(field, { value });
-      Object.defineProperty(object, key, { get, set });
+      if (field.configurable && field.writable) Object.defineProperty(object, key, { get, set });
+      else get();
       this.undo.push(() => Object.getOwnPropertyDescriptor(object, key)?.get === get && Reflect.defineProperty(object, key, field));
     }
   }
 
-  /** @type {(collection: any, path: string) => void} */
-  watchCollection(collection, path) {
+  /** @param {any} collection */
+  watchCollection(collection) {
     const prototype = Object.getPrototypeOf(collection);
     const builtIn = prototype === Map.prototype || prototype === Set.prototype;
+    if (!builtIn || !Object.isExtensible(collection)) return this.noteAll(collection);
     /** @type {(name: string | symbol, get: () => unknown) => void} */
     const shadow = (name, get) => {
       Object.defineProperty(collection, name, { get, configurable: true });
       this.undo.push(() => delete collection[name]);
     };
-    const noteAll = () => {
-      const entries = Array.from(prototype.entries.call(collection), (/** @type {unknown[]} */ entry) => entry);
-      this.note(path, ...entries.flat());
-    };
-    if (!builtIn) return noteAll();
-    for (const name of COLLECTION_METHODS.filter((each) => each in prototype && each !== "set" && each !== "add")) {
+    for (const name of READ_ALL) {
       shadow(name, () => {
-        noteAll();
+        this.noteAll(collection);
         return Reflect.get(prototype, name, collection);
       });
     }
-    for (const name of ["get", "has"].filter((each) => each in prototype)) {
+    for (const name of collection instanceof Map ? ["get", "has"] : ["has"]) {
       shadow(name, () => (/** @type {unknown} */ key) => {
         const found = prototype[name].call(collection, key);
-        this.note(path, key, found);
+        this.note([collection, name, key], [found]);
         return found;
       });
     }
@@ -512,7 +523,7 @@ class Reads {
   /** Takes the getters away again, and returns what they saw. */
   end() {
     this.undo.forEach((undo) => undo());
-    return this.log;
+    return [...this.log].sort();
   }
 }
 
@@ -998,24 +1009,28 @@ class Server {
     if (STORE) return void loop.enter(call, move);
 
     const history = this.extend(line);
-    const reads = history.saw === undefined ? await this.watch() : undefined;
-    const reply = await this.advance(call, move, reads?.end);
+    const endWatch = history.saw === undefined ? await this.watch() : undefined;
+    let read;
+    const reply = await this.advance(call, move, endWatch && (() => (read = endWatch())));
     if (call.over) this.calls.delete(number);
     if (reply.blocked && !call.ready.length) this.queue.add(call);
     else this.queue.delete(call);
     // The place is part of it, since a lock that the dump cannot see may have sent the call another way.
-    history.saw ??= call.over ? "" : createHash("sha1").update(JSON.stringify([reads?.log, reply])).digest("base64");
+    history.saw ??= call.over ? "" : createHash("sha1").update(JSON.stringify([read, reply])).digest("base64");
     return call.over ? reply : { ...reply, saw: history.saw };
   }
 
-  /** Starts to record what a step reads. Of a dump that the user makes, all counts as read. */
+  /** Starts to record what a step reads, until the result is called. Of a dump that the user makes, all counts as read. */
   async watch() {
-    if (this.gate.dump) return { log: await this.dump(), end() {} };
+    if (this.gate.dump) {
+      const dump = await this.dump();
+      return () => dump;
+    }
     const picture = new Picture();
     this.memory(picture);
     for (const { object, path } of modules.objects) if (!picture.paths.has(object)) picture.paths.set(object, path);
     const reads = new Reads(picture);
-    return { log: reads.log, end: () => reads.end() };
+    return () => reads.end();
   }
 
   /** Takes one step when there is no store. @type {(call: Call, move: () => void, after?: () => void) => Promise<Reply>} */

@@ -191,9 +191,9 @@ def kind_of(cls: Any) -> Kind:
         return Kind.TUPLE
     if issubclass(cls, (type, ModuleType)) or inspect.isroutine(cls) or cls in ROUTINES:
         return Kind.CODE
-    if issubclass(cls, (Lock, threading.Condition)):
+    if issubclass(cls, (Lock, threading.Condition)) or module == "asyncio.locks":
         return Kind.LOCK
-    is_loop = module.startswith("asyncio") and module not in ("asyncio.locks", "asyncio.queues")
+    is_loop = cls is Loop or (module.startswith("asyncio") and module != "asyncio.queues")
     if is_loop or module.startswith(INERT_PACKAGES) or issubclass(cls, threading.Thread):
         return Kind.INERT
     if issubclass(cls, (GeneratorType, io.StringIO, io.BytesIO, random.Random, threading.local, functools.partial)):
@@ -304,13 +304,14 @@ class Picture:
         if kind is Kind.LOCK:
             if isinstance(value, Lock):
                 return "locked" if value.locked() else "free"
-            return {"lock": self.of(value._lock, path + ".lock"), "waiting": len(value._waiters)}
+            held = {name: item for name, item in vars(value).items() if name in ("_lock", "_locked", "_value")}
+            return {**self.items(held, path), "waiting": len(getattr(value, "_waiters", None) or ())}
         if kind is Kind.CODE:
             name = getattr(value, "__qualname__", None) or getattr(value, "__name__", "")
             return name if id(value) in modules.paths else [name, self.items(captured(value), path)]
         if kind is Kind.OPAQUE:
             return self.opaque(value, path)
-        held = fields(value)
+        held = dict(fields(value))
         if is_own(type(value).__module__) and id(type(value)) not in modules.paths:
             held = {**held, "(class)": {name: item for name, item in vars(type(value)).items() if name[:2] != "__"}}
         if isinstance(value, CONTAINERS):
@@ -338,8 +339,8 @@ encode = json.JSONEncoder(check_circular=False, default=lambda value: Picture(fl
 
 
 def suspended(generator: Any) -> list[Any]:
-    """Returns all that a generator remembers: its place, the locals it may still use, and its stack."""
-    frame = generator.gi_frame
+    """Returns all that a generator or a coroutine remembers: its place, the locals it may still use, and its stack."""
+    frame = generator.cr_frame if inspect.iscoroutine(generator) else generator.gi_frame
     if frame is None:
         return []
     variables = frame.f_locals
@@ -350,12 +351,12 @@ def suspended(generator: Any) -> list[Any]:
         if known in ids:
             index = ids.index(known)
             del ids[index], held[index]
-    stack = [part for part in held if part is not frame.f_builtins and not is_function_of(part, frame)]
+    stack = [part for part in held if part is not frame.f_builtins and not is_code_of(part, frame)]
     return [*remembered(frame), *stack]
 
 
-def is_function_of(value: Any, frame: FrameType) -> bool:
-    return type(value) is FunctionType and value.__code__ is frame.f_code
+def is_code_of(value: Any, frame: FrameType) -> bool:
+    return (value.__code__ if type(value) is FunctionType else value) is frame.f_code
 
 
 def remembered(frame: FrameType) -> list[Any]:
@@ -449,6 +450,8 @@ class Modules:
                 self.adopt(part, f"{path}.{name}")
         elif kind is Kind.TUPLE or (kind is Kind.DATA and isinstance(value, CONTAINERS)):
             self.adopt_items(value, path)
+        elif isinstance(value, Lock):
+            self.opaque.append((path, value, "free"))
         elif cls is functools.partial:
             self.adopt((value.func, value.args, value.keywords), path)
         elif cls is CACHE or (kind is Kind.OPAQUE and isinstance(value, (Iterator, Collection, random.Random))):
@@ -510,6 +513,8 @@ class Modules:
         for path, value, first in self.opaque:
             if hasattr(value, "cache_clear"):
                 value.cache_clear()
+            elif isinstance(value, Lock) and value.locked():
+                value.free()
             elif Picture().of(value) != first:
                 gap(f"a reset cannot put back {path}; make it in the gate's __init__")
 
@@ -741,6 +746,8 @@ def chains_of(steps: list[dis.Instruction]) -> list[list[str]]:
             chain = chains[-1]
         elif re.fullmatch("(LOAD|STORE|DELETE)_(ATTR|METHOD)", step.opname):
             chain.append(step.argval)
+        elif step.opname == "LOAD_SUPER_ATTR":  # it is given self, but reads only the class
+            chain = chains.pop() if chains else []
         elif step.opname != "EXTENDED_ARG":
             chain = []
     return chains
@@ -854,36 +861,52 @@ GRACE = 0.1
 class Call:
     """An open, label, seal or background job that has not ended."""
 
-    def __init__(self, number: int, op: str) -> None:
+    def __init__(self, number: int, op: str, arguments: tuple[Any, ...]) -> None:
         self.number = number
         self.op = op
+        self.arguments = arguments
         self.abandoned = False
         self.generator: Any = None
         # The state that it last gave fencesim, if it could give one.
         self.state: str | None = None
         # It has passed a place where it could have paused, but where no other call could have told.
         self.marked = False
+        # It has touched nothing shared since its last mark.
+        self.idle = False
+
+    @contextlib.contextmanager
+    def queueing(self, queues: bool) -> Iterator[None]:
+        """Notes the order in which calls wait for a condition or a semaphore, which the dump must show."""
+        server.queue += [self] * queues
+        try:
+            yield
+        finally:
+            server.queue = [call for call in server.queue if call is not self]
 
     def advance(self) -> Reply:
         """Runs a generator to its next mark, passing those before which the step touched nothing shared."""
-        for passed in itertools.count():
-            known = STORE or passed in server.notes
-            if not known:  # only a history's first run is traced
-                server.notes[passed] = passed < 100
-                sys.settrace(functools.partial(watch_step, passed))
+        for passed in range(100):
+            # Only a history's first run is traced.
+            self.idle = traced = not STORE and passed not in server.notes
+            sys.settrace(self.watch if traced else None)
             try:
                 mark = next(self.generator)
             finally:
-                if not known:
-                    sys.settrace(None)
-            if mark == BLOCKED or STORE or not server.notes[passed]:
+                sys.settrace(None)
+            if mark == BLOCKED or STORE or not server.notes.setdefault(passed, self.idle):
                 break
             self.marked = True
         return waiting(mark == BLOCKED, self.generator.gi_frame)
 
-    def start(self, arguments: tuple[Any, ...]) -> None:
+    def watch(self, frame: FrameType, event: str, _: Any) -> Any:
+        if self.idle and event != "return" and runs_own(frame):
+            line = line_at(frame.f_code, frame.f_lasti) if event == "line" else rest_of_line(frame)
+            self.idle = not touches(frame, line)
+        return self.watch if self.idle and runs_own(frame) else None
+
+    def start(self) -> None:
         try:
-            result = getattr(server.gate, self.op)(*arguments)
+            result = getattr(server.gate, self.op)(*self.arguments)
         except Exception as error:  # noqa: BLE001 (whatever a gate raises is its answer)
             server.end(self, broke(error))
             return
@@ -919,15 +942,6 @@ class Call:
             self.generator.close()
 
 
-def watch_step(passed: int, frame: FrameType, event: str, _: Any) -> Any:
-    """Notes that a step of a gate with marks touches something shared."""
-    if event != "return" and runs_own(frame):
-        line = line_at(frame.f_code, frame.f_lasti) if event == "line" else rest_of_line(frame)
-        if touches(frame, line):
-            server.notes[passed] = False
-    return functools.partial(watch_step, passed) if runs_own(frame) and server.notes[passed] else None
-
-
 def waiting(blocked: bool, frame: FrameType) -> Reply:
     if blocked:
         return {"blocked": True, "did": f"is blocked at {place(frame)}"}
@@ -942,8 +956,7 @@ class ThreadCall(Call):
     """A call on a thread of its own, which runs only when fencesim says so."""
 
     def __init__(self, number: int, op: str, arguments: tuple[Any, ...]) -> None:
-        super().__init__(number, op)
-        self.arguments = arguments
+        super().__init__(number, op, arguments)
         self.orders: SimpleQueue[int] = SimpleQueue()
         self.finished = REAL_LOCK()
         self.finished.acquire()
@@ -963,6 +976,12 @@ class ThreadCall(Call):
         self.lock_sites: set[tuple[CodeType, int]] = set()
         self.paused_in: FrameType | None = None
         self.looks = 0
+
+    def start(self) -> None:
+        if not idle:
+            idle.append(SimpleQueue())
+            _thread.start_new_thread(work, (idle[0],))
+        idle.pop().put(self)
 
     def run(self) -> None:
         CALL.set(self)
@@ -990,6 +1009,7 @@ class ThreadCall(Call):
             self.abandoned = "blocked" in reply
             choice = 0
         elif not self.abandoned:
+            self.idle = False
             self.before = MISSING
             self.paused_in = sys._getframe()
             server.wait(self, reply)
@@ -1005,7 +1025,7 @@ class ThreadCall(Call):
         self.hold(waiting(blocked, next(filter(runs_own, callers(frame)), frame)))
 
     def wait_for(self, lock: Lock, frame: FrameType, blocked: bool) -> None:
-        self.frame = next(f for f in callers(frame) if f.f_globals is not globals())
+        self.frame = next(f for f in callers(frame) if f.f_globals is not globals() and f.f_code is not ENTER)
         self.wants = lock
         self.block(frame, blocked)
         self.frame = self.wants = None
@@ -1121,7 +1141,7 @@ class ThreadCall(Call):
             lock.free()
 
 
-RUN = ThreadCall.run.__code__
+RUN, ENTER = ThreadCall.run.__code__, threading.Condition.__enter__.__code__
 CALLS_BACK = frozenset(("map", "filter", "sorted", "sort", "min", "max", "reduce", "iter", "itertools"))
 
 
@@ -1152,13 +1172,6 @@ def check_locals() -> None:
 idle: list[SimpleQueue[ThreadCall]] = []
 
 
-def start_thread(call: ThreadCall) -> None:
-    if not idle:
-        idle.append(SimpleQueue())
-        _thread.start_new_thread(work, (idle[0],))
-    idle.pop().put(call)
-
-
 class Lock:
     """A threading.Lock that tells fencesim when a call waits for it. Other threads wait as usual."""
 
@@ -1170,10 +1183,9 @@ class Lock:
         self.depth = 0
         # A read must not wait for a paused call, so it passes the user's locks as if they were free.
         self.passes = 0
-        maker = next((f for f in callers(sys._getframe(1)) if f.f_globals is not vars(threading)), None)
-        self.is_own = maker is None or runs_own(maker) or maker.f_globals is globals()
 
-    def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
+    def acquire(self, blocking: bool = True, timeout: float | None = -1) -> bool:
+        timeout = -1 if timeout is None else timeout
         call = CALL.get()
         me = call if isinstance(call, ThreadCall) else _thread.get_ident()
         if me is call and (not blocking or timeout >= 0):
@@ -1184,10 +1196,15 @@ class Lock:
         if not self.real.acquire(False):
             if not blocking:
                 return False
-            if me == MAIN and isinstance(self.owner, Call) and (self.is_own or not STORE):
+            if me == MAIN and isinstance(self.owner, Call) and (not STORE or runs_own(user_of_lock())):
                 self.passes += 1
                 return True
-            if not (self.wait(call, timeout) if isinstance(call, ThreadCall) else self.real.acquire(True, timeout)):
+            if isinstance(call, ThreadCall):
+                with call.queueing(self.owner is call):  # a Condition makes each waiter wait for a lock of its own
+                    acquired = self.wait(call, timeout)
+            else:
+                acquired = self.real.acquire(True, timeout)
+            if not acquired:
                 return False
         self.owner = me
         self.depth = 1
@@ -1202,7 +1219,7 @@ class Lock:
             if may_come and self.real.acquire(True, GRACE if len(server.calls) > 1 else timeout):
                 return True
             # The user's timeout may run out at any time, or not at all. A pool's is taken never to.
-            timed = timeout >= 0 and runs_own(next(f for f in callers(sys._getframe()) if not is_locking(f)))
+            timed = timeout >= 0 and runs_own(user_of_lock())
             call.wait_for(self, sys._getframe(), blocked=not timed)
             if self.real.acquire(False):
                 return True
@@ -1232,7 +1249,7 @@ class Lock:
         self.acquire()
         if isinstance(self.owner, ThreadCall) and self.owner is CALL.get():
             self.owner.entered.append(self)
-            frame = sys._getframe(1)
+            frame = user_of_lock()
             self.owner.lock_sites.add((frame.f_code, frame.f_lasti))
         return True
 
@@ -1267,8 +1284,16 @@ class RLock(Lock):
 MAIN = _thread.get_ident()
 
 
-def is_locking(frame: FrameType) -> bool:
-    return frame.f_globals.get("__name__") in (__name__, "threading", "queue", "asyncio.locks")
+def user_of_lock() -> FrameType:
+    locking = (__name__, "threading", "queue", "asyncio.locks")
+    frames = list(callers(sys._getframe()))
+    return next((frame for frame in frames if frame.f_globals.get("__name__") not in locking), frames[0])
+
+
+def one_is_a_lock(cls: Any, value: int = 1) -> Any:
+    """Makes the user's Semaphore(1) a Lock, which the search knows much more about."""
+    is_plain = cls.__module__ == "threading" and runs_own(sys._getframe(1))
+    return Lock() if value == 1 and is_plain else object.__new__(cls)
 
 
 def sleep(seconds: float) -> None:
@@ -1365,6 +1390,7 @@ def take_over() -> None:
     assign(threading.Thread, "start", start)
     assign(asyncio.Lock, "acquire", acquire_async)
     assign(asyncio.Lock, "release", release_async)
+    assign(threading.Semaphore, "__new__", staticmethod(one_is_a_lock))
     assign(SourceFileLoader, "exec_module", load_and_adopt)
     assign(tempfile._RandomNameSequence, "__next__", note_temporary)  # type: ignore[attr-defined]
     threading.settrace(watch_pool)
@@ -1387,8 +1413,10 @@ class Strand(NamedTuple):
 class TaskCall(Call):
     """A call on the event loop, with the tasks that it has started."""
 
-    def __init__(self, number: int, op: str) -> None:
-        super().__init__(number, op)
+    def __init__(self, number: int, op: str, arguments: tuple[Any, ...]) -> None:
+        super().__init__(number, op, arguments)
+        self.coroutine: Any = None
+        self.wants: asyncio.Lock | None = None
         self.tasks: set[asyncio.Task[Any]] = set()
         self.held: list[Strand] = []
         self.offered: list[Strand] = []
@@ -1397,9 +1425,14 @@ class TaskCall(Call):
         self.running = True
         self.reply: Reply | None = None
 
-    async def run(self, arguments: tuple[Any, ...]) -> None:
+    def start(self) -> None:
+        token = CALL.set(self)
+        server.loop.create_task(self.run())
+        CALL.reset(token)
+
+    async def run(self) -> None:
         try:
-            result = getattr(server.gate, self.op)(*arguments)
+            result = self.coroutine = getattr(server.gate, self.op)(*self.arguments)
             if type(result) is GeneratorType:
                 result = await self.follow(result)
             self.reply = self.returned(await result if inspect.isawaitable(result) else result)
@@ -1424,6 +1457,11 @@ class TaskCall(Call):
     def choose(self, n: int, frame: FrameType) -> Any:
         return self.hold(None, frame, n)
 
+    def ready(self) -> list[Strand]:
+        """Returns the tasks that can go on, with those that would only try a lock again last."""
+        ready = [strand for strand in self.held if not asyncio.isfuture(strand.awaited) or strand.awaited.done()]
+        return sorted(ready, key=lambda strand: strand.awaited is BLOCKED)
+
     def report(self) -> None:
         """Replies if the call has ended or can be resumed. The loop has nothing to run by now."""
         if self.reply is not None:
@@ -1434,7 +1472,7 @@ class TaskCall(Call):
             server.end(self, self.reply)
         elif self.held and not self.outside:
             self.running = False
-            ready = [s for s in self.held if not asyncio.isfuture(s.awaited) or s.awaited.done()]
+            ready = self.ready()
             self.offered = [strand for strand in ready if strand.choices][:1] or ready
             first = (self.offered or self.held)[0]
             if first.choices:
@@ -1447,7 +1485,7 @@ class TaskCall(Call):
         if self.offered and self.offered[0].choices:
             self.offered[0].release.set_result(choice)
             return
-        ready = [s for s in self.held if not asyncio.isfuture(s.awaited) or s.awaited.done()]
+        ready = self.ready()
         if len(ready) > 1 and self.offered:  # tasks that wait side by side may go on in any order
             self.offered = []
             self.running = False
@@ -1456,7 +1494,18 @@ class TaskCall(Call):
             ready[choice].release.set_result(0)
 
     def memory(self) -> Any:
-        return None
+        """A future hides what it will bring, so this gives up unless the call's one task waits for none."""
+        if len(self.tasks) != 1 or len(self.held) != 1 or asyncio.isfuture(self.held[0].awaited):
+            return None
+        if type(self.coroutine) is GeneratorType:
+            return self.coroutine
+        memories: list[Any] = [self.wants]
+        coroutine = self.coroutine
+        while inspect.iscoroutine(coroutine) and coroutine.cr_frame and runs_own(coroutine.cr_frame):
+            memories += [part for part in suspended(coroutine) if part is not coroutine.cr_await]
+            coroutine = coroutine.cr_await
+        last = getattr(coroutine, "__qualname__", "")
+        return memories if last in ("sleep", "acquire_async", "_ContextManagerMixin.__aenter__") else None
 
     def abandon(self) -> None:
         while self.tasks:
@@ -1489,7 +1538,8 @@ class Stepwise:
     async def run(self) -> Any:
         try:
             frame = getattr(self.coroutine, "cr_frame", None)
-            if frame and runs_own(frame):  # a new task starts only after the loop has had a turn
+            # A new task starts only after the loop has had a turn.
+            if frame and (runs_own(frame) or frame.f_code.co_name == "wait_for"):
                 await self.call.hold(None, frame)
             return await self
         finally:
@@ -1520,14 +1570,17 @@ class Stepwise:
         direct = waiter is None or runs_own(waiter) or waiter.f_code is TaskCall.run.__code__
         joins = isinstance(awaited, asyncio.Task) or type(awaited).__name__ == "_GatheringFuture"
         joins = joins or "_wait" in names or ("wait_for" in names and sys.version_info < (3, 12))
-        inside = joins or "sleep" in names or not server.loop.expects_input()
+        does_io = any(package in ("asyncio.streams", "asyncio.base_events") for package in packages)
+        inside = joins or "sleep" in names or not (does_io or server.loop.expects_input())
+        queues = "asyncio.locks" in packages or "asyncio.queues" in packages
         if call.abandoned or call.reply is not None or (waiter and waiter.f_code is TaskCall.hold.__code__):
             yield awaited
-        elif "asyncio.locks" in packages or "asyncio.queues" in packages or (inside and (direct or not STORE)):
+        elif queues or (inside and (direct or not STORE)):
             if "sleep" in names and awaited:
                 awaited.set_result(None)  # a sleep only lets others run
             try:
-                yield from call.hold(awaited, (own or frames)[-1]).__await__()
+                with call.queueing(queues):
+                    yield from call.hold(None if "sleep" in names else awaited, (own or frames)[-1]).__await__()
             except asyncio.CancelledError:
                 if awaited:
                     awaited.cancel()
@@ -1551,11 +1604,15 @@ class Stepwise:
 
 
 async def acquire_async(lock: Any) -> bool:
-    """Replaces asyncio.Lock.acquire, so that a read passes the user's locks and a restart frees them."""
+    """Replaces asyncio.Lock.acquire, so that a call blocks, a read passes, and a restart frees the lock."""
     call = CALL.get()
-    if call is None and lock.locked() and runs_own(next(f for f in callers(sys._getframe()) if not is_locking(f))):
+    if call is None and runs_own(user_of_lock()):
         passed.append(lock)
         return True
+    while isinstance(call, TaskCall) and lock.locked() and not call.abandoned:  # any waiter may come next
+        call.wants = lock
+        await call.hold(BLOCKED, user_of_lock())
+        call.wants = None
     await REAL_ACQUIRE(lock)
     if call:
         holders[lock] = call
@@ -1584,7 +1641,6 @@ class Loop(asyncio.SelectorEventLoop):
     def __init__(self) -> None:
         super().__init__()
         self.waits = False
-        self.timers: list[tuple[asyncio.TimerHandle, str]] = []
 
     def create_task(self, coro: Any, **options: Any) -> Any:
         call = CALL.get()
@@ -1603,6 +1659,10 @@ class Loop(asyncio.SelectorEventLoop):
         if runs_own(setter):
             gap(f"the gate sets a timer at {place(setter)}, which fencesim cannot order")
         return timer
+
+    def default_exception_handler(self, context: dict[str, Any]) -> None:
+        if not isinstance(context.get("exception"), asyncio.CancelledError):  # as an abandoned call is
+            super().default_exception_handler(context)
 
     def expects_input(self) -> bool:
         return threading.active_count() > 1 or (not STORE and len(self._selector.get_map()) > 1)
@@ -1652,7 +1712,7 @@ def broke(error: BaseException) -> Reply:
 
 
 # Text that may be a time or a random id. A call that remembers any gives no state, as that would never repeat.
-UNREPEATABLE = re.compile(r"\d\.\d|\d{5}|\d\d:\d\d|[0-9a-f]{12}|datetime\.")
+UNREPEATABLE = re.compile(r"[ \"]\d+\.\d|\d{5}|\d\d:\d\d|[0-9a-f]{12}|datetime\.")
 
 
 class Server:
@@ -1665,6 +1725,7 @@ class Server:
         self.calls: dict[int, Call] = {}
         # A crash runs no `finally`, so the calls that it cuts off are kept until the next reset.
         self.cut_off: list[Call] = []
+        self.queue: list[Call] = []
         # How calls run, which meet() decides: on the loop, on threads, or else inline.
         self.asynchronous = self.threaded = self.preempts = False
         self.inline = False
@@ -1737,25 +1798,16 @@ class Server:
     # Calls
 
     def step(self, op: str, number: int, choice: int, arguments: tuple[Any, ...]) -> str:
-        call: Call
         if len(self.all_notes) > 1 << 18:
             self.all_notes.clear()
         self.notes = self.all_notes.setdefault(self.history, {})
         self.inline = not (self.asynchronous or self.threaded)
         if op == "resume":
-            call = self.calls[number]
-            call.resume(choice)
-        elif self.asynchronous:
-            call = self.calls[number] = TaskCall(number, op)
-            token = CALL.set(call)
-            self.loop.create_task(call.run(arguments))
-            CALL.reset(token)
-        elif self.threaded:
-            call = self.calls[number] = ThreadCall(number, op, arguments)
-            start_thread(call)
+            self.calls[number].resume(choice)
         else:
-            call = self.calls[number] = Call(number, op)
-            call.start(arguments)
+            kind = TaskCall if self.asynchronous else ThreadCall if self.threaded else Call
+            self.calls[number] = kind(number, op, arguments)
+            self.calls[number].start()
         self.inline = False
         if self.asynchronous:
             self.settle()
@@ -1831,6 +1883,10 @@ class Server:
             if not STORE and not databases.files:
                 outside = [client for client in picture.clients if client not in (sys.stdout, sys.stderr)]
                 picture.unseen += [f"the {type(client).__name__} that the gate holds" for client in outside]
+        queue = [call for call in self.queue if not call.abandoned]
+        if len(queue) > 1:
+            places = {f"{call.op}{call.arguments} {i}": True for i, call in enumerate(queue)}
+            dump = {"memory": dump, "waiting": places}
         for what in picture.unseen:
             gap(f"the dump cannot see into {what}; return what it holds from dump()")
         return dump
@@ -1852,7 +1908,7 @@ class Server:
         if memory is None:
             return None
         picture = Picture({**modules.paths, **shared.paths})
-        text = encode(picture.of(memory, "(call)"))
+        text = encode(picture.of((call.marked, memory), "call"))
         if picture.unseen or picture.clients or UNREPEATABLE.search(text):
             return None
         return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
@@ -2020,7 +2076,9 @@ LABELS = [
 ROUND = [*LABELS, ("background",), ("open", "a1", 1, "h")]
 TRIAL: list[Any] = [*ROUND * 3, *[("seal", "a1", 1), *ROUND] * 2, ("seal", "a1", 2), ("open", "a2", 1, "h")]
 WRITING = REAL_LOCK()
-WAITS = frozenset(("choose", "Lock", "RLock", "Condition", "Semaphore", "BoundedSemaphore", "Event", "sqlite3", "local"))
+WAITS = frozenset(
+    ("choose", "Lock", "RLock", "Condition", "Semaphore", "BoundedSemaphore", "Event", "sqlite3", "local")
+)
 server = Server()
 
 
