@@ -352,6 +352,8 @@ def suspended(generator: Any) -> list[Any]:
             index = ids.index(known)
             del ids[index], held[index]
     stack = [part for part in held if part is not frame.f_builtins and not is_code_of(part, frame)]
+    while stack and stack[-1] is None:  # the slot for an exception may hold None or nothing
+        stack.pop()
     return [*remembered(frame), *stack]
 
 
