@@ -2,6 +2,7 @@ package gates_test
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -87,15 +88,19 @@ func (h *helper) send(op string, call int) {
 	fmt.Fprintf(h.input, `{"op":%q,"call":%d,"attempt":"a1","generation":1%s}`+"\n", op, call, extra)
 }
 
-// next resumes a call until it asks the store or some other reply comes.
-func (h *helper) next(call int) (string, net.Conn) {
+// next resumes the calls that pause, until one asks the store or some other reply comes.
+func (h *helper) next() (string, net.Conn) {
 	for {
 		select {
 		case reply := <-h.replies:
-			if !strings.Contains(reply, `"paused":true`) {
+			var parsed struct {
+				Paused bool
+				Call   int
+			}
+			if json.Unmarshal([]byte(reply), &parsed) != nil || !parsed.Paused {
 				return reply, nil
 			}
-			h.send("resume", call)
+			h.send("resume", parsed.Call)
 		case connection := <-h.store.asked:
 			return "", connection
 		case <-time.After(patience):
@@ -107,7 +112,7 @@ func (h *helper) next(call int) (string, net.Conn) {
 func (h *helper) expect(op string, call int, part string) string {
 	h.Helper()
 	h.send(op, call)
-	reply, _ := h.next(call)
+	reply, _ := h.next()
 	if !strings.Contains(reply, part) || strings.Contains(reply, `"gap"`) || strings.Contains(reply, `"error"`) {
 		h.Fatalf("%s got the reply %q, want %s", op, reply, part)
 	}
@@ -118,7 +123,7 @@ func (h *helper) expect(op string, call int, part string) string {
 func (h *helper) hold(call int) net.Conn {
 	h.Helper()
 	h.send("label", call)
-	reply, connection := h.next(call)
+	reply, connection := h.next()
 	if connection == nil {
 		h.Fatalf("the label replied %s before its store had answered", reply)
 	}
@@ -153,7 +158,7 @@ func TestHelpersWithAStore(t *testing.T) {
 			held := h.hold(1)
 			h.expect("seal", 2, `{"auths":0,"call":2}`)
 			fmt.Fprint(held, "y")
-			if reply, _ := h.next(1); reply != `{"result":"reject","call":1}` {
+			if reply, _ := h.next(); reply != `{"result":"reject","call":1}` {
 				t.Fatalf("the label replied %q", reply)
 			}
 			h.expect("dump", 0, empty)

@@ -154,7 +154,8 @@ source = Source()
 
 SCALARS = frozenset((str, int, bool, type(None)))
 CONTAINERS = (dict, list, set, deque, bytearray)
-CLIENT_PACKAGES = ("sqlalchemy", "psycopg", "asyncpg", "redis", "valkey", "django.db", "socket", "ssl", "_io")
+STORE_PACKAGES = ("sqlalchemy", "django.db", "psycopg", "asyncpg", "aiopg", "redis", "aioredis", "coredis", "valkey")
+CLIENT_PACKAGES = (*STORE_PACKAGES, "socket", "ssl", "_io")
 INERT_PACKAGES = ("logging", "structlog", "loguru", "concurrent", "_asyncio", "_contextvars", "weakref", "typing")
 CLOSERS = ("terminate", "dispose", "closeall", "aclose", "close")
 
@@ -1590,7 +1591,7 @@ class Stepwise:
         elif joins:
             yield awaited
         else:
-            in_store = STORE and any(package.startswith(CLIENT_PACKAGES) for package in packages)
+            in_store = STORE and any(package.startswith(STORE_PACKAGES) for package in packages)
             inner = [*frames, awaited][frames.index(own[-1]) + 1] if own else self.last
             if inner is not self.last and not in_store:  # the store's proxy holds its own statements
                 self.last = inner
