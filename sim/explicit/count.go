@@ -4,209 +4,184 @@ import (
 	"math/big"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/fencesim/fencesim/sim"
 	"github.com/fencesim/fencesim/sim/internal/memory"
 )
 
-// A graph is every transition between the visited states. Its last state stands for all halts.
-type graph struct {
-	first []int // by state, its first edge
-	edges []edge
-	quiet []bool
-	// starts is the number of states in which a history can begin. They come first.
-	starts int
-	// tallies are the distinct ways in which a step bears on the ratio. The first is not at all.
-	tallies [][]tally
-}
+// A sieve picks the histories that use no barred edge. It has a byte for each label, 1 if that is barred.
+type sieve string
 
-type edge struct{ to, tally uint32 }
+// lanes is how many sieves are counted in one pass. That is all of them for two sound generations.
+const lanes = 3
 
-// A tally says that an observer reached the ratio's Among or, if spoiled, broke its Unless.
-type tally struct {
-	by      int
-	spoiled bool
-}
+// count sums over all histories without listing them.
+//
+// Every number is a difference of counts of paths. The histories in which an observer reaches Among are
+// all of them, less those that avoid its Among edges. Among the paths that avoid its Unless edges, the
+// same difference gives its part of the numerator. Equal sieves are counted once, so a design that
+// never breaks Unless costs half as much.
+func (g *graph) count(reserve func(bytes int)) *sim.Counts {
+	type term struct{ reached, spoiled, either sieve }
+	all := g.without()
+	sieves := []sieve{all}
+	var terms []term
+	for _, by := range g.observers() {
+		reached, spoiled := tally{by, false}, tally{by, true}
+		t := term{g.without(reached), g.without(spoiled), g.without(reached, spoiled)}
+		terms = append(terms, t)
+		sieves = append(sieves, t.reached, t.spoiled, t.either)
+	}
+	slices.Sort(sieves)
 
-// count sums over all histories without listing them: a state's are those of its successors.
-func (s *search[K]) count() *sim.Counts {
-	g := s.graph()
-	order := g.successorsFirst()
-	if order == nil {
+	g.addEnd()
+	c := counter{graph: g, reserve: reserve, width: 2, paths: map[sieve]*big.Int{}}
+	if !c.sortStates() {
 		return &sim.Counts{Unbounded: true}
 	}
-	var observers []int
-	for _, t := range slices.Concat(g.tallies...) {
-		if !t.spoiled && !slices.Contains(observers, t.by) {
-			observers = append(observers, t.by)
+	for some := range slices.Chunk(slices.Compact(sieves), lanes) {
+		for !c.pass(some) {
+			c.width *= 2
 		}
 	}
-	if len(observers) == 0 {
-		observers = []int{-1} // the histories still need their pass
-	}
-	counts := &sim.Counts{Numerator: new(big.Int), Denominator: new(big.Int)}
-	var scratch []uint
-	width := 2
-	for _, observer := range observers {
-		var sums [terms]*big.Int
-		for fits := false; !fits; {
-			if size := len(g.quiet) * terms * width; len(scratch) != size {
-				scratch = memory.Make[uint](size, s.reserve)
-			}
-			if sums, fits = g.sum(order, observer, scratch, width, func() { s.reserve(0) }); !fits {
-				width *= 2
-			}
-		}
-		counts.Histories = sums[all]
-		counts.Denominator.Add(counts.Denominator, sums[among])
-		counts.Numerator.Add(counts.Numerator, sums[amongUnspoiled])
+	counts := &sim.Counts{Histories: c.paths[all], Numerator: new(big.Int), Denominator: new(big.Int)}
+	for _, t := range terms {
+		counts.Denominator.Add(counts.Denominator, new(big.Int).Sub(c.paths[all], c.paths[t.reached]))
+		counts.Numerator.Add(counts.Numerator, new(big.Int).Sub(c.paths[t.spoiled], c.paths[t.either]))
 	}
 	return counts
 }
 
-func (s *search[K]) graph() *graph {
-	v, ratio := s.visited, s.table.Ratio
-	s.reserve(4*len(v.cells) + 16*v.count)
-	index := memory.Make[uint32](len(v.cells), s.reserve) // by cell; the start's is a free one
-	for p, page := range v.pages {
-		v.locate(page[:min(len(page), v.count-p<<pageBits)], func(i int, cell uint64) { index[cell] = uint32(p<<pageBits + i) })
-	}
-
-	g := &graph{first: make([]int, v.count+2), quiet: make([]bool, v.count+1), starts: s.starts, tallies: [][]tally{nil}}
-	g.edges = memory.Make[edge](s.transitions, s.reserve)[:0]
-	if s.wanted = sim.Halt; ratio != (sim.Ratio{}) {
-		s.wanted |= s.table.Marks(ratio.Among, ratio.Unless)
-	}
-	var batch []successor[K]
-	for i := 0; i < v.count; {
-		s.reserve(0)
-		base := len(g.edges)
-		for batch = batch[:0]; i < v.count && len(batch) < batchSize; i++ {
-			g.first[i] = base + len(batch)
-			batch, g.quiet[i] = s.expand(batch, at(v.pages, i).key, uint32(i))
-		}
-		v.locate(batch, func(_ int, cell uint64) { g.edges = append(g.edges, edge{to: uint32(cell)}) })
-		for j := base; j < len(g.edges); j++ { // in a loop of their own, the cache misses overlap
-			g.edges[j].to = index[g.edges[j].to]
-		}
-		for _, m := range s.marked {
-			e := &g.edges[base+m.at]
-			if e.tally = g.tally(e.tally, m.findings, ratio); m.marks&sim.Halt != 0 {
-				e.to = uint32(v.count)
-			}
-		}
-		s.marked = s.marked[:0]
-	}
-	g.first[v.count], g.first[v.count+1], g.quiet[v.count] = len(g.edges), len(g.edges), true
-	return g
+// A counter counts the paths of a graph.
+type counter struct {
+	*graph
+	reserve func(bytes int)
+	// waves has all states. The edges of each wave lead only to later ones.
+	waves [][]uint32
+	// rows has, for each state and lane, the number of paths from there, in width words.
+	rows  []uint
+	width int
+	paths map[sieve]*big.Int
 }
 
-// tally returns the number of an earlier tally with these findings added.
-func (g *graph) tally(earlier uint32, findings []sim.Finding, ratio sim.Ratio) uint32 {
-	tallies := append(make([]tally, 0, 8), g.tallies[earlier]...)
-	for _, finding := range findings {
-		if finding.Property == ratio.Among || finding.Property == ratio.Unless {
-			tallies = append(tallies, tally{finding.By, finding.Property == ratio.Unless})
+// sortStates fills in the waves, unless the states form a cycle.
+func (c *counter) sortStates() (acyclic bool) {
+	incoming := memory.Make[uint32](c.vertices.count, c.reserve)
+	for _, targets := range c.targets {
+		for _, to := range targets {
+			incoming[to]++
 		}
 	}
-	for i, known := range g.tallies {
-		if slices.Equal(known, tallies) {
-			return uint32(i)
-		}
-	}
-	g.tallies = append(g.tallies, slices.Clone(tallies))
-	return uint32(len(g.tallies) - 1)
-}
-
-// successorsFirst sorts the states, or returns nil if they form a cycle.
-func (g *graph) successorsFirst() []uint32 {
-	incoming := make([]uint32, len(g.quiet))
-	for _, e := range g.edges {
-		incoming[e.to]++
-	}
-	order := make([]uint32, 0, len(g.quiet))
-	for state, n := range incoming {
-		if n == 0 {
+	order := memory.Make[uint32](c.vertices.count, c.reserve)[:0]
+	for state, edges := range incoming {
+		if edges == 0 {
 			order = append(order, uint32(state))
 		}
 	}
-	for i := 0; i < len(order); i++ {
-		for _, e := range g.edges[g.first[order[i]]:g.first[order[i]+1]] {
-			if incoming[e.to]--; incoming[e.to] == 0 {
-				order = append(order, e.to)
-			}
-		}
-	}
-	if len(order) < len(g.quiet) {
-		return nil
-	}
-	slices.Reverse(order)
-	return order
-}
-
-// The sums kept for a state, over the histories that go on from it, as one observer sees them.
-const (
-	all = iota
-	among
-	unspoiled
-	amongUnspoiled
-	terms
-)
-
-// sum returns the sums of the start, unless one needs more than width words.
-func (g *graph) sum(order []uint32, observer int, scratch []uint, width int, poll func()) (sums [terms]*big.Int, fits bool) {
-	// sources says, for each tally and term, which of the successor's terms is added to it, if any.
-	sources := make([][terms]int, len(g.tallies))
-	for i, tallies := range g.tallies {
-		sources[i] = [terms]int{all, among, unspoiled, amongUnspoiled}
-		if slices.Contains(tallies, tally{observer, false}) {
-			sources[i][among], sources[i][amongUnspoiled] = all, unspoiled
-		}
-		if slices.Contains(tallies, tally{observer, true}) {
-			sources[i][unspoiled], sources[i][amongUnspoiled] = -1, -1
-		}
-	}
-	row := func(state uint32) []uint { return scratch[int(state)*terms*width:][:terms*width] }
-	for i, state := range order {
-		if i%(1<<16) == 0 {
-			poll()
-		}
-		own := row(state)
-		if clear(own); g.quiet[state] {
-			own[all*width], own[unspoiled*width] = 1, 1
-		}
-		for _, e := range g.edges[g.first[state]:g.first[state+1]] {
-			next := row(e.to)
-			if e.tally == 0 {
-				add(own, next) // no term is above all, so none carries into the next
-			} else {
-				for term, source := range sources[e.tally] {
-					if source >= 0 {
-						add(own[term*width:][:width], next[source*width:])
-					}
+	for done := 0; done < len(order); {
+		c.reserve(0)
+		wave := order[done:]
+		c.waves = append(c.waves, wave)
+		done = len(order)
+		for _, state := range wave {
+			targets, _ := c.edges(c.vertices.at(int(state)))
+			for _, to := range targets {
+				incoming[to]--
+				if incoming[to] == 0 {
+					order = append(order, to)
 				}
 			}
-			if own[all*width+width-1]>>(bits.UintSize-1) != 0 {
-				return sums, false
-			}
 		}
 	}
-	for term := range sums {
-		sums[term] = new(big.Int)
-		for start := range uint32(g.starts) {
-			words := make([]big.Word, width)
-			for w := range words {
-				words[w] = big.Word(row(start)[term*width+w])
-			}
-			sums[term].Add(sums[term], new(big.Int).SetBits(words))
-		}
-	}
-	return sums, true
+	return len(order) == c.vertices.count
 }
 
-func add(sum, addend []uint) {
-	var carry uint
+func (c *counter) row(state uint32) []uint {
+	size := lanes * c.width
+	return c.rows[int(state)*size:][:size]
+}
+
+// pass counts the paths through some sieves, unless a count needs more than width words.
+func (c *counter) pass(sieves []sieve) (fits bool) {
+	const worthSharing = 1 << 10
+	if size := c.vertices.count * lanes * c.width; len(c.rows) != size {
+		c.rows = memory.Make[uint](size, c.reserve)
+	}
+	for _, wave := range slices.Backward(c.waves) {
+		c.reserve(0)
+		var helper sync.WaitGroup
+		otherFits := true
+		if len(wave) >= worthSharing {
+			other := wave[len(wave)/2:]
+			wave = wave[:len(wave)/2]
+			helper.Go(func() { otherFits = c.sum(other, sieves) })
+		}
+		fits := c.sum(wave, sieves)
+		helper.Wait()
+		if !fits || !otherFits {
+			return false
+		}
+	}
+	for lane, sieve := range sieves {
+		c.paths[sieve] = new(big.Int)
+		for start := range uint32(c.starts) {
+			c.paths[sieve].Add(c.paths[sieve], number(c.row(start)[lane*c.width:][:c.width]))
+		}
+	}
+	return true
+}
+
+// sum fills in the rows of states whose successors are done.
+func (c *counter) sum(states []uint32, sieves []sieve) (fits bool) {
+	var overflow uint
+	for _, state := range states {
+		v := c.vertices.at(int(state))
+		own := c.row(state)
+		clear(own)
+		for lane := 0; v.quiet && lane < lanes; lane++ {
+			own[lane*c.width] = 1
+		}
+		targets, labels := c.edges(v)
+		for i, to := range targets {
+			next := c.row(to)
+			if labels[i] == 0 && c.width == 2 {
+				overflow |= addPairs((*[2 * lanes]uint)(own), (*[2 * lanes]uint)(next))
+				continue
+			}
+			for lane, sieve := range sieves {
+				if sieve[labels[i]] == 0 {
+					overflow |= add(own[lane*c.width:][:c.width], next[lane*c.width:])
+				}
+			}
+		}
+	}
+	return overflow == 0
+}
+
+func add(sum, addend []uint) (carry uint) {
 	for i, word := range addend[:len(sum)] {
 		sum[i], carry = bits.Add(sum[i], word, carry)
 	}
+	return carry
+}
+
+// addPairs is add for all lanes at the usual width. Most of a count's time goes here, so it is written out.
+func addPairs(sum, addend *[2 * lanes]uint) (overflow uint) {
+	var a, b, c uint
+	sum[0], a = bits.Add(sum[0], addend[0], 0)
+	sum[1], a = bits.Add(sum[1], addend[1], a)
+	sum[2], b = bits.Add(sum[2], addend[2], 0)
+	sum[3], b = bits.Add(sum[3], addend[3], b)
+	sum[4], c = bits.Add(sum[4], addend[4], 0)
+	sum[5], c = bits.Add(sum[5], addend[5], c)
+	return a | b | c
+}
+
+func number(words []uint) *big.Int {
+	converted := make([]big.Word, len(words))
+	for i, word := range words {
+		converted[i] = big.Word(word)
+	}
+	return new(big.Int).SetBits(converted)
 }

@@ -17,12 +17,14 @@ type expander[K key] struct {
 	slots   []slot[K]
 	budgets []*budget[K]
 	byLeft  map[string]uint32
-	joint   []*sim.Input // steps of a whole node
-	stepIDs map[sim.Step]uint32
-	named   []sim.Step
+	joint   []*joint
+	hopIDs  map[hop]uint32
+	hops    []hop // the first is that of a start
 	undo    []undo
 	states  []sim.StateID // for partStates
 
+	// withIdle keeps the steps that change nothing, which only a count of histories needs.
+	withIdle bool
 	// A transition with one of the wanted marks is added to marked.
 	wanted sim.Marks
 	marked []marked
@@ -37,8 +39,8 @@ type budget[K key] struct {
 }
 
 type successor[K key] struct {
-	key          K
-	parent, step uint32
+	key         K
+	parent, hop uint32
 }
 
 type marked struct {
@@ -47,13 +49,14 @@ type marked struct {
 	findings []sim.Finding
 }
 
-type undo struct{ slot, id uint32 }
-
 // newExpander gives the start number 0 in every field, so the first key is all zeros.
 func newExpander[K key](ctx context.Context, table *sim.Table, start *sim.State) *expander[K] {
 	x := &expander[K]{
 		ctx: ctx, table: table, codec: newCodec[K](len(table.Parts) + 1), slots: make([]slot[K], len(table.Parts)),
-		byLeft: map[string]uint32{}, stepIDs: map[sim.Step]uint32{}, joint: slices.Clone(table.Restarts),
+		byLeft: map[string]uint32{}, hopIDs: map[hop]uint32{}, hops: []hop{{awake: allSlots}},
+	}
+	for _, restart := range table.Restarts {
+		x.addJoint(restart)
 	}
 	for i, part := range table.Parts {
 		x.slots[i] = slot[K]{part: part, ids: map[string]uint32{}, byItems: map[string]int{}}
@@ -64,107 +67,75 @@ func newExpander[K key](ctx context.Context, table *sim.Table, start *sim.State)
 	return x
 }
 
-// expand appends the successors of a state. A step that halts leads back to the state itself.
-func (x *expander[K]) expand(out []successor[K], k K, index uint32) (_ []successor[K], quiet bool) {
+// expand appends the successors of a state by the steps of the slots that are awake. A step that
+// halts leads back to the state itself.
+func (x *expander[K]) expand(out []successor[K], k K, index uint32, awake slotSet) (_ []successor[K], quiet bool) {
 	ids := x.codec.decode(k)
 	left := x.budgets[ids[len(x.slots)]]
-	quiet = true
+	var offers uint64
 	for i := range x.slots {
 		v := x.slots[i].values[ids[i]]
 		if !v.listed {
 			x.list(&x.slots[i], v)
 		}
-		quiet = quiet && v.offers&offerBit(sim.NoFault) == 0
+		offers |= v.offers
+		if awake>>(i%64)&1 == 0 {
+			continue
+		}
 		for kinds := v.offers & left.allows; kinds != 0; kinds &= kinds - 1 {
 			kind := bits.TrailingZeros64(kinds)
 			if v.moves[kind] == nil {
 				x.learnMoves(&x.slots[i], ids[i], kind-1)
 			}
-			base, moves := k, v.moves[kind]
+			base := k
 			if kind > 0 {
 				base = xor(k, x.spend(left, kind-1))
 			}
+			moves := v.moves[kind]
 			for j := range moves {
 				m := &moves[j]
+				if m.idle && !x.withIdle {
+					break
+				}
 				next := xor(base, m.delta)
-				if m.marks&x.wanted != 0 {
-					x.mark(len(out), m.marks, m.outcome.Findings)
+				if len(m.sends) > 0 || m.marks != 0 {
+					next = x.finish(m, k, next, len(out))
 				}
-				for _, to := range m.sends {
-					a := x.arrival(to, ids[to.slot])
-					next = xor(next, a.delta)
-					if a.marks&x.wanted != 0 {
-						x.mark(len(out), a.marks, *a.findings)
-					}
-				}
-				if m.marks&sim.Halt != 0 {
-					next = k
-				}
-				out = append(out, successor[K]{next, index, m.step})
+				out = append(out, successor[K]{next, index, m.hop})
 			}
 		}
 	}
-	for _, input := range x.joint {
-		if input.Fault == sim.NoFault {
+	quiet = offers&offerBit(sim.NoFault) == 0
+	for _, j := range x.joint {
+		fault := j.input.Fault
+		switch {
+		case fault == sim.NoFault:
 			before := len(out)
-			out = x.together(out, k, k, index, input)
+			out = x.together(out, k, k, index, j)
 			quiet = quiet && len(out) == before
-		} else if left.left[input.Fault] > 0 {
-			out = x.together(out, k, xor(k, x.spend(left, input.Fault)), index, input)
+		case left.left[fault] > 0 && (j.slots&awake != 0 || awake == allSlots):
+			out = x.together(out, k, xor(k, x.spend(left, fault)), index, j)
 		}
 	}
 	return out, quiet
 }
 
-// together appends the successor by a step of a whole node. Its parts may send to one slot, and to
-// each other, so each sees the numbers as the one before left them.
-func (x *expander[K]) together(out []successor[K], k, next K, index uint32, input *sim.Input) []successor[K] {
-	ids := x.codec.numbers
-	if input.Unanimous && slices.ContainsFunc(input.To, func(p *sim.Part) bool {
-		return !p.Allows(x.slots[p.Index].values[ids[p.Index]].state, sim.Step{Kind: sim.Own, Input: input})
-	}) {
-		return out
+// finish adds to a move of one slot what it does to others, and notes its marks for the successor at this place.
+func (x *expander[K]) finish(m *move[K], k, next K, at int) K {
+	if m.marks&x.wanted != 0 {
+		x.mark(at, m.marks, m.outcome.Findings)
 	}
-	var step uint32
-	var marks sim.Marks
-	x.undo = x.undo[:0]
-	set := func(slot int, id uint32, delta K) {
-		x.undo = append(x.undo, undo{uint32(slot), ids[slot]})
-		ids[slot] = id
-		next = xor(next, delta)
-	}
-	for _, part := range input.To {
-		if marks&sim.Halt != 0 {
-			break
-		}
-		m := x.share(&x.slots[part.Index], ids[part.Index], input)
-		if m == nil {
-			continue
-		}
-		set(part.Index, m.to, m.delta)
-		step = m.step
-		marks |= m.marks
-		if m.marks&x.wanted != 0 {
-			x.mark(len(out), m.marks, m.outcome.Findings)
-		}
-		for _, to := range m.sends {
-			a := x.arrival(to, ids[to.slot])
-			set(int(to.slot), a.to, a.delta)
-			if a.marks&x.wanted != 0 {
-				x.mark(len(out), a.marks, *a.findings)
-			}
+	for _, to := range m.sends {
+		a := x.arrival(to, x.codec.numbers[to.slot])
+		next = xor(next, a.delta)
+		if a.marks&x.wanted != 0 {
+			x.mark(at, a.marks, *a.findings)
 		}
 	}
-	if len(x.undo) == 0 {
-		return out
+	if m.marks&sim.Halt != 0 {
+		return k
 	}
-	for i := len(x.undo) - 1; i >= 0; i-- {
-		ids[x.undo[i].slot] = x.undo[i].id
-	}
-	if marks&sim.Halt != 0 {
-		next = k
-	}
-	return append(out, successor[K]{next, index, step})
+	return next
 }
 
 func (x *expander[K]) arrival(to send, id uint32) *arrival[K] {
@@ -236,17 +207,3 @@ func (x *expander[K]) learnSpend(b *budget[K], fault int) {
 }
 
 func (x *expander[K]) budgetOf(k K) *budget[K] { return x.budgets[x.codec.decode(k)[len(x.slots)]] }
-
-func (x *expander[K]) addJoint(input *sim.Input) {
-	if !slices.Contains(x.joint, input) {
-		x.joint = append(x.joint, input)
-	}
-}
-
-func (x *expander[K]) stepID(step sim.Step) uint32 {
-	if _, known := x.stepIDs[step]; !known {
-		x.stepIDs[step] = uint32(len(x.named))
-		x.named = append(x.named, step)
-	}
-	return x.stepIDs[step]
-}

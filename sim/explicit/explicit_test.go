@@ -14,10 +14,12 @@ func TestAgreesWithNaiveSearch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) { simtest.Check(t, Engine{CountUpTo: Always}.Search) })
 }
 
-func TestWideKeysAgreeWithNaiveSearch(t *testing.T) {
+// A search that counts no histories, or stops counting on the way, leaves out steps that commute.
+func TestLeavingStepsOutOfWideKeysAgreesWithNaiveSearch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
+		engine := Engine{CountUpTo: rapid.SampledFrom([]int{0, 20}).Draw(t, "counted")}
 		simtest.Check(t, func(ctx context.Context, table *sim.Table, options sim.Options) (sim.Result, error) {
-			return searchWith[[4]uint64](ctx, Engine{CountUpTo: Always}, table, options)
+			return searchWith[[4]uint64](ctx, engine, table, options)
 		})
 	})
 }

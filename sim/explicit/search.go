@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"slices"
 
 	"github.com/fencesim/fencesim/sim"
 )
@@ -22,21 +21,17 @@ type search[K key] struct {
 	// start is where the search begins, and starts the number of states that it stands for. They are visited first.
 	start  *sim.State
 	starts int
-	// transitions is the number of steps out of the states expanded so far.
-	transitions int
+	// graph is nil unless the histories may yet be counted. While it is recorded, no step is left out.
+	graph    *graph
+	maySleep bool
 
-	result   sim.Result
-	rested   bool
-	traced   sim.Marks
-	culprits map[int]culprit // by property, within the current level
-	cheapest map[int]culprit // by property, at any level
-}
-
-// A culprit is the end of a counterexample: a state and, unless that is at fault itself, a step.
-type culprit struct {
-	state      uint32
-	last       sim.Step
-	faultsLeft int
+	result sim.Result
+	rested bool
+	// traced are the properties that get a path, unsettled those of which there is more to learn, and
+	// counted the marks that label an edge of the graph.
+	traced, unsettled, counted sim.Marks
+	culprits                   map[int]culprit // by property, within the current level
+	cheapest                   map[int]culprit // by property, at any level
 }
 
 const (
@@ -47,7 +42,8 @@ const (
 func searchWith[K key](ctx context.Context, engine Engine, table *sim.Table, options sim.Options) (sim.Result, error) {
 	return options.Run(ctx, table, func(start *sim.State) (sim.Result, bool, error) {
 		s := &search[K]{
-			Engine: engine, ctx: ctx, options: options, start: start, visited: newVisited[K](), spare: make(chan []successor[K], batches),
+			Engine: engine, ctx: ctx, options: options, start: start, visited: newVisited[K](engine.CountUpTo > 0), maySleep: maySleep(table),
+			spare:  make(chan []successor[K], batches),
 			result: sim.Result{States: new(big.Int), Paths: map[int][]sim.Step{}}, traced: options.Traced(table),
 			culprits: map[int]culprit{}, cheapest: map[int]culprit{},
 		}
@@ -66,8 +62,11 @@ func (s *search[K]) run(table *sim.Table) (err error) {
 		s.spare <- nil
 	}
 	s.expander = newExpander[K](s.ctx, table, s.start)
-	s.wanted = ^sim.Marks(0)
+	s.unsettled = ^sim.Halt
 	s.addStarts()
+	if s.CountUpTo > 0 {
+		s.graph = &graph{starts: s.starts, meanings: []meaning{{}}}
+	}
 
 	for first, depth := 0, 0; first < s.visited.count; depth++ {
 		if s.options.Progress != nil {
@@ -77,6 +76,7 @@ func (s *search[K]) run(table *sim.Table) (err error) {
 		if s.tooMany() {
 			return ErrTooManyStates // between levels, so that the table has learned the same each time
 		}
+		s.prepare()
 		s.level(first, end)
 		s.settle()
 		if s.result.Marks&s.options.Until != 0 {
@@ -85,10 +85,28 @@ func (s *search[K]) run(table *sim.Table) (err error) {
 		first = end
 	}
 	s.result.Cheapest = s.spent()
-	if s.visited.count <= s.CountUpTo {
-		s.result.Counts = s.count()
+	if s.graph != nil {
+		s.visited.cells, s.visited.places = nil, nil
+		s.result.Counts = s.graph.count(s.reserve)
 	}
 	return nil
+}
+
+// prepare tells the expander what the next level needs of it.
+func (s *search[K]) prepare() {
+	if s.visited.count > s.CountUpTo {
+		s.graph = nil
+		s.visited.places = nil
+	}
+	s.withIdle = s.graph != nil
+	s.counted = 0
+	if s.graph != nil {
+		s.counted = sim.Halt
+	}
+	if ratio := s.table.Ratio; s.graph != nil && ratio != (sim.Ratio{}) {
+		s.counted |= s.table.Marks(ratio.Among, ratio.Unless)
+	}
+	s.wanted = s.unsettled | s.counted
 }
 
 func (s *search[K]) tooMany() bool {
@@ -105,7 +123,7 @@ func (s *search[K]) addStarts() {
 			for first := 0; first < earlier; first += batchSize {
 				var batch []successor[K]
 				for i := first; i < min(first+batchSize, earlier); i++ {
-					batch = append(batch, successor[K]{key: xor(at(s.visited.pages, i).key, delta)})
+					batch = append(batch, successor[K]{key: xor(s.visited.at(i).key, delta)})
 				}
 				if s.tooMany() {
 					sim.Abort(ErrTooManyStates)
@@ -123,7 +141,7 @@ func (s *search[K]) reserve(bytes int) { s.options.Reserve(s.ctx, bytes) }
 // level expands the states from first to end, which are all those at one depth.
 func (s *search[K]) level(first, end int) {
 	s.reserve(0)
-	pages := s.visited.pages
+	queue := s.visited.list
 	full := make(chan []successor[K], batches)
 	failed := make(chan error, 1)
 	go func() {
@@ -151,15 +169,35 @@ func (s *search[K]) level(first, end int) {
 	for i := first; i < end && len(failed) == 0; {
 		batch := (<-s.spare)[:0]
 		for ; i < end && len(batch) < batchSize; i++ {
-			var quiet bool
-			batch, quiet = s.expand(batch, at(pages, i).key, uint32(i))
-			if quiet || len(s.marked) > 0 || len(s.table.Always) > 0 {
-				s.judge(batch, at(pages, i).key, uint32(i), quiet)
-			}
+			batch = s.visit(batch, queue.at(i), uint32(i))
 		}
-		s.transitions += len(batch)
+		if s.graph != nil {
+			s.graph.endBatch()
+		}
 		full <- batch
 	}
+}
+
+// visit appends the successors of a state to a batch, and takes up what there is to note about them.
+func (s *search[K]) visit(batch []successor[K], state *successor[K], index uint32) []successor[K] {
+	awake := allSlots
+	if s.maySleep && s.graph == nil {
+		awake = s.hops[state.hop].awake
+	}
+	first := len(batch)
+	batch, quiet := s.expand(batch, state.key, index, awake)
+	if s.graph != nil {
+		s.graph.addVertex(first, len(batch), quiet)
+		for _, m := range s.marked {
+			if m.marks&s.counted != 0 {
+				s.graph.label(m, s.table.Ratio)
+			}
+		}
+	}
+	if quiet || len(s.marked) > 0 || len(s.table.Always) > 0 {
+		s.judge(batch, state.key, index, quiet)
+	}
+	return batch
 }
 
 func (s *search[K]) file(batch []successor[K]) (err error) {
@@ -169,82 +207,9 @@ func (s *search[K]) file(batch []successor[K]) (err error) {
 	}
 	s.reserve(0)
 	s.visited.makeRoom(len(batch), s.reserve)
-	s.visited.add(batch)
+	targets := s.visited.add(batch)
+	if s.graph != nil {
+		s.graph.targets = append(s.graph.targets, targets)
+	}
 	return nil
-}
-
-// judge takes up the marks of the state just expanded and of its steps.
-func (s *search[K]) judge(batch []successor[K], k K, index uint32, quiet bool) {
-	s.rested = s.rested || quiet
-	faultsLeft := s.budgetOf(k).total
-	if quiet || len(s.table.Always) > 0 {
-		s.blame(s.judgeState(quiet), culprit{state: index, faultsLeft: faultsLeft})
-	}
-	for _, m := range s.marked {
-		c := culprit{index, s.named[batch[m.at].step], faultsLeft}
-		if s.table.Spends(c.last) != sim.NoFault {
-			c.faultsLeft--
-		}
-		s.blame(m.marks, c)
-	}
-	s.marked = s.marked[:0]
-}
-
-// blame keeps a culprit for each of the marks for which it is the best so far.
-func (s *search[K]) blame(marks sim.Marks, c culprit) {
-	marks &= s.wanted &^ sim.Halt
-	s.result.Marks |= marks
-	s.wanted &^= marks &^ s.traced
-	for property := range (marks & s.traced).All() {
-		if best, found := s.cheapest[property]; !found || c.faultsLeft > best.faultsLeft {
-			s.cheapest[property] = c
-		}
-		_, settled := s.result.Paths[property]
-		if best, found := s.culprits[property]; !settled && (!found || c.beats(best)) {
-			s.culprits[property] = c
-		}
-	}
-}
-
-// beats compares two culprits of one level, by their steps and then by their faults.
-func (c culprit) beats(other culprit) bool {
-	if (c.last.Input == nil) != (other.last.Input == nil) {
-		return c.last.Input == nil
-	}
-	return c.faultsLeft > other.faultsLeft
-}
-
-// settle turns the level's culprits into paths.
-func (s *search[K]) settle() {
-	for property, c := range s.culprits {
-		var path []sim.Step
-		if c.last.Input != nil {
-			path = append(path, c.last)
-		}
-		i := int(c.state)
-		for ; i >= s.starts; i = int(at(s.visited.pages, i).parent) {
-			path = append(path, s.named[at(s.visited.pages, i).step])
-		}
-		slices.Reverse(path)
-		s.codec.decode(at(s.visited.pages, i).key)
-		s.result.Paths[property] = append(s.start.Picks(s.partStates()), path...)
-	}
-	clear(s.culprits)
-	for property, c := range s.cheapest {
-		if c.faultsLeft == s.budgets[0].total { // nothing can be cheaper
-			s.wanted &^= 1 << property
-		}
-	}
-}
-
-// spent returns what the cheapest culprits spent of each budget.
-func (s *search[K]) spent() map[int][]int {
-	spent := map[int][]int{}
-	for property, c := range s.cheapest {
-		spent[property] = s.table.Spent(s.budgetOf(at(s.visited.pages, int(c.state)).key).left)
-		if c.last.Input != nil && s.table.Spends(c.last) != sim.NoFault {
-			spent[property][s.table.Spends(c.last)]++
-		}
-	}
-	return spent
 }

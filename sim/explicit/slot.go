@@ -18,12 +18,12 @@ type slot[K key] struct {
 }
 
 type value[K key] struct {
-	// moves are by the budget that they spend plus one, and nil until that budget allows them.
+	// moves are by the budget that they spend plus one, and nil until that budget allows them. The idle ones come last.
 	moves    [][]move[K]
 	offers   uint64 // the same indexes, set where a step exists
 	listed   bool   // offers is filled in
 	received []arrival[K]
-	shares   []share[K]
+	shares   []*move[K] // by joint step; nil until it is needed
 	state    sim.StateID
 	inbox    []*sim.Input
 }
@@ -32,16 +32,11 @@ type value[K key] struct {
 type move[K key] struct {
 	delta   K
 	marks   sim.Marks
-	step    uint32
+	hop     uint32
+	idle    bool // it leads back to the same state, and has no marks
 	to      uint32
 	sends   []send
 	outcome *sim.Outcome
-}
-
-// A share is a slot's move in a step of its whole node.
-type share[K key] struct {
-	input *sim.Input
-	move[K]
 }
 
 type send struct{ slot, parcel int32 }
@@ -106,20 +101,25 @@ func (x *expander[K]) steps(s *slot[K], v *value[K]) (steps []sim.Step) {
 
 func (x *expander[K]) learnMoves(s *slot[K], id uint32, fault int) {
 	v := s.values[id]
-	moves := []move[K]{}
+	var moves, idle []move[K]
 	for _, step := range x.steps(s, v) {
-		if x.table.Spends(step) == fault {
-			moves = append(moves, x.learnMove(s, id, step))
+		if x.table.Spends(step) != fault {
+			continue
+		}
+		if m := x.learnMove(s, id, step); m.idle {
+			idle = append(idle, m)
+		} else {
+			moves = append(moves, m)
 		}
 	}
-	v.moves[fault+1] = moves
+	v.moves[fault+1] = append(moves, idle...)
 }
 
 func (x *expander[K]) learnMove(s *slot[K], id uint32, step sim.Step) move[K] {
 	sim.Heed(x.ctx) // a handler may be slow
 	v := s.values[id]
 	outcome := s.part.Take(v.state, step)
-	m := move[K]{marks: outcome.Marks, step: x.stepID(step), outcome: outcome}
+	m := move[K]{marks: outcome.Marks, hop: x.hopID(hop{step, awakeAfter(step, outcome)}), outcome: outcome}
 
 	inbox := x.table.Take(slices.Clone(v.inbox), step)
 	var receivers []int
@@ -140,6 +140,7 @@ func (x *expander[K]) learnMove(s *slot[K], id uint32, step sim.Step) move[K] {
 	}
 	m.to = x.value(s, outcome.Next, inbox)
 	m.delta = x.codec.change(s.part.Index, id, m.to)
+	m.idle = m.to == id && len(m.sends) == 0 && m.marks == 0 && x.table.Spends(step) == sim.NoFault
 	return m
 }
 
@@ -172,22 +173,4 @@ func (x *expander[K]) learnArrival(to send, id uint32) *arrival[K] {
 	v.received = append(v.received, make([]arrival[K], len(s.parcels)-len(v.received))...)
 	v.received[to.parcel] = a
 	return &v.received[to.parcel]
-}
-
-// share returns a value's move in a step of its whole node, or nil if it takes no part.
-func (x *expander[K]) share(s *slot[K], id uint32, input *sim.Input) *move[K] {
-	v := s.values[id]
-	for i := range v.shares {
-		if share := &v.shares[i]; share.input == input && share.outcome == nil {
-			return nil
-		} else if share.input == input {
-			return &share.move
-		}
-	}
-	learned := share[K]{input: input}
-	if step := (sim.Step{Kind: input.Kind, Input: input}); s.part.Allows(v.state, step) {
-		learned.move = x.learnMove(s, id, step)
-	}
-	v.shares = append(v.shares, learned)
-	return x.share(s, id, input)
 }

@@ -9,21 +9,23 @@ import (
 // A visited set holds whole keys in an open-addressed table, and again in the order of their
 // finding, which is the search's queue. The zero key is the start, so it also marks a free cell.
 type visited[K key] struct {
+	list[successor[K]]
 	cells []K
 	shift int
-	pages [][]successor[K]
-	count int
-	sink  uint64
+	// places has, by cell, the place of its key in the list. It is nil unless the graph is being recorded.
+	places []uint32
+	// sink keeps the compiler from dropping the reads of touch.
+	sink uint64
 }
 
-const (
-	pageBits = 12
-	// prefetch is how many cells are touched at once, so that their cache misses overlap.
-	prefetch = 64
-)
+// prefetch is how many cells are touched at once, so that their cache misses overlap.
+const prefetch = 64
 
-func newVisited[K key]() *visited[K] {
+func newVisited[K key](recording bool) *visited[K] {
 	v := &visited[K]{cells: make([]K, 1<<10), shift: 64 - 10}
+	if recording {
+		v.places = make([]uint32, len(v.cells))
+	}
 	v.push(successor[K]{})
 	return v
 }
@@ -45,18 +47,6 @@ func (v *visited[K]) find(k K, at uint64) uint64 {
 	return at
 }
 
-// locate calls each with the cell of every successor in turn.
-func (v *visited[K]) locate(batch []successor[K], each func(i int, cell uint64)) {
-	var homes [prefetch]uint64
-	for first := 0; first < len(batch); first += prefetch {
-		run := batch[first:min(first+prefetch, len(batch))]
-		v.touch(run, &homes)
-		for i := range run {
-			each(first+i, v.find(run[i].key, homes[i]))
-		}
-	}
-}
-
 func (v *visited[K]) touch(run []successor[K], homes *[prefetch]uint64) {
 	var sum uint64
 	for i := range run {
@@ -65,48 +55,61 @@ func (v *visited[K]) touch(run []successor[K], homes *[prefetch]uint64) {
 	for _, home := range homes[:len(run)] {
 		sum += v.cells[home][0]
 	}
+	if v.places != nil {
+		for _, home := range homes[:len(run)] {
+			sum += uint64(v.places[home])
+		}
+	}
 	v.sink += sum
 }
 
-// add keeps the successors that are new. There must be room for all.
-func (v *visited[K]) add(batch []successor[K]) {
+// add keeps the successors that are new. There must be room for all. While the graph is being
+// recorded, it also returns the place of each successor.
+func (v *visited[K]) add(batch []successor[K]) (targets []uint32) {
+	if v.places != nil {
+		targets = make([]uint32, 0, len(batch))
+	}
 	var homes [prefetch]uint64
 	for len(batch) > 0 {
 		run := batch[:min(prefetch, len(batch))]
 		v.touch(run, &homes)
 		for i := range run {
 			k := run[i].key
-			if cell := &v.cells[v.find(k, homes[i])]; *cell != k {
-				*cell = k
+			cell := v.find(k, homes[i])
+			if v.cells[cell] != k {
+				v.cells[cell] = k
+				if v.places != nil {
+					v.places[cell] = uint32(v.count)
+				}
 				v.push(run[i])
+			}
+			if v.places != nil {
+				targets = append(targets, v.places[cell]) // a free cell has 0, the place of the start
 			}
 		}
 		batch = batch[len(run):]
 	}
-}
-
-func (v *visited[K]) push(s successor[K]) {
-	if v.count>>pageBits == len(v.pages) {
-		v.pages = append(v.pages, make([]successor[K], 1<<pageBits))
-	}
-	v.pages[v.count>>pageBits][v.count&(1<<pageBits-1)] = s
-	v.count++
-}
-
-func at[K key](pages [][]successor[K], i int) *successor[K] {
-	return &pages[i>>pageBits][i&(1<<pageBits-1)]
+	return targets
 }
 
 // makeRoom grows the table if this many more keys would crowd it. It asks reserve first.
 func (v *visited[K]) makeRoom(more int, reserve func(bytes int)) {
 	for (v.count+more)*10 > len(v.cells)*6 {
-		old := v.cells
-		v.cells = memory.Make[K](2*len(old), reserve)
+		cells, places := v.cells, v.places
+		v.cells = memory.Make[K](2*len(cells), reserve)
+		if places != nil {
+			v.places = memory.Make[uint32](2*len(cells), reserve)
+		}
 		v.shift--
 		// A key's home is the top of its hash, so this pass reads and writes in order.
-		for _, k := range old {
-			if k != *new(K) {
-				v.cells[v.find(k, v.home(k))] = k
+		for i, k := range cells {
+			if k == *new(K) {
+				continue
+			}
+			cell := v.find(k, v.home(k))
+			v.cells[cell] = k
+			if places != nil {
+				v.places[cell] = places[i]
 			}
 		}
 	}
