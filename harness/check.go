@@ -30,6 +30,8 @@ type Checker struct {
 	fragility map[string]bool
 	// toFirstViolation leaves the other properties open once one is broken.
 	toFirstViolation bool
+	// uncounted spares a search whose counts nobody will see the work of counting histories.
+	uncounted bool
 }
 
 // CheckAll checks scenarios in turn. Once the context has ended, the rest are inconclusive.
@@ -56,6 +58,9 @@ func (c Checker) CheckAll(ctx context.Context, all []Scenario) (reports.Report, 
 func (c Checker) Check(ctx context.Context, scenario Scenario) (reports.Result, error) {
 	if err := scenario.fits(Checking); err != nil {
 		return reports.Result{}, err
+	}
+	if scenario.Argument.Prove != nil {
+		return c.prove(ctx, scenario)
 	}
 	if scenario.Narrowing != nil {
 		return c.narrowing(ctx, scenario)
@@ -130,7 +135,7 @@ func (c Checker) cover(ctx context.Context, scenario Scenario, system System, re
 		options.Until = system.Table.Breakable()
 	}
 	system.OnProgress(options.Progress)
-	found, engine, err := c.search(ctx, system.Table, options)
+	found, engine, err := c.searchOrArgue(ctx, scenario.Argument, system.Table, options)
 	if err == nil && found.Marks&options.Until != 0 {
 		err = verdict.Gap("it ended at the first violation, as it would have been long")
 	}
@@ -153,10 +158,7 @@ func (c Checker) cover(ctx context.Context, scenario Scenario, system System, re
 		return found, err
 	}
 	if scenario.Acceptance != nil {
-		result.Acceptance, err = scenario.Acceptance(system.Table, found, func(table *sim.Table, options sim.Options) (sim.Result, error) {
-			further, _, err := c.search(ctx, table, options)
-			return further, err
-		})
+		result.Acceptance, err = scenario.Acceptance(system.Table, found, c.searcher(ctx))
 	}
 	result.Complete = err == nil
 	return found, err

@@ -28,7 +28,7 @@ const (
 func (c Checker) search(ctx context.Context, table *sim.Table, options sim.Options) (sim.Result, reports.Engine, error) {
 	options.MaxMemory = c.MaxMemory
 	counter := explicit.Engine{CountUpTo: countedStates}
-	if options.Until != 0 {
+	if options.Until != 0 || c.uncounted {
 		counter.CountUpTo = 0
 	} else if c.Count {
 		counter.CountUpTo = explicit.Always

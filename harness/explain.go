@@ -100,7 +100,7 @@ func (e *explainer) try(ctx context.Context, choice reports.Choice, value string
 	defer system.Close()
 	table := system.Table
 	options := sim.Options{NoPaths: true, Progress: e.progress(fmt.Sprintf("%s: trying %s=%s", changed.Name, choice.Key, value))}
-	kept, marks, err := e.keeping(ctx, table, options)
+	kept, marks, err := e.keeping(ctx, changed, table, options)
 	if err != nil || kept == nil {
 		return err
 	}
@@ -128,19 +128,29 @@ func (e *explainer) try(ctx context.Context, choice reports.Choice, value string
 
 // keeping names the broken properties that a changed model keeps and, if there are any, gives the marks
 // of a completed search. A model that does not declare a property has done away with its subject.
-func (e *explainer) keeping(ctx context.Context, table *sim.Table, options sim.Options) (kept []string, marks sim.Marks, err error) {
-	held, marks, err := e.holding(ctx, table, e.surviving(ctx, table), options)
+func (e *explainer) keeping(ctx context.Context, changed Scenario, table *sim.Table, options sim.Options) (kept []string, marks sim.Marks, err error) {
+	held, marks, err := e.holding(ctx, changed.Argument, table, e.surviving(ctx, table), options)
+	if err == nil && held == 0 && e.kept(table, 0) != nil {
+		var found sim.Result
+		found, _, err = e.searchOrArgue(ctx, changed.Argument, table, options)
+		marks = found.Marks
+	}
+	if err != nil || e.kept(table, held) == nil {
+		return nil, 0, err
+	}
+	marks, err = e.unproved(ctx, changed, table, marks)
+	return e.kept(table, held&^marks), marks, err
+}
+
+// kept names the broken properties that are among those held in a table, or that it does not declare.
+func (e *explainer) kept(table *sim.Table, held sim.Marks) (names []string) {
 	for name := range e.explanations {
 		place := slices.IndexFunc(table.Properties, func(p sim.Property) bool { return p.Name == name })
 		if place < 0 || held.Has(place) {
-			kept = append(kept, name)
+			names = append(names, name)
 		}
 	}
-	if err != nil || kept == nil || held != 0 {
-		return kept, marks, err
-	}
-	found, _, err := e.search(ctx, table, options)
-	return kept, found.Marks, err
+	return names
 }
 
 // surviving returns the broken properties that no counterexample breaks in a changed model. Most
@@ -181,10 +191,10 @@ func (e *explainer) fragile(ctx context.Context, assignment string, checked Scen
 }
 
 // holding returns those of the properties that hold and, if there are any, the marks of a completed search.
-func (e *explainer) holding(ctx context.Context, table *sim.Table, properties sim.Marks, options sim.Options) (held, marks sim.Marks, err error) {
+func (e *explainer) holding(ctx context.Context, argument Argument, table *sim.Table, properties sim.Marks, options sim.Options) (held, marks sim.Marks, err error) {
 	for properties != 0 {
 		options.Until = properties
-		found, _, err := e.search(ctx, table, options)
+		found, _, err := e.searchOrArgue(ctx, argument, table, options)
 		if err != nil || found.Marks&properties == 0 {
 			return properties, found.Marks, err
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/reports"
@@ -93,6 +94,13 @@ func miss(result *reports.Result, gap verdict.Gap) {
 	evidence.Miss(gap)
 	result.Verdict = evidence.Verdict()
 	result.Reason = evidence.Reason()
+}
+
+// missOnce is miss for a gap that the result may have already.
+func missOnce(result *reports.Result, gap verdict.Gap) {
+	if !strings.Contains(result.Reason, string(gap)) {
+		miss(result, gap)
+	}
 }
 
 // expectation is nil where the scenario expects what every scenario does: that nothing breaks.

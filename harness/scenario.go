@@ -58,6 +58,8 @@ type Extras struct {
 	Orders []Order
 	// Witnesses are those that a result shows. The default is every sim.Sometimes property.
 	Witnesses []sim.Property
+	// Argument decides what is too large to search.
+	Argument Argument
 	// Calls lets porcupine confirm and draw what a linear.Monitor in the model finds.
 	Calls *Calls
 	// Rung says that the scenarios before it are smaller tests of the same thing. Once one of them is

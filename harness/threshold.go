@@ -30,7 +30,7 @@ func (e *explainer) findThreshold(ctx context.Context, table *sim.Table) error {
 		broken |= table.Marks(name)
 	}
 	options := sim.Options{NoPaths: true, Progress: e.progress(e.scenario.Name + ": looking for the longest " + delay.Key)}
-	late, _, err := e.holding(ctx, e.under(time.Millisecond), broken, options)
+	late, _, err := e.holding(ctx, Argument{}, e.under(time.Millisecond), broken, options)
 	if err != nil || late == 0 {
 		return err
 	}

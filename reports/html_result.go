@@ -87,6 +87,7 @@ func (r Result) onPage() pageResult {
 		p.Facts = slices.Insert(p.Facts, 0, pageFact{Name: "About", Value: p.About})
 		p.About = ""
 	}
+	p.Facts.add("Kept", strings.Join(r.keptLines(), "\n"), "")
 	p.Facts.add("Covered", r.coverage(), "")
 	p.Facts.add("Assumes", strings.Join(r.Assumes, "\n"), "")
 	p.Facts.add("Engine", string(r.Engine), "")
@@ -125,7 +126,7 @@ func (r Result) lead() string {
 		sentences = append(sentences, "These histories were drawn at random, so this is no proof.")
 	case r.Audit != nil:
 		sentences = append(sentences, counted(held, "property holds", "properties hold")+" in the recorded history.")
-	case r.States != "":
+	case r.coverage() != "":
 		sentences = append(sentences, counted(held, "property holds", "properties hold")+" in every history within the bounds.")
 	case len(r.Listings) == 1:
 		sentences = append(sentences, "This one history breaks no property.")

@@ -65,6 +65,9 @@ func (r Result) facts() (all remarks) {
 		all = append(all, r.Terms...)
 	}
 	all = append(all, r.orderFacts()...)
+	for _, line := range r.keptLines() {
+		all.add("kept", line)
+	}
 	all.add("covered", r.coverage())
 	if r.Acceptance != nil {
 		all.add("ratio", r.Acceptance.String())

@@ -52,6 +52,8 @@ const (
 	// EngineExplicit and EngineSymbolic search every history within the bounds.
 	EngineExplicit Engine = "explicit"
 	EngineSymbolic Engine = "symbolic"
+	// EngineProof covers them by an argument, whose cost does not grow with the bounds. It counts nothing.
+	EngineProof Engine = "proof"
 	// EngineSimulate draws random histories, which prove nothing.
 	EngineSimulate Engine = "simulate"
 	// EngineReplay plays one history step by step, and EngineRun one that it fills in around named events.
@@ -77,6 +79,8 @@ type Result struct {
 	Assumes []string `json:"assumes,omitempty"`
 	// Provided has the conditions of a pass that stand on the verdict's own line.
 	Provided []string `json:"provided,omitempty"`
+	// Kept has the bounds that remain where any number was asked for. They stand on the verdict's own line too.
+	Kept []KeptBound `json:"kept,omitempty"`
 
 	Engine Engine `json:"engine,omitempty"`
 	// Complete says that a search reached its end, so that States counts them all.
@@ -91,6 +95,13 @@ type Result struct {
 	Orders     []Order     `json:"orders,omitempty"`
 
 	Audit *Audit `json:"audit,omitempty"`
+}
+
+// A KeptBound is one that a proof for any number could not do without.
+type KeptBound struct {
+	// Bound is a clause such as "there are at most 2 generations", and Because another that gives the reason.
+	Bound   string `json:"bound"`
+	Because string `json:"because"`
 }
 
 // Unbounded is Result.Histories where the states form a cycle.

@@ -36,6 +36,13 @@ func (r Result) headline() string {
 	if r.Verdict == Holds && len(r.Provided) > 0 {
 		return r.bareHeadline() + ", provided that " + strings.Join(r.Provided, ", and that ")
 	}
+	if len(r.Kept) > 0 { // a pass has them among its conditions
+		var bounds []string
+		for _, kept := range r.Kept {
+			bounds = append(bounds, kept.Bound)
+		}
+		return r.bareHeadline() + "; checked only where " + strings.Join(bounds, ", and where ")
+	}
 	return r.bareHeadline()
 }
 
@@ -53,9 +60,19 @@ func (r Result) bareHeadline() string {
 	return string(r.Verdict) + ", but expected to break exactly " + strings.Join(r.Expect.Violated, ", ")
 }
 
+// keptLines say why each bound remains.
+func (r Result) keptLines() (lines []string) {
+	for _, kept := range r.Kept {
+		lines = append(lines, kept.Bound+", because "+kept.Because)
+	}
+	return lines
+}
+
 func (r Result) coverage() string {
 	states := counted(r.States, "state", "states")
 	switch {
+	case r.Engine == EngineProof && r.Complete:
+		return "every history, by a proof that counts no states"
 	case r.States == "":
 		return ""
 	case !r.Complete:

@@ -31,6 +31,8 @@ type Scenario struct {
 	Source string `json:"-"`
 	// Changed says that it is no longer as written, so Expect does not apply.
 	Changed bool `json:"-"`
+	// Finite has, for each limit that is any, the number that it last had. A proof that cannot lift a bound keeps that.
+	Finite fence.Config `json:"-"`
 	// Gate is nil for the built-in gate.
 	Gate fence.Supply `json:"-"`
 	// Rung says that it is one of those that a gate meets when none is named, which go from small to
@@ -64,7 +66,7 @@ func (p *PropertyName) UnmarshalText(text []byte) error {
 
 // Default returns what an empty file means.
 func Default() Scenario {
-	return Scenario{Format: Format, Name: "default", Source: "the default scenario", Config: fence.Default(), Timing: timing.Default()}
+	return Scenario{Format: Format, Name: "default", Source: "the default scenario", Config: fence.Default(), Finite: fence.Default(), Timing: timing.Default()}
 }
 
 // Parse reads a scenario in YAML or, if the file's name ends in .json, in JSON.
@@ -84,6 +86,7 @@ func Parse(file string, data []byte) (Scenario, error) {
 // With returns the scenario after assignments such as "design.fence=none".
 func (s Scenario) With(assignments ...string) (Scenario, error) {
 	for _, assignment := range assignments {
+		s.Finite = s.Config.Numbered(s.Finite)
 		if err := input.Set(assignment, &s); err != nil {
 			return s, &input.BadAssignment{Assignment: assignment, Cause: err}
 		}
@@ -93,8 +96,10 @@ func (s Scenario) With(assignments ...string) (Scenario, error) {
 }
 
 // Within refuses a scenario whose attempts times generations is above the limit for some purpose.
+// One that is any counts with the number that it may have to keep.
 func (s Scenario) Within(limit int, purpose string) error {
-	if n := s.Bounds.Attempts * s.Bounds.Generations; n > limit {
+	finite := s.Config.Numbered(s.Finite).Bounds
+	if n := finite.Attempts * finite.Generations; n > limit {
 		return fmt.Errorf("%s: bounds: attempts times generations is %d, above the limit of %d for %s", s.Source, n, limit, purpose)
 	}
 	return nil

@@ -46,6 +46,9 @@ func describe(value reflect.Value, tag reflect.StructTag) *jsonschema.Schema {
 	case value.CanInt(), value.CanFloat():
 		schema.Type = map[bool]string{true: "integer", false: "number"}[value.CanInt()]
 		schema.Minimum, schema.Maximum = bound[float64](tag, "min"), bound[float64](tag, "max")
+		if input.TakesAny(tag) {
+			schema = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{schema, {Type: "string", Enum: []any{input.AnyWord}}}}
+		}
 	default:
 		schema.Type = "string"
 		words := strings.Fields(tag.Get("oneof"))

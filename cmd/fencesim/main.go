@@ -19,7 +19,7 @@ func main() { os.Exit(console.Run(rootCommand())) }
 
 // rootCommand has the commands that any protocol gets, and those that only fencesim has.
 func rootCommand() *cobra.Command {
-	root := cli.Program{Protocol: protocol.Fence(nil), Flags: bindGate}.Root()
+	root := cli.Program{Protocol: protocol.Fence(nil), Flags: fenceFlags}.Root()
 	root.Version = cmp.Or(version, root.Version)
 	addFenceHelp(root)
 	root.AddCommand(auditCommand(), listCommand(), initCommand(), schemaCommand(), retryCommand(), probeCommand())

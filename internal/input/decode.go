@@ -18,7 +18,8 @@ import (
 // document leaves out keep the values that they had. An error names the file, line, key and cause.
 //
 // A field is known by its json tag. The tags min and max bound a number or the length of a list,
-// and oneof lists the words of a string, with spaces between. A type with UnmarshalText takes any
+// and oneof lists the words of a string, with spaces between. A number with the tag any also takes
+// that word. A type with UnmarshalText takes any
 // single value, and a field of type any takes what it is given.
 func Decode(file string, data []byte, target any) error {
 	root, err := Parse(file, data)
@@ -190,6 +191,9 @@ func decodeScalar(node *yaml.Node, target reflect.Value, tag reflect.StructTag) 
 		i, err := Choose("value", text, []string{"true", "false", "yes", "no"})
 		target.SetBool(i%2 == 0)
 		return err
+	case TakesAny(tag) && IsAny(text):
+		target.SetInt(Any)
+		return nil
 	case len(words) > 0:
 		i, err := Choose("value", text, words)
 		target.SetString(words[i])
@@ -206,6 +210,9 @@ func decodeScalar(node *yaml.Node, target reflect.Value, tag reflect.StructTag) 
 		return mismatch("a number", node)
 	}
 	if !target.CanFloat() && (err != nil || number != math.Trunc(number)) {
+		if TakesAny(tag) {
+			return mismatch("a whole number or "+AnyWord, node)
+		}
 		return mismatch("a whole number", node)
 	}
 	if least, most := limits(tag); number < least {

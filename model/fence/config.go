@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"strconv"
+
+	"github.com/fencesim/fencesim/internal/input"
 )
 
 // Config is everything that decides which histories exist.
@@ -15,9 +17,9 @@ type Config struct {
 
 // Bounds limit what happens without any fault.
 type Bounds struct {
-	Attempts    int      `json:"attempts" min:"1" max:"100000" doc:"Attempts that run side by side."`
-	Generations int      `json:"generations" min:"1" max:"1000" doc:"Tries of each attempt."`
-	Retries     int      `json:"retries" min:"0" max:"1000" doc:"Times that the planner may send classify again in a generation."`
+	Attempts    int      `json:"attempts" min:"1" max:"100000" any:"true" doc:"Attempts that run side by side."`
+	Generations int      `json:"generations" min:"1" max:"1000" any:"true" doc:"Tries of each attempt."`
+	Retries     int      `json:"retries" min:"0" max:"1000" any:"true" doc:"Times that the planner may send classify again in a generation."`
 	Answers     []Answer `json:"answers" min:"1" max:"100" oneof:"yes no unknown misstamped rogue" doc:"What the server may answer."`
 	// Overlap and Instances are 0 where they are not set.
 	Overlap   int `json:"overlap,omitempty" min:"0" max:"1000" doc:"Calls that may be unfinished at once. The default, 0, is any number."`
@@ -28,26 +30,28 @@ type Bounds struct {
 
 // Faults are budgets for a whole history.
 type Faults struct {
-	Duplicates int      `json:"duplicates" min:"0" max:"1000000" doc:"Messages delivered once more."`
-	Drops      int      `json:"drops" min:"0" max:"1000000" doc:"Messages to or from the lane that are lost."`
-	Strays     int      `json:"strays" min:"0" max:"1000000" doc:"Yes labels that nobody asked for, before their generation is open."`
+	Duplicates int      `json:"duplicates" min:"0" max:"1000000" any:"true" doc:"Messages delivered once more."`
+	Drops      int      `json:"drops" min:"0" max:"1000000" any:"true" doc:"Messages to or from the lane that are lost."`
+	Strays     int      `json:"strays" min:"0" max:"1000000" any:"true" doc:"Yes labels that nobody asked for, before their generation is open."`
 	Restarts   Restarts `json:"restarts" doc:"Restarts of each node, or one number for all four."`
-	Background int      `json:"background" min:"0" max:"1000000" doc:"Runs of a supplied gate's background job."`
+	Background int      `json:"background" min:"0" max:"1000000" any:"true" doc:"Runs of a supplied gate's background job."`
 }
 
 // Restarts are the budgets of the four nodes.
 type Restarts struct {
-	Planner int `json:"planner" min:"0" max:"1000000" doc:"The planner keeps its state and sends its messages again."`
-	Lane    int `json:"lane" min:"0" max:"1000000" doc:"The lane forgets what it waits for."`
-	Server  int `json:"server" min:"0" max:"1000000" doc:"The server forgets its work."`
-	Log     int `json:"log" min:"0" max:"1000000" doc:"The log loses its memory and its unfinished calls."`
+	Planner int `json:"planner" min:"0" max:"1000000" any:"true" doc:"The planner keeps its state and sends its messages again."`
+	Lane    int `json:"lane" min:"0" max:"1000000" any:"true" doc:"The lane forgets what it waits for."`
+	Server  int `json:"server" min:"0" max:"1000000" any:"true" doc:"The server forgets its work."`
+	Log     int `json:"log" min:"0" max:"1000000" any:"true" doc:"The log loses its memory and its unfinished calls."`
 }
 
 // UnmarshalText reads one number for all four nodes.
 func (r *Restarts) UnmarshalText(text []byte) error {
 	n, err := strconv.Atoi(string(text))
-	if err != nil || n < 0 || n > 1_000_000 {
-		return errors.New("expected a whole number from 0 to 1000000, or one for each of planner, lane, server and log")
+	if input.IsAny(string(text)) {
+		n = Any
+	} else if err != nil || n < 0 || n > 1_000_000 {
+		return errors.New("expected a whole number from 0 to 1000000 or any, or one for each of planner, lane, server and log")
 	}
 	*r = Restarts{n, n, n, n}
 	return nil

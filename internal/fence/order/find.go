@@ -79,6 +79,20 @@ func (o Order) shrink(config fence.Config) fence.Config {
 	return config
 }
 
+// Room returns the config with each limit raised to all that the order could use.
+func (o Order) Room(config fence.Config) fence.Config {
+	last := o.lastGeneration()
+	needs := map[string]int{fence.AttemptsKey: last.Attempt, fence.GenerationsKey: last.Number + 1}
+	for _, l := range config.Limits() {
+		need, named := needs[l.Key]
+		if !named {
+			need = len(o)
+		}
+		*l.Value = max(*l.Value, need)
+	}
+	return config
+}
+
 // lastGeneration has the highest attempt and the highest number that are named.
 func (o Order) lastGeneration() fence.Generation {
 	last := first

@@ -48,6 +48,11 @@ func (g *Gate) load(use harness.Use, sources, assignments []string) (_ []harness
 	if err == nil && g != nil {
 		err = g.Supply(all)
 	}
+	for _, s := range all {
+		if err == nil && use != harness.Checking {
+			err = scenario{s}.requireNumbers()
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -80,8 +85,11 @@ func (g *Gate) trace(read func(string) (*scenarios.Trace, error), source string,
 	if saved.SuppliedGate && g == nil {
 		return harness.Trace{}, fmt.Errorf("%s: this is a trace of a supplied gate; give the gate's command with --gate", source)
 	}
-	scenario, err := saved.Scenario.With(assignments...)
-	all := []scenarios.Scenario{scenario}
+	changed, err := saved.Scenario.With(assignments...)
+	if err == nil {
+		err = scenario{changed}.requireNumbers()
+	}
+	all := []scenarios.Scenario{changed}
 	if err == nil && g != nil {
 		err = g.Supply(all)
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/proof"
 	"github.com/fencesim/fencesim/internal/spans"
 	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
@@ -55,6 +56,7 @@ func Of(from scenarios.Scenario) harness.Scenario {
 			Fits:               s.fits,
 			Orders:             s.orders(),
 			Witnesses:          fence.Witnesses,
+			Argument:           s.argument(),
 			Calls:              calls,
 			Acceptance:         s.acceptance,
 			Stage:              func(table *sim.Table) reports.Stage { return stage(table, s.Supplied()) },
@@ -138,9 +140,12 @@ func (s scenario) with(assignments ...string) (harness.Scenario, error) {
 func (s scenario) withOne(assignment string) (harness.Scenario, error) { return s.with(assignment) }
 
 func (s scenario) fits(use harness.Use) error {
+	if err := s.requireNumbers(); err != nil && use != harness.Checking {
+		return err
+	}
 	switch use {
 	case harness.Checking:
-		return s.Within(maxChecked, "a check; simulate takes more")
+		return s.Within(maxChecked, "a check; it takes any in place of a number, and simulate takes more")
 	case harness.Exploring:
 		return s.Within(maxChecked, "the explorer; lower one with --set")
 	case harness.Running:
@@ -202,6 +207,9 @@ func (s scenario) acceptance(table *sim.Table, found sim.Result, search harness.
 		below = counts.Numerator.Cmp(counts.Denominator) < 0
 	} else if !below && has(fence.LateLabel) && has(fence.SealedAuthCountUnchanged) {
 		// Both happen, but never in one step. Only a search that remembers them can tell if in one history.
+		if found.States == nil { // The proof has stood in for the search, which would be long.
+			s.Config = proof.Smallest(s.Config)
+		}
 		system := s.System(fence.ToCover)
 		defer system.Close()
 		system.RememberLate = true

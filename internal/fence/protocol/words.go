@@ -3,9 +3,11 @@ package protocol
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/sim"
@@ -48,8 +50,8 @@ func boundsPhrase(b fence.Bounds) string {
 	for i, answer := range b.Answers {
 		answers[i] = string(answer)
 	}
-	phrase := fmt.Sprintf("%s, %s, %s; answers %s", reports.Counted(b.Attempts, "attempt", "attempts"),
-		reports.Counted(b.Generations, "generation", "generations"), reports.Counted(b.Retries, "retry", "retries"), strings.Join(answers, ", "))
+	phrase := fmt.Sprintf("%s, %s, %s; answers %s", limited(b.Attempts, "attempt", "attempts"),
+		limited(b.Generations, "generation", "generations"), limited(b.Retries, "retry", "retries"), strings.Join(answers, ", "))
 	if b.MaxDelay != fence.NoLimit {
 		phrase += "; nothing more than " + string(b.MaxDelay) + " late"
 	}
@@ -63,9 +65,24 @@ func boundsPhrase(b fence.Bounds) string {
 }
 
 func faultsPhrase(f fence.Faults) string {
-	return fmt.Sprintf("%s, %s, %s; restarts: planner %d, lane %d, server %d, log %d",
-		reports.Counted(f.Duplicates, "duplicate", "duplicates"), reports.Counted(f.Drops, "drop", "drops"), reports.Counted(f.Strays, "stray", "strays"),
-		f.Restarts.Planner, f.Restarts.Lane, f.Restarts.Server, f.Restarts.Log)
+	return fmt.Sprintf("%s, %s, %s; restarts: planner %s, lane %s, server %s, log %s",
+		limited(f.Duplicates, "duplicate", "duplicates"), limited(f.Drops, "drop", "drops"), limited(f.Strays, "stray", "strays"),
+		number(f.Restarts.Planner), number(f.Restarts.Lane), number(f.Restarts.Server), number(f.Restarts.Log))
+}
+
+// limited is "1 attempt", "3 attempts" or "any number of attempts".
+func limited(limit int, one, many string) string {
+	if limit == fence.Any {
+		return "any number of " + many
+	}
+	return reports.Counted(limit, one, many)
+}
+
+func number(limit int) string {
+	if limit == fence.Any {
+		return input.AnyWord
+	}
+	return strconv.Itoa(limit)
 }
 
 // stage adds the nodes' roles and the names of the fence's own faults.
