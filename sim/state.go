@@ -109,7 +109,10 @@ func (s *State) appendTimeless(buffer []Step) []Step {
 
 // allows says that no part stands in the way of a step that is on offer.
 func (s *State) allows(step Step) bool {
-	refuses := func(p *Part) bool { return !p.Allows(s.Parts[p.Index], step) }
+	refuses := func(p *Part) bool {
+		onlyListens := p.referee != nil && !step.Input.Unanimous
+		return !onlyListens && !p.Allows(s.Parts[p.Index], step)
+	}
 	return step.Input.Together || !slices.ContainsFunc(step.Input.To, refuses)
 }
 

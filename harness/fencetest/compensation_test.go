@@ -1,0 +1,95 @@
+package fencetest
+
+import (
+	"context"
+	"testing"
+
+	"github.com/fencesim/fencesim/internal/needs"
+	"github.com/fencesim/fencesim/model/fence/gate"
+)
+
+// refunder seals, and then refunds by an outside call if the generation is owed that.
+type refunder struct {
+	ledger
+	// owes is given the record as it was before the seal.
+	owes func(gate.Record) bool
+	// atomic leaves no gap between the two.
+	atomic bool
+}
+
+func (g refunder) Seal(ctx context.Context, id gate.ID) (int, error) {
+	before := g.jobs[id].Record
+	auths, err := g.ledger.Seal(ctx, id)
+	if before.Status == gate.Sealed || !g.owes(before) {
+		return auths, err
+	}
+	if !g.atomic {
+		gate.Pause(ctx)
+	}
+	g.update(id, func(j *job) { j.Compensations++ })
+	return auths, err
+}
+
+// outbox writes a note with each seal. Each run of its job relays one note, under a key.
+type outbox struct {
+	ledger
+	notes map[gate.ID]bool
+	// clearsFirst removes the note before the outside call.
+	clearsFirst bool
+}
+
+func (g outbox) Seal(ctx context.Context, id gate.ID) (int, error) {
+	if g.jobs[id].Status != gate.Sealed {
+		g.notes[id] = true
+	}
+	return g.ledger.Seal(ctx, id)
+}
+
+func (g outbox) Background(ctx context.Context) error {
+	for _, id := range []gate.ID{{Attempt: "a1", Generation: 1}, {Attempt: "a1", Generation: 2}} {
+		if !g.notes[id] {
+			continue
+		}
+		if g.clearsFirst {
+			delete(g.notes, id)
+			gate.Pause(ctx)
+		}
+		g.update(id, func(j *job) { j.Compensations = 1 })
+		gate.Pause(ctx)
+		delete(g.notes, id)
+		break
+	}
+	return nil
+}
+
+func TestASealedGenerationGetsWhatItDoesWhenNothingFails(t *testing.T) {
+	const lost = `\[every-seal-compensated\]`
+	small := []string{"bounds.retries=0", "bounds.answers=[yes]", "faults.duplicates=0", "faults.strays=0", "faults.restarts=0", "faults.restarts.log=1"}
+	check := func(t testing.TB, newGate func() gate.Gate, more ...string) {
+		Check(t, newGate, Scenario("sound"), WholeCalls(), Set(small...), Set(more...))
+	}
+	for name, owes := range map[string]func(gate.Record) bool{
+		"all":                   func(gate.Record) bool { return true },
+		"those with no auth":    func(r gate.Record) bool { return r.Auths == 0 },
+		"those with an auth":    func(r gate.Record) bool { return r.Auths > 0 },
+		"those that were open":  func(r gate.Record) bool { return r.Status == gate.Open },
+		"those that never were": func(r gate.Record) bool { return r.Status != gate.Open },
+	} {
+		t.Run("refunds for "+name, func(t *testing.T) {
+			t.Parallel()
+			check(t, func() gate.Gate { return refunder{newLedger(), owes, true} }, "bounds.generations=1")
+			needs.Failure(t, lost, func(t testing.TB) {
+				check(t, func() gate.Gate { return refunder{newLedger(), owes, false} }, "bounds.generations=1")
+			})
+		})
+	}
+	t.Run("an outbox", func(t *testing.T) {
+		t.Parallel()
+		for _, budget := range []string{"faults.background=0", "faults.background=1"} {
+			check(t, func() gate.Gate { return outbox{newLedger(), map[gate.ID]bool{}, false} }, budget)
+		}
+		needs.Failure(t, lost, func(t testing.TB) {
+			check(t, func() gate.Gate { return outbox{newLedger(), map[gate.ID]bool{}, true} }, "faults.background=1")
+		})
+	})
+}
