@@ -272,7 +272,7 @@ class Picture:
         if kind is Kind.CLIENT:
             self.clients.append(value)
         if kind is Kind.INERT or (kind is Kind.CLIENT and not isinstance(value, sqlite3.Connection)):
-            return cls.__name__
+            return cls.__name__ if kind is Kind.INERT else None  # as a client was before it was made
         if id(value) in self.paths:
             return {"@": self.paths[id(value)][0]}
         self.paths[id(value)] = path, value
@@ -497,7 +497,10 @@ class Modules:
                 item, was = now.get(name, MISSING), first.get(name, MISSING)
                 # An import or a framework may add to a module or a class at any time.
                 added = was is MISSING and (name[:2] == "__" or kind_of(type(item)) in (Kind.CODE, Kind.CLIENT))
-                if not added and not same([item], [was]):
+                if was is None and STORE and kind_of(type(item)) is Kind.CLIENT:
+                    first[name] = item  # a client that is made on first use outlives resets like any other
+                    self.paths[id(item)] = f"{path}.{name}", item
+                elif not added and not same([item], [was]):
                     yield f"{path}.{name}", holder, name, was
 
     def changes(self) -> dict[str, Any]:
@@ -1539,14 +1542,10 @@ class Stepwise:
         self.last: Any = None
 
     async def run(self) -> Any:
-        try:
-            frame = getattr(self.coroutine, "cr_frame", None)
-            # A new task starts only after the loop has had a turn.
-            if frame and (runs_own(frame) or frame.f_code.co_name == "wait_for"):
-                await self.call.hold(None, frame)
-            return await self
-        finally:
-            self.coroutine.close()
+        frame = getattr(self.coroutine, "cr_frame", None)
+        if frame and (runs_own(frame) or frame.f_code.co_name == "wait_for"):
+            await self.call.hold(None, frame)  # a new task starts only after the loop has had a turn
+        return await self
 
     def __await__(self) -> Generator[Any, None, Any]:
         error: BaseException | None = None
@@ -1654,6 +1653,7 @@ class Loop(asyncio.SelectorEventLoop):
         task = super().create_task(Stepwise(call, coro).run(), **options)
         call.tasks.add(task)
         task.add_done_callback(call.tasks.discard)
+        task.add_done_callback(lambda _: coro.close())  # it may be cancelled before it starts
         return task
 
     def call_at(self, when: float, callback: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
@@ -2069,6 +2069,8 @@ class Server:
             file: None for file in databases.files if not file or os.path.exists(file) and not fresh.is_temporary(file)
         }
         self.gate = self.finish(self.new_gate)
+        if STORE and source.rebound:  # a client that is made on first use must be there for every call alike
+            self.finish(self.gate.read, "a1", 1)
         self.find_guard()
 
 
