@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// maxSteps ends a call of the calibration that does not end by itself.
+	// maxSteps ends a run of steps that we take on our own, if the call does not.
 	maxSteps = 50
 	// unusedAttempt is in no scenario, so that what a reset fails to clear cannot spoil the search from its start.
 	unusedAttempt = 900

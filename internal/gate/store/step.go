@@ -62,6 +62,10 @@ func (w *world) step(request live.Request) (live.Response, error) {
 		t.choice = request.Choice + 1
 	}
 	response, err := t.take()
+	// A pause of the gate's own guards its memory. Where there is none, it would only add states.
+	for n := 0; err == nil && t.paused && response.Paused && response.Choices == 0 && !w.remembers && n < maxSteps; n++ {
+		response, err = t.take()
+	}
 	if err != nil {
 		return response, err
 	}
@@ -285,7 +289,9 @@ func (t *turn) conclude() (live.Response, error) {
 		return response, nil
 	case !t.ended():
 		t.paused = true
-		t.learn("paused " + response.State)
+		if t.remembers || response.Blocked {
+			t.learn("paused " + response.State)
+		}
 		return response, nil
 	}
 	if err := t.tidyUp(); err != nil {

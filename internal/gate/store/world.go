@@ -260,7 +260,10 @@ func (w *world) miss(gap string) {
 	if gap == "" || len(w.gaps) >= maxGaps {
 		return
 	}
-	if gap = w.names.Mask(gap); !slices.Contains(w.gaps, gap) {
+	if gap != w.names.Gap() {
+		gap = w.names.Mask(gap)
+	}
+	if !slices.Contains(w.gaps, gap) {
 		w.gaps = append(w.gaps, gap)
 	}
 }

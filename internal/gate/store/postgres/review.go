@@ -33,6 +33,10 @@ var (
 
 const listening = "the gate listens for notifications, and what it does on one is not covered; leave the listener out of the gate"
 
+func changesSchema(command string) string {
+	return "a call runs " + command + ", whose effect a reset cannot take back; move it to the set-up"
+}
+
 // command drops the counts from a tag such as "INSERT 0 1".
 func command(tag string) string { return strings.TrimRight(tag, " 0123456789") }
 
@@ -68,8 +72,13 @@ func (st *statement) review(ctx context.Context) error {
 		case name == "LISTEN":
 			st.gap = listening
 			st.server.listens.Store(!st.settingUp())
+		case name == "CREATE FUNCTION" || name == "DROP FUNCTION":
+			// Sequelize makes a function for one insert, and drops it in the same query.
+			if e.failure == nil && e.ran([]string{"CREATE FUNCTION"}) != e.ran([]string{"DROP FUNCTION"}) {
+				st.gap = changesSchema(name)
+			}
 		case !slices.Contains(knownCommands, name):
-			st.gap = "a call runs " + name + ", whose effect a reset cannot take back; move it to the set-up"
+			st.gap = changesSchema(name)
 		}
 	}
 	if st.reach == shared && (e.ran(dataCommands) > 1 || e.ran(dataCommands) == 1 && e.ran([]string{"COMMIT"}) > 0) {

@@ -162,8 +162,8 @@ func (st *statement) advance(ctx context.Context) (store.Result, error) {
 
 	result := store.Result{Saw: st.saw(), Did: st.did(st.outcome()), Gap: st.gap}
 	result.Wrote = st.step && st.mayHaveCommitted(before)
-	// The names of savepoints are counted up by drivers, and arguments may be those of ignored columns.
-	result.Opaque = st.query.ran(dataCommands) == 0 || len(st.server.Ignore) > 0
+	// Drivers make up the names of savepoints and functions, and arguments may be those of ignored columns.
+	result.Opaque = st.query.ran(dataCommands) != max(1, len(st.query.tags)) || len(st.server.Ignore) > 0
 	if st.changedNothing(before) {
 		result = store.Result{Prelude: true}
 	}
