@@ -34,26 +34,6 @@ type Checker struct {
 	uncounted bool
 }
 
-// CheckAll checks scenarios in turn. Once the context has ended, the rest are inconclusive.
-func (c Checker) CheckAll(ctx context.Context, all []Scenario) (reports.Report, error) {
-	report := reports.Of()
-	c.fragility = map[string]bool{}
-	for _, scenario := range all {
-		if scenario.Rung && report.Outcome() == verdict.Violated {
-			continue
-		}
-		result, err := c.Check(ctx, scenario)
-		if err != nil {
-			return report, err
-		}
-		if c.Finished != nil {
-			c.Finished(result)
-		}
-		report.Results = append(report.Results, result)
-	}
-	return report, nil
-}
-
 // Check gives the verdict on one scenario. A limit or an interrupt is no error: the result says so.
 func (c Checker) Check(ctx context.Context, scenario Scenario) (reports.Result, error) {
 	if err := scenario.fits(Checking); err != nil {

@@ -65,6 +65,8 @@ type Extras struct {
 	// Rung says that the scenarios before it are smaller tests of the same thing. Once one of them is
 	// violated, CheckAll leaves it out, since it would only take longer to say so again.
 	Rung bool
+	// SideBySide says that its search uses only one core, and can run beside those of the others.
+	SideBySide bool
 	// Narrowing lets a check fall back on tighter bounds.
 	Narrowing *Narrowing
 	// Fixes makes a check try each other value of each choice against its counterexamples.

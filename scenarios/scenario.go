@@ -39,6 +39,8 @@ type Scenario struct {
 	// large. Only they have a Narrowing.
 	Rung      bool      `json:"-"`
 	Narrowing Narrowing `json:"-"`
+	// SideBySide says that the gate can be checked in several scenarios at once.
+	SideBySide bool `json:"-"`
 }
 
 // Expect is the outcome that counts as success.

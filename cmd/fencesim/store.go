@@ -58,6 +58,7 @@ func (g *gateOption) openStores(ctx context.Context, supply *live.Supply, all []
 	supply.Identity += "\x00" + g.setUp
 	for i := range all {
 		all[i].Bounds = service.Bound(all[i].Bounds)
+		all[i].SideBySide = supply.Independent
 	}
 	return service.Close, nil
 }

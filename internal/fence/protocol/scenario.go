@@ -73,6 +73,7 @@ func Of(from scenarios.Scenario) harness.Scenario {
 		h.Identity["--gate"] = s.Gate.Digest()
 		h.Narrowing = s.narrowing()
 		h.Rung = s.Rung
+		h.SideBySide = s.SideBySide
 	} else { // the choices describe the built-in gate
 		h.Fixes = &harness.Fixes{Hardest: scenario{scenarios.Default()}.withOne}
 		h.Delay = s.delay()
