@@ -35,8 +35,7 @@ func (h *History) Record(facts []any) {
 
 // Linearizable asks porcupine about every partition.
 func (h *History) Linearizable(spec Spec) bool {
-	model := spec.Porcupine()
-	return !slices.ContainsFunc(h.Partitions, func(p *Partition) bool { return !porcupine.CheckOperations(model, p.Calls) })
+	return !slices.ContainsFunc(h.Partitions, func(p *Partition) bool { return !spec.allows(p.Calls) })
 }
 
 func (h *History) partition(key any) *Partition {

@@ -1,10 +1,9 @@
 package linear
 
 import (
+	"encoding/binary"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fencesim/fencesim/sim"
@@ -15,29 +14,39 @@ import (
 type Monitor struct {
 	spec     Spec
 	property string
-	values   map[any]int // numbers states and inputs, to put ways in one order
-	ids      map[string]int
-	sets     []waySet
-	moves    map[move]verdict
+	// values and calls have the states and inputs that were met.
+	values map[any]*value
+	calls  map[any]*call
+	// sets are the monitor's states, and ids finds one by its key.
+	sets  []waySet
+	ids   map[string]int
+	moves map[move]verdict
+}
+
+// A value is a state or an input of the specification, or a client.
+type value struct {
+	is   any
+	id   int
+	name string
+}
+
+// A call is an input of the specification.
+type call struct {
+	*value
+	outputs []any
+	effects [][]effect // by the id of a state; nil until they are needed
+}
+
+// An effect is an output that a call can have, as an option of a way, and the state that it then leaves.
+type effect struct {
+	option int
+	next   *value
 }
 
 // A waySet is the monitor's state. With no ways, the history is not linearizable.
 type waySet struct {
-	running []any // inputs
-	clients []any // of the running calls
-	ways    []way
-}
-
-// A way branches only where a running call changes the state. A call that changes nothing could have
-// taken effect at any moment, so it just gathers the outputs that some moment allowed.
-type way struct {
-	state any
-	calls []progress
-}
-
-type progress struct {
-	changed bool      // it has taken effect, and changed the state
-	outputs outputSet // what it may return
+	calls []running
+	ways  []way
 }
 
 type move struct {
@@ -53,8 +62,8 @@ type verdict struct {
 
 // NewMonitor returns a monitor that breaks the named property.
 func NewMonitor(spec Spec, property string) *Monitor {
-	m := &Monitor{spec: spec, property: property, values: map[any]int{}, ids: map[string]int{}, moves: map[move]verdict{}}
-	m.intern(waySet{ways: []way{{state: spec.Model.Init()}}})
+	m := &Monitor{spec: spec, property: property, values: map[any]*value{}, calls: map[any]*call{}, ids: map[string]int{}, moves: map[move]verdict{}}
+	m.intern(waySet{ways: []way{{state: m.value(spec.Model.Init())}}})
 	return m
 }
 
@@ -82,115 +91,121 @@ func (m *Monitor) Observer(at sim.Address, partition any, name string) sim.Obser
 }
 
 func (m *Monitor) step(from waySet, event Event) verdict {
-	var to waySet
-	if len(from.ways) == 0 {
-		return verdict{to: m.intern(to)}
+	switch {
+	case len(from.ways) == 0:
+		return verdict{to: m.intern(waySet{})}
+	case event.Output == nil:
+		return verdict{to: m.intern(m.start(from, event))}
 	}
-	if event.Output == nil {
-		to.running = append(slices.Clip(from.running), event.Input)
-		to.clients = append(slices.Clip(from.clients), event.Client)
-		for _, w := range from.ways {
-			m.extend(&to, way{w.state, append(slices.Clip(w.calls), progress{})})
-		}
+	var clients []any
+	for _, call := range from.calls {
+		clients = append(clients, call.client)
+	}
+	place := event.ends(clients)
+	if to := m.end(from, place, event.Output); len(to.ways) > 0 {
 		return verdict{to: m.intern(to)}
 	}
 
-	place := event.ends(from.clients)
-	outputs := m.spec.Outputs(event.Input)
-	returned := slices.Index(outputs, event.Output)
-	for _, w := range from.ways {
-		if event.Output == (Unknown{}) || returned >= 0 && w.calls[place].outputs.has(returned) {
-			to.ways = append(to.ways, way{w.state, without(w.calls, place)})
-		}
-	}
-	if len(to.ways) > 0 {
-		to.running = without(from.running, place)
-		to.clients = without(from.clients, place)
-		return verdict{to: m.intern(to)}
-	}
-	result := verdict{to: m.intern(to), broken: true}
-	for i, output := range outputs {
-		if slices.ContainsFunc(from.ways, func(w way) bool { return w.calls[place].outputs.has(i) }) {
+	ended := from.calls[place]
+	m.requireListed(from, ended, event.Output)
+	result := verdict{to: m.intern(waySet{}), broken: true}
+	for i, output := range ended.outputs {
+		if slices.ContainsFunc(from.ways, func(w way) bool { return ended.has(w, i+1) }) {
 			result.allowed = append(result.allowed, fmt.Sprint(output))
 		}
 	}
 	return result
 }
 
-// extend adds a way to the set, with all that follow when running calls take effect.
-func (m *Monitor) extend(set *waySet, w way) {
-	type change struct {
-		call    int
-		state   any
-		outputs outputSet
+// start adds a running call, which may take effect at once.
+func (m *Monitor) start(from waySet, event Event) waySet {
+	started := running{call: m.call(event.Input), client: event.Client, first: len(from.ways[0].options)}
+	size := len(started.outputs)/8 + 1
+	started.end = started.first + size
+	var ways []way
+	for _, w := range from.ways {
+		w.options = append(slices.Clip(w.options), make([]byte, size)...)
+		started.add(w, waiting)
+		ways = append(ways, w)
 	}
-	var changes []change
-	w.calls = slices.Clone(w.calls)
-	for call, input := range set.running {
-		if w.calls[call].changed {
-			continue
+	c := m.newClosure(append(slices.Clip(from.calls), started))
+	c.close(ways)
+	return waySet{c.calls, c.ways()}
+}
+
+// end keeps the ways in which the call at this place can have this output, and takes it out of them.
+func (m *Monitor) end(from waySet, place int, output any) waySet {
+	ended := from.calls[place]
+	calls := slices.Delete(slices.Clone(from.calls), place, place+1)
+	for i := place; i < len(calls); i++ {
+		calls[i].first -= ended.end - ended.first
+		calls[i].end -= ended.end - ended.first
+	}
+	c := m.newClosure(calls)
+	returned := slices.Index(ended.outputs, output)
+	for _, w := range from.ways {
+		if output == (Unknown{}) || returned >= 0 && ended.has(w, returned+1) {
+			c.insert(way{w.state, slices.Concat(w.options[:ended.first], w.options[ended.end:])})
 		}
-		for i, output := range m.spec.Outputs(input) {
-			if ok, next := m.spec.Model.Step(w.state, input, output); ok && next == w.state {
-				w.calls[call].outputs = w.calls[call].outputs.with(i)
-			} else if ok {
-				changes = append(changes, change{call, next, outputSet("").with(i)})
-			}
-		}
 	}
-	if slices.ContainsFunc(set.ways, func(other way) bool { return other.covers(w) }) {
-		return
+	return waySet{calls, c.ways()}
+}
+
+// requireListed keeps a gap in Spec.Outputs from being reported as a violation.
+func (m *Monitor) requireListed(from waySet, ended running, output any) {
+	allows := func(w way) bool {
+		ok, _ := m.spec.Model.Step(w.state.is, ended.is, output)
+		return ok
 	}
-	set.ways = append(set.ways, w)
-	for _, change := range changes {
-		next := way{change.state, slices.Clone(w.calls)}
-		next.calls[change.call] = progress{true, change.outputs}
-		m.extend(set, next)
+	if !slices.Contains(ended.outputs, output) && slices.ContainsFunc(from.ways, allows) {
+		sim.Abort(&sim.ModelError{Slip: fmt.Sprintf("the specification lets %v return %v, but Spec.Outputs does not list that", ended.is, output)})
 	}
 }
 
-// covers says that whatever can follow other can follow w.
-func (w way) covers(other way) bool {
-	return w.state == other.state && slices.EqualFunc(w.calls, other.calls, func(a, b progress) bool {
-		return a.changed == b.changed && a.outputs.includes(b.outputs)
-	})
+func (m *Monitor) effects(state *value, c *call) []effect {
+	if state.id < len(c.effects) && c.effects[state.id] != nil {
+		return c.effects[state.id]
+	}
+	effects := []effect{}
+	for i, output := range c.outputs {
+		if ok, next := m.spec.Model.Step(state.is, c.is, output); ok {
+			effects = append(effects, effect{i + 1, m.value(next)})
+		}
+	}
+	c.effects = append(c.effects, make([][]effect, len(m.values)-len(c.effects))...)
+	c.effects[state.id] = effects
+	return effects
 }
 
-// intern gives one number to all sets that have the same ways once the covered ones are gone.
+// intern gives one number to equal sets.
 func (m *Monitor) intern(set waySet) int {
-	byKey := map[string]way{}
+	key := binary.AppendUvarint(nil, uint64(len(set.calls)))
+	for _, call := range set.calls {
+		key = binary.AppendUvarint(key, uint64(call.id))
+		key = binary.AppendUvarint(key, uint64(m.value(call.client).id))
+	}
 	for _, w := range set.ways {
-		if !slices.ContainsFunc(set.ways, func(other way) bool { return other.covers(w) && !w.covers(other) }) {
-			key := strconv.Itoa(m.number(w.state))
-			for _, call := range w.calls {
-				key += fmt.Sprintf(" %t %x", call.changed, call.outputs)
-			}
-			byKey[key] = w
-		}
+		key = append(binary.AppendUvarint(key, uint64(w.state.id)), w.options...)
 	}
-	keys := slices.Sorted(maps.Keys(byKey))
-	set.ways = nil
-	for _, key := range keys {
-		set.ways = append(set.ways, byKey[key])
-	}
-	for _, input := range slices.Concat(set.running, set.clients) {
-		keys = append(keys, strconv.Itoa(m.number(input)))
-	}
-	key := strings.Join(keys, ";")
-	if _, known := m.ids[key]; !known {
-		m.ids[key] = len(m.sets)
+	id, known := m.ids[string(key)]
+	if !known {
+		id = len(m.sets)
+		m.ids[string(key)] = id
 		m.sets = append(m.sets, set)
 	}
-	return m.ids[key]
+	return id
 }
 
-func (m *Monitor) number(value any) int {
-	if _, known := m.values[value]; !known {
-		m.values[value] = len(m.values)
+func (m *Monitor) value(is any) *value {
+	if m.values[is] == nil {
+		m.values[is] = &value{is, len(m.values), fmt.Sprintf("%#v", is)}
 	}
-	return m.values[value]
+	return m.values[is]
 }
 
-func without[T any](items []T, place int) []T {
-	return slices.Delete(slices.Clone(items), place, place+1)
+func (m *Monitor) call(input any) *call {
+	if m.calls[input] == nil {
+		m.calls[input] = &call{value: m.value(input), outputs: m.spec.Outputs(input)}
+	}
+	return m.calls[input]
 }

@@ -1,6 +1,7 @@
 package linear_test
 
 import (
+	"errors"
 	"flag"
 	"reflect"
 	"slices"
@@ -48,8 +49,12 @@ func TestMonitorAgreesWithPorcupineAfterEveryEvent(t *testing.T) {
 		// The outputs come from a real register, but now and then one is a lie.
 		var running []linear.Event
 		value := 0
-		for range 24 {
+		crowd := rapid.SampledFrom([]int{0, 0, 8}).Draw(t, "calls that start at once")
+		for range 30 {
 			place := rapid.IntRange(0, min(len(running), 4)).Draw(t, "place")
+			if len(offered) < crowd {
+				place = len(running)
+			}
 			switch {
 			case place == len(running):
 				running = append(running, linear.Event{Partition: "x", Input: rapid.IntRange(-1, 2).Draw(t, "input")})
@@ -108,5 +113,20 @@ func TestMonitorTakesAnyNumberOfOutputs(t *testing.T) {
 				t.Errorf("a read of %d returns %d; accepted: %v", value, output, accepted)
 			}
 		}
+	}
+}
+
+func TestOutputThatIsNotListedIsASlip(t *testing.T) {
+	incomplete := swap
+	incomplete.Outputs = func(any) []any { return []any{1, 2} }
+	observer := linear.NewMonitor(incomplete, "linearizable").Observer(sim.Address{}, nil, "x")
+	read := func() (err error) {
+		defer sim.Recover(&err)
+		running := observer.Observe(observer.Start, linear.Event{Input: -1}, new(sim.Findings))
+		observer.Observe(running, linear.Event{Input: -1, Output: 0}, new(sim.Findings))
+		return nil
+	}
+	if _, ok := errors.AsType[*sim.ModelError](read()); !ok {
+		t.Error("a right answer that Spec.Outputs leaves out was not named as a slip")
 	}
 }
