@@ -83,11 +83,15 @@ func TestFixesAreThoseThatAPlainCheckFinds(t *testing.T) {
 		}
 		result := checkOne(t, harness.Checker{}, name)
 		want := map[string][]string{}
-		for _, choice := range scenario.Design.Choices() {
+		for _, choice := range protocol.Of(scenario).Choices() {
 			for _, value := range choice.Values {
 				changed := checkOne(t, harness.Checker{NoExplain: true}, name, "design."+choice.Key+"="+value)
 				untested := !slices.ContainsFunc(changed.Witnesses, func(w reports.Witness) bool { return w.Name == "late-yes" && w.Reached })
-				for _, property := range changed.Named(reports.Holds) {
+				for _, property := range result.Named(reports.Violated) {
+					// A design that does not have the property has done away with its subject.
+					if judged := changed.Property(property); judged != nil && judged.Verdict != reports.Holds {
+						continue
+					}
 					want[property] = append(want[property], fmt.Sprint(choice.Key, value, untested, slices.Sorted(slices.Values(changed.Named(reports.Violated)))))
 				}
 			}

@@ -42,7 +42,8 @@ func (e *Explorer) Serve(ctx context.Context, port uint16, ready func(address st
 // machine, and Origin one that sends a request across. The port is free, for the sake of tunnels.
 func localOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		host, origin := (&url.URL{Host: r.Host}).Hostname(), r.Header.Get("Origin")
+		host := (&url.URL{Host: r.Host}).Hostname()
+		origin := r.Header.Get("Origin")
 		if !slices.Contains([]string{"127.0.0.1", "localhost", "::1"}, host) || origin != "" && origin != "http://"+r.Host {
 			http.Error(w, "The explorer answers only its own page, at 127.0.0.1 or localhost.", http.StatusForbidden)
 			return

@@ -15,7 +15,8 @@ func (s Style) findings(w io.Writer, summary *Audit) {
 		}
 		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.DiscardEmptyColumns)
 		for _, line := range finding.Lines {
-			mark, cells := " ", lineCells(summary, line)
+			mark := " "
+			cells := lineCells(summary, line)
 			if line.Blamed {
 				mark = ">"
 			}

@@ -146,7 +146,8 @@ func (l Listing) fixRemarks() (all []remark) {
 }
 
 func (l Listing) racePhrase() string {
-	winner, loser := l.Steps[l.Race.Winner-1], fmt.Sprintf("step %d", l.Race.Loser)
+	winner := l.Steps[l.Race.Winner-1]
+	loser := fmt.Sprintf("step %d", l.Race.Loser)
 	if l.Race.Loser == 0 {
 		loser = "still to come"
 	}

@@ -13,7 +13,9 @@ func (s Scenario) WithGate(gate fence.Supply) (Scenario, error) {
 	if err := s.Within(maxSupplied, "a supplied gate"); err != nil {
 		return s, err
 	}
-	s.Gate, s.Design, s.Changed = gate, s.Design.Wiring(), true
+	s.Gate = gate
+	s.Design = s.Design.Wiring()
+	s.Changed = true
 	return s, nil
 }
 

@@ -18,7 +18,8 @@ func Schema() *jsonschema.Schema {
 	defaults := Default()
 	defaults.Name = "" // it comes from the file's
 	schema := describe(reflect.ValueOf(defaults), "")
-	schema.Schema, schema.Title = "http://json-schema.org/draft-07/schema#", "fencesim scenario"
+	schema.Schema = "http://json-schema.org/draft-07/schema#"
+	schema.Title = "fencesim scenario"
 	schema.Description = "A design, the bounds to check it within, and what should come of that. Every key is optional."
 	return schema
 }
@@ -36,7 +37,8 @@ func describe(value reflect.Value, tag reflect.StructTag) *jsonschema.Schema {
 		return describeStruct(value, takesText)
 	case kind == reflect.Slice:
 		words := reflect.StructTag("oneof:" + strconv.Quote(tag.Get("oneof")))
-		schema.Type, schema.Items = "array", describe(reflect.New(value.Type().Elem()).Elem(), words)
+		schema.Type = "array"
+		schema.Items = describe(reflect.New(value.Type().Elem()).Elem(), words)
 		schema.MinItems, schema.MaxItems = bound[int](tag, "min"), bound[int](tag, "max")
 		if takesText {
 			schema = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, schema}}
@@ -72,7 +74,8 @@ func describeStruct(value reflect.Value, takesText bool) *jsonschema.Schema {
 	for _, field := range fields {
 		property := describe(value.FieldByIndex(field.Index), field.Tag)
 		property.Description = field.Tag.Get("doc")
-		schema.Properties[field.Key], schema.PropertyOrder = property, append(schema.PropertyOrder, field.Key)
+		schema.Properties[field.Key] = property
+		schema.PropertyOrder = append(schema.PropertyOrder, field.Key)
 		if field.Tag.Get("required") != "" {
 			schema.Required = append(schema.Required, field.Key)
 		}

@@ -143,7 +143,9 @@ func decodeMapping(node *yaml.Node, target reflect.Value, path string) *problem 
 			if err != nil {
 				return &problem{key.Line, path, err}
 			}
-			name, value, tag = names[i], target.FieldByIndex(fields[i].Index), fields[i].Tag
+			name = names[i]
+			value = target.FieldByIndex(fields[i].Index)
+			tag = fields[i].Tag
 		}
 		if first, again := seen[name]; again {
 			return &problem{key.Line, path, fmt.Errorf("the key %q is already set on line %d", name, first)}

@@ -89,7 +89,8 @@ func parseYAML(file string, data []byte) (*yaml.Node, error) {
 		if found {
 			return nil, fmt.Errorf("%s:%d: a second document starts here; keep one to a file", file, document.Line)
 		}
-		root, found = document.Content[0], true
+		root = document.Content[0]
+		found = true
 	}
 }
 

@@ -55,14 +55,16 @@ func (o Order) solve(ctx context.Context, config fence.Config, gate fence.Supply
 	s = &search{plan: plan{Order: o}, design: config.Design}
 	s.anyAnswer = config.Bounds.Answers[0]
 	s.timed = config.Bounds.MaxDelay != fence.NoLimit && o.expires()
-	if s.appendOf, err = o.appends(); err != nil {
+	s.appendOf, err = o.appends()
+	if err != nil {
 		return nil, nil, err
 	}
 	system := fence.NewSystem(o.shrink(config), gate, fence.ToFind)
 	defer system.Close()
 	s.table = system.Model().Table()
 	// Most orders need no unnamed fault, and without those the search can leave much more out.
-	if end, err = s.run(ctx); end == nil && err == nil {
+	end, err = s.run(ctx)
+	if end == nil && err == nil {
 		s.faults = true
 		end, err = s.run(ctx)
 	}
@@ -166,7 +168,8 @@ func (h *History) count(facts []any) (why string) {
 	for _, fact := range facts {
 		if touch, ok := fact.(fence.Touch); ok {
 			h.Auths += touch.After.Auths - touch.Before.Auths
-			if why = touch.Reply.Why; touch.Reply.Failed {
+			why = touch.Reply.Why
+			if touch.Reply.Failed {
 				why = "the gate gave it up"
 			}
 		}
@@ -179,7 +182,9 @@ func (h *History) finish(c call, output any, why string) {
 		return
 	}
 	outcome := &h.Outcomes[c.event]
-	if outcome.Result, outcome.Why = fmt.Sprint(output), why; output == (linear.Unknown{}) {
+	outcome.Result = fmt.Sprint(output)
+	outcome.Why = why
+	if output == (linear.Unknown{}) {
 		outcome.Result = unfinished
 	} else {
 		outcome.Returned = len(h.Steps)
