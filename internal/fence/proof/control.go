@@ -37,6 +37,8 @@ type move struct {
 // controls runs a slice's handlers, and remembers their results.
 type controls struct {
 	*slice
+	// loose leaves the lane and the server out, at their first states.
+	loose bool
 	known map[string]*control
 	// messages follow the budgets in a stock, in the order in which they were first sent.
 	messages []*sim.Input
@@ -46,8 +48,8 @@ type controls struct {
 	depths []map[sim.StateID]int
 }
 
-func newControls(s *slice) *controls {
-	c := &controls{slice: s, known: map[string]*control{}, placeOf: map[*sim.Input]int{}, admitted: map[*sim.Input]bool{}}
+func newControls(s *slice, loose bool) *controls {
+	c := &controls{slice: s, loose: loose, known: map[string]*control{}, placeOf: map[*sim.Input]int{}, admitted: map[*sim.Input]bool{}}
 	for range s.parts {
 		c.depths = append(c.depths, map[sim.StateID]int{})
 	}
@@ -73,6 +75,9 @@ func (c *controls) ownMoves(from *control) []*move {
 	var steps []*sim.Input
 	takers := map[*sim.Input][]int{}
 	for at, part := range c.parts {
+		if c.isLoose(part) {
+			continue
+		}
 		for _, step := range c.offered(part, from.states[at]) {
 			if takers[step] == nil {
 				steps = append(steps, step)

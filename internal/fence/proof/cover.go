@@ -49,7 +49,7 @@ func (c *cover) run() sim.Marks {
 	for _, fault := range c.table.Faults {
 		budgets = append(budgets, amount{most: uint8(min(fault.Limit, endless))})
 	}
-	c.follow(c.first(), budgets)
+	c.follow(c.first(), c.flood(budgets))
 	for len(c.queue) > 0 && c.goals&^c.marks != 0 {
 		c.keepGoing()
 		if next := heap.Pop(&c.queue).(*coverCase); !next.dropped {
@@ -72,7 +72,7 @@ func (c *cover) expand(from *control, have stock) {
 
 	resting := !from.busy
 	for place := len(c.table.Faults); place < len(have); place++ {
-		if have[place].most == 0 {
+		if have[place].most == 0 || c.isLoose(c.message(place).To[0]) {
 			continue
 		}
 		// A drop matters only in that it can leave the system at rest.
@@ -101,11 +101,17 @@ func (c *cover) follow(m *move, have stock) {
 		return
 	}
 	if len(m.sends) > 0 {
-		have = append(slices.Clone(have), make(stock, c.places()-len(have))...)
+		have = have.grown(c.places())
 	}
 	unlimited := func(budget int) bool { return budget != sim.NoFault && have[budget].most == endless }
+	news := false
 	for i, place := range m.sends {
 		sent := &have[place]
+		if c.isLoose(c.message(place).To[0]) {
+			news = news || sent.most == 0
+			sent.most = endless
+			continue
+		}
 		// Two copies from one step may be one for each of many unfinished calls, of which a state shows two.
 		if sent.most >= c.many-1 || unlimited(c.table.Duplicates) || slices.Contains(m.sends[:i], place) {
 			sent.most = endless
@@ -113,6 +119,9 @@ func (c *cover) follow(m *move, have stock) {
 			sent.most++
 		}
 		sent.sure = c.judgesRest && !(c.message(place).Droppable && unlimited(c.table.Drops))
+	}
+	if news {
+		have = c.flood(have)
 	}
 	c.add(m.to, have)
 }

@@ -188,10 +188,10 @@ func TestWiringThatBreaksAConditionKeepsItsBound(t *testing.T) {
 			func(_ fence.System, m *model) {
 				sim.AddNode(m, sim.Node[bool, fence.Input]{At: sim.Address{Node: "relay"}})
 			}},
-		"messages in order": {"keeps its number (the proof does not cover a model that uses sim.Input.Ordered)",
+		"messages in order": {"keeps its number (the proof does not cover a model that uses sim's Ordered)",
 			func(_ fence.System, m *model) { m.Ordered = func(fence.Input) bool { return true } }},
-		"crashes": {"sim.Table.Outages", func(_ fence.System, m *model) { m.Faults[sim.Crashes(fence.Lane)] = 1 }},
-		"an invariant": {"sim.Table.Always", func(s fence.System, m *model) {
+		"crashes": {"sim's Outages", func(_ fence.System, m *model) { m.Faults[sim.Crashes(fence.Lane)] = 1 }},
+		"an invariant": {"sim's Always", func(s fence.System, m *model) {
 			sim.AddInvariant(m, sim.Invariant[any]{Of: s.Addresses(first), Always: func([]any, *sim.Findings) {}})
 		}},
 	} {

@@ -68,7 +68,7 @@ func (p Prover) Prove(ctx context.Context, check Check) (Proof, error) {
 // properties that are known to break.
 func (p Prover) Outline(ctx context.Context, broken ...string) (Proof, error) {
 	a := p.argue(ctx)
-	err := a.narrow(widened(), everything)
+	err := a.narrow(a.firstRound, everything)
 	if err == nil {
 		err = a.refine(^a.marks(broken))
 	}
@@ -135,7 +135,7 @@ func (a *argument) decide(check Check) (best fence.Config, err error) {
 			return best, err
 		}
 	}
-	err = a.narrow(widened(), everything)
+	err = a.narrow(a.firstRound, everything)
 	best = a.instance(1)
 	if err != nil || a.open == 0 || a.config.Unbounded() == nil {
 		return best, err
@@ -171,7 +171,7 @@ func (a *argument) refine(goals sim.Marks) error {
 		if wanted == 0 || a.abandoned {
 			continue
 		}
-		if err := a.narrow(r, wanted); err != nil {
+		if err := a.narrow(func() round { return r }, wanted); err != nil {
 			return err
 		}
 	}
@@ -179,8 +179,9 @@ func (a *argument) refine(goals sim.Marks) error {
 }
 
 // narrow closes the goals that one round shows to hold. Where a condition fails, it keeps a bound and tries again.
-func (a *argument) narrow(r round, goals sim.Marks) error {
+func (a *argument) narrow(pick func() round, goals sim.Marks) error {
 	for !a.abandoned {
+		r := pick()
 		possible, err := a.cover(r, goals)
 		a.seen |= possible
 		if err == nil {

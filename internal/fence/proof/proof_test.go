@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim"
 )
@@ -65,7 +67,8 @@ func TestLaterGenerationsAndAttemptsAreAlikeToo(t *testing.T) {
 	for _, choice := range fence.Default().Design.Choices() {
 		for _, value := range choice.Values[1:] {
 			config := unbounded(choice.Key, value)
-			config.Bounds = fence.Bounds{Attempts: 3, Generations: 6, Retries: 1, Answers: []fence.Answer{fence.Yes}}
+			config.Bounds = fence.Bounds{Attempts: 3, Generations: 5, Retries: 1, Answers: []fence.Answer{fence.Yes}}
+			config.Faults = fence.Faults{Strays: 1, Restarts: fence.Restarts{Log: 1}}
 			a := proverOf(config).argue(t.Context())
 			byGeneration := a.system(config).Gate.Scope() == fence.OneGeneration
 			if !byGeneration {
@@ -73,7 +76,7 @@ func TestLaterGenerationsAndAttemptsAreAlikeToo(t *testing.T) {
 			}
 			err := func() (err error) {
 				defer sim.Recover(&err)
-				a.cutter(widened()).cutAttempts(config, byGeneration)
+				a.cutter(round{}).cutAttempts(config, byGeneration)
 				return nil
 			}()
 			if err != nil {
@@ -111,6 +114,26 @@ func TestLimitsThatRemainStillCount(t *testing.T) {
 			t.Errorf("%s: the proof has %v, %v", name, proof.Holds, err)
 		}
 		requireDecided(t, proof)
+	}
+}
+
+func TestAClockKeepsEveryBound(t *testing.T) {
+	t.Parallel()
+	config := unbounded()
+	config.Bounds.MaxDelay = "10s"
+	config.Design.TombstoneTTL = "30s"
+	proof, err := proverOf(config).Prove(t.Context(), check)
+	if err != nil || proof.Holds != nil || proof.Covered.Unbounded() != nil || !strings.Contains(keptBy(proof), "a clock") {
+		t.Errorf("got %+v, %v", proof, err)
+	}
+}
+
+func TestEveryBudgetCanBeAny(t *testing.T) {
+	t.Parallel()
+	for _, budget := range input.Settings(unbounded().Faults) {
+		if budget.Text() != strconv.Itoa(fence.Any) {
+			t.Errorf("faults.%s lacks the tag any", budget.Key)
+		}
 	}
 }
 

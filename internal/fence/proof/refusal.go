@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim"
 )
 
@@ -29,7 +30,15 @@ func refuse(bound, format string, args ...any) {
 	sim.Abort(refusal{bound, fmt.Sprintf(format, args...)})
 }
 
-// admitTable refuses a model that uses more of package sim than the argument accounts for.
+// admitModel refuses a model that uses more of package sim than the argument accounts for.
+func admitModel(model *sim.Model[fence.Input]) {
+	if model.Time != nil {
+		refuse(everyBound, "the proof does not cover a model with a clock")
+	}
+	admitFields(model, "Properties", "Ratio", "Faults", "Optional", "Route", "Name", "Droppable", "AssumePure")
+}
+
+// admitTable does the same for what shows only once the model is compiled.
 func admitTable(table *sim.Table) {
 	if table.Err() != nil {
 		sim.Abort(table.Err())
@@ -61,7 +70,7 @@ func admitFields(pointer any, known ...string) {
 			continue
 		}
 		if field := value.Type().Field(i); field.IsExported() && !slices.Contains(known, field.Name) {
-			refuse(everyBound, "the proof does not cover a model that uses sim.%s.%s", value.Type().Name(), field.Name)
+			refuse(everyBound, "the proof does not cover a model that uses sim's %s", field.Name)
 		}
 	}
 }

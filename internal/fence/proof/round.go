@@ -13,21 +13,34 @@ type round struct {
 	widen bool
 	// many is the number of copies from which a message counts as endless.
 	many uint8
+	// loose does not track the lane and the server.
+	loose bool
 	// patient has the linearizability monitor wait for calls other than labels, and not take them at their return.
 	patient bool
 }
 
-func widened() round { return round{widen: true, many: 2} }
+// firstRound is the coarsest. Only a slice of several generations gains enough from being loose.
+func (a *argument) firstRound() round {
+	bounds := a.config.Bounds
+	return round{widen: true, many: 2, loose: bounds.Attempts > 1 && !a.byAttempt || bounds.Generations > 1 && !a.byGeneration}
+}
 
-// finerRounds lists those that can show more than the widened one.
+// finerRounds lists those that can show more than the first.
 func (a *argument) finerRounds() (rounds []round) {
+	if a.firstRound().loose {
+		rounds = append(rounds, round{widen: true, many: 2})
+	}
+	folds := a.Supply == nil && a.config.Bounds.Overlap == 0
+	if folds {
+		rounds = append(rounds, round{widen: true, many: 2, patient: true})
+	}
 	if wide := widen(a.config); len(wide.Unbounded()) > len(a.config.Unbounded()) {
 		rounds = append(rounds, round{many: 2})
 	}
 	if a.config.Faults.Duplicates != fence.Any {
 		rounds = append(rounds, round{many: 4})
 	}
-	if a.Supply == nil && a.config.Bounds.Overlap == 0 {
+	if folds {
 		rounds = append(rounds, round{many: 4, patient: true})
 	}
 	return rounds
@@ -65,7 +78,7 @@ func (a *argument) cutter(r round) cutter {
 }
 
 func (a *argument) newCover(s *slice, r round, goals sim.Marks) *cover {
-	return &cover{controls: newControls(s), goals: goals & s.table.Breakable(), many: r.many, keepGoing: a.keepGoing()}
+	return &cover{controls: newControls(s, r.loose), goals: goals & s.table.Breakable(), many: r.many, keepGoing: a.keepGoing()}
 }
 
 // keepGoing returns a function to call at each unit of work, which aborts when a limit is reached.
@@ -86,6 +99,7 @@ func (a *argument) keepGoing() func() {
 func (a *argument) buildFolded(config fence.Config, r round) (fence.System, *sim.Table) {
 	config.Bounds.MaxDelay = fence.NoLimit // With no limit on delays there are only more histories.
 	system := a.system(config)
+	admitModel(a.model(system)) // The wiring may leave something out once the gate is wrapped.
 	gate, ok := system.Gate.(fence.Transparent)
 	if !ok {
 		refuse(everyBound, "the proof cannot look into this gate")
@@ -101,6 +115,7 @@ func (a *argument) buildFolded(config fence.Config, r round) (fence.System, *sim
 }
 
 func (a *argument) compile(model *sim.Model[fence.Input]) *sim.Table {
+	admitModel(model)
 	table := model.Table()
 	a.properties = table.Properties
 	admitTable(table)

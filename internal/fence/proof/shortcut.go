@@ -76,7 +76,7 @@ func (s shortcut) paths(config fence.Config, until sim.Marks) map[int][]sim.Step
 // proveTheRest says whether all that the small config does not break holds, and whether the cuts that
 // make it stand for the large one were made.
 func (s shortcut) proveTheRest(broken sim.Marks) (bool, error) {
-	err := s.narrow(widened(), everything)
+	err := s.narrow(s.firstRound, everything)
 	if err == nil {
 		err = s.refine(^broken)
 	}

@@ -45,6 +45,13 @@ func (s stock) width() (width int) {
 	return width
 }
 
+// grown returns a copy with this many places.
+func (s stock) grown(places int) stock {
+	grown := make(stock, places)
+	copy(grown, s)
+	return grown
+}
+
 // take returns a copy with one less of something. That may have been the last.
 func (s stock) take(place int) stock {
 	s = slices.Clone(s)

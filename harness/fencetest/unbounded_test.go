@@ -1,0 +1,99 @@
+package fencetest
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fencesim/fencesim/examples/gates/memory"
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
+	"github.com/fencesim/fencesim/model/fence/gate"
+	"github.com/fencesim/fencesim/reports"
+	"github.com/fencesim/fencesim/scenarios"
+)
+
+func checkWithDuplicates[G gate.Gate](t *testing.T, newGate func() G, duplicates string, options ...Option) reports.Result {
+	t.Helper()
+	scenario, err := scenarios.Default().With("bounds.generations=1", "bounds.answers=yes", "faults.restarts=0", "faults.duplicates="+duplicates)
+	if err == nil {
+		scenario, err = scenario.WithGate(inMemory(t, newGate, options).supply)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := harness.Checker{NoExplain: true}.Check(t.Context(), protocol.Of(scenario))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+// A wearyGate never pauses. It counts its seals up to a limit, and reopens a record at the seal that reaches a number.
+type wearyGate struct {
+	Status              gate.Status
+	Auths               int
+	Seals, Limit, Opens int
+}
+
+func (w *wearyGate) Open(context.Context, gate.ID, string) error {
+	if w.Status == gate.Absent {
+		w.Status = gate.Open
+	}
+	return nil
+}
+
+func (w *wearyGate) Label(context.Context, gate.ID, string, string) (gate.Result, error) {
+	if w.Status != gate.Open {
+		return gate.Reject, nil
+	}
+	w.Auths = 1
+	return gate.Accept, nil
+}
+
+func (w *wearyGate) Seal(context.Context, gate.ID) (int, error) {
+	w.Seals = min(w.Seals+1, w.Limit)
+	w.Status = gate.Sealed
+	if w.Seals == w.Opens {
+		w.Status = gate.Open
+	}
+	return w.Auths, nil
+}
+
+func (w *wearyGate) Read(context.Context, gate.ID) (gate.Record, error) {
+	return gate.Record{Status: w.Status, Auths: w.Auths}, nil
+}
+
+func TestAnyNumberOfDuplicates(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		gate   wearyGate
+		want   reports.Verdict
+		reason string
+	}{
+		"a sound gate":                {wearyGate{Status: gate.Absent, Limit: 1}, reports.Holds, ""},
+		"a fault at the fourth seal":  {wearyGate{Status: gate.Absent, Limit: 4, Opens: 4}, reports.Violated, ""},
+		"a fault at the seventh seal": {wearyGate{Status: gate.Absent, Limit: 7, Opens: 7}, reports.Inconclusive, "leaves a property open"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			newGate := func() *wearyGate { return new(c.gate) }
+			if bounded := checkWithDuplicates(t, newGate, "1", WholeCalls()); bounded.Verdict != reports.Holds {
+				t.Errorf("with one duplicate it is %s: %s", bounded.Verdict, bounded.Reason)
+			}
+			result := checkWithDuplicates(t, newGate, "any", WholeCalls())
+			if result.Verdict != c.want || !strings.Contains(result.Reason, c.reason) || result.Kept != nil {
+				t.Errorf("it is %s (%s), and keeps %v", result.Verdict, result.Reason, result.Kept)
+			}
+		})
+	}
+}
+
+func TestAGateThatPausesKeepsABoundOnOverlap(t *testing.T) {
+	t.Parallel()
+	result := checkWithDuplicates(t, memory.New, "any")
+	if result.Verdict != reports.Holds || !slices.Contains(result.Provided, "there are at most 2 unfinished calls at a time") {
+		t.Errorf("it is %s (%s), provided %q", result.Verdict, result.Reason, result.Provided)
+	}
+}
