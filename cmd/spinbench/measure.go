@@ -16,15 +16,16 @@ import (
 
 // A cost is that of one whole process.
 type cost struct {
-	time   time.Duration
-	memory int64
-	output []byte
-	states string
+	time, cpu time.Duration
+	memory    int64
+	output    []byte
+	states    string
 }
 
 func measure(dir, program string, args ...string) (cost, error) {
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Stderr = dir, os.Stderr
+	cmd.Dir = dir
+	cmd.Stderr = os.Stderr
 	began := time.Now()
 	output, err := cmd.Output()
 	elapsed := time.Since(began)
@@ -34,7 +35,8 @@ func measure(dir, program string, args ...string) (cost, error) {
 	if err != nil {
 		err = fmt.Errorf("%s: %w", program, err)
 	}
-	return cost{time: elapsed, memory: cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10, output: output}, err
+	process := cmd.ProcessState
+	return cost{time: elapsed, cpu: process.UserTime() + process.SystemTime(), memory: process.SysUsage().(*syscall.Rusage).Maxrss << 10, output: output}, err
 }
 
 // median runs a checker several times. Each run must print its count of states and exit 0, or 1 for a violation.

@@ -16,9 +16,10 @@ func TestCountsMatchOtherCheckers(t *testing.T) {
 		states int64
 		slow   bool
 	}{
-		"Paxos, by Spin":            {Paxos(3).Table(), 494_784, false},
-		"the ring election, by TLC": {Ring(3, false).Table(), 137, false},
-		"Lamport's mutex, by TLC":   {Mutex(6).Table(), 724_274, true},
+		"Paxos, by Spin":                        {Paxos(3).Table(), 494_784, false},
+		"the ring election, by TLC":             {Ring(3, false).Table(), 137, false},
+		"Safra's termination detection, by TLC": {Termination(3, 2).Table(), 321_370, false},
+		"Lamport's mutex, by TLC":               {Mutex(6).Table(), 724_274, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if c.slow {
