@@ -26,10 +26,7 @@ func (t *turn) runCode(wake func() error) error {
 		t.learn(memoryLine + in.memory)
 	}
 	t.ranCode = true
-	for _, other := range t.instances {
-		// Instances in one process may share memory.
-		other.memoryKnown = other.memoryKnown && other != in && !t.remembers
-	}
+	t.doubtMemory()
 	if err := wake(); err != nil {
 		return err
 	}
@@ -44,6 +41,23 @@ func (t *turn) runCode(wake func() error) error {
 	}
 	t.assign(in)
 	return nil
+}
+
+// doubtMemory notes that the code which is about to run may change its instance's memory. What code
+// does follows from that memory and from what its call has learned. So while the memory has never
+// changed, a step that left it alone before will do so again.
+func (t *turn) doubtMemory() {
+	if t.remembers {
+		for _, in := range t.instances { // Instances in one process may share memory.
+			in.memoryKnown = false
+		}
+		return
+	}
+	step := t.request.String() + digest(t.masked...)
+	if t.careful || t.in.tangle != nil || !t.tried[step] {
+		t.in.memoryKnown = false
+	}
+	t.tried[step] = true
 }
 
 func (w *world) hasStatement(c *call) bool {
@@ -82,6 +96,9 @@ func (t *turn) awaitQuiet(in *instance) (bool, error) {
 		active, err := t.receive(in, patience)
 		if err == nil {
 			_, err = t.serve(in, nil)
+		}
+		if err == nil && !active && in.can.Has(live.CanSettle) {
+			return t.settle(in) // An event loop may have more to say only when it is asked.
 		}
 		if err != nil || active || alone || !isTransparent {
 			return false, err

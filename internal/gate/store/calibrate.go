@@ -37,8 +37,7 @@ func (w *world) calibrate() (err error) {
 	}
 	w.standing = len(w.gaps)
 	// A gate that draws an id when it is made is told apart by it.
-	both := w.names.Rename([]string{c.firstMemory, w.workers[0].fresh})
-	w.remembers = c.changed || both[0] != both[1]
+	w.remembers = c.changed || !w.alike(c.firstMemory, w.workers[0].fresh)
 	return err
 }
 

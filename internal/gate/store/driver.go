@@ -51,7 +51,9 @@ type moment struct {
 	answered []call
 	// stuck has the replies of the calls whose resume is known to change nothing.
 	stuck map[int]live.Response
-	dump  *live.Response
+	// picture and dump are set once a dump has been asked for.
+	picture picture
+	dump    *live.Response
 }
 
 func (d *driver) Exchange(requests []live.Request, ahead bool) ([]live.Response, error) {
@@ -119,6 +121,7 @@ func (d *driver) answer(request live.Request, ahead bool) (live.Response, error)
 	case err != nil || request.Op == live.Read:
 	case request.Op == live.Dump:
 		d.asked.dump = &response
+		d.asked.picture = w.shown
 	default:
 		d.asked = d.note(d.asked, request, response)
 		d.actual = d.asked
@@ -154,17 +157,31 @@ func (d *driver) recall(request live.Request) *moment {
 	if known := from.next[request]; known != nil {
 		return known
 	}
-	if response, stuck := from.stuck[request.Call]; stuck && request.Op == live.Resume && from.dump != nil {
-		same := &moment{before: from, request: request, response: response, next: map[live.Request]*moment{}, data: from.data, stuck: from.stuck, dump: from.dump}
-		from.next[request] = same
-		return same
-	}
-	if request.Op == live.Restart && !d.world.startsWithStatements {
+	to := *from
+	to.before = from
+	to.request = request
+	to.next = map[live.Request]*moment{}
+	answered := slices.IndexFunc(from.answered, func(c call) bool { return c.request.Call == request.Call })
+	response, stuck := from.stuck[request.Call]
+	switch resumes := request.Op == live.Resume && from.dump != nil; {
+	case resumes && stuck:
+		to.response = response
+		from.next[request] = &to
+		return &to
+	case resumes && answered >= 0:
+		to.response = *from.answered[answered].reply
+		to.answered = slices.Delete(slices.Clone(from.answered), answered, answered+1)
+		to.picture = from.picture.without(&from.answered[answered])
+	case request.Op == live.Restart && !d.world.startsWithStatements:
 		// All that a restart leaves of such a gate is the committed data.
-		dump := d.world.dumpAtRest(from.data)
-		from.next[request] = &moment{before: from, request: request, next: map[live.Request]*moment{}, data: from.data, resting: true, dump: &dump}
+		to = moment{before: from, request: request, next: to.next, data: from.data, resting: true, picture: picture{readable: from.data.facts}}
+	default:
+		return nil
 	}
-	return from.next[request]
+	dump := d.world.dumpOfEarlier(to.picture)
+	to.dump = &dump
+	from.next[request] = &to
+	return &to
 }
 
 // catchUp takes the world to where the requests so far lead.
@@ -209,7 +226,7 @@ func (d *driver) open() error {
 		d.world.serveAs(d)
 		return nil
 	}
-	d.world = &world{Service: d.service, size: size, names: rename.New(), remembers: true}
+	d.world = &world{Service: d.service, size: size, names: rename.New(), remembers: true, tried: map[string]bool{}}
 	d.world.serveAs(d)
 	err := d.world.open()
 	if err != nil || d.uncalibrated {

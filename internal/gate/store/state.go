@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
@@ -65,19 +66,33 @@ func (w *world) followers(running *link) map[*link]Following {
 // record adds a statement that has just run to the journals. What an open transaction has written and
 // locked follows from its statements, and from the committed data on which each of them ran.
 func (t *turn) record(l *link, followers map[*link]Following, result Result) error {
-	entry := fmt.Sprintf("%s after %s", t.request, strings.Join(t.seen, "; "))
+	entry := func(role string) string {
+		return joinLines(slices.Concat([]string{role + t.request.String()}, numbered("knew", t.seen), t.data.facts))
+	}
 	if l.session.Holds().Unseen {
-		l.journal = append(l.journal, entry+" on "+t.sortLines(joinLines(t.data.facts)))
+		l.journal = append(l.journal, entry("ran "))
 	}
 	for follower, follows := range followers {
 		if follows == FollowsAll || result.Wrote {
 			if err := t.readData(); err != nil {
 				return err
 			}
-			follower.journal = append(follower.journal, "meanwhile "+entry+" left "+t.sortLines(joinLines(t.data.facts)))
+			follower.journal = append(follower.journal, entry("meanwhile "))
 		}
 	}
 	return nil
+}
+
+// numbered makes facts of a list whose entries are sets of lines. Each line is a fact of its own, since
+// rows that differ only in their ids cannot be put in an order before those are renamed.
+func numbered(name string, entries []string) (facts []string) {
+	for i, entry := range entries {
+		prefix := name + " " + strconv.Itoa(i) + ": "
+		for line := range strings.SplitSeq(entry, "\n") {
+			facts = append(facts, prefix+line)
+		}
+	}
+	return facts
 }
 
 // describe returns what an instance holds, apart from its calls.
@@ -85,9 +100,7 @@ func (w *world) describe(in *instance) (facts []string) {
 	if w.remembers || in.memory != in.fresh {
 		facts = append(facts, memoryLine+in.memory)
 	}
-	if in.tangle != nil {
-		facts = append(facts, "calls that wait for each other: "+strings.Join(in.tangle, "; "))
-	}
+	facts = append(facts, numbered("tangle", in.tangle)...)
 	for _, l := range in.links {
 		var owners []string
 		for _, q := range l.queue {
@@ -104,7 +117,8 @@ func (w *world) describe(in *instance) (facts []string) {
 		if l.user != nil && l.user.in == in {
 			user = l.user.label()
 		}
-		facts = append(facts, fmt.Sprintf("a connection of %s for %v holds %s: %s", user, owners, holding.Text, strings.Join(l.journal, "; ")))
+		name := fmt.Sprintf("a connection of %s for %v holds %s", user, owners, holding.Text)
+		facts = append(append(facts, name), numbered(name, l.journal)...)
 	}
 	return facts
 }
@@ -140,8 +154,7 @@ func (w *world) candidates() (candidates []*instance, err error) {
 			if len(w.callsOf(in))+len(w.callsOf(other)) > 0 {
 				return false
 			}
-			both := w.names.Rename([]string{joinLines(w.describe(in)), joinLines(w.describe(other))})
-			return both[0] == both[1]
+			return w.alike(joinLines(w.describe(in)), joinLines(w.describe(other)))
 		}
 		if !w.occupied(in) && !slices.ContainsFunc(candidates, alike) {
 			candidates = append(candidates, in)
@@ -150,15 +163,33 @@ func (w *world) candidates() (candidates []*instance, err error) {
 	return candidates, err
 }
 
-func (w *world) dump() (live.Response, error) {
+// alike says whether two texts differ at most in their times.
+func (w *world) alike(a, b string) bool {
+	if a == b {
+		return true
+	}
+	both := w.names.Rename([]string{a, b})
+	return both[0] == both[1]
+}
+
+// A picture is the facts of a state. Readable has those that a read can see.
+type picture struct{ readable, running []string }
+
+// without returns the picture once a call that was answered has gone.
+func (p picture) without(c *call) picture {
+	p.running = slices.DeleteFunc(slices.Clone(p.running), func(fact string) bool { return strings.HasPrefix(fact, c.label()+" ") })
+	return p
+}
+
+func (w *world) picture() (picture, error) {
 	if w.careful {
 		if err := w.checkData(); err != nil {
-			return live.Response{}, err
+			return picture{}, err
 		}
 	}
 	for _, in := range w.workers {
 		if err := w.readMemory(in); err != nil {
-			return live.Response{}, err
+			return picture{}, err
 		}
 		if !w.remembers && in.memory != in.fresh {
 			w.miss("the gate's memory changes only in rare histories, so races between it and the store were not looked for; " +
@@ -178,16 +209,16 @@ func (w *world) dump() (live.Response, error) {
 		}
 	}
 	for _, c := range w.calls {
-		running = append(running, fmt.Sprintf("instance %d: %s knows %s", slices.Index(ranked, c.in)+1, c.label(), strings.Join(c.seen, "; ")))
+		running = append(running, fmt.Sprintf("%s is at instance %d", c.label(), slices.Index(ranked, c.in)+1))
+		running = append(running, numbered(c.label(), c.seen)...)
 	}
-	return w.dumpOf(append(readable, w.data.facts...), running), err
+	return picture{append(readable, w.data.facts...), running}, err
 }
 
-// dumpAtRest is the dump of a gate that has no memory and no calls.
-func (w *world) dumpAtRest(d *data) live.Response {
-	// The data may be that of an earlier run, and its ids must not be taken for constants.
-	w.names.Reset(slices.Concat(d.facts, w.data.facts, w.known())...)
-	return w.dumpOf(d.facts, nil)
+// dumpOfEarlier is dumpOf for a picture that may be from an earlier run, whose ids must not be taken for constants.
+func (w *world) dumpOfEarlier(p picture) live.Response {
+	w.names.Reset(slices.Concat(p.readable, p.running, w.data.facts, w.known())...)
+	return w.dumpOf(p)
 }
 
 // known returns every text of the world's that may hold an id, apart from its data.
@@ -202,8 +233,8 @@ func (w *world) known() (texts []string) {
 }
 
 // dumpOf shows in full what a read can see, for the messages that name a field. The rest is a digest.
-func (w *world) dumpOf(readable, running []string) live.Response {
-	shown := w.names.Rename(readable)
+func (w *world) dumpOf(p picture) live.Response {
+	shown := w.names.Rename(p.readable)
 	groups := map[string][]any{}
 	for _, fact := range shown {
 		// A fact is mostly a name and then JSON, as with a table and a row.
@@ -215,51 +246,11 @@ func (w *world) dumpOf(readable, running []string) live.Response {
 		groups[name] = append(groups[name], value)
 	}
 	state := map[string]any{"data": groups}
-	if running != nil {
-		state[live.UnfinishedKey] = digest(w.names.Rename(append(running, readable...))...)
+	if len(p.running) > 0 {
+		state[live.UnfinishedKey] = digest(w.names.Rename(slices.Concat(p.running, p.readable))...)
 	}
 	text, _ := json.Marshal(state) // All of it is strings and valid JSON.
 	return live.Response{State: string(text), Saw: digest(shown...)}
-}
-
-// checkData finds writes that did not come through the proxy.
-func (w *world) checkData() error {
-	before := w.data
-	w.stale = true
-	err := w.readData()
-	if err == nil && !slices.Equal(before.facts, w.data.facts) {
-		w.miss("the data changed though no statement came through the proxy, so the gate's races cannot be seen; connect only to the address that it is given")
-	}
-	return err
-}
-
-// read asks for a record. An instance with nothing in its memory gives it, as the store has it.
-func (w *world) read(request live.Request) (live.Response, error) {
-	if in := w.workers[0]; w.remembers && w.size == 1 && !w.occupied(in) {
-		return w.readAt(in, request)
-	}
-	stored, err := w.readAt(w.reader, request)
-	for _, in := range w.workers {
-		if err != nil || stored.Error != "" || !w.remembers || len(w.callsOf(in)) > 0 {
-			continue
-		}
-		var own live.Response
-		own, err = w.readAt(in, request)
-		if err == nil && own != stored {
-			w.miss("a record lives partly in the memory of one instance, so the instances disagree on it; keep all of it in the store, or set bounds.instances=1")
-		}
-	}
-	return stored, err
-}
-
-func (w *world) readAt(in *instance, request live.Request) (live.Response, error) {
-	response, err := w.ask(in, request)
-	if masked := w.names.Mask(response.Outcome); masked != response.Outcome {
-		w.miss("a record's outcome holds an id or a time, and a change of those cannot be seen; leave them out of it: " + masked)
-		text, _ := json.Marshal(masked) // A string cannot fail.
-		response.Outcome = string(text)
-	}
-	return response, err
 }
 
 func joinLines(lines []string) string { return strings.Join(lines, "\n") }

@@ -259,7 +259,7 @@ func (t *turn) execute(l *link) error {
 	t.acted = true
 	line := t.sortLines(result.Saw)
 	if !result.Opaque {
-		line = head.String() + " ⇒ " + line
+		line = strings.ReplaceAll(head.String(), "\n", " ") + " ⇒ \n" + line
 	}
 	if !result.Blocked {
 		t.learn(line)
@@ -328,7 +328,7 @@ func (w *world) sortLines(text string) string {
 		}
 		slices.SortStableFunc(lines, func(a, b string) int { return cmp.Compare(masked[a], masked[b]) })
 	}
-	return strings.Join(lines, " ")
+	return joinLines(lines)
 }
 
 // stuck returns the responses of the calls whose resume would change nothing.

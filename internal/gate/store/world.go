@@ -38,11 +38,15 @@ type world struct {
 	startsWithStatements bool
 	// careful makes each dump read the data afresh.
 	careful bool
+	// tried has the steps of calls that have been taken before.
+	tried map[string]bool
 
 	first, data *data
 	// stale says that the data may have changed since it was read.
 	stale bool
 	calls []*call
+	// shown is what the last dump was made of.
+	shown picture
 	// statements counts those that were not private, and clock orders the uses of connections.
 	statements, clock int
 	gaps              []string
@@ -125,7 +129,8 @@ func (w *world) answer(request live.Request) (response live.Response, err error)
 		case live.Read:
 			response, err = w.read(request)
 		case live.Dump:
-			response, err = w.dump()
+			w.shown, err = w.picture()
+			response = w.dumpOf(w.shown)
 		default:
 			response, err = w.step(request)
 		}
@@ -184,12 +189,11 @@ func (w *world) rewind(to *data, answered []call) error {
 // atRest says whether all that the world holds is its data, and replies that it has yet to give.
 func (w *world) atRest() (answered []call, resting bool) {
 	for _, c := range w.calls {
-		if !c.answered {
-			return nil, false
+		if c.answered {
+			answered = append(answered, *c)
 		}
-		answered = append(answered, *c)
 	}
-	return answered, !slices.ContainsFunc(w.workers, func(in *instance) bool { return slices.ContainsFunc(in.links, (*link).holds) })
+	return answered, len(answered) == len(w.calls) && !slices.ContainsFunc(w.workers, func(in *instance) bool { return slices.ContainsFunc(in.links, (*link).holds) })
 }
 
 // build has an instance make its gate afresh, by a reset or a restart.
