@@ -8,6 +8,7 @@ import (
 
 	"github.com/fencesim/fencesim/internal/gate/live"
 	"github.com/fencesim/fencesim/internal/needs"
+	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/model/fence/gate"
 )
 
@@ -95,6 +96,27 @@ func TestAReplayCatchesWhatOutlivesAReset(t *testing.T) {
 			return g
 		}, append(slices.Clip(small), WholeCalls()))
 		s.supply.Effort = live.Effort{}
+		s.check()
+	})
+}
+
+// This gate is faulty in the search and in the spot checks after it, and sound from then on.
+func TestACounterexampleThatAFreshGateDoesNotRepeatIsRefused(t *testing.T) {
+	t.Parallel()
+	starts := 0
+	newGate := withLabel(func(_ context.Context, g *onLabel[bool], id gate.ID) error {
+		if starts <= 2 && g.jobs[id].Status == gate.Sealed {
+			g.authorize(id)
+		}
+		return nil
+	})
+	needs.Failure(t, "but not on a fresh gate", func(t testing.TB) {
+		s := inMemory(t, newGate, append(slices.Clip(small), WholeCalls()))
+		start := s.supply.Start
+		s.supply.Start = func(config fence.Config) live.Driver {
+			starts++
+			return start(config)
+		}
 		s.check()
 	})
 }

@@ -89,3 +89,22 @@ func TestACallThatGoesRoundInCirclesIsRefused(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+// A search sends its requests ahead, so only a history that goes a request at a time meets this fault.
+func TestAGateThatAnswersOtherwiseWhenItIsWaitedForIsRefused(t *testing.T) {
+	first := fence.Generation{Attempt: 1, Number: 1}
+	history := []fence.Turn{{Input: fence.Input{Kind: fence.Open, Gen: first}}, {Input: fence.Input{Kind: fence.Seal, Gen: first}}}
+	verify := func(histories ...[]fence.Turn) error {
+		gate := &toy{label: soundLabel, seal: soundSeal, histories: histories}
+		gate.intercept = func(_ *toy, r Request, ahead bool) (Response, bool) {
+			return Response{Auths: Count{1, true}}, r.Op == Seal && !ahead
+		}
+		return gate.search(t, twoLabels(), fence.ToCover, Thorough).err
+	}
+	if err := verify(history); err == nil || !strings.Contains(err.Error(), "returned 1") {
+		t.Errorf("as the first history, which is unhurried: %v", err)
+	}
+	if err := verify(nil, history); err != nil {
+		t.Errorf("as the second, which is sent ahead: %v", err)
+	}
+}

@@ -58,6 +58,8 @@ type toy struct {
 	tells       telling
 	// intercept, if set, may answer in the gate's place.
 	intercept func(t *toy, r Request, ahead bool) (Response, bool)
+	// histories are what is played on it after a search.
+	histories [][]fence.Turn
 
 	record
 	locked bool
@@ -195,7 +197,7 @@ func (t *toy) search(test testing.TB, config fence.Config, purpose fence.Purpose
 	var found sim.Result
 	found, f.err = explicit.Engine{CountUpTo: explicit.Always}.Search(test.Context(), table, sim.Options{NoPaths: true})
 	if f.err == nil {
-		f.err = system.Gate.Verify(test.Context(), func(int) [][]fence.Turn { return nil })
+		f.err = system.Gate.Verify(test.Context(), func(int) [][]fence.Turn { return t.histories })
 	}
 	if found.Counts != nil {
 		f.histories = fmt.Sprint(found.Counts.Histories)
