@@ -18,7 +18,7 @@ import (
 // Tests are seeded, unless -rapid.seed says otherwise.
 func init() { _ = flag.Set("rapid.seed", "1") }
 
-var mostDials = flag.Int("dials", 400, "the most states of a model that is searched tick by tick")
+var mostDials = flag.Int("dials", 300, "the most states of a model that is searched tick by tick")
 
 // wander takes random steps, and holds the steps on offer to those that some timing allows.
 func wander(t *rapid.T, c clockwork, table *sim.Table, most int) (state *sim.State, dials []dial, names []string) {

@@ -189,9 +189,13 @@ func searchTicks(from []dial, most int) (a timedAnswer, complete bool) {
 	note(from[0].state.Judge(nil), 0, from[0])
 	a.Unjudged = table.OfKind(sim.AtRest)
 	seen := map[string]bool{}
-	for depth, layer := 1, from; len(layer) > 0 && len(seen) <= most; depth++ {
+	for depth, layer := 1, from; len(layer) > 0; depth++ {
 		var next []dial
-		for _, d := range waiting(layer, seen) {
+		layer = waiting(layer, seen)
+		if len(seen) > most {
+			return a, false
+		}
+		for _, d := range layer {
 			if d.state.Quiet() {
 				a.Unjudged = 0
 			}
@@ -203,7 +207,7 @@ func searchTicks(from []dial, most int) (a timedAnswer, complete bool) {
 		}
 		layer = next
 	}
-	return a, len(seen) <= most
+	return a, true
 }
 
 func total(numbers []int) (sum int) {

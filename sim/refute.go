@@ -1,0 +1,82 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+)
+
+// This file tests the paths that a stand-in gives, and learns from those that cannot happen in time.
+
+// keepReal adds to the result the paths that can happen in time, and says whether there were any. It
+// rules the others out of later stand-ins.
+func (r *refiner) keepReal(paths map[int][]string) (some bool) {
+	for _, property := range slices.Sorted(maps.Keys(paths)) {
+		path, real := r.replay(paths[property])
+		if real && !r.result.Marks.Has(property) {
+			r.result.Marks |= 1 << property
+			r.result.Paths[property] = path
+		}
+		some = some || real
+	}
+	return some
+}
+
+func (r *refiner) replay(names []string) (path []Step, real bool) {
+	state := r.start.Clone()
+	for _, name := range names {
+		steps := state.appendTimeless(nil)
+		at := r.table.Find(steps, name)
+		if at < 0 {
+			slip("the step %s was possible in one search and not in another. A handler must be pure", name)
+		}
+		if !state.moment.allows(steps[at]) {
+			r.ruleOut(state, steps[at])
+			return nil, false
+		}
+		state.Do(steps[at], nil)
+		path = append(path, steps[at])
+	}
+	return path, true
+}
+
+// ruleOut puts the timers that keep a step from happening into one race. The races that held any of
+// the timers that had to run out become part of it.
+func (r *refiner) ruleOut(state *State, early Step) {
+	blamed, all := state.blame(early, func(run *run) bool {
+		return slices.ContainsFunc(r.races, func(old *race) bool { return old.keeps(early.Input.Timer) && old.keeps(run.timers[0]) })
+	})
+	joined := &race{found: map[timerName]bool{}}
+	for _, run := range blamed {
+		for _, timer := range run.timers {
+			joined.found[timerName{timer.part.Address, timer.name}] = true
+			joined.admit(timer.part.Address)
+		}
+		r.races = slices.DeleteFunc(r.races, func(old *race) bool {
+			rival := run.timers[0].After > 0 && old.keeps(run.timers[0])
+			if rival {
+				joined.absorb(old)
+			}
+			return rival
+		})
+	}
+	for _, run := range all { // the referee has to count every copy of a message, whoever sent it
+		if joined.keeps(run.timers[0]) {
+			joined.admit(run.by.Address)
+		}
+	}
+	r.races = append(r.races, joined)
+}
+
+func (r *race) admit(address Address) {
+	if !slices.Contains(r.among, address) {
+		r.among = append(r.among, address)
+	}
+}
+
+func (r *race) absorb(other *race) {
+	for _, address := range other.among {
+		r.admit(address)
+	}
+	r.hints = append(r.hints, other.hints...)
+	maps.Copy(r.found, other.found)
+}
