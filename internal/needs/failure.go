@@ -9,7 +9,7 @@ import (
 )
 
 // Failure runs a test that must fail with a message that matches the pattern, and returns that message.
-func Failure(t *testing.T, pattern string, test func(testing.TB)) string {
+func Failure(t testing.TB, pattern string, test func(testing.TB)) string {
 	t.Helper()
 	r := &recorder{TB: t}
 	done := make(chan struct{})

@@ -1,0 +1,112 @@
+// Package libraries checks a racy service and its fix on each client library that fencesim supports,
+// against real servers. The service on pgx is checked in ../go.
+//
+// The tests need `npm ci` in the folder above, and a python3 with the libraries that .ci/run lists.
+package libraries
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/fencesim/fencesim/internal/needs"
+)
+
+// patience is far above the default, so that a busy machine fails no test.
+const patience = time.Minute
+
+// fencesim is the path of the program, which TestMain builds.
+var fencesim string
+
+func TestMain(m *testing.M) {
+	folder, err := os.MkdirTemp("", "fencesim-build-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(folder)
+	fencesim = filepath.Join(folder, "fencesim")
+	if out, err := exec.Command("go", "-C", "../../..", "build", "-o", fencesim, "./cmd/fencesim").CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("%v\n%s", err, out))
+	}
+	m.Run()
+}
+
+// A check fails its test unless the service holds, with or without its fix.
+type check func(t testing.TB, fixed bool)
+
+// command is the check of a gate that runs as a process, in a folder.
+func command(folder, gate string, flags ...string) check {
+	return func(t testing.TB, fixed bool) {
+		line := gate
+		if fixed {
+			line += " --fixed"
+		}
+		cmd := exec.Command(fencesim, append([]string{"check", "--gate", line, "--gate-timeout", patience.String()}, flags...)...)
+		cmd.Dir = folder
+		cmd.Env = append(os.Environ(), "PYTHONDONTWRITEBYTECODE=1")
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+	}
+}
+
+var (
+	onRedis    = []string{"--store", "redis"}
+	onPostgres = []string{"--store", "postgres", "--setup", "psql --quiet --file schema.sql"}
+)
+
+// services has, with each check, the write that its counterexample must show.
+var services = []struct {
+	library, lateWrite string
+	check              check
+}{
+	{"SQLAlchemy", "INSERT INTO approvals", command("../python", "python3 gate.py", "--store", "postgres", "--setup", "python3 jobs.py")},
+	{"psycopg", "INSERT INTO approvals", command(".", "python3 on_psycopg.py", onPostgres...)},
+	{"asyncpg", "INSERT INTO approvals", command(".", "python3 on_asyncpg.py", onPostgres...)},
+	{"node-postgres", "INSERT INTO approvals", command(".", "node on_node_postgres.mjs", onPostgres...)},
+	{"GORM", `INSERT INTO "approvals"`, checkGORM},
+	{"redis-py", "MULTI; SET run:", command(".", "python3 on_redis_py.py", onRedis...)},
+	{"ioredis", "HSETNX run:a1:1 approvedAt <time>", command("../node", "node gate.mjs", onRedis...)},
+	{"ioredis-watch", "MULTI; SET run:", command(".", "node on_ioredis_watch.mjs", onRedis...)},
+	{"go-redis", "MULTI; SADD run:", checkGoRedis},
+}
+
+func TestEachRaceIsFound(t *testing.T) {
+	for _, s := range services {
+		t.Run(s.library, func(t *testing.T) {
+			t.Parallel()
+			needs.Failure(t, `(?s)Broken: .*`+regexp.QuoteMeta(s.lateWrite), func(t testing.TB) { s.check(t, false) })
+		})
+	}
+}
+
+func TestEachFixHolds(t *testing.T) {
+	for _, s := range services {
+		t.Run(s.library, func(t *testing.T) {
+			t.Parallel()
+			s.check(t, true)
+		})
+	}
+}
+
+// BenchmarkFix times the whole check of each sound service, with the default scenarios.
+func BenchmarkFix(b *testing.B) { benchmark(b, func(b *testing.B, c check) { c(b, true) }) }
+
+// BenchmarkRace times how long each racy service takes to be caught.
+func BenchmarkRace(b *testing.B) {
+	benchmark(b, func(b *testing.B, c check) { needs.Failure(b, "Broken: ", func(t testing.TB) { c(t, false) }) })
+}
+
+func benchmark(b *testing.B, run func(*testing.B, check)) {
+	for _, s := range services {
+		b.Run(s.library, func(b *testing.B) {
+			for b.Loop() {
+				run(b, s.check)
+			}
+		})
+	}
+}

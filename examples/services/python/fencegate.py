@@ -1,0 +1,1 @@
+../../gates/python/fencegate.py
