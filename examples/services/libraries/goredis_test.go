@@ -84,12 +84,19 @@ func (s onGoRedis) Read(ctx context.Context, id gate.ID) (gate.Record, error) {
 
 func (s onGoRedis) Close() error { return s.db.Close() }
 
+var onlyRedis = fencetest.Stores{Use: []string{"redis"}}
+
+func connectGoRedis(urls fencetest.URLs) (*redis.Client, error) {
+	options, err := redis.ParseURL(urls.Redis)
+	if err != nil {
+		return nil, err
+	}
+	return redis.NewClient(options), nil
+}
+
 func checkGoRedis(t testing.TB, fixed bool) {
-	fencetest.CheckStores(t, fencetest.Stores{Use: []string{"redis"}}, func(urls fencetest.URLs) (onGoRedis, error) {
-		options, err := redis.ParseURL(urls.Redis)
-		if err != nil {
-			return onGoRedis{}, err
-		}
-		return onGoRedis{redis.NewClient(options), fixed}, nil
+	fencetest.CheckStores(t, onlyRedis, func(urls fencetest.URLs) (onGoRedis, error) {
+		db, err := connectGoRedis(urls)
+		return onGoRedis{db, fixed}, err
 	}, fencetest.Timeout(patience))
 }

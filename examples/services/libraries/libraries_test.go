@@ -5,11 +5,11 @@
 package libraries
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -19,21 +19,11 @@ import (
 // patience is far above the default, so that a busy machine fails no test.
 const patience = time.Minute
 
-// fencesim is the path of the program, which TestMain builds.
-var fencesim string
-
-func TestMain(m *testing.M) {
-	folder, err := os.MkdirTemp("", "fencesim-build-")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(folder)
-	fencesim = filepath.Join(folder, "fencesim")
-	if out, err := exec.Command("go", "-C", "../../..", "build", "-o", fencesim, "./cmd/fencesim").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v\n%s", err, out))
-	}
-	m.Run()
-}
+// program builds fencesim into Go's cache, and returns its path there.
+var program = sync.OnceValues(func() (string, error) {
+	path, err := exec.Command("go", "tool", "-n", "fencesim").Output()
+	return strings.TrimSpace(string(path)), err
+})
 
 // A check fails its test unless the service holds, with or without its fix.
 type check func(t testing.TB, fixed bool)
@@ -44,6 +34,10 @@ func command(folder, gate string, flags ...string) check {
 		line := gate
 		if fixed {
 			line += " --fixed"
+		}
+		fencesim, err := program()
+		if err != nil {
+			t.Fatalf("cannot build fencesim: %v", err)
 		}
 		cmd := exec.Command(fencesim, append([]string{"check", "--gate", line, "--gate-timeout", patience.String()}, flags...)...)
 		cmd.Dir = folder

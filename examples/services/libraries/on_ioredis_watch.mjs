@@ -8,50 +8,49 @@ import { serve } from "../../gates/node/fencegate.mjs";
 
 const fixed = process.argv.includes("--fixed");
 const shared = new Redis(String(process.env.REDIS_URL));
-/** @type {Redis[]} */
-const idle = [];
 
 /** @type {(redis: Redis, key: string) => Promise<Run>} */
 const load = async (redis, key) => JSON.parse((await redis.get(key)) ?? `{"status":"absent","auths":0}`);
 
-/**
- * Lets change work on a run, and stores the run if it is different then and nobody else has written it.
- * @template T
- * @param {string} key
- * @param {(run: Run) => T} change
- */
-async function update(key, change) {
-  const redis = fixed ? (idle.pop() ?? shared.duplicate()) : shared;
-  try {
-    for (;;) {
-      await redis.watch(key);
-      const run = await load(redis, key);
-      const before = JSON.stringify(run);
-      const result = change(run);
-      const after = JSON.stringify(run);
-      if (await (after === before ? redis.unwatch() : redis.multi().set(key, after).exec())) return result;
+/** @type {(redis: Redis, key: string, error: string) => Promise<string>} */
+async function approveOn(redis, key, error) {
+  for (;;) {
+    await redis.watch(key);
+    const run = await load(redis, key);
+    const approvable = run.status === "open" && run.error === error;
+    if (!approvable || run.auths) {
+      await redis.unwatch();
+      return approvable ? "duplicate" : "reject";
     }
-  } finally {
-    if (fixed) idle.push(redis);
+    const transaction = redis.multi().set(key, JSON.stringify({ ...run, auths: 1 }));
+    if (await transaction.exec()) return "accept";
   }
 }
 
-/** @type {(run: Run, error: string) => string} */
-function approve(run, error) {
-  if (run.status !== "open" || run.error !== error) return "reject";
-  if (run.auths) return "duplicate";
-  run.auths = 1;
-  return "accept";
+/** @type {(key: string, error: string) => Promise<string>} */
+async function approve(key, error) {
+  if (!fixed) return approveOn(shared, key, error);
+  const own = shared.duplicate();
+  try {
+    return await approveOn(own, key, error);
+  } finally {
+    own.disconnect();
+  }
 }
+
+const cancelScript = `
+  local run = cjson.decode(redis.call("GET", KEYS[1]) or '{"auths":0}')
+  run.status = "sealed"
+  redis.call("SET", KEYS[1], cjson.encode(run))
+  return run.auths`;
 
 await serve(() => ({
   async open(attempt, generation, error) {
     const run = { id: randomUUID(), startedAt: new Date(), status: "open", auths: 0, error };
     await shared.set(`run:${attempt}:${generation}`, JSON.stringify(run), "NX");
   },
-  label: (attempt, generation, hash, label) =>
-    label === "yes" ? update(`run:${attempt}:${generation}`, (run) => approve(run, hash)) : "reject",
-  seal: (attempt, generation) => update(`run:${attempt}:${generation}`, (run) => Object.assign(run, { status: "sealed" }).auths),
+  label: (attempt, generation, hash, label) => (label === "yes" ? approve(`run:${attempt}:${generation}`, hash) : "reject"),
+  seal: async (attempt, generation) => Number(await shared.eval(cancelScript, 1, `run:${attempt}:${generation}`)),
   async read(attempt, generation) {
     const { status, auths } = await load(shared, `run:${attempt}:${generation}`);
     return { status, auths };

@@ -226,7 +226,7 @@ func (d *driver) open() error {
 		d.world.serveAs(d)
 		return nil
 	}
-	d.world = &world{Service: d.service, size: size, names: rename.New(), remembers: true, tried: map[string]bool{}}
+	d.world = &world{Service: d.service, size: size, names: rename.New(), remembers: true, tried: map[string]bool{}, endless: map[string]bool{}}
 	d.world.serveAs(d)
 	err := d.world.open()
 	if err != nil || d.uncalibrated {

@@ -61,11 +61,7 @@ func (w *world) step(request live.Request) (live.Response, error) {
 	if request.Chosen {
 		t.choice = request.Choice + 1
 	}
-	response, err := t.take()
-	// A pause of the gate's own guards its memory. Where there is none, it would only add states.
-	for n := 0; err == nil && t.paused && response.Paused && response.Choices == 0 && !w.remembers && n < maxSteps; n++ {
-		response, err = t.take()
-	}
+	response, err := t.advanceOrSpin()
 	if err != nil {
 		return response, err
 	}
@@ -95,6 +91,16 @@ var (
 	pause   = live.Response{Paused: true}
 	blocked = live.Response{Blocked: true}
 )
+
+// advance takes the call to the next place where another can get in.
+func (t *turn) advance() (live.Response, error) {
+	response, err := t.take()
+	// A pause of the gate's own guards its memory. Where there is none, it would only add states.
+	for n := 0; err == nil && t.paused && response.Paused && response.Choices == 0 && !t.remembers && n < maxSteps; n++ {
+		response, err = t.take()
+	}
+	return response, err
+}
 
 func (t *turn) take() (live.Response, error) {
 	if t.answered {
@@ -259,7 +265,7 @@ func (t *turn) execute(l *link) error {
 	t.acted = true
 	line := t.sortLines(result.Saw)
 	if !result.Opaque {
-		line = strings.ReplaceAll(head.String(), "\n", " ") + " ⇒ \n" + line
+		line = strings.ReplaceAll(head.String(), "\n", " ") + gives + "\n" + line
 	}
 	if !result.Blocked {
 		t.learn(line)

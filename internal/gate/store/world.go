@@ -47,6 +47,8 @@ type world struct {
 	calls []*call
 	// shown is what the last dump was made of.
 	shown picture
+	// endless has the loops that are known never to end by themselves.
+	endless map[string]bool
 	// statements counts those that were not private, and clock orders the uses of connections.
 	statements, clock int
 	gaps              []string

@@ -1,0 +1,115 @@
+package store
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fencesim/fencesim/internal/gate/live"
+	"github.com/fencesim/fencesim/internal/verdict"
+)
+
+// A call that spins on a lock in the store, as with SET NX and a sleep, learns one more refusal in each
+// round, and so would never come to the same state twice. Once it has gone through the same round a few
+// times, it is therefore run on alone. If it gives up or goes on without the lock, the search sees
+// that. If it only repeats itself, it is taken to be blocked, and the further rounds are forgotten.
+const (
+	// spinsAfter is how many equal rounds are searched step by step.
+	spinsAfter = 2
+	// endlessAfter is how many further rounds show that a call will never stop by itself.
+	endlessAfter = 200
+)
+
+// gives stands between a statement and its result in what a call has learned.
+const gives = " ⇒ "
+
+// round returns the lines that a call has just learned several times over, or nil if there are none.
+func (c *call) round() []string {
+	for size := 1; size*spinsAfter <= len(c.masked); size++ {
+		round := c.masked[len(c.masked)-size:]
+		repeats := slices.Equal(c.masked[len(c.masked)-size*spinsAfter:], slices.Repeat(round, spinsAfter))
+		if repeats && slices.ContainsFunc(round, func(line string) bool { return strings.Contains(line, gives) }) {
+			return round
+		}
+	}
+	return nil
+}
+
+// advanceOrSpin takes a step, and then runs the call on for as long as it repeats itself to no effect.
+func (t *turn) advanceOrSpin() (live.Response, error) {
+	round := t.round()
+	if round == nil || t.in == nil || t.choice > 0 {
+		return t.advance()
+	}
+	in, start, data, journals := t.in, len(t.masked), t.data, t.journalLength()
+	tangle := in.tangle
+	loop := t.request.String() + digest(round...)
+	rounds := endlessAfter
+	if t.endless[loop] {
+		rounds = 1
+	}
+
+	response, err := t.advance()
+	firstDid := t.did
+	for {
+		if err == nil {
+			err = t.readData()
+		}
+		done := len(t.masked) - start
+		repeated := done > 0 && slices.Equal(t.masked[start:], slices.Repeat(round, done/len(round)+1)[:done])
+		unchanged := slices.Equal(data.facts, t.data.facts) && journals == t.journalLength()
+		if err != nil || !response.Paused || response.Choices > 0 || !repeated || !unchanged {
+			return response, err
+		}
+		if done >= rounds*len(round) && done%len(round) == 0 {
+			break
+		}
+		if !t.paused && !t.isAboutTo(round[done%len(round)]) {
+			return response, nil
+		}
+		// Having acted, a turn stops before the next statement, which may be the first after the loop.
+		t.acted = t.paused
+		t.ranCode = false
+		response, err = t.advance()
+		t.did = append(slices.Clip(firstDid), "tries again and again")
+	}
+
+	t.endless[loop] = true
+	t.seen = t.seen[:start]
+	t.masked = t.masked[:start]
+	t.did = append(slices.Clip(firstDid), "keeps trying")
+	in.tangle = tangle
+	return blocked, t.checkHope()
+}
+
+// isAboutTo says whether the statement that the call has sent is that of a line.
+func (t *turn) isAboutTo(line string) bool {
+	links := t.ready(t.call)
+	if len(links) != 1 {
+		return false
+	}
+	head := links[0].queue[0]
+	private, _ := t.isPrivate(head) // An error comes again when the statement is run.
+	return private || head.result != nil || strings.HasPrefix(line, t.names.Mask(head.String())+gives)
+}
+
+func (w *world) journalLength() (length int) {
+	for _, in := range w.workers {
+		for _, l := range in.links {
+			length += len(l.journal)
+		}
+	}
+	return length
+}
+
+// checkHope keeps a call that waits alone for a key to expire from being reported as a deadlock.
+func (t *turn) checkHope() error {
+	if slices.ContainsFunc(t.calls, func(c *call) bool { return c != t.call && !c.answered }) {
+		return nil
+	}
+	for _, snapshot := range t.data.snapshots {
+		if snapshot.Gap != "" {
+			return verdict.Gap(t.request.String() + " waits for a lock that no call holds, and " + t.names.Mask(snapshot.Gap))
+		}
+	}
+	return nil
+}
