@@ -3,7 +3,6 @@ package redis
 import (
 	"context"
 	_ "embed"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -54,7 +53,7 @@ func readDump(dump reply) *contents {
 			// The guard gave the key a whole number of hours, and real time has taken a little off.
 			hour := time.Hour.Milliseconds()
 			lifetime = (left + hour - 1) / hour * hour
-			c.gap = fmt.Sprintf("the gate gives Redis keys a time to live, and no history lets one expire (such as %s)", quote(key))
+			c.gap = "the gate gives Redis keys a time to live, and no history lets one expire"
 		}
 		c.restore = append(c.restore, command{"RESTORE", key, strconv.FormatInt(lifetime, 10), value})
 	}
