@@ -665,7 +665,11 @@ class Loop {
   busy = false;
   order = 0;
   /** Counts the events on connections to the store. */
-  heard = 0;
+  events = 0;
+  /** Changes whenever the store is heard from. A client that reads into a buffer of its own causes no event. */
+  get heard() {
+    return `${this.events} ${[...this.sockets].reduce((sum, socket) => sum + socket.bytesRead, 0)}`;
+  }
   /** @type {Set<Socket>} */
   sockets = new Set();
   /** The mark that is about to be awaited. @type {Task | undefined} */
@@ -922,7 +926,7 @@ function watchSockets() {
     },
     /** @this {Socket} @param {any[]} given */
     emit(...given) {
-      if (loop.sockets.has(this)) loop.heard++;
+      if (loop.sockets.has(this)) loop.events++;
       if (given[0] === "close") loop.sockets.delete(this);
       return Reflect.apply(emit, this, given);
     },

@@ -1054,9 +1054,10 @@ class ThreadCall(Call):
         return self.trace
 
     def touch(self, frame: FrameType, line: Line, start: FrameType | None) -> None:
-        if self.abandoned:
-            raise Abandoned
         values = list(reached(frame, line))
+        # A store's errors unwind a call by themselves, and raising at the end of a `with` would skip its rollback.
+        if self.abandoned and (not STORE or server.remembers(values)):
+            raise Abandoned
         if STORE:  # the store's proxy pauses statements, so only the gate's memory counts
             pauses = server.remembers(values)
         elif (values and not self.owns(values)) or line.continues or not self.only_unlocks(frame, line):
