@@ -9,12 +9,21 @@ const (
 	mostSpendings = 2500
 )
 
-// instance returns a finite case of the question. It does without a bound on unfinished calls that only
-// the proof needs, so that it finds all that a plain check would.
+// firstSize is that of the instance to check first. For a supplied gate it is 0, which is the plain check.
+func (a *argument) firstSize() int { return bit(a.Supply == nil) }
+
+// instance returns a finite case of the question. For a supplied gate it has all that a plain check has:
+// no limit is lower, and there is no bound on unfinished calls that only the proof needs.
 func (a *argument) instance(size int) fence.Config {
 	instance := instanceOf(a.config, size)
 	if a.config.Unbounded() != nil {
 		instance.Bounds.Overlap = a.Config.Bounds.Overlap
+	}
+	if a.Supply != nil {
+		plain := a.config.Numbered(a.Finite)
+		for i, l := range instance.Limits() {
+			*l.Value = max(*l.Value, *plain.Limits()[i].Value)
+		}
 	}
 	return instance
 }

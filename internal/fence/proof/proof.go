@@ -72,7 +72,7 @@ func (p Prover) Outline(ctx context.Context, broken ...string) (Proof, error) {
 	if err == nil {
 		err = a.refine(^a.marks(broken))
 	}
-	return a.proof(a.instance(1)), err
+	return a.proof(a.instance(a.firstSize())), err
 }
 
 const everything = ^sim.Halt
@@ -128,7 +128,7 @@ func (a *argument) marks(names []string) (marks sim.Marks) {
 func (a *argument) decide(check Check) (best fence.Config, err error) {
 	if a.Supply != nil {
 		// Real code is slow to cover, and may count without end once it is broken.
-		best = a.instance(1)
+		best = a.instance(a.firstSize())
 		broken, err := check(best)
 		if err != nil || broken != nil || a.config.Unbounded() == nil {
 			a.why = "the proof for any number is not tried on a gate that breaks a property"
@@ -136,7 +136,7 @@ func (a *argument) decide(check Check) (best fence.Config, err error) {
 		}
 	}
 	err = a.narrow(a.firstRound, everything)
-	best = a.instance(1)
+	best = a.instance(a.firstSize())
 	if err != nil || a.open == 0 || a.config.Unbounded() == nil {
 		return best, err
 	}
@@ -144,8 +144,8 @@ func (a *argument) decide(check Check) (best fence.Config, err error) {
 	if err == nil {
 		err = a.refine(^a.marks(broken))
 	}
-	best = a.instance(1)
-	for size := 2; err == nil && a.suspects(broken) && affordable(a.config, size); size++ {
+	best = a.instance(a.firstSize())
+	for size := a.firstSize() + 1; err == nil && a.suspects(broken) && affordable(a.config, size); size++ {
 		var more []string
 		more, err = check(a.instance(size))
 		if len(more) > len(broken) {
