@@ -8,6 +8,10 @@ import (
 	"github.com/fencesim/fencesim/sim"
 )
 
+// maxRaced is the longest listing in which a race is sought. Each pair of steps costs a replay, and a
+// history that brings many attempts to rest has hundreds.
+const maxRaced = 64
+
 // A raceFinder looks at the node where a listing breaks, for its last step that had only to wait
 // for another and nothing would have broken. It plays each such order instead of guessing.
 //
@@ -28,7 +32,7 @@ type raceFinder struct {
 // findRace returns nil if no two steps raced. With anywhere, it goes on to the other nodes: a client
 // may be where a promise breaks, though the race was at a server.
 func findRace(ctx context.Context, table *sim.Table, listing reports.Listing, anywhere bool) *reports.Race {
-	if len(listing.Steps) == 0 {
+	if len(listing.Steps) == 0 || len(listing.Steps) > maxRaced {
 		return nil
 	}
 	f := raceFinder{ctx: ctx, table: table, listing: listing, names: listing.StepNames()}
