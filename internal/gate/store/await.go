@@ -175,7 +175,7 @@ func (t *turn) assign(in *instance) {
 // tidyUp serves what a call that has ended leaves behind. A driver may roll back on a thread of its own.
 func (t *turn) tidyUp() error {
 	in := t.in
-	left := func(l *link) bool { return l.user == t.call && l.session.Holds().Unseen }
+	left := func(l *link) bool { return l.user == t.call && l.holds() }
 	for end := time.Now().Add(tidying); ; {
 		_, err := t.serve(in, func(l *link, statement Statement) (Result, error) {
 			result, err := t.runAside(l, statement)

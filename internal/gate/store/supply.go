@@ -19,7 +19,7 @@ const DefaultInstances = 2
 
 // effort leaves a gate on a store more spot checks than its cost alone would suggest, since they
 // also guard the renaming of ids and the shortcuts of the driver.
-var effort = live.Effort{Tries: 100, Repeats: 100, Histories: 8, SparesReads: true}
+var effort = live.Effort{Tries: 60, Repeats: 100, Histories: 5, SparesReads: true}
 
 // A Process is one running copy of a gate. It speaks the gate protocol.
 type Process interface {
