@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -232,6 +233,9 @@ func (w *world) known() (texts []string) {
 	return texts
 }
 
+// bareName matches the name of an id that stands in JSON in place of a number.
+var bareName = regexp.MustCompile(`(": ?)(<[^<>"]+>)`)
+
 // dumpOf shows in full what a read can see, for the messages that name a field. The rest is a digest.
 func (w *world) dumpOf(p picture) live.Response {
 	shown := w.names.Rename(p.readable)
@@ -240,8 +244,8 @@ func (w *world) dumpOf(p picture) live.Response {
 		// A fact is mostly a name and then JSON, as with a table and a row.
 		name, rest, _ := strings.Cut(fact, " ")
 		var value any = rest
-		if json.Valid([]byte(rest)) {
-			value = json.RawMessage(rest)
+		if quoted := bareName.ReplaceAllString(rest, `$1"#$2"`); json.Valid([]byte(quoted)) {
+			value = json.RawMessage(quoted)
 		}
 		groups[name] = append(groups[name], value)
 	}

@@ -196,9 +196,9 @@ func (b *backend) take(e *exchange, m message) (err error) {
 		e.reply = append(e.reply, m...)
 		return e.failure.Decode(m.body())
 	case 'N':
-		// A gate's BEGIN may meet the one with which we have wrapped it.
+		// A gate's BEGIN may meet the one with which we have wrapped it, and its ROLLBACK may follow ours.
 		var notice pgproto3.NoticeResponse
-		if notice.Decode(m.body()) == nil && notice.Code == activeTransaction {
+		if notice.Decode(m.body()) == nil && (notice.Code == activeTransaction || notice.Code == noTransaction) {
 			return nil
 		}
 	case 't':

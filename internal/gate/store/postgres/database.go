@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -21,6 +22,8 @@ type database struct {
 	prepared map[string]*pgconn.StatementDescription
 	schema   *schema
 	types    *pgtype.Map
+	// defaults are the settings that the set-up gave its database.
+	defaults map[string]string
 
 	// backends has every open connection for the gate, and spare those that no session uses.
 	// They are used again, because a new one costs as much as a hundred statements.
@@ -42,11 +45,23 @@ func (s *Server) open(ctx context.Context, name string) (*database, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &database{
+	d := &database{
 		server: s, name: name, monitor: monitor, types: pgtype.NewMap(),
 		prepared: map[string]*pgconn.StatementDescription{}, pids: map[uint32]bool{monitor.PID(): true},
-	}, nil
+		defaults: map[string]string{},
+	}
+	// A copy of a database does not get what ALTER DATABASE has set, such as its isolation level.
+	rows, err := d.ask(ctx, askDefaults, s.origin)
+	for _, row := range rows {
+		name, value, _ := strings.Cut(string(row[0]), "=")
+		d.defaults[strings.ToLower(name)] = value
+	}
+	return d, err
 }
+
+const askDefaults = `
+SELECT unnest(setconfig) FROM pg_db_role_setting JOIN pg_database ON pg_database.oid = setdatabase
+WHERE datname = $1 AND (setrole = 0 OR pg_get_userbyid(setrole) = session_user) ORDER BY setrole`
 
 // settingUp says that this is the origin, in which statements simply run.
 func (d *database) settingUp() bool { return d.name == d.server.origin }
@@ -87,6 +102,11 @@ func (d *database) ask(ctx context.Context, query string, arguments ...string) (
 
 // takeBackend returns a connection with the settings of a gate's start-up message.
 func (d *database) takeBackend(ctx context.Context, settings map[string]string) (*backend, error) {
+	for name, value := range d.defaults {
+		if settings[name] == "" && !strings.Contains(settings["options"], name+"=") {
+			settings[name] = value
+		}
+	}
 	key := fmt.Sprint(settings)
 	if i := slices.IndexFunc(d.spare, func(b *backend) bool { return b.settings == key }); i >= 0 {
 		b := d.spare[i]

@@ -121,7 +121,10 @@ CREATE TABLE t (id int PRIMARY KEY, log text); INSERT INTO t VALUES (1, ''), (2,
 CREATE TABLE notes (note text);
 CREATE FUNCTION take() RETURNS void LANGUAGE sql AS 'SELECT pg_advisory_lock(1)';
 CREATE FUNCTION peek() RETURNS bigint LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT count(*) FROM t); END';
-CREATE SEQUENCE tickets;`
+CREATE FUNCTION quiet_write() RETURNS void LANGUAGE plpgsql AS 'BEGIN INSERT INTO t VALUES (1); EXCEPTION WHEN OTHERS THEN END';
+CREATE FUNCTION quiet_read() RETURNS void LANGUAGE plpgsql AS 'DECLARE n text; BEGIN SELECT note INTO STRICT n FROM notes; EXCEPTION WHEN OTHERS THEN END';
+CREATE SEQUENCE tickets;
+DO $$BEGIN EXECUTE format('ALTER DATABASE %I SET search_path = "$user", public, mine', current_database()); END$$;`
 
 // The subtests share one server, since to start one costs more than all of them.
 func TestOnAServer(t *testing.T) {
@@ -129,14 +132,16 @@ func TestOnAServer(t *testing.T) {
 	b := newBench(t, url, tables)
 	start := b.snapshot()
 	for name, test := range map[string]func(*bench){
-		"only what is shared is a step":         onlyWhatIsSharedIsAStep,
-		"an autocommit is two steps":            anAutocommitIsTwoSteps,
-		"a pipeline is a step for each":         aPipelineIsAStepForEach,
-		"waiters keep their order and snapshot": waitersKeepTheirOrderAndSnapshot,
-		"a deadlock ends at once":               aDeadlockEndsAtOnce,
-		"a session shows what it holds":         aSessionShowsWhatItHolds,
-		"what cannot be followed is a gap":      whatCannotBeFollowedIsAGap,
-		"a stranger is turned away":             aStrangerIsTurnedAway,
+		"only what is shared is a step":          onlyWhatIsSharedIsAStep,
+		"an autocommit is two steps":             anAutocommitIsTwoSteps,
+		"a pipeline is a step for each":          aPipelineIsAStepForEach,
+		"waiters keep their order and snapshot":  waitersKeepTheirOrderAndSnapshot,
+		"a deadlock ends at once":                aDeadlockEndsAtOnce,
+		"a session shows what it holds":          aSessionShowsWhatItHolds,
+		"what cannot be followed is a gap":       whatCannotBeFollowedIsAGap,
+		"the set-up's settings apply":            theSettingsOfTheSetUpApply,
+		"a sequence always takes the same steps": aSequenceAlwaysTakesTheSameSteps,
+		"a stranger is turned away":              aStrangerIsTurnedAway,
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := &bench{t, b.server, b.db}
@@ -157,6 +162,7 @@ func onlyWhatIsSharedIsAStep(b *bench) {
 		"-- ping": true, "SELECT 1": true, "/* app */ BEGIN": true, "COMMIT": true, "SET search_path = public": true,
 		"SELECT oid FROM pg_type WHERE typname = 't'": true, "DEALLOCATE _pg3_0": true, "SELECT pg_advisory_unlock_all(); RESET ALL": true,
 		"TABLE t": false, "SELECT peek()": false, "SELECT take()": false, "SELECT pg_try_advisory_lock(2)": false,
+		"SELECT quiet_write()": false, "SELECT quiet_read()": false,
 		"SELECT nextval('tickets')": false, "EXECUTE mine": false, "no such words": false, "SELECT 1; DELETE FROM t": false,
 	} {
 		if got := b.private(b.query(s, sql)); got != private {
@@ -173,6 +179,18 @@ func anAutocommitIsTwoSteps(b *bench) {
 	second := b.run(insert)
 	b.want(string(second.Reply), "INSERT 0 1\x00Z\x00\x00\x00\x05I")
 	b.want(strings.Join(b.snapshot().Facts, ""), `notes {"note": "x"}`)
+}
+
+// One nextval in 32 is logged, and gives its transaction an id.
+func aSequenceAlwaysTakesTheSameSteps(b *bench) {
+	s := b.connect()
+	for range 3 {
+		draw := b.query(s, "SELECT nextval('tickets')")
+		if !b.run(draw).Unfinished {
+			b.Fatal("it took one step, and at other times two")
+		}
+		b.run(draw)
+	}
 }
 
 func aPipelineIsAStepForEach(b *bench) {
@@ -257,6 +275,10 @@ func whatCannotBeFollowedIsAGap(b *bench) {
 	defer around.Close(context.Background())
 	b.db.(*database).schema.snapshots = 0
 	b.want(b.snapshot().Gap, "goes around the proxy")
+}
+
+func theSettingsOfTheSetUpApply(b *bench) {
+	b.want(string(b.run(b.query(b.connect(), "SHOW search_path")).Reply), `"$user", public, mine`)
 }
 
 func aStrangerIsTurnedAway(b *bench) {

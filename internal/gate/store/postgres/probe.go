@@ -28,8 +28,8 @@ const (
 // maxRemembered bounds the probe's memory, in statements.
 const maxRemembered = 50_000
 
-// A probe finds a statement's reach before it runs, by trying it in a read-only transaction of a
-// database that nothing else uses.
+// A probe finds a statement's reach before it runs, by trying it in a database that nothing else uses,
+// in a transaction that is rolled back.
 //
 // Drivers send pings and look-ups on some paths and not on others, so these must be no steps. A
 // statement that has read no table does the same whatever the tables hold, so one try is enough.
@@ -81,8 +81,12 @@ func (p *probe) open(ctx context.Context) (err error) {
 	return err
 }
 
+// askTouched changes when a transaction touches anything shared. A function that catches its own error
+// gives its locks back, but not the count of its scans or the id of its transaction.
 // Objects with a lower number than 16384 are the system's.
-const askTouched = `SELECT FROM pg_locks WHERE pid = pg_backend_pid() AND (locktype = 'advisory' OR relation >= 16384)`
+const askTouched = `
+SELECT (SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid() AND (locktype IN ('advisory', 'transactionid') OR relation >= 16384))
+       || ' ' || (SELECT coalesce(sum(pg_stat_get_xact_numscans(oid)), 0) FROM pg_class WHERE oid >= 16384)`
 
 var quotedName = regexp.MustCompile(`"(.+)"`)
 
@@ -92,12 +96,13 @@ func (p *probe) try(ctx context.Context, statement *portal) (r reach, err error)
 			err = errors.Join(p.conn.Exec(ctx, "ROLLBACK").Close(), p.conn.Exec(ctx, "DISCARD ALL").Close())
 		}
 	}()
-	tags, failure := p.run(ctx, statement)
+	tags, failure := p.run(ctx, "BEGIN", statement)
 	if name := quotedName.FindStringSubmatch(failure.Message); failure.Code == unknownStatement && name != nil {
 		// It names a prepared statement of the gate's session. All that we need to know is whether it runs it or drops it.
 		_ = p.conn.Exec(ctx, "ROLLBACK").Close()
 		_, _ = p.conn.Prepare(ctx, name[1], "SELECT", nil)
-		if tags, _ = p.run(ctx, statement); slices.Equal(tags, []string{"DEALLOCATE"}) {
+		tags, _ = p.run(ctx, "BEGIN", statement)
+		if slices.Equal(tags, []string{"DEALLOCATE"}) {
 			return local, nil
 		}
 	}
@@ -114,15 +119,28 @@ func (p *probe) try(ctx context.Context, statement *portal) (r reach, err error)
 	case e.ran(localCommands)+e.ran([]string{"SELECT"}) < len(tags):
 		return shared, nil
 	}
-	if touched := p.conn.ExecParams(ctx, askTouched, nil, nil, nil, nil).Read(); touched.Err != nil || len(touched.Rows) > 0 {
+
+	// It only selects. It is now allowed to write, since a function may have hidden the refusal.
+	before := p.touched(ctx, "ROLLBACK; SELECT pg_advisory_unlock_all(); COMMIT; BEGIN READ WRITE;")
+	_, failure = p.run(ctx, "", statement)
+	if failure.Code != "" || before == "" || p.touched(ctx, "") != before {
 		return shared, nil
 	}
 	return detached, nil
 }
 
-// run begins a transaction and runs a statement in it. The failure has no code if there is none.
-func (p *probe) run(ctx context.Context, statement *portal) (tags []string, failure *pgconn.PgError) {
-	err := p.conn.Exec(ctx, "BEGIN").Close()
+// touched runs some statements and then askTouched. It is empty if that fails.
+func (p *probe) touched(ctx context.Context, first string) string {
+	results, err := p.conn.Exec(ctx, first+askTouched).ReadAll()
+	if err != nil {
+		return ""
+	}
+	return string(results[len(results)-1].Rows[0][0])
+}
+
+// run runs a statement after another. The failure has no code if there is none.
+func (p *probe) run(ctx context.Context, first string, statement *portal) (tags []string, failure *pgconn.PgError) {
+	err := p.conn.Exec(ctx, first).Close()
 	var results []*pgconn.Result
 	switch bind := statement.bind; {
 	case err != nil:

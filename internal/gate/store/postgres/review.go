@@ -9,6 +9,7 @@ import (
 // The error codes that matter to us.
 const (
 	activeTransaction  = "25001"
+	noTransaction      = "25P01"
 	invalidTermination = "2D000"
 	unknownStatement   = "26000"
 	cancelled          = "57014"

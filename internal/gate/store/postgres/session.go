@@ -159,7 +159,7 @@ func (g *greeting) Run(ctx context.Context) (store.Result, error) {
 		if strings.HasPrefix(name, "_pq_.") {
 			negotiation.UnrecognizedOptions = append(negotiation.UnrecognizedOptions, name)
 		} else if name != "user" && name != "database" {
-			settings[name] = value
+			settings[strings.ToLower(name)] = value
 		}
 	}
 	b, err := s.takeBackend(ctx, settings)
