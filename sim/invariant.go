@@ -88,29 +88,41 @@ func (t *Table) addInvariant(spec *invariantSpec) {
 // Judge returns what the invariant makes of these states, which are listed as in Table.Parts.
 func (c *Check) Judge(states []StateID) *Outcome {
 	at := &c.judged
-	for _, part := range c.Parts {
+	for i, part := range c.Parts {
 		id := int(part.nodeState(states[part.Index]))
 		at.next = extend(at.next, id)
-		if at.next[id] == nil {
+		switch {
+		case at.next[id] != nil:
+		case i < len(c.Parts)-1:
 			at.next[id] = &judgement{}
+		default:
+			at.next[id] = c.judge(states)
 		}
 		at = at.next[id]
-	}
-	if at.outcome == nil {
-		values := make([]any, len(c.Parts))
-		for i, part := range c.Parts {
-			values[i] = part.Value(states[part.Index])
-		}
-		at.outcome = c.table.outcome(c.call(values), c.by)
 	}
 	return at.outcome
 }
 
-func (c *Check) call(values []any) reaction {
+// clean stands for all the states in which an invariant finds nothing, which are nearly all.
+var clean = &judgement{outcome: &Outcome{}}
+
+func (c *Check) judge(states []StateID) *judgement {
+	values := make([]any, len(c.Parts))
+	for i, part := range c.Parts {
+		values[i] = part.Value(states[part.Index])
+	}
+	findings := c.call(values)
+	if len(findings.found) == 0 {
+		return clean
+	}
+	return &judgement{outcome: c.table.outcome(reaction{findings: findings}, c.by)}
+}
+
+func (c *Check) call(values []any) Findings {
 	what := func() string { return fmt.Sprintf("the invariant of %v, given %+v,", c.spec.of, values) }
-	return pure(c.table, what, func() (r reaction) {
-		c.spec.judge(values, &r.findings)
-		return r
+	return pure(c.table, what, func() (findings Findings) {
+		c.spec.judge(values, &findings)
+		return findings
 	})
 }
 

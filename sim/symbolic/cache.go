@@ -13,8 +13,9 @@ type entry struct {
 	right, result set
 }
 
-// entriesPerNode bounds a cache's size. One that forgets too much makes the same work again and again.
-const entriesPerNode = 16
+// mostEntries bounds a cache's size by the number of nodes. One that forgets too much makes the same
+// work again and again, but a large one costs more in memory and misses than it saves.
+func mostEntries(nodes int) int { return max(nodes, min(16*nodes, 1<<21)) }
 
 func newCache() cache { return cache{entries: make([]entry, 1<<10)} }
 
@@ -31,7 +32,7 @@ func (c *cache) get(left uint32, right set) (set, bool) {
 func (c *cache) put(left uint32, right, result set, f *forest) {
 	*c.at(left, right) = entry{left, right, result}
 	c.puts++
-	if c.puts > len(c.entries) && len(c.entries) < entriesPerNode*f.size {
+	if c.puts > len(c.entries) && len(c.entries) < mostEntries(f.size) {
 		c.grow(f)
 	}
 }

@@ -30,8 +30,8 @@ type heat struct{ work, keep int }
 // heats starts with a head start for the first layout, which is enough for most models. Its last
 // mark is about a fifth of a second.
 var heats = []heat{
-	{128 << 10, 1}, {256 << 10, 5}, {384 << 10, 5}, {512 << 10, 5}, {768 << 10, 5},
-	{1 << 20, 3}, {2 << 20, 3}, {4 << 20, 2}, {8 << 20, 2}, {16 << 20, 1},
+	{256 << 10, 1}, {512 << 10, 6}, {768 << 10, 6}, {1 << 20, 6}, {3 << 19, 6},
+	{2 << 20, 3}, {4 << 20, 3}, {8 << 20, 2}, {16 << 20, 2}, {32 << 20, 1},
 }
 
 // errStopped ends a search whose layout is given up.
@@ -151,7 +151,7 @@ type patience struct {
 }
 
 func (p *patience) runsOut(s *search) bool {
-	const grace = 1 << 17
+	const grace = 1 << 18
 	if !s.outgrown {
 		p.first = s.work
 		return false

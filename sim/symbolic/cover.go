@@ -34,7 +34,7 @@ func (c *contest) newSearch(order [][]variable) *search {
 	}
 	s.stepper = stepper{
 		forest: newForest(meter), relation: newRelation(newLayout(c.table, c.wiring, order), c.start, meter.heed),
-		results: newCache(), counts: map[set]count{}, roots: s.roots, collectAt: c.collectAt,
+		results: newCache(), counts: map[set]count{}, roots: s.roots, collectAt: c.collectAt, farEnough: c.farEnough,
 	}
 	s.drafts = make([]draft, len(s.levels))
 	s.layers = []layer{{{c.start.Left, s.product(s.values(c.start))}}}

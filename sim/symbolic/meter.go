@@ -2,8 +2,8 @@ package symbolic
 
 // Work is counted in edges visited. These are what other things cost, roughly, in that unit.
 const (
-	nodeWork  = 8
-	learnWork = 64
+	nodeWork  = 24
+	learnWork = 128
 )
 
 // A meter counts the work of a search. Choices that rest on it, and never on time, are the same on any machine.

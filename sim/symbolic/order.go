@@ -66,18 +66,22 @@ type style struct {
 	upsideDown bool
 }
 
-// stylesFor lists the styles that are worth trying, the most promising first. Merging pays where sent
-// messages stay, since a link's content then mostly follows from the states at its ends.
+// stylesFor lists the styles that are worth trying, the most promising first. Merging pays most where sent
+// messages stay, since a link's content then follows from the states at its ends. Duplicates make a
+// merged level very large, which a race over the fault-free states would not show.
 func stylesFor(table *sim.Table) []style {
-	styles := []style{{}, {upsideDown: true}, {busiest: true}, {busiest: true, upsideDown: true}}
-	if !table.Persistent {
-		return styles
-	}
-	merged := slices.Clone(styles)
+	apart := []style{{}, {upsideDown: true}, {busiest: true}, {busiest: true, upsideDown: true}}
+	merged := slices.Clone(apart)
 	for i := range merged {
 		merged[i].merged = true
 	}
-	return append(merged, style{})
+	switch {
+	case table.Persistent:
+		return append(merged, style{})
+	case table.Duplicates != sim.NoFault:
+		return apart
+	}
+	return append(apart, merged[:2]...)
 }
 
 // A planner orders the variables in one style.

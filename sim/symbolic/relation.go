@@ -75,6 +75,8 @@ type relation struct {
 	ops     map[action]*op
 	tags    uint32
 	batches sequences
+	// projections has a tag for each level.
+	projections []uint32
 
 	// transitions starts with the steps of single parts, by the fault that they spend plus one.
 	transitions []*transition
@@ -112,6 +114,9 @@ func newRelation(l *layout, start *sim.State, heed func()) *relation {
 		r.transitions = append(r.transitions, &transition{groups: []*group{r.newGroup()}, fault: fault})
 	}
 	r.free = r.transitions[0].groups[0]
+	for range l.levels {
+		r.projections = append(r.projections, r.newTag())
+	}
 	r.addJudges()
 
 	for _, restart := range l.table.Restarts {

@@ -31,8 +31,9 @@ type stepper struct {
 	counts map[set]count
 
 	// roots lists the sets in use outside the stepper.
-	roots     func() []set
-	collectAt int
+	roots func() []set
+	// These are those of a tuning.
+	collectAt, farEnough int
 }
 
 // cross applies an op to one edge at the op's own level.
@@ -69,6 +70,7 @@ func (s *stepper) learnArc(o *op, value uint32) arc {
 		s.heed() // a handler may be slow
 	}
 	a := s.learn(o, value)
+	s.spend(max(0, int(value)-len(o.arcs)))
 	o.arcs = extend(o.arcs, int(value))
 	o.arcs[value] = a
 	return a
@@ -88,6 +90,11 @@ func (s *stepper) fire(o *op, from set, level int, m mode) set {
 	result, known := s.results.get(o.tag+uint32(m), from)
 	if known {
 		return result
+	}
+	if o.level-level >= s.farEnough {
+		if result, known := s.shortcut(o, from, level); known {
+			return result
+		}
 	}
 	d := &s.drafts[level]
 	edges := s.edges(from)

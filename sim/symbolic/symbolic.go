@@ -19,12 +19,12 @@ func Search(ctx context.Context, table *sim.Table, options sim.Options) (sim.Res
 	}
 	// Freeing nodes also forgets results that would be of use again, so it waits as long as memory allows.
 	const bytesPerNode = 400
-	const pollEvery = 1 << 15 // well under a millisecond
 	collectAt := int64(1 << 22)
 	if options.MaxMemory > 0 {
 		collectAt = min(collectAt, options.MaxMemory/bytesPerNode)
 	}
-	return tuning{int(collectAt), stylesFor(table), heats, pollEvery}.search(ctx, table, options)
+	usual := tuning{collectAt: int(collectAt), styles: stylesFor(table), heats: heats, pollEvery: 1 << 16, farEnough: 8}
+	return usual.search(ctx, table, options)
 }
 
 // A tuning has the choices that change how fast a search is, and never what it finds.
@@ -34,8 +34,10 @@ type tuning struct {
 	// styles are the layouts to try, the most promising first.
 	styles []style
 	heats  []heat
-	// pollEvery is the work between two looks at the limits.
+	// pollEvery is the work between two looks at the limits. The usual takes under a millisecond.
 	pollEvery int
+	// farEnough is the fewest levels for which a shortcut is tried.
+	farEnough int
 }
 
 func (t tuning) search(ctx context.Context, table *sim.Table, options sim.Options) (sim.Result, error) {

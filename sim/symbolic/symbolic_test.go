@@ -21,7 +21,7 @@ func TestTuningChangesNothing(t *testing.T) {
 		})
 		tuning := tuning{
 			styles: rapid.SliceOfN(anyStyle, 1, 3).Draw(t, "styles"),
-			heats:  []heat{{1, 1}, {100, 2}, {1000, 1}}, pollEvery: 50,
+			heats:  []heat{{1, 1}, {100, 2}, {1000, 1}}, pollEvery: 50, farEnough: rapid.IntRange(1, 3).Draw(t, "far enough"),
 		}
 		simtest.Check(t, tuning.search)
 	})
