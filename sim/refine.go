@@ -17,6 +17,7 @@ import (
 // round rules out a path, and with all timers in one race there is none left to rule out.
 func SearchInTime(ctx context.Context, table *Table, options Options, engine Engine) (result Result, err error) {
 	r := &refiner{ctx: ctx, table: table, options: options, engine: engine, races: slices.Clone(table.races), result: &result}
+	r.refuted = map[string]int{}
 	result = Result{States: new(big.Int), Paths: map[int][]Step{}}
 	defer Recover(&err)
 	if table.err != nil {
@@ -36,13 +37,15 @@ func SearchInTime(ctx context.Context, table *Table, options Options, engine Eng
 }
 
 type refiner struct {
-	ctx      context.Context
-	table    *Table
-	options  Options
-	engine   Engine
-	start    *State
-	races    []*race
-	searched bool
+	ctx     context.Context
+	table   *Table
+	options Options
+	engine  Engine
+	start   *State
+	races   []*race
+	// searches counts those so far, and refuted has the one that gave each path that is not real.
+	searches int
+	refuted  map[string]int
 	// result has only what is sure.
 	result *Result
 }
@@ -156,11 +159,11 @@ func (r *refiner) run(kind standIn, options Options, left []int) (found Result, 
 	options.MaxMemory = r.options.MaxMemory
 	options.Progress = r.options.Progress
 	// Only the first search from the very start is held to meet every budget's steps.
-	if r.options.From != nil || r.searched {
+	if r.options.From != nil || r.searches > 0 {
 		options.From = r.startIn(table)
 		options.From.Left = slices.Clone(left)
 	}
-	r.searched = true
+	r.searches++
 	table.standIn.frozen = kind.frozen // only now, as time may have passed on the way to the start
 
 	found, err = r.engine(r.ctx, table, options)

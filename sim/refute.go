@@ -1,8 +1,10 @@
 package sim
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // This file tests the paths that a stand-in gives, and learns from those that cannot happen in time.
@@ -30,6 +32,7 @@ func (r *refiner) replay(names []string) (path []Step, real bool) {
 			slip("the step %s was possible in one search and not in another. A handler must be pure", name)
 		}
 		if !state.moment.allows(steps[at]) {
+			r.requireProgress(names)
 			r.ruleOut(state, steps[at])
 			return nil, false
 		}
@@ -37,6 +40,15 @@ func (r *refiner) replay(names []string) (path []Step, real bool) {
 		path = append(path, steps[at])
 	}
 	return path, true
+}
+
+// requireProgress ends a search that would go on for ever, as a path that was ruled out has come again.
+func (r *refiner) requireProgress(names []string) {
+	path := strings.Join(names, "; ")
+	if search, before := r.refuted[path]; before && search < r.searches {
+		Abort(fmt.Errorf("a fault in fencesim: these steps cannot happen in time, but were found twice: %s", path))
+	}
+	r.refuted[path] = r.searches
 }
 
 // ruleOut puts the timers that keep a step from happening into one race. The races that held any of

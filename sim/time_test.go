@@ -202,6 +202,48 @@ func TestALimitIncludesItsEnd(t *testing.T) {
 	}
 }
 
+// A duplicate keeps its message in flight, and so holds time back. A drop lets it pass.
+func TestTheFaultsOfAMessageInARace(t *testing.T) {
+	for fault, want := range map[string][]int{sim.Duplicates: nil, sim.Drops: {1}} {
+		for name, search := range engines {
+			result, err := search(t.Context(), lease(func(m *sim.Model[string], n *sim.Node[bool, string]) {
+				m.Faults = map[string]int{fault: 1}
+				n.Handle = func(done bool, in string, out *sim.Effects[string]) bool {
+					if in == "lapse" {
+						out.Break("in-time", "", "")
+					}
+					return true
+				}
+			}), sim.Options{})
+			if err != nil || !slices.Equal(result.Cheapest[0], want) {
+				t.Errorf("%s, with %s: it takes the faults %v, want %v; error %v", name, fault, result.Cheapest[0], want, err)
+			}
+		}
+	}
+}
+
+func TestARestThatTimeNeverAllowsIsNoPass(t *testing.T) {
+	for name, search := range engines {
+		result, err := search(t.Context(), lease(func(m *sim.Model[string], n *sim.Node[bool, string]) {
+			m.Properties = []sim.Property{{Name: "ends-well", Kind: sim.AtRest}}
+			n.AtRest = func(bool, *sim.Findings) {}
+			n.Steps = func(lapsed bool) []sim.OwnStep[string] {
+				if lapsed {
+					return nil
+				}
+				return []sim.OwnStep[string]{{Input: "lapse", After: time.Minute}, {Input: "renew", Within: time.Second}}
+			}
+			n.Handle = func(lapsed bool, in string, out *sim.Effects[string]) bool {
+				out.Reset("lapse")
+				return lapsed || in == "lapse"
+			}
+		}), sim.Options{})
+		if err == nil || result.Unjudged != 1 {
+			t.Errorf("%s: unjudged %b, error %v", name, result.Unjudged, err)
+		}
+	}
+}
+
 func TestSlipsAboutTime(t *testing.T) {
 	type model = *sim.Model[string]
 	type node = *sim.Node[bool, string]

@@ -240,6 +240,17 @@ func TestAVanishedRecordIsJudgedAsSealed(t *testing.T) {
 	}
 }
 
+func TestTheTTLRunsFromTheLastSeal(t *testing.T) {
+	table := smallest(t, "design.tombstone-ttl=15s bounds.max-delay=10s faults.duplicates=1").System(fence.ToPlay).Model().Table()
+	const sealedTwice = "seal-timer(g1); deliver open(g1); deliver opened(g1); duplicate seal(g1); deliver sealed(g1, 0); deliver seal(g1); "
+	// The second reply is due 10s after the second seal, and so before the record can expire.
+	for rest, possible := range map[string]bool{"expire(g1)": false, "deliver sealed(g1, 0); expire(g1)": true} {
+		if _, err := table.Start().Play(strings.Split(sealedTwice+rest, "; ")); (err == nil) != possible {
+			t.Errorf("%s: the error is %v", rest, err)
+		}
+	}
+}
+
 func TestSpansAsPeopleTypeThem(t *testing.T) {
 	for typed, want := range map[string]fence.TTL{
 		"30s": "30s", "30 S": "30s", "90s": "1m30s", "1.5h": "1h30m", "7d": "168h", "1d 12h": "36h", "Never": "never",
