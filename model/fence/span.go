@@ -25,6 +25,9 @@ const MaxDelayKey = "bounds.max-delay"
 
 // Duration is 0 for Never.
 func (t TTL) Duration() time.Duration {
+	if t == Never { // the gate asks at every step
+		return 0
+	}
 	span, _ := spans.Parse(string(t))
 	return span
 }
