@@ -126,25 +126,28 @@ func (a *argument) marks(names []string) (marks sim.Marks) {
 
 // decide closes what it can, and returns the smallest instance that breaks the most of the rest.
 func (a *argument) decide(check Check) (best fence.Config, err error) {
-	if a.Supply != nil {
-		// Real code is slow to cover, and may count without end once it is broken.
-		best = a.instance(a.firstSize())
-		broken, err := check(best)
-		if err != nil || broken != nil || a.config.Unbounded() == nil {
-			a.why = "the proof for any number is not tried on a gate that breaks a property"
-			return best, err
-		}
-	}
-	err = a.narrow(a.firstRound, everything)
+	// This check comes first, so that a timeout cannot hide an easy counterexample.
 	best = a.instance(a.firstSize())
-	if err != nil || a.open == 0 || a.config.Unbounded() == nil {
+	broken, err := check(best)
+	if err != nil || a.config.Unbounded() == nil {
 		return best, err
 	}
-	broken, err := check(best)
-	if err == nil {
+	if a.Supply != nil && broken != nil { // Real code may count without end once it is broken.
+		a.why = "the proof for any number is not tried on a gate that breaks a property"
+		return best, nil
+	}
+
+	err = a.narrow(a.firstRound, everything)
+	if err == nil && a.kept != nil {
+		best = a.instance(a.firstSize())
+		broken, err = check(best)
+	}
+	if err == nil && a.config.Unbounded() != nil {
 		err = a.refine(^a.marks(broken))
 	}
-	best = a.instance(a.firstSize())
+	if a.config.Unbounded() == nil {
+		return a.config, err
+	}
 	for size := a.firstSize() + 1; err == nil && a.suspects(broken) && affordable(a.config, size); size++ {
 		var more []string
 		more, err = check(a.instance(size))

@@ -109,7 +109,7 @@ func TestLimitsThatRemainStillCount(t *testing.T) {
 		config.Bounds.Attempts = fence.Any
 		config.Bounds.Generations = fence.Any
 		config.Bounds.Answers = yes
-		proof, err := proverOf(config).Prove(t.Context(), check)
+		proof, err := proverOf(config).Outline(t.Context())
 		if err != nil || slices.Contains(proof.Holds, c.property) != c.holds {
 			t.Errorf("%s: the proof has %v, %v", name, proof.Holds, err)
 		}

@@ -86,6 +86,11 @@ func TestVerdictsForAnyNumberMatchThoseForSome(t *testing.T) {
 				*l.Value = least + rapid.IntRange(0, 2).Draw(t, l.Key)
 			}
 		}
+		// An outline is not told what breaks, so its finer rounds get the chance to prove that too.
+		outline, err := proverOf(config).Outline(t.Context())
+		if err != nil || !slices.Equal(outline.Holds, proof.Holds) {
+			t.Fatalf("the proof has %v, and its outline %v; %v", proof.Holds, outline.Holds, err)
+		}
 		broken, err := check(some)
 		if err != nil || slices.ContainsFunc(broken, func(name string) bool { return slices.Contains(proof.Holds, name) }) {
 			t.Fatalf("the proof has %v, but %+v breaks %v; %v", proof.Holds, some, broken, err)
