@@ -4,13 +4,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fencesim/fencesim/internal/console"
-	"github.com/fencesim/fencesim/internal/outdir"
 	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
@@ -41,27 +39,4 @@ func list(w io.Writer, all []scenarios.Scenario) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", scenario.Name, expected, scenario.About)
 	}
 	return table.Flush()
-}
-
-func initCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "init [FILE]",
-		Short:   "Print a commented scenario to start from, or write it to a new file",
-		Example: "  fencesim init > my-design.yaml\n  fencesim init my-design.yaml",
-		Args:    cobra.MaximumNArgs(1),
-	}
-	cmd.RunE = func(_ *cobra.Command, files []string) error {
-		write := func(w io.Writer) error {
-			_, err := io.WriteString(w, scenarios.Template)
-			return err
-		}
-		if len(files) == 0 {
-			return write(os.Stdout)
-		}
-		if _, err := os.Lstat(files[0]); err == nil {
-			return fmt.Errorf("%s: the file exists, and init overwrites nothing", files[0])
-		}
-		return outdir.Write(filepath.Dir(files[0]), filepath.Base(files[0]), write)
-	}
-	return cmd
 }

@@ -1,4 +1,5 @@
-// Package gates_test checks the Python and Node helpers against the gates in testdata.
+// These tests check the Python and Node helpers against the gates in testdata.
+
 package gates_test
 
 import (
