@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"runtime/debug"
+	"strings"
 	"testing"
 
 	"github.com/fencesim/fencesim/sim"
@@ -79,11 +81,47 @@ func TestLimitsEndAnEndlessSearch(t *testing.T) {
 				cancel()
 			}
 		}), sim.Options{})
-		if cancel(); !errors.Is(err, context.Canceled) {
+		cancel()
+		if !errors.Is(err, context.Canceled) {
 			t.Errorf("%s: after a cancel, the error is %v", name, err)
 		}
 		if _, err := search(t.Context(), counters(1, -1, false, nil), sim.Options{MaxMemory: 100 << 20}); !errors.Is(err, sim.ErrMemory) {
 			t.Errorf("%s: under a memory limit, the error is %v", name, err)
+		}
+	}
+}
+
+func TestPanicShowsTheHandler(t *testing.T) {
+	for name, search := range engines {
+		func() {
+			defer func() {
+				if shown := fmt.Sprint(recover(), string(debug.Stack())); !strings.Contains(shown, "faultyHandler") {
+					t.Errorf("%s: the panic shows\n%s", name, shown)
+				}
+			}()
+			_, _ = search(t.Context(), counters(1, 3, false, faultyHandler), sim.Options{})
+		}()
+	}
+}
+
+func faultyHandler(int, int, *sim.Effects[int]) { panic("a slip") }
+
+// The last of these calls is one that checks for purity.
+func TestNoHandlerRunsAfterTheContextHasEnded(t *testing.T) {
+	for name, search := range engines {
+		for _, last := range []int{1, 7, 40, 150} {
+			ctx, cancel := context.WithCancel(t.Context())
+			calls := 0
+			_, err := search(ctx, counters(8, 12, true, func(int, int, *sim.Effects[int]) {
+				calls++
+				if calls == last {
+					cancel()
+				}
+			}), sim.Options{})
+			cancel()
+			if !errors.Is(err, context.Canceled) || calls != last {
+				t.Errorf("%s: cancelled in call %d, but made %d; error %v", name, last, calls, err)
+			}
 		}
 	}
 }

@@ -21,7 +21,8 @@ func Example() {
 	sim.AddNode(model, sim.Node[int, string]{
 		At: bank,
 		Handle: func(paid int, _ string, out *sim.Effects[string]) int {
-			if paid++; paid > 1 {
+			paid++
+			if paid > 1 {
 				out.Break("pays-once", "1 payment", strconv.Itoa(paid))
 			}
 			return paid

@@ -157,7 +157,8 @@ func (x *expander[K]) learnArrival(to send, id uint32) *arrival[K] {
 	s := &x.slots[to.slot]
 	v := s.values[id]
 	a := arrival[K]{known: true, findings: new([]sim.Finding)}
-	state, inbox := v.state, slices.Clone(v.inbox)
+	state := v.state
+	inbox := slices.Clone(v.inbox)
 	for _, input := range s.parcels[to.parcel] {
 		if input.From != nil {
 			inbox = x.table.Send(inbox, input)

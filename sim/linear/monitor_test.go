@@ -60,17 +60,20 @@ func TestMonitorAgreesWithPorcupineAfterEveryEvent(t *testing.T) {
 				running = append(running, linear.Event{Partition: "x", Input: rapid.IntRange(-1, 2).Draw(t, "input")})
 				offered = append(offered, sim.OwnStep[linear.Event]{Input: running[place]})
 			case running[place].Output == nil && rapid.IntRange(0, 5).Draw(t, "cut off") < 5:
-				if running[place].Output = value; running[place].Input != -1 {
+				running[place].Output = value
+				if running[place].Input != -1 {
 					value = running[place].Input.(int)
 				}
 			default:
 				end := running[place]
-				if end.Place = place; end.Output == nil {
+				end.Place = place
+				if end.Output == nil {
 					end.Output = linear.Unknown{}
 				} else if rapid.IntRange(0, 5).Draw(t, "lie") == 5 {
 					end.Output = rapid.SampledFrom([]any{0, 1, 2, 3, linear.Unknown{}}).Draw(t, "output")
 				}
-				offered, running = append(offered, sim.OwnStep[linear.Event]{Input: end}), slices.Delete(running, place, place+1)
+				offered = append(offered, sim.OwnStep[linear.Event]{Input: end})
+				running = slices.Delete(running, place, place+1)
 			}
 		}
 

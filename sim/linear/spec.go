@@ -49,7 +49,8 @@ func (s Spec) Porcupine(starts ...any) porcupine.Model {
 		Step: func(state, input, output any) (states []any) {
 			outputs := []any{output}
 			if output == (Unknown{}) {
-				states, outputs = []any{state}, s.Outputs(input)
+				states = []any{state}
+				outputs = s.Outputs(input)
 			}
 			for _, output := range outputs {
 				if ok, next := s.Model.Step(state, input, output); ok && !slices.Contains(states, next) {

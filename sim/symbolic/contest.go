@@ -3,9 +3,11 @@ package symbolic
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"math"
 	"math/big"
+	"runtime/debug"
 	"slices"
 
 	"github.com/fencesim/fencesim/sim"
@@ -124,6 +126,7 @@ func retire(runners []*runner) {
 func (c *contest) newRunner(style style, order [][]variable) *runner {
 	r := &runner{style: style}
 	r.resume, r.stop = iter.Pull(func(pause func(struct{}) bool) {
+		defer keepStack()
 		defer sim.Recover(&r.err)
 		r.search = c.newSearch(order)
 		var patience patience
@@ -140,6 +143,14 @@ func (c *contest) newRunner(style style, order [][]variable) *runner {
 		r.cover()
 	})
 	return r
+}
+
+// keepStack, when deferred, adds its stack to a panic. One that leaves a coroutine would otherwise not
+// show which line of a handler it came from.
+func keepStack() {
+	if cause := recover(); cause != nil {
+		panic(fmt.Sprintf("%v\n\n%s", cause, debug.Stack()))
+	}
 }
 
 // patience says how long a search goes on in a layout that it has outgrown. It is worth going on while

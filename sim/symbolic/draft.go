@@ -47,7 +47,7 @@ func (s *stepper) finish(level int, m mode) set {
 	if len(d.values) == 0 {
 		return empty
 	}
-	if m == closing && len(s.free.events[level]) > 0 {
+	if m == closing && len(s.free.at(level)) > 0 {
 		s.saturate(level)
 	}
 	slices.Sort(d.values)
@@ -95,7 +95,7 @@ func (s *stepper) saturate(level int) {
 // event that is learned during a saturation applies to no value that was done before.
 func (s *stepper) extendMenu(level int, value uint32) bool {
 	slot := &s.drafts[level].slots[value]
-	for events := s.free.events[level]; slot.seen < len(events); {
+	for events := s.free.at(level); slot.seen < len(events); {
 		o := events[slot.seen].op
 		slot.seen++
 		if s.mayApply(o, value) {

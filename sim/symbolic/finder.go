@@ -36,10 +36,10 @@ func (f *finder) before(groups []*group, from set, mark sim.Marks) bool {
 }
 
 func (f *finder) inGroup(g *group, from set, level int, mark sim.Marks) bool {
-	if level >= g.depth || f.failed[attempt{g.tag, from, mark}] {
+	if level >= g.depth() || f.failed[attempt{g.tag, from, mark}] {
 		return false
 	}
-	for _, e := range g.events[level] {
+	for _, e := range g.at(level) {
 		if f.byOp(e.op, from, level, mark) {
 			if e.step.Input != nil { // a probe is no step
 				f.step = e.step

@@ -6,9 +6,9 @@ import (
 	"github.com/fencesim/fencesim/sim"
 )
 
-// asksHandler says that learning an arc runs the model's code, which must only ever see what a
-// history reaches. The levels above have let the step through, but those below must be asked first.
-func (r *relation) asksHandler(o *op, value uint32) bool {
+// needsPass says that an arc can only be learned once the levels below have let its step through, as those
+// above have. Learning it runs the model's code, which must only ever see what a history reaches.
+func (r *relation) needsPass(o *op, value uint32) bool {
 	level := &r.levels[o.level]
 	switch {
 	case o.next == nil:

@@ -7,7 +7,7 @@ import (
 	"github.com/fencesim/fencesim/sim"
 )
 
-// A variable is what one level holds: the state of a part, or the messages in flight from one part to another.
+// A variable is what a level holds: the state of a part, or the messages in flight from one part to another.
 type variable struct {
 	from, to *sim.Part // from is nil for the state of to
 }
@@ -22,6 +22,7 @@ type wiring struct {
 	known map[wire]bool
 }
 
+// A wire says that one part sends to a variable: a link, or an observer that hears it.
 type wire struct {
 	from *sim.Part
 	variable
@@ -43,7 +44,8 @@ func newWiring(table *sim.Table, start *sim.State) *wiring {
 func (w *wiring) connect(c wire) {
 	if !w.known[c] {
 		w.known[c] = true
-		if w.wires[c.from.Index] = append(w.wires[c.from.Index], c); c.to != c.from {
+		w.wires[c.from.Index] = append(w.wires[c.from.Index], c)
+		if c.to != c.from {
 			w.wires[c.to.Index] = append(w.wires[c.to.Index], c)
 		}
 	}

@@ -6,69 +6,6 @@ import (
 	"github.com/fencesim/fencesim/sim"
 )
 
-// An op is what a step does at one level, linked to what it does further down. Equal ops are the
-// same pointer, so steps that end alike share their cached work.
-type op struct {
-	action
-	tag  uint32
-	arcs []arc // by value, learned when first needed
-}
-
-type action struct {
-	level int
-	// take is the step that needs a message of this level in flight.
-	take sim.Step
-	// give is the messages that join this level, or the signals that its observer hears.
-	give batch
-	// handle is the step of this level's part. The op passes only the states in which the handler's
-	// effects on the levels above are those of the batch above, as they have been applied by then.
-	handle sim.Step
-	above  batch
-	// reading is the place of a probe that looks at this level.
-	reading reading
-	next    *op
-}
-
-// A batch numbers a list of messages and signals. Batch 0 is empty.
-type batch int
-
-func (o *op) arc(value uint32) arc {
-	if int(value) < len(o.arcs) {
-		return o.arcs[value]
-	}
-	return arc{}
-}
-
-// An arc is what an op does to one value.
-type arc struct {
-	kind  arcKind
-	to    uint32
-	marks sim.Marks
-	next  *op
-}
-
-type arcKind uint8
-
-const (
-	unlearned arcKind = iota
-	blocked
-	passes
-	halts
-)
-
-// A group is steps that are applied as one, each listed at the highest level that it touches.
-type group struct {
-	tag    uint32
-	events [][]event
-	// All steps start at top or below, and above depth.
-	top, depth int
-}
-
-type event struct {
-	*op
-	step sim.Step
-}
-
 // A relation is the steps of a table, laid over the levels and learned as the search meets them.
 type relation struct {
 	*layout
@@ -93,16 +30,6 @@ type variant struct {
 	part  *sim.Part
 	input *sim.Input
 	above batch
-}
-
-// place gives a level to those of these messages whose links were not known when the levels were laid out.
-func (r *relation) place(messages []*sim.Input) {
-	for _, message := range messages {
-		link := variableOf(message)
-		if _, placed := r.byVariable[link]; !placed {
-			r.addLink(r.squeezeIn(link), link)
-		}
-	}
 }
 
 func newRelation(l *layout, start *sim.State, heed func()) *relation {
@@ -142,15 +69,7 @@ func (r *relation) newTag() uint32 {
 	return r.tags
 }
 
-func (r *relation) newGroup() *group {
-	return &group{tag: r.newTag(), events: make([][]event, len(r.levels)), top: len(r.levels)}
-}
-
-func (g *group) add(e event) {
-	g.events[e.level] = append(g.events[e.level], e)
-	g.top = min(g.top, e.level)
-	g.depth = max(g.depth, e.level+1)
-}
+func (r *relation) newGroup() *group { return &group{tag: r.newTag()} }
 
 func (r *relation) op(a action) *op {
 	if r.ops[a] == nil {
@@ -159,6 +78,17 @@ func (r *relation) op(a action) *op {
 	return r.ops[a]
 }
 
+// place gives a level to those of these messages whose links were not known when the levels were laid out.
+func (r *relation) place(messages []*sim.Input) {
+	for _, message := range messages {
+		link := variableOf(message)
+		if _, placed := r.byVariable[link]; !placed {
+			r.addLink(r.squeezeIn(link), link)
+		}
+	}
+}
+
+// meetState registers the steps that a part offers in a state.
 func (r *relation) meetState(part *sim.Part, state sim.StateID) {
 	met := &r.met[part.Index]
 	*met = extend(*met, int(state))
@@ -170,6 +100,7 @@ func (r *relation) meetState(part *sim.Part, state sim.StateID) {
 	}
 }
 
+// meetInput registers the steps of an input, as far as they are known before its handler has run.
 func (r *relation) meetInput(input *sim.Input) {
 	if _, known := r.joint[input]; !known && len(input.To) > 1 {
 		joint := &transition{fault: input.Fault}

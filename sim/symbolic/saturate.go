@@ -40,7 +40,7 @@ type stepper struct {
 func (s *stepper) cross(o *op, e edge, m mode) (to uint32, child set) {
 	a := o.arc(e.value)
 	if a.kind == unlearned {
-		if s.asksHandler(o, e.value) && !s.passes(o, e.child, m) {
+		if s.needsPass(o, e.value) && !s.passes(o, e.child, m) {
 			return 0, empty
 		}
 		a = s.learnArc(o, e.value)
@@ -126,7 +126,7 @@ func (s *stepper) fire(o *op, from set, level int, m mode) set {
 
 // image returns the states that one step of a group leads to.
 func (s *stepper) image(g *group, from set, level int, m mode) set {
-	if level >= g.depth || from == empty {
+	if level >= g.depth() || from == empty {
 		return empty
 	}
 	result, known := s.results.get(g.tag+uint32(m), from)
@@ -141,14 +141,14 @@ func (s *stepper) image(g *group, from set, level int, m mode) set {
 			s.add(d, e.value, child)
 		}
 	}
-	for i := 0; i < len(g.events[level]); i++ {
+	for i := 0; i < len(g.at(level)); i++ {
 		for _, e := range edges {
-			if to, child := s.cross(g.events[level][i].op, e, m); child != empty {
+			if to, child := s.cross(g.at(level)[i].op, e, m); child != empty {
 				s.add(d, to, child)
 			}
 		}
 	}
-	s.spend(nodeWork + len(edges)*(1+len(g.events[level])))
+	s.spend(nodeWork + len(edges)*(1+len(g.at(level))))
 	result = s.finish(level, m)
 	s.results.put(g.tag+uint32(m), from, result, &s.forest)
 	return result

@@ -92,7 +92,9 @@ func (d Delay) parse() (dist distribution, err error) {
 		if inRange := percent >= 0 && percent <= 100; invalid != nil || !isPercent || !inRange {
 			return dist, fmt.Errorf("the share of the tail, %.40q, is not from 0%% to 100%%", w[n+1])
 		}
-		dist.tail, dist.tailFrom, w = percent/100, span(w[n+2]), w[:n]
+		dist.tail = percent / 100
+		dist.tailFrom = span(w[n+2])
+		w = w[:n]
 	}
 	switch {
 	case len(w) == 1:
@@ -101,12 +103,14 @@ func (d Delay) parse() (dist distribution, err error) {
 		dist.shape, dist.scale = exponential, span(w[1])
 	case len(w) == 3 && w[1] == "to":
 		dist.shape, dist.scale = uniform, span(w[0])
-		if dist.spread = span(w[2]) - dist.scale; err == nil && dist.spread < 0 {
+		dist.spread = span(w[2]) - dist.scale
+		if err == nil && dist.spread < 0 {
 			err = errors.New("the shorter time must come first")
 		}
 	case len(w) == 4 && w[0] == "median" && w[2] == "p99":
 		dist.shape, dist.scale = logNormal, span(w[1])
-		if dist.spread = math.Log(span(w[3])/dist.scale) / z99; err == nil && (dist.scale == 0 || dist.spread < 0) {
+		dist.spread = math.Log(span(w[3])/dist.scale) / z99
+		if err == nil && (dist.scale == 0 || dist.spread < 0) {
 			err = errors.New("the median must be above 0, and the p99 no less than the median")
 		}
 	default:

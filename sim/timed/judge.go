@@ -63,7 +63,8 @@ func (j *judge) start() {
 		clear(reached)
 	}
 	if j.size > maxRemembered {
-		j.root, j.size = &calls{}, 0
+		j.root = &calls{}
+		j.size = 0
 	}
 }
 

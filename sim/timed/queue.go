@@ -100,5 +100,9 @@ func (q *queue) reset() {
 			q.buckets[level][bits.TrailingZeros64(slots)].first = nil
 		}
 	}
-	q.now, q.used, q.slots, q.free, q.issued = 0, 0, [levels]uint64{}, nil, 0
+	q.now = 0
+	q.used = 0
+	q.slots = [levels]uint64{}
+	q.free = nil
+	q.issued = 0
 }

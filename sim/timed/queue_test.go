@@ -25,7 +25,8 @@ func TestQueueIsAStableSortByTime(t *testing.T) {
 			}
 			slices.SortStableFunc(waiting, func(a, b *event) int { return cmp.Compare(a.due, b.due) })
 			var want *event
-			if now = soon(); len(waiting) > 0 && waiting[0].due < now {
+			now = soon()
+			if len(waiting) > 0 && waiting[0].due < now {
 				want, waiting = waiting[0], waiting[1:]
 			}
 			if got := q.pop(now); got != want {

@@ -151,7 +151,8 @@ func (s *Simulator) runBatch(ctx context.Context, q *queue, limit Time) {
 		if e == nil {
 			return
 		}
-		steps, learned := s.history.Steps, s.moves
+		steps := s.history.Steps
+		learned := s.moves
 		s.happen(q, e)
 		if s.history.Steps > steps {
 			s.afterStep(s.lastCopy)

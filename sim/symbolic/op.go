@@ -1,0 +1,90 @@
+package symbolic
+
+import "github.com/fencesim/fencesim/sim"
+
+// An op is what a step does at one level, linked to what it does further down. Equal ops are the
+// same pointer, so steps that end alike share their cached work.
+type op struct {
+	action
+	tag  uint32
+	arcs []arc // by value, learned when first needed
+}
+
+type action struct {
+	level int
+	// take is the step that needs a message of this level in flight.
+	take sim.Step
+	// give is the messages that join this level, or the signals that its observer hears.
+	give batch
+	// handle is the step of this level's part. The op passes only the states in which the handler's
+	// effects on the levels above are those of the batch above, as they have been applied by then.
+	handle sim.Step
+	above  batch
+	// reading is the place of a probe that looks at this level.
+	reading reading
+	next    *op
+}
+
+// A batch numbers a list of messages and signals. Batch 0 is empty.
+type batch int
+
+func (o *op) arc(value uint32) arc {
+	if int(value) < len(o.arcs) {
+		return o.arcs[value]
+	}
+	return arc{}
+}
+
+// An arc is what an op does to one value.
+type arc struct {
+	kind  arcKind
+	to    uint32
+	marks sim.Marks
+	next  *op
+}
+
+type arcKind uint8
+
+const (
+	unlearned arcKind = iota
+	blocked
+	passes
+	halts
+)
+
+// A group is steps that are applied as one, each listed at the highest level that it touches.
+type group struct {
+	tag uint32
+	// events is by level, from top on. No step starts above or below those.
+	events [][]event
+	top    int
+}
+
+// at returns the events that start at a level.
+func (g *group) at(level int) []event {
+	if level < g.top || level >= g.depth() {
+		return nil
+	}
+	return g.events[level-g.top]
+}
+
+// depth is the first level from which on no event starts.
+func (g *group) depth() int { return g.top + len(g.events) }
+
+// An event is the first op of a step. A probe has no step.
+type event struct {
+	*op
+	step sim.Step
+}
+
+func (g *group) add(e event) {
+	if len(g.events) == 0 {
+		g.top = e.level
+	}
+	if e.level < g.top {
+		g.events = append(make([][]event, g.top-e.level), g.events...)
+		g.top = e.level
+	}
+	g.events = extend(g.events, e.level-g.top)
+	g.events[e.level-g.top] = append(g.events[e.level-g.top], e)
+}
