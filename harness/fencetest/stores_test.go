@@ -11,8 +11,13 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
+	"github.com/fencesim/fencesim/internal/gate/live"
 	"github.com/fencesim/fencesim/internal/needs"
+	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/model/fence/gate"
+	"github.com/fencesim/fencesim/reports"
 )
 
 const jobsSchema = `
@@ -210,6 +215,56 @@ func TestNoDoubtfulServicePasses(t *testing.T) {
 			needs.Failure(t, c.message, func(t testing.TB) {
 				CheckStores(t, stores, c.newGate, append(slices.Clip(tiny), Set(strings.Fields(c.set)...))...)
 			})
+		})
+	}
+}
+
+// plodding is a driver that may take no shortcut.
+type plodding struct{ live.Driver }
+
+func (d plodding) Exchange(requests []live.Request, _ bool) ([]live.Response, error) {
+	return d.Driver.Exchange(requests, false)
+}
+
+// noting has a memory that decides nothing, so that none of its steps are merged.
+type noting struct {
+	*jobs
+	opened map[gate.ID]bool
+}
+
+func (g noting) Open(ctx context.Context, id gate.ID, hash string) error {
+	g.opened[id] = true
+	return g.jobs.Open(ctx, id, hash)
+}
+
+func TestShortcutsOnAStoreChangeNothing(t *testing.T) {
+	needs.CI(t)
+	stores := Stores{Use: []string{needs.Postgres(t)}, Schema: jobsSchema}
+	check := func(t *testing.T, h habits, plods bool, set ...string) reports.Result {
+		s := onStores(t, stores, h.newGate, append(slices.Clip(tiny), Set(set...)))
+		if start := s.supply.Start; plods {
+			s.supply.Start = func(config fence.Config) live.Driver { return plodding{start(config)} }
+		}
+		result, err := harness.Checker{NoExplain: true}.Check(t.Context(), protocol.Of(s.scenarios()[0]))
+		s.must(t, err)
+		return result
+	}
+	for name, lock := range map[string]string{"racy": "", "sound": forShare} {
+		t.Run("restoring data, "+name, func(t *testing.T) {
+			t.Parallel()
+			const restart = "faults.restarts.log=1"
+			quick, slow := check(t, habits{lock: lock}, false, restart), check(t, habits{lock: lock}, true, restart)
+			if quick.Verdict != slow.Verdict || quick.States != slow.States || quick.Histories != slow.Histories {
+				t.Errorf("with shortcuts: %s in %s states; without: %s in %s", quick.Verdict, quick.States, slow.Verdict, slow.States)
+			}
+		})
+		t.Run("merging steps, "+name, func(t *testing.T) {
+			t.Parallel()
+			merged := check(t, habits{lock: lock}, false)
+			apart := check(t, habits{lock: lock, wrap: func(j *jobs) gate.Gate { return noting{j, map[gate.ID]bool{}} }}, false)
+			if merged.Verdict != apart.Verdict || !slices.Equal(merged.Named(reports.Violated), apart.Named(reports.Violated)) {
+				t.Errorf("merged: %v\napart: %v", merged.Properties, apart.Properties)
+			}
 		})
 	}
 }
