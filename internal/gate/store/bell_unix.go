@@ -41,8 +41,11 @@ func (b *bell) wait(sockets []syscall.Conn, patience time.Duration) (ready []int
 			return nil, err
 		}
 	}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+	for {
 		_, err = unix.Poll(b.polled, int(patience.Milliseconds()))
+		if !errors.Is(err, unix.EINTR) {
+			break
+		}
 	}
 	for i := range sockets {
 		if b.polled[i].Revents != 0 {

@@ -133,10 +133,12 @@ func (w *world) passThrough(l *link, statement Statement) (Result, error) {
 // runWhole runs a statement to its end, or until it is blocked.
 func (w *world) runWhole(l *link, statement Statement) (result Result, err error) {
 	w.statements++
-	for result.Unfinished = true; result.Unfinished && err == nil; {
+	for {
 		result, err = w.run(l, statement)
+		if err != nil || !result.Unfinished {
+			return result, err
+		}
 	}
-	return result, err
 }
 
 // occupied says that the process takes no request now, because it waits for its store.

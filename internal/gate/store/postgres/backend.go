@@ -79,6 +79,8 @@ type exchange struct {
 	failureAt int
 	// done says that the server is ready again, or waits for the data of a COPY.
 	done, copying bool
+	// beganTwice says that a BEGIN came inside a transaction.
+	beganTwice bool
 }
 
 type awaited struct {
@@ -199,6 +201,7 @@ func (b *backend) take(e *exchange, m message) (err error) {
 		// A gate's BEGIN may meet the one with which we have wrapped it, and its ROLLBACK may follow ours.
 		var notice pgproto3.NoticeResponse
 		if notice.Decode(m.body()) == nil && (notice.Code == activeTransaction || notice.Code == noTransaction) {
+			e.beganTwice = e.beganTwice || notice.Code == activeTransaction
 			return nil
 		}
 	case 't':

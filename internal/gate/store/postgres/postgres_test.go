@@ -94,7 +94,8 @@ func (b *bench) script(s store.Session, queries ...string) (did string) {
 	for _, sql := range queries {
 		statement := b.query(s, sql)
 		result := b.run(statement)
-		for did = result.Did; result.Unfinished; {
+		did = result.Did
+		for result.Unfinished {
 			result = b.run(statement)
 		}
 	}
@@ -267,8 +268,10 @@ func whatCannotBeFollowedIsAGap(b *bench) {
 	b.want(b.run(b.query(s, "CREATE TABLE more ()")).Gap, "runs CREATE TABLE")
 	b.want(b.run(b.query(s, "TABLE t; DELETE FROM t")).Gap, "several statements came as one query")
 	b.want(b.run(b.query(s, "LISTEN jobs")).Gap, "listens for notifications")
+	b.script(s, "BEGIN")
+	b.want(b.snapshot().Gap, "begun inside another")
 	b.check(s.Close(b.Context()))
-	b.server.listens.Store(false)
+	b.server.gap.Store(nil)
 
 	around, err := b.server.connect(b.Context(), b.db.(*database).name, nil)
 	b.check(err)

@@ -32,8 +32,6 @@ var (
 	knownCommands = slices.Concat(endCommands, localCommands, dataCommands, blockCommands, otherCommands)
 )
 
-const listening = "the gate listens for notifications, and what it does on one is not covered; leave the listener out of the gate"
-
 func changesSchema(command string) string {
 	return "a call runs " + command + ", whose effect a reset cannot take back; move it to the set-up"
 }
@@ -65,14 +63,17 @@ func (st *statement) needsNoWrapping() bool {
 // review learns what a statement that has just ended did to its session, and what of it we cannot follow.
 func (st *statement) review(ctx context.Context) error {
 	e := st.query
+	if e.beganTwice && !st.wrapped {
+		st.missForGood("a transaction was begun inside another, as when calls share one connection, and not every order of their statements is covered; " +
+			"give each transaction a connection of its own")
+	}
 	if e.ran(beginCommands) > 0 || st.backend.status == idle {
 		st.wrapped = false
 	}
 	for _, tag := range e.tags {
 		switch name := command(tag); {
 		case name == "LISTEN":
-			st.gap = listening
-			st.server.listens.Store(!st.settingUp())
+			st.missForGood("the gate listens for notifications, and what it does on one is not covered; leave the listener out of the gate")
 		case name == "CREATE FUNCTION" || name == "DROP FUNCTION":
 			// Sequelize makes a function for one insert, and drops it in the same query.
 			if e.failure == nil && e.ran([]string{"CREATE FUNCTION"}) != e.ran([]string{"DROP FUNCTION"}) {
@@ -95,6 +96,13 @@ func (st *statement) review(ctx context.Context) error {
 		return st.afterTransaction(ctx)
 	}
 	return st.look(ctx)
+}
+
+func (st *statement) missForGood(gap string) {
+	st.gap = gap
+	if !st.settingUp() {
+		st.server.gap.Store(&gap)
+	}
 }
 
 // afterTransaction forgets what a transaction held. Only an advisory lock can outlive it.

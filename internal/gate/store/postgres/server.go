@@ -38,8 +38,8 @@ type Server struct {
 	// pausable says that the server's processes can be paused from here.
 	pausable bool
 	probe    probe
-	// listens says that a gate has run LISTEN, which it may do long before its first call.
-	listens atomic.Bool
+	// gap is one that a statement has shown which need be no step, such as a LISTEN before the first call.
+	gap atomic.Pointer[string]
 
 	// mu guards the rest, and keeps two copies of the origin from being made at once.
 	mu      sync.Mutex

@@ -76,8 +76,8 @@ const askClients = `SELECT pid FROM pg_stat_activity WHERE datname = current_dat
 
 // findGap looks for what goes on behind the proxy's back. That is slow, so it looks ever less often.
 func (d *database) findGap(ctx context.Context) (string, error) {
-	if d.server.listens.Load() {
-		return listening, nil
+	if gap := d.server.gap.Load(); gap != nil {
+		return *gap, nil
 	}
 	d.schema.snapshots++
 	if n := d.schema.snapshots; n > 16 && n&(n-1) != 0 {

@@ -23,7 +23,8 @@ var kinds = map[string]string{
 // Kind returns the word for a store that is given as a word or a URL, or "" if it is neither.
 func Kind(store string) string {
 	name, _, isURL := strings.Cut(strings.TrimSpace(store), "://")
-	if name = strings.ToLower(name); name == "unix" && !isURL {
+	name = strings.ToLower(name)
+	if name == "unix" && !isURL {
 		return ""
 	}
 	return kinds[name]

@@ -1,0 +1,84 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/fencesim/fencesim/internal/gate/live"
+)
+
+// ready returns the connections on which a statement of the call can run, in an order that repeats.
+func (w *world) ready(c *call) (links []*link) {
+	for _, l := range c.in.links {
+		if len(l.queue) > 0 && l.queue[0].owner == c && !l.queue[0].Waits() {
+			links = append(links, l)
+		}
+	}
+	w.sortLinks(links)
+	return links
+}
+
+func (w *world) sortLinks(links []*link) {
+	slices.SortStableFunc(links, func(a, b *link) int {
+		return cmp.Compare(w.names.Mask(a.queue[0].String()), w.names.Mask(b.queue[0].String()))
+	})
+}
+
+// effortless returns a connection whose first statement is private, or has run already.
+func (t *turn) effortless(links []*link) (*link, error) {
+	for _, l := range links {
+		if l.queue[0].result != nil {
+			return l, nil
+		}
+		if private, err := t.isPrivate(l.queue[0]); private || err != nil {
+			return l, err
+		}
+	}
+	return nil, nil
+}
+
+// execute runs a connection's first statement as far as it goes.
+func (t *turn) execute(l *link) error {
+	head := l.queue[0]
+	private, err := t.isPrivate(head)
+	if err == nil {
+		err = t.readData()
+	}
+	if err != nil {
+		return err
+	}
+	followers := t.followers(l)
+	result, err := t.run(l, head)
+	if err != nil {
+		return err
+	}
+	t.miss(result.Gap)
+	t.wrote = t.wrote || result.Wrote
+	again := head.begun && result.Blocked
+	head.begun = true
+	if !result.Blocked && !result.Unfinished {
+		head.result = &result
+	}
+	if !private || result.Blocked {
+		t.did = append(t.did, t.names.Mask(result.Did))
+	}
+	if result.Blocked && !head.Waits() {
+		// The store cannot tell when it is worth another try, so this step ends here.
+		t.reply = &live.Response{Blocked: true}
+	}
+	if again || !result.Blocked && (private || result.Prelude) {
+		return nil
+	}
+
+	t.statements++
+	t.acted = true
+	line := t.sortLines(result.Saw)
+	if !result.Opaque {
+		line = strings.ReplaceAll(head.String(), "\n", " ") + gives + "\n" + line
+	}
+	if !result.Blocked {
+		t.learn(line)
+	}
+	return t.record(l, followers, result)
+}
