@@ -18,8 +18,8 @@ func Search(ctx context.Context, table *sim.Table, options sim.Options) (sim.Res
 		return sim.SearchInTime(ctx, table, options, Search)
 	}
 	// Freeing nodes also forgets results that would be of use again, so it waits as long as memory allows.
-	const bytesPerNode = 400
-	collectAt := int64(1 << 22)
+	const bytesPerNode = 300
+	collectAt := int64(1 << 23)
 	if options.MaxMemory > 0 {
 		collectAt = min(collectAt, options.MaxMemory/bytesPerNode)
 	}
