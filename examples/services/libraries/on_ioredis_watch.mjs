@@ -40,8 +40,10 @@ async function approve(key, error) {
 
 const cancelScript = `
   local run = cjson.decode(redis.call("GET", KEYS[1]) or '{"auths":0}')
-  run.status = "sealed"
-  redis.call("SET", KEYS[1], cjson.encode(run))
+  if run.status ~= "sealed" then
+    run.status = "sealed"
+    redis.call("SET", KEYS[1], cjson.encode(run))
+  end
   return run.auths`;
 
 await serve(() => ({

@@ -14,8 +14,10 @@ FIXED = "--fixed" in sys.argv
 db: Any = redis.Redis.from_url(os.environ["REDIS_URL"], decode_responses=True)
 cancel_script = db.register_script("""
     local run = cjson.decode(redis.call("GET", KEYS[1]) or '{"approvals": 0}')
-    run.status = "sealed"
-    redis.call("SET", KEYS[1], cjson.encode(run))
+    if run.status ~= "sealed" then
+        run.status = "sealed"
+        redis.call("SET", KEYS[1], cjson.encode(run))
+    end
     return run.approvals""")
 
 
