@@ -94,9 +94,9 @@ func connectGoRedis(urls fencetest.URLs) (*redis.Client, error) {
 	return redis.NewClient(options), nil
 }
 
-func checkGoRedis(t testing.TB, fixed bool) {
+func checkGoRedis(t testing.TB, fixed bool, settings ...string) {
 	fencetest.CheckStores(t, onlyRedis, func(urls fencetest.URLs) (onGoRedis, error) {
 		db, err := connectGoRedis(urls)
 		return onGoRedis{db, fixed}, err
-	}, fencetest.Timeout(patience))
+	}, fencetest.Timeout(patience), fencetest.Set(settings...))
 }

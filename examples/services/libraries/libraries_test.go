@@ -25,12 +25,12 @@ var program = sync.OnceValues(func() (string, error) {
 	return strings.TrimSpace(string(path)), err
 })
 
-// A check fails its test unless the service holds, with or without its fix.
-type check func(t testing.TB, fixed bool)
+// A check fails its test unless the service holds, with or without its fix. Settings are as for --set.
+type check func(t testing.TB, fixed bool, settings ...string)
 
 // command is the check of a gate that runs as a process, in a folder.
 func command(folder, gate string, flags ...string) check {
-	return func(t testing.TB, fixed bool) {
+	return func(t testing.TB, fixed bool, settings ...string) {
 		line := gate
 		if fixed {
 			line += " --fixed"
@@ -40,6 +40,9 @@ func command(folder, gate string, flags ...string) check {
 			t.Fatalf("cannot build fencesim: %v", err)
 		}
 		cmd := exec.Command(fencesim, append([]string{"check", "--gate", line, "--gate-timeout", patience.String()}, flags...)...)
+		for _, setting := range settings {
+			cmd.Args = append(cmd.Args, "--set", setting)
+		}
 		cmd.Dir = folder
 		cmd.Env = append(os.Environ(), "PYTHONDONTWRITEBYTECODE=1")
 		if out, err := cmd.CombinedOutput(); err != nil {
@@ -78,11 +81,13 @@ func TestEachRaceIsFound(t *testing.T) {
 	}
 }
 
+// TestEachFixHolds leaves out the duplicates, which cost most of the time and ask nothing new of a
+// library. Races, locks, retries and restarts stay. BenchmarkFix checks with the defaults.
 func TestEachFixHolds(t *testing.T) {
 	for _, s := range services {
 		t.Run(s.library, func(t *testing.T) {
 			t.Parallel()
-			s.check(t, true)
+			s.check(t, true, "faults.duplicates=0")
 		})
 	}
 }
