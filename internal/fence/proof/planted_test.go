@@ -114,6 +114,14 @@ func addressOf(s fence.System, node string, g fence.Generation) sim.Address {
 	return addresses[slices.IndexFunc(addresses, func(a sim.Address) bool { return a.Node == node })]
 }
 
+func TestALooseCoverStillSeesWhatTheLaneSends(t *testing.T) {
+	t.Parallel()
+	config := unbounded("token", "not-on-labels")
+	config.Faults = fence.Faults{}
+	config.Bounds.Generations = 2
+	requireCaught(t, proverOf(config), fence.OnlyMatchingYesAuthorizes, "")
+}
+
 func TestFaultsThatTakeManyRepeatsAreCaught(t *testing.T) {
 	t.Parallel()
 	seals := func(n int, touch fence.Touch) int { return n + bit(touch.Call.Kind == fence.Seal) }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/fencesim/fencesim/internal/input"
+	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim"
 )
@@ -44,9 +45,8 @@ func TestEveryChoiceGetsTheVerdictsOfTheDefaultCheck(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
 				config := unbounded(choice.Key, value)
-				config.Bounds.Answers = []fence.Answer{fence.Yes, fence.No}
-				if remaining[name] == "" {
-					config.Bounds.Answers = fence.Default().Bounds.Answers
+				if remaining[name] != "" {
+					needs.CI(t)
 				}
 				proof, err := proverOf(config).Prove(t.Context(), check)
 				if err != nil {
@@ -63,6 +63,7 @@ func TestEveryChoiceGetsTheVerdictsOfTheDefaultCheck(t *testing.T) {
 
 // A proof compares three generations of two attempts. That no handler looks at higher numbers is tested here.
 func TestLaterGenerationsAndAttemptsAreAlikeToo(t *testing.T) {
+	needs.CI(t)
 	t.Parallel()
 	for _, choice := range fence.Default().Design.Choices() {
 		for _, value := range choice.Values[1:] {

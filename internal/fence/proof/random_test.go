@@ -3,6 +3,7 @@ package proof
 import (
 	"context"
 	"flag"
+	"os"
 	"slices"
 	"testing"
 
@@ -15,7 +16,9 @@ import (
 
 func init() {
 	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.checks", "40")
+	if os.Getenv("CI") != "true" {
+		_ = flag.Set("rapid.checks", "15")
+	}
 }
 
 func proverOf(config fence.Config) Prover { return Prover{Config: config, Finite: fence.Default()} }
