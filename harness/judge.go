@@ -42,6 +42,11 @@ func (s Scenario) judge(result *reports.Result, f findings) {
 	for i := range f.table.Breakable().All() {
 		declared := f.table.Properties[i]
 		property := reports.Property{Name: declared.Name, Claim: declared.Claim}
+		if declared.Waived {
+			property.Verdict = verdict.Waived
+			result.Properties = append(result.Properties, property)
+			continue
+		}
 		own := verdict.Evidence{Broken: f.marks.Has(i), Gaps: slices.Clone(shared.Gaps)}
 		unjudged := declared.Kind == sim.AtRest && f.restless != "" && own.Verdict() == verdict.Holds
 		if unjudged && f.extent == TheScenario {

@@ -57,7 +57,7 @@ func BenchmarkSimulateAgainstPorcupine(b *testing.B) {
 
 	best := fastest(b, func() { simulated(b, Simulator{Runs: runs, Workers: 1}, scenario) }, func() {
 		for _, partition := range partitions {
-			if !porcupine.CheckOperations(fence.Specification.Model, partition) {
+			if !porcupine.CheckOperations(fence.Contract{}.Specification().Model, partition) {
 				b.Fatal("the sound design is not linearizable")
 			}
 		}

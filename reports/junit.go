@@ -129,6 +129,8 @@ func propertyCase(r Result, p Property) junitCase {
 		return newCase(p.Name, Violated, message, text)
 	case p.Verdict == NotChecked:
 		return newCase(p.Name, NotChecked, "not checked", "")
+	case p.Verdict == Waived:
+		return newCase(p.Name, NotChecked, string(Waived), "")
 	}
 	return newCase(p.Name, p.Verdict, r.Reason, "")
 }

@@ -74,6 +74,7 @@ func (r Result) facts() (all remarks) {
 	}
 	all = append(all, r.simulationFacts()...)
 	all.add("properties", r.propertiesPhrase())
+	all.add("waived", strings.Join(r.Named(Waived), ", "))
 	all.add("not checked", strings.Join(r.Named(NotChecked), ", "))
 	for _, assumption := range r.Assumes {
 		all.add("assumes", assumption)

@@ -42,6 +42,7 @@ const (
 	Violated     = verdict.Violated
 	Inconclusive = verdict.Inconclusive
 	NotChecked   = verdict.NotChecked
+	Waived       = verdict.Waived
 )
 
 // An Engine is the kind of work that a result rests on, and so how far its verdict reaches.
@@ -114,6 +115,8 @@ type Setup struct {
 	Design   json.RawMessage `json:"design,omitempty"`
 	Bounds   json.RawMessage `json:"bounds,omitempty"`
 	Faults   json.RawMessage `json:"faults,omitempty"`
+	// Contract is set where the user's code makes other promises than the protocol's plain ones.
+	Contract json.RawMessage `json:"contract,omitempty"`
 	// SuppliedGate says that a user's code stood in for a part of the model.
 	SuppliedGate bool `json:"supplied_gate,omitempty"`
 	// Terms are the same in words. The first names the design, and the rest its limits.

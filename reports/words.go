@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/fencesim/fencesim/sim"
 )
@@ -46,7 +47,15 @@ func (r Result) headline() string {
 	return r.bareHeadline()
 }
 
+// bareHeadline names what is waived, so that no format shows a verdict without it.
 func (r Result) bareHeadline() string {
+	if waived := r.Named(Waived); waived != nil {
+		return r.verdictPhrase() + " with " + english.WordSeries(waived, "and") + " waived"
+	}
+	return r.verdictPhrase()
+}
+
+func (r Result) verdictPhrase() string {
 	switch unmet := len(r.unmetOrders()); {
 	case unmet > 0 && (r.Expect == nil || r.Expect.Met):
 		return string(r.Verdict) + ", but " + counted(unmet, "named order", "named orders") + " did not come out as expected"

@@ -92,6 +92,7 @@ func forGate(name string, bounds fence.Bounds, faults fence.Faults, narrowing Na
 	s.Bounds = bounds
 	s.Faults = faults
 	s.Faults.Background = 1
+	s.Faults.Actions = 1
 	s.Narrowing = narrowing
 	s.Rung = true
 	// Without the advice, no generation ever follows one that was sealed with no auth.

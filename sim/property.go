@@ -12,6 +12,8 @@ type Property struct {
 	Kind PropertyKind
 	// Claim says it in a plain sentence.
 	Claim string
+	// Waived says that the model does not promise it. Nothing breaks it then, and a result says so.
+	Waived bool
 }
 
 // PropertyKind says when a property is judged.

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"time"
 )
@@ -165,9 +166,13 @@ func (t *Table) outcome(r reaction, by int) *Outcome {
 		outcome.Sends = append(outcome.Sends, t.message(message))
 	}
 	for _, report := range r.findings.found {
+		mark := t.mark(report)
+		if t.Properties[bits.TrailingZeros64(uint64(mark))].Waived {
+			continue
+		}
 		report.By = by
 		outcome.Findings = append(outcome.Findings, report.Finding)
-		outcome.Marks |= t.mark(report)
+		outcome.Marks |= mark
 	}
 	if r.halt {
 		outcome.Marks |= Halt

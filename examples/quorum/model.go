@@ -92,7 +92,7 @@ func quorum(s settings) *sim.Model[message] {
 
 // openGeneration is the fence's own specification, from the moment that the generation is open.
 func openGeneration() linear.Spec {
-	spec := fence.Specification
+	spec := fence.Contract{}.Specification()
 	spec.Model.Init = func() any { return fence.Record{Status: fence.StatusOpen} }
 	return spec
 }

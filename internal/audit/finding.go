@@ -76,7 +76,7 @@ func (c class) alternatives() (all []class) {
 	for outcome := counted; outcome <= readSealed; outcome++ {
 		for auths := range int32(2) {
 			other := class{op: c.op, answer: c.answer, outcome: outcome, auths: auths}
-			if (auths == 0 || other.hasCount()) && slices.Contains(fence.Specification.Outputs(c.input()), other.output()) {
+			if (auths == 0 || other.hasCount()) && slices.Contains(fence.Contract{}.Specification().Outputs(c.input()), other.output()) {
 				all = append(all, other)
 			}
 		}
@@ -93,7 +93,7 @@ type finding struct {
 
 // finding tells a bad generation by the calls that show its breaches and those that could change its record.
 func (a *auditor) finding(g *generation, breaches []breach, calls []*call) finding {
-	f := finding{model: fence.Specification.Porcupine(g.starts().records()...)}
+	f := finding{model: fence.Contract{}.Specification().Porcupine(g.starts().records()...)}
 	f.Attempt, f.Generation = g.name.split()
 	for _, record := range g.starts().records() {
 		f.Starts = append(f.Starts, reports.RecordState{Status: record.(fence.Record).Status.String(), Auths: record.(fence.Record).Auths})

@@ -57,7 +57,7 @@ func (j *judge) linearizable(starts states, history []operation) bool {
 		if j.verdicts == nil || len(j.verdicts) == mostShapes {
 			j.verdicts = map[string]bool{}
 		}
-		verdict = porcupine.CheckOperations(fence.Specification.Porcupine(starts.records()...), forPorcupine(history))
+		verdict = porcupine.CheckOperations(fence.Contract{}.Specification().Porcupine(starts.records()...), forPorcupine(history))
 		j.verdicts[string(j.shape)] = verdict
 	}
 	return verdict

@@ -25,7 +25,7 @@ func init() {
 // drawCalls draws calls on one generation of a correct gate, with a lie or a lost answer now and then.
 // Times are whole seconds, so that many are equal.
 func drawCalls(t *rapid.T) (calls []porcupine.Operation) {
-	state := fence.Specification.Model.Init()
+	state := (fence.Contract{}).Specification().Model.Init()
 	if rapid.IntRange(0, 3).Draw(t, "midway") == 3 {
 		state = rapid.SampledFrom(fence.AnyRecord).Draw(t, "start")
 	}
@@ -37,9 +37,9 @@ func drawCalls(t *rapid.T) (calls []porcupine.Operation) {
 		call := porcupine.Operation{
 			Input: rapid.SampledFrom(inputs).Draw(t, "input"), Call: now - rapid.Int64Range(0, 3).Draw(t, "before"), Return: now + rapid.Int64Range(0, 3).Draw(t, "after"),
 		}
-		outputs := fence.Specification.Outputs(call.Input)
+		outputs := (fence.Contract{}).Specification().Outputs(call.Input)
 		for _, call.Output = range rapid.Permutation(outputs).Draw(t, "outputs") {
-			if ok, next := fence.Specification.Model.Step(state, call.Input, call.Output); ok {
+			if ok, next := (fence.Contract{}).Specification().Model.Step(state, call.Input, call.Output); ok {
 				state = next
 				break
 			}
@@ -87,7 +87,7 @@ func porcupineAccepts(calls []porcupine.Operation, skew int64) bool {
 		}
 		calls[i].Return = max(call.Return, call.Return+skew)
 	}
-	return porcupine.CheckOperations(fence.Specification.Porcupine(starts...), calls)
+	return porcupine.CheckOperations((fence.Contract{}).Specification().Porcupine(starts...), calls)
 }
 
 func TestDigestAgreesWithPorcupineOnAllTheCalls(t *testing.T) {

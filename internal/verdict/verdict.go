@@ -22,6 +22,8 @@ const (
 	Inconclusive Verdict = "inconclusive"
 	// NotChecked is for one property whose subject the user's code does not have.
 	NotChecked Verdict = "not-checked"
+	// Waived is for one property that the user has stated to be no promise of theirs.
+	Waived Verdict = "waived"
 )
 
 // A Gap is something that was not run, read or understood. It is a sentence that says what was

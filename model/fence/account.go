@@ -18,6 +18,12 @@ const (
 	callsAreWhole      = "calls-are-whole"
 	oneAtATime         = "one-at-a-time"
 	backgroundRan      = "background-ran"
+	invariantRan       = "invariant-ran"
+	hasAtRest          = "has-at-rest"
+	atRestRan          = "at-rest-ran"
+	wantsActions       = "wants-actions"
+	barsActions        = "bars-actions"
+	actionRan          = "action-ran"
 )
 
 // SuppliedProperties are what a supplied gate brings: GateProperties, and the witnesses that
@@ -30,6 +36,13 @@ var SuppliedProperties = slices.Concat(GateProperties, []sim.Property{
 	{Name: callsAreWhole, Kind: sim.Sometimes, Claim: "The user states that calls never overlap."},
 	{Name: oneAtATime, Kind: sim.Sometimes, Claim: "The bounds let no call overlap another."},
 	{Name: backgroundRan, Kind: sim.Sometimes, Claim: "The gate runs its background job."},
+	{Name: invariantRan, Kind: sim.Sometimes, Claim: "The gate's invariant is run."},
+	{Name: hasAtRest, Kind: sim.Sometimes, Claim: "The gate has an at_rest."},
+	{Name: atRestRan, Kind: sim.Sometimes, Claim: "The gate's at_rest is run."},
+	{Name: wantsActions, Kind: sim.Sometimes, Claim: "The gate has actions, and the scenario a budget for them."},
+	{Name: barsActions, Kind: sim.Sometimes, Claim: "The gate has actions, but the scenario no budget for them."},
+	{Name: actionRan, Kind: sim.Sometimes, Claim: "The gate takes an action."},
+	{Name: pausedIn(Act), Kind: sim.Sometimes, Claim: "An action pauses."},
 	{Name: pausedIn(Open), Kind: sim.Sometimes, Claim: "An open pauses."},
 	{Name: pausedIn(Label), Kind: sim.Sometimes, Claim: "A label pauses."},
 	{Name: pausedIn(Seal), Kind: sim.Sometimes, Claim: "A seal pauses."},
@@ -52,6 +65,8 @@ const NeverPaused verdict.Gap = "no call ever paused, so no race inside the gate
 type Account struct {
 	// Gaps make a pass inconclusive.
 	Gaps []verdict.Gap
+	// Untested says why a pass would be empty, though every property holds.
+	Untested []verdict.Gap
 	// Unchecked names the properties whose subject the gate never showed.
 	Unchecked []string
 	// Provided has the conditions of a pass that belong on the verdict's own line.
@@ -90,8 +105,34 @@ func AccountFor(table *sim.Table, marks sim.Marks, extent Extent) (account Accou
 	if missed[outcomeShown] {
 		account.Unchecked = append(account.Unchecked, SealedOutcomeUnchanged)
 	}
+	if reached[brokeDownAnyway] {
+		account.Gaps = append(account.Gaps, "the gate broke down, and though "+GateAnswers+" is waived, nothing is known of what would follow")
+	}
+	if missed[invariantRan] {
+		account.Unchecked = append(account.Unchecked, OwnInvariant)
+	}
+	if missed[atRestRan] {
+		account.Unchecked = append(account.Unchecked, OwnAtRest)
+	}
 	if extent == OneHistory {
 		return account
+	}
+
+	for _, need := range []struct {
+		unmet bool
+		gap   verdict.Gap
+	}{
+		{missed[yesAccepted], NoYesAccepted},
+		{missed[openOneSealed], NothingSealed},
+		{reached[hasAtRest] && missed[atRestRan], "the gate's at_rest was never run, as no history came to rest"},
+		{reached[wantsActions] && missed[actionRan], "none of the gate's actions was ever sent"},
+	} {
+		if need.unmet {
+			account.Untested = append(account.Untested, need.gap)
+		}
+	}
+	if reached[barsActions] {
+		account.Provided = []string{"no action is ever sent"}
 	}
 
 	var unmarked []string
@@ -104,17 +145,19 @@ func AccountFor(table *sim.Table, marks sim.Marks, extent Extent) (account Accou
 	if reached[backgroundRan] && missed[pausedIn(Background)] {
 		unmarked = append(unmarked, string(Background))
 	}
+	if reached[actionRan] && missed[pausedIn(Act)] {
+		unmarked = append(unmarked, "each action")
+	}
 	switch {
 	case reached[oneAtATime], noMarks && reached[callsAreWhole]:
-		account.Provided = []string{"calls never overlap"}
-		return account
+		account.Provided = append(account.Provided, "calls never overlap")
 	case noMarks:
 		account.Gaps = append(account.Gaps, NeverPaused)
 	case len(unmarked) == 1:
-		account.Provided = []string{unmarked[0] + " is atomic (it never paused)"}
+		account.Provided = append(account.Provided, unmarked[0]+" is atomic (it never paused)")
 	case len(unmarked) > 1:
 		last := len(unmarked) - 1
-		account.Provided = []string{strings.Join(unmarked[:last], ", ") + " and " + unmarked[last] + " are atomic (they never paused)"}
+		account.Provided = append(account.Provided, strings.Join(unmarked[:last], ", ")+" and "+unmarked[last]+" are atomic (they never paused)")
 	}
 	return account
 }
@@ -135,13 +178,16 @@ func (l *logPart) judgeTurn(in Input, touch Touch, out *effects) {
 	if in.Kind == Background {
 		out.Reach(backgroundRan)
 	}
+	l.witnessOwn(in, out)
 	if isCall := in.Kind != Restart; isCall && (reply.Paused && !reply.Chooses || reply.Marked) {
 		out.Reach(pausedIn(touch.Call.Kind))
 	}
 	switch {
+	case reply.Error != "" && l.Contract.Waives(GateAnswers):
+		out.Reach(brokeDownAnyway)
 	case reply.Error != "":
 		out.Break(GateAnswers, l.Bounds.InputName(touch.Call)+" is answered", reply.Error)
-	case reply.Skipped && reply.Declined:
+	case reply.Skipped && reply.Unsupported:
 		out.Reach(restartDeclined)
 	case reply.Skipped:
 		out.Reach(stepSkipped)
@@ -149,6 +195,25 @@ func (l *logPart) judgeTurn(in Input, touch Touch, out *effects) {
 		return
 	}
 	out.Halt()
+}
+
+// witnessOwn marks what the gate has of its own, and how much of that a step has run.
+func (l *logPart) witnessOwn(in Input, out *effects) {
+	own := l.Gate.Own()
+	if own.Invariant {
+		out.Reach(invariantRan)
+	}
+	if own.AtRest && !l.Contract.Waives(OwnAtRest) {
+		out.Reach(hasAtRest)
+	}
+	switch {
+	case in.Kind == Act:
+		out.Reach(actionRan)
+	case own.Actions != nil && l.Faults.Actions > 0:
+		out.Reach(wantsActions)
+	case own.Actions != nil:
+		out.Reach(barsActions)
+	}
 }
 
 func witnessShown(r Reading, out *effects) {

@@ -269,5 +269,8 @@ func (builtInGate) Assumes() []string                       { return nil }
 func (builtInGate) Gaps() []verdict.Gap                     { return nil }
 func (builtInGate) SlowDown() bool                          { return false }
 func (builtInGate) OnProgress(func(string))                 {}
+func (builtInGate) Own() Own                                { return Own{} }
+func (builtInGate) Invariant(GateState) string              { return "" }
+func (builtInGate) AtRest(GateState) string                 { return "" }
 func (builtInGate) Close()                                  {}
 func (builtInGate) HasBackground() bool                     { return false }

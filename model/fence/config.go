@@ -13,6 +13,8 @@ type Config struct {
 	Design Design `json:"design" doc:"The design under review. The first value of each choice is the sound default."`
 	Bounds Bounds `json:"bounds" doc:"How much happens in one history."`
 	Faults Faults `json:"faults" doc:"How often each fault may happen in one history."`
+
+	Contract Contract `json:"contract,omitzero" doc:"Where a supplied gate rightly differs from the plain fence."`
 }
 
 // Bounds limit what happens without any fault.
@@ -35,6 +37,7 @@ type Faults struct {
 	Strays     int      `json:"strays" min:"0" max:"1000000" any:"true" doc:"Yes labels that nobody asked for, before their generation is open."`
 	Restarts   Restarts `json:"restarts" doc:"Restarts of each node, or one number for all four."`
 	Background int      `json:"background" min:"0" max:"1000000" any:"true" doc:"Runs of a supplied gate's background job."`
+	Actions    int      `json:"actions" min:"0" max:"1000000" any:"true" doc:"Further requests of a supplied gate that has actions."`
 }
 
 // Restarts are the budgets of the four nodes.
@@ -76,6 +79,8 @@ func Default() Config {
 	return Config{
 		Design: soundDesign,
 		Bounds: Bounds{Attempts: 1, Generations: 2, Retries: 1, Answers: []Answer{Yes, No, Unknown, Misstamped, Rogue}},
-		Faults: Faults{Duplicates: 1, Strays: 1, Restarts: Restarts{1, 1, 1, 1}, Background: 1},
+		Faults: Faults{Duplicates: 1, Strays: 1, Restarts: Restarts{1, 1, 1, 1}, Background: 1, Actions: 1},
+
+		Contract: plainContract,
 	}
 }

@@ -117,12 +117,12 @@ func (l *ledger) after(r rehearsal) GateState {
 }
 
 // runJob runs the background job, whatever its budget, until it is enough or changes nothing more.
-func (l *ledger) runJob(state GateState, enough func(GateState) bool) GateState {
-	for range l.Bounds.Attempts*l.Bounds.Generations + spareRuns {
-		if !l.Gate.HasBackground() || enough(state) {
+func (s *System) runJob(state GateState, enough func(GateState) bool) GateState {
+	for range s.Bounds.Attempts*s.Bounds.Generations + spareRuns {
+		if !s.Gate.HasBackground() || enough(state) {
 			break
 		}
-		next := l.runWhole(state, Input{Kind: Background})
+		next := s.runWhole(state, Input{Kind: Background})
 		if next == state {
 			break
 		}
@@ -133,15 +133,15 @@ func (l *ledger) runJob(state GateState, enough func(GateState) bool) GateState 
 
 // runWhole gives the gate an input, and takes the own steps that follow. No record expires meanwhile,
 // and a call that asks for a choice gets the first.
-func (l *ledger) runWhole(state GateState, in Input) GateState {
+func (s *System) runWhole(state GateState, in Input) GateState {
 	follows := func(step sim.OwnStep[Input]) bool { return step.Fault == "" && step.Input.Kind != Expire }
 	for range mostOwnSteps {
-		next, reply := l.Gate.Do(state, in)
+		next, reply := s.Gate.Do(state, in)
 		if reply.Skipped || reply.Error != "" {
 			break
 		}
 		state = next
-		steps := l.Gate.Steps(state)
+		steps := s.Gate.Steps(state)
 		first := slices.IndexFunc(steps, follows)
 		if first < 0 {
 			break

@@ -28,6 +28,12 @@ type Gate interface {
 	// Describe gives what a trace should show of a generation besides its record and running calls.
 	Describe(GateState, Generation) []sim.Field
 
+	// Own says what a supplied gate has beyond the calls of every fence. It may have to run the gate.
+	Own() Own
+	// Invariant and AtRest return how the gate's own promise fails in a state, or "" if it holds or is not made.
+	Invariant(GateState) string
+	AtRest(GateState) string
+
 	// Properties are the gate's own promises and witnesses, beyond those of every fence.
 	Properties() []sim.Property
 	// HasBackground says whether the budget faults.background applies to it.
@@ -130,8 +136,10 @@ type Reply struct {
 	// Error says how the gate broke down: it reported an error, crashed, hung or deadlocked.
 	Error string
 	// Skipped says that the step was not taken, so nothing is known of what follows it.
-	// Declined says that this was the gate's own choice.
-	Skipped, Declined bool
+	// Unsupported says that this was the gate's own choice.
+	Skipped, Unsupported bool
+	// Declined says that a seal has changed nothing, and so has no count.
+	Declined bool
 	// Did words what a supplied gate did, such as its SQL and where it paused.
 	Did string
 }

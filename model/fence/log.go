@@ -16,7 +16,9 @@ type Touch struct {
 	Call Input
 	// Arrived says that the call began in this step.
 	Arrived bool
-	Reply   Reply
+	// Alone says that no other call that names Gen is unfinished. It is set only under a contract.
+	Alone bool
+	Reply Reply
 }
 
 // Named says whether the step's call names the touched generation.
@@ -38,6 +40,9 @@ func (s *System) log(generations []Generation) sim.Node[GateState, Input] {
 		Restart:  l.restart,
 		Describe: l.describe,
 	}
+	if slices.Contains(s.Gate.Properties(), trueAtRest) {
+		node.AtRest = l.judgeAtRest
+	}
 	// Only a gate of one part can keep a call waiting, and the engines are quicker with a part that never does.
 	if s.Gate.Scope() == Everything {
 		node.Ready = func(state GateState, _ Input) bool { return l.admits(state) }
@@ -55,7 +60,7 @@ func (l *logPart) admits(state GateState) bool {
 func (l *logPart) steps(state GateState) []sim.OwnStep[Input] {
 	steps := l.withDeadlines(l.Gate.Steps(state))
 	if !l.admits(state) {
-		return slices.DeleteFunc(steps, func(step sim.OwnStep[Input]) bool { return step.Input.Kind == Background })
+		return slices.DeleteFunc(steps, func(step sim.OwnStep[Input]) bool { return step.Fault != "" })
 	}
 	for _, g := range l.generations {
 		if l.Gate.Read(state, g).Status == StatusAbsent {
@@ -67,6 +72,10 @@ func (l *logPart) steps(state GateState) []sim.OwnStep[Input] {
 
 func (l *logPart) handle(state GateState, in Input, out *effects) GateState {
 	if in.Kind == RogueSeal && l.Design.Writers == WritersSplit {
+		return state
+	}
+	if in.Kind == Ask {
+		out.Send(Input{Kind: Act, Gen: in.Gen, Action: in.Action})
 		return state
 	}
 	if in.Kind == Stray {
@@ -110,7 +119,11 @@ func (l *logPart) answer(call Input, reply Reply, own Record, out *effects) {
 	case Open:
 		out.Send(Input{Kind: Opened, Gen: call.Gen})
 	case Seal:
-		out.Send(Input{Kind: Sealed, Gen: call.Gen, N: reply.Auths})
+		if !reply.Declined {
+			out.Send(Input{Kind: Sealed, Gen: call.Gen, N: reply.Auths})
+		} else if l.Contract.Seal == SealMayDecline {
+			out.Send(Input{Kind: Declined, Gen: call.Gen})
+		}
 	case Label:
 		if l.Design.Seal == SealAfterLabel {
 			out.Send(Input{Kind: Decided, Gen: call.Gen})
@@ -132,7 +145,7 @@ func (l *logPart) restart(state GateState, out *effects) GateState {
 		for place, call := range slices.Backward(l.Gate.Running(state, g)) {
 			out.Note(callEvent(call, place, linear.Unknown{}))
 			out.Reach(LogRestartInFlight)
-			if call.Kind != Label {
+			if call.Kind != Label && call.Kind != Act {
 				out.Send(call)
 			}
 		}
@@ -142,8 +155,10 @@ func (l *logPart) restart(state GateState, out *effects) GateState {
 }
 
 func (l *logPart) noteTouches(before, after GateState, touch Touch, out *effects) {
+	l.judgeInvariant(before, after, out)
 	for _, g := range l.generations {
 		touch.Gen = g
+		touch.Alone = !l.Contract.IsZero() && l.othersRunning(before, touch) == 0
 		touch.Before = l.Gate.Read(before, g)
 		touch.After = l.Gate.Read(after, g)
 		if touch.Named() || touch.Before != touch.After {
@@ -154,6 +169,15 @@ func (l *logPart) noteTouches(before, after GateState, touch Touch, out *effects
 			out.Note(cue{g, yesRepeated})
 		}
 	}
+}
+
+// othersRunning counts the unfinished calls of the touched generation, apart from the one that takes the step.
+func (l *logPart) othersRunning(before GateState, touch Touch) int {
+	running := len(l.Gate.Running(before, touch.Gen))
+	if touch.Named() && !touch.Arrived {
+		running--
+	}
+	return running
 }
 
 func (l *logPart) describe(state GateState) (fields []sim.Field) {
@@ -177,6 +201,8 @@ func Returns(facts []any) string {
 		touch, ok := fact.(Touch)
 		switch {
 		case !ok || !touch.Named() || !touch.Reply.Returned():
+		case touch.Reply.Declined:
+			return Refusal
 		case touch.answersSeal():
 			return strconv.Itoa(touch.Reply.Auths)
 		case touch.Reply.Why != "":

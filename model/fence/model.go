@@ -9,10 +9,11 @@ import (
 	"github.com/fencesim/fencesim/sim/linear"
 )
 
-// The budgets of stray labels and of a background job. Like those of package sim, they are keys under "faults".
+// The budgets of stray labels, of a background job and of actions. Like those of package sim, they are keys under "faults".
 const (
 	Strays      = "strays"
 	Backgrounds = "background"
+	Actions     = "actions"
 )
 
 type effects = sim.Effects[Input]
@@ -43,7 +44,7 @@ func (s System) Model() *sim.Model[Input] {
 		s.Gate = newBuiltInGate(s.Config)
 	}
 	model := &sim.Model[Input]{
-		Properties: AllProperties(s.Gate.Properties()),
+		Properties: s.Contract.applyTo(AllProperties(s.Gate.Properties())),
 		Ratio:      sim.Ratio{Among: LateLabel, Unless: SealedAuthCountUnchanged},
 		Faults: map[string]int{
 			sim.Duplicates:        s.Faults.Duplicates,
@@ -71,11 +72,18 @@ func (s System) Model() *sim.Model[Input] {
 		model.Faults[Backgrounds] = s.Faults.Background
 		model.Optional = append(model.Optional, Backgrounds)
 	}
+	spec := s.Contract.Specification()
+	if _, builtIn := s.Gate.(builtInGate); builtIn {
+		spec.Advice = nil // It takes no contract.
+	} else {
+		model.Faults[Actions] = s.Faults.Actions
+		model.Optional = append(model.Optional, Actions)
+	}
 	model.Time = s.clock()
 	if model.Time != nil {
 		s.deadline = model.Time.MaxDelay
 	}
-	monitor := linear.NewMonitor(Specification, Linearizable)
+	monitor := linear.NewMonitor(spec, Linearizable)
 	dues := s.newLedger()
 	for attempt := 1; attempt <= s.Bounds.Attempts; attempt++ {
 		sim.AddNode(model, s.planner(attempt))
@@ -84,7 +92,9 @@ func (s System) Model() *sim.Model[Input] {
 			sim.AddNode(model, s.lane(g))
 			sim.AddNode(model, s.server(g))
 			sim.AddObserver(model, s.judge(g, dues))
-			sim.AddObserver(model, s.monitor(monitor, g))
+			if !s.Contract.Waives(Linearizable) {
+				sim.AddObserver(model, s.monitor(monitor, g))
+			}
 			if s.Faults.Restarts.Planner > 0 {
 				sim.AddObserver(model, s.restartWitness(g))
 			}

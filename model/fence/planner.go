@@ -13,6 +13,9 @@ const (
 	running phase = "running"
 	sealing phase = "sealing"
 	sealed  phase = "sealed"
+	// Only a declined seal leads to these two.
+	declined phase = "declined"
+	givenUp  phase = "given-up"
 )
 
 // plan is the planner's durable state for one attempt.
@@ -35,7 +38,7 @@ func (s *System) planner(attempt int) sim.Node[plan, Input] {
 		Steps:   s.timers,
 		Restart: resend,
 		AtRest: func(p plan, findings *sim.Findings) {
-			if p.phase != sealed {
+			if p.phase != sealed && p.phase != givenUp {
 				findings.Break(EveryGenerationSeals, s.Bounds.GenerationName(p.gen)+" ends sealed",
 					"it is still "+string(p.phase)+", and nothing more can happen")
 			}
@@ -58,6 +61,11 @@ func (s *System) timers(p plan) (steps []sim.OwnStep[Input]) {
 	if p.phase == running && s.Design.Seal != SealAfterLabel || p.phase == opening && s.Design.Seal == SealOnOwnClock {
 		steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: SealTimer, Gen: p.gen}})
 	}
+	if p.phase == declined {
+		for _, kind := range []Kind{SealAgain, GiveUp} {
+			steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: kind, Gen: p.gen}})
+		}
+	}
 	return steps
 }
 
@@ -68,18 +76,26 @@ func (s *System) plan(p plan, in Input, out *effects) plan {
 	mayRetry := p.gen.Number < s.Bounds.Generations
 	switch {
 	case in.Kind == Opened && p.phase == opening:
-		p.phase, p.retries, p.asked = running, s.Bounds.Retries, true
+		p.phase = running
+		p.retries = s.Bounds.Retries
+		p.asked = true
 		out.Send(Input{Kind: Classify, Gen: p.gen})
 	case in.Kind == RetryTimer:
 		if p.retries != Any {
 			p.retries--
 		}
 		out.Send(Input{Kind: Classify, Gen: p.gen})
-	case in.Kind == SealTimer, in.Kind == Decided && p.phase == running:
-		p.phase, p.retries = sealing, 0
+	case in.Kind == SealTimer, in.Kind == SealAgain, in.Kind == Decided && p.phase == running:
+		p.phase = sealing
+		p.retries = 0
 		out.Send(Input{Kind: Seal, Gen: p.gen})
-	case in.Kind == Sealed && p.phase == sealing:
-		p.phase, p.again = sealed, p.again || in.N > 0 && mayRetry
+	case in.Kind == Declined && p.phase == sealing:
+		p.phase = declined
+	case in.Kind == GiveUp:
+		p.phase = givenUp
+	case in.Kind == Sealed && (p.phase == sealing || p.phase == declined || p.phase == givenUp):
+		p.phase = sealed
+		p.again = p.again || in.N > 0 && mayRetry
 	case in.Kind == LateYes:
 		p.again = mayRetry
 	}

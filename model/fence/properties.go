@@ -20,6 +20,8 @@ const (
 	EverySealCompensated      = "every-seal-compensated"
 	SealedOutcomeUnchanged    = "sealed-outcome-unchanged"
 	GateAnswers               = "gate-answers"
+	OwnInvariant              = "own-invariant"
+	OwnAtRest                 = "own-at-rest"
 )
 
 // Properties are the promises of a fence, the gravest first.
@@ -39,7 +41,11 @@ var GateProperties = []sim.Property{
 	{Name: SealedOutcomeUnchanged, Claim: "Once its seal is answered, a generation's outcome never changes."},
 	{Name: GateAnswers, Claim: "The gate answers every call, with no error, crash, hang or deadlock."},
 	sealsCompensated,
+	{Name: OwnInvariant, Claim: "What the gate's invariant states is true after every step."},
+	trueAtRest,
 }
+
+var trueAtRest = sim.Property{Name: OwnAtRest, Kind: sim.AtRest, Claim: "What the gate's at_rest states is true in the end."}
 
 // sealsCompensated is a promise of the built-in gate too, where its compensation is an outside call.
 var sealsCompensated = sim.Property{
@@ -56,11 +62,11 @@ type sealMemory struct {
 	// neverOpened says that it was sealed with no record, where that changes what it is due.
 	neverOpened bool
 	ghost       ghost
+	closure     closure
 }
 
 // judge holds one generation to every property but linearizability.
 func (s *System) judge(g Generation, dues *ledger) sim.Observer[sealMemory, Touch] {
-	bounds, remember := s.Bounds, s.RememberLate
 	observer := sim.Observer[sealMemory, Touch]{
 		Watches: []sim.Address{s.address(Log, g)},
 		Hears:   func(t Touch) bool { return t.Gen == g },
@@ -70,12 +76,18 @@ func (s *System) judge(g Generation, dues *ledger) sim.Observer[sealMemory, Touc
 				seal.neverOpened = t.Before.Status == StatusAbsent && dues.openingMatters(g)
 			}
 			seal.witness(t, findings)
-			seal.judge(t, bounds.GenerationName(g), findings)
-			judgeRecord(t, bounds, findings)
+			if !s.Contract.IsZero() {
+				s.Contract.witness(t, findings)
+			}
+			if !s.Contract.IsZero() && !seal.answered {
+				s.Contract.judgeClosure(&seal.closure, t, s.Bounds.GenerationName(g), findings)
+			}
+			seal.judge(t, s.Bounds.GenerationName(g), findings)
+			s.judgeRecord(t, findings)
 			if seal.late && seal.changed {
 				findings.Reach(RatioBelowOne)
 			}
-			if !remember {
+			if !s.RememberLate {
 				seal.late, seal.changed = false, false
 			}
 			return seal
@@ -87,14 +99,17 @@ func (s *System) judge(g Generation, dues *ledger) sim.Observer[sealMemory, Touc
 	return observer
 }
 
-// answersSeal says that a seal of the touched generation returned, whoever sent it.
+// answersSeal says that a seal of the touched generation returned a count, whoever sent it.
 func (t Touch) answersSeal() bool {
-	return t.Named() && (t.Call.Kind == Seal || t.Call.Kind == RogueSeal) && t.Reply.Returned()
+	return t.Named() && (t.Call.Kind == Seal || t.Call.Kind == RogueSeal) && t.Reply.Returned() && !t.Reply.Declined
 }
 
 func (seal *sealMemory) judge(t Touch, g string, findings *sim.Findings) {
 	if !seal.answered && t.answersSeal() {
-		seal.answered, seal.count, seal.outcome = true, t.Reply.Auths, t.After.Outcome
+		seal.answered = true
+		seal.count = t.Reply.Auths
+		seal.outcome = t.After.Outcome
+		seal.closure = closure{}
 	}
 	if seal.answered && t.After.Outcome != seal.outcome {
 		findings.Break(SealedOutcomeUnchanged,
@@ -116,22 +131,29 @@ func (seal *sealMemory) judge(t Touch, g string, findings *sim.Findings) {
 	}
 }
 
-func judgeRecord(t Touch, bounds Bounds, findings *sim.Findings) {
-	g, restart := bounds.GenerationName(t.Gen), t.Call.Kind == Restart
+func (s *System) judgeRecord(t Touch, findings *sim.Findings) {
+	g := s.Bounds.GenerationName(t.Gen)
+	restart := t.Call.Kind == Restart
+	byYes := t.Call == Input{Kind: Label, Gen: t.Gen, Answer: Yes}
 	if t.After.Auths > 1 {
 		findings.Break(AtMostOneAuth, g+".auths is at most 1", fmt.Sprintf("%s.auths is %d", g, t.After.Auths))
 	}
 	if t.After.Compensations > 1 {
 		findings.Break(AtMostOneCompensation, g+".compensations is at most 1", fmt.Sprintf("%s.compensations is %d", g, t.After.Compensations))
 	}
-	if t.After.Auths > t.Before.Auths && !restart && t.Call != (Input{Kind: Label, Gen: t.Gen, Answer: Yes}) {
+	if t.After.Auths > t.Before.Auths && !restart && !byYes {
 		findings.Break(OnlyMatchingYesAuthorizes,
-			fmt.Sprintf("only label(%s, yes) raises %s.auths", g, g), bounds.InputName(t.Call)+" raised it")
+			fmt.Sprintf("only label(%s, yes) raises %s.auths", g, g), s.Bounds.InputName(t.Call)+" raised it")
 	}
 	byPlanner := t.Named() && (t.Call.Kind == Open || t.Call.Kind == Seal)
-	if t.After.Status != t.Before.Status && !byPlanner && (!restart || t.Before.Status == StatusAbsent) {
-		findings.Break(OnlyPlannerOpensAndSeals,
-			fmt.Sprintf("only the planner's open(%s) and seal(%s) change %s.status", g, g, g),
-			fmt.Sprintf("%s made it %s", bounds.InputName(t.Call), t.After.Status))
+	closes := byYes && t.Before.Status == StatusOpen && t.After.Status == StatusSealed
+	allowed := byPlanner || restart && t.Before.Status != StatusAbsent || closes && s.Contract.Accept == AcceptCloses
+	if t.After.Status == t.Before.Status || allowed {
+		return
 	}
+	observed := fmt.Sprintf("%s made it %s", s.Bounds.InputName(t.Call), t.After.Status)
+	if closes {
+		observed += "; " + adviseCloses
+	}
+	findings.Break(OnlyPlannerOpensAndSeals, fmt.Sprintf("only the planner's open(%s) and seal(%s) change %s.status", g, g, g), observed)
 }

@@ -54,6 +54,8 @@ type Input struct {
 	Of Kind
 	// Choice is one more than the number that a Resume gives to a call that asked for a choice, and otherwise 0.
 	Choice int
+	// Action is the gate's name for an Act, also in the Ask and the Resume of one.
+	Action string
 }
 
 // Kind is the word by which an input is known.
@@ -72,6 +74,10 @@ const (
 	Sealed    Kind = "sealed"
 	LateYes   Kind = "late-yes"
 	Decided   Kind = "decided"
+	// Declined answers a seal that changed nothing, under SealMayDecline.
+	Declined Kind = "declined"
+	// Act is one of a supplied gate's own requests.
+	Act Kind = "action"
 )
 
 // The own steps.
@@ -91,11 +97,16 @@ const (
 	// Resume takes a running call a step further, as Append does with a label of the built-in gate.
 	Resume     Kind = "resume"
 	Background Kind = "background"
+	// Ask puts an Act in flight.
+	Ask Kind = "send"
+	// SealAgain and GiveUp are the planner's two ways to go on after a declined seal.
+	SealAgain Kind = "seal-again"
+	GiveUp    Kind = "give-up"
 )
 
 // IsCall says that an input of this kind starts a call of the gate.
 func (k Kind) IsCall() bool {
-	return k == Open || k == Label || k == Seal || k == RogueSeal || k == Background
+	return k == Open || k == Label || k == Seal || k == RogueSeal || k == Background || k == Act
 }
 
 // Route returns the sender and the receiver of a message.
@@ -109,7 +120,7 @@ func (k Kind) Route() (from, to string) {
 		return Lane, Server
 	case Answered:
 		return Server, Lane
-	case Label, RogueSeal:
+	case Label, RogueSeal, Act:
 		return Lane, Log
 	}
 	return Log, Planner
@@ -136,13 +147,17 @@ func (b Bounds) InputName(in Input) string {
 		in.Choice = 0
 		return fmt.Sprintf("%s with choice %d", b.InputName(in), choice)
 	case in.Kind == Resume:
-		return "resume " + b.InputName(Input{Kind: in.Of, Gen: in.Gen, Answer: in.Answer, N: in.N})
+		return "resume " + b.InputName(Input{Kind: in.Of, Gen: in.Gen, Answer: in.Answer, N: in.N, Action: in.Action})
+	case in.Kind == Ask:
+		return "send " + b.InputName(Input{Kind: Act, Gen: in.Gen, Action: in.Action})
+	case in.Kind == Act && in.N == 0:
+		return fmt.Sprintf("%s(%s)", in.Action, g)
 	case in.Gen == Generation{} && in.N == 0:
 		return string(in.Kind)
 	case in.Kind == Sealed:
 		return fmt.Sprintf("%s(%s, %d)", in.Kind, g, in.N)
 	case in.N > 0:
-		return fmt.Sprintf("%s #%d", b.InputName(Input{Kind: in.Kind, Gen: in.Gen, Answer: in.Answer}), in.N+1)
+		return fmt.Sprintf("%s #%d", b.InputName(Input{Kind: in.Kind, Gen: in.Gen, Answer: in.Answer, Action: in.Action}), in.N+1)
 	case in.Answer != "":
 		return fmt.Sprintf("%s(%s, %s)", in.Kind, g, in.Answer)
 	}

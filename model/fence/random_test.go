@@ -106,7 +106,7 @@ func TestMonitorAgreesWithPorcupineOnEveryHistory(t *testing.T) {
 				var calls linear.History
 				calls.Record(facts)
 				monitor := marks&table.Marks(fence.Linearizable) == 0
-				if monitor != calls.Linearizable(fence.Specification) {
+				if monitor != calls.Linearizable(fence.Contract{}.Specification()) {
 					t.Fatalf("the monitor says %v, and porcupine the opposite, of %v", monitor, facts)
 				}
 				histories++

@@ -11,7 +11,7 @@ import (
 // A Call is an input of the sequential specification. An open returns Done, a seal its auth count
 // as an int, a label its Result, and a read the Record.
 type Call struct {
-	Kind   Kind // Open, Label, Seal or ReadCall
+	Kind   Kind // Open, Label, Seal, ReadCall, or the name of an action
 	Answer Answer
 }
 
@@ -25,34 +25,45 @@ func (c Call) String() string {
 // ReadCall looks at a record. Only a recorded history has such calls.
 const ReadCall Kind = "read"
 
-// Done is what an open returns, and a seal whose count was not recorded.
-const Done = "done"
+const (
+	// Done is what an open or an action returns, and a seal whose count was not recorded.
+	Done = "done"
+	// Refusal is what a seal returns that was declined.
+	Refusal = "declined"
+)
 
 // AnyRecord lists the states of the specification. A generation first met in mid-life may be in any of them.
 var AnyRecord = []any{
 	Record{}, Record{Status: StatusOpen}, Record{Status: StatusOpen, Auths: 1}, Record{Status: StatusSealed}, Record{Status: StatusSealed, Auths: 1},
 }
 
-// Specification is how one generation behaves when it takes one call at a time. Its state is a
-// Record without compensations.
-var Specification = linear.Spec{
-	Model: porcupine.Model{
-		Init:              func() any { return Record{} },
-		Step:              func(state, call, output any) (bool, any) { return specify(state.(Record), call.(Call), output) },
-		DescribeOperation: func(call, output any) string { return fmt.Sprintf("%v → %s", call, Describe(output)) },
-		DescribeState:     Describe,
-	},
-	Outputs: func(call any) []any {
-		switch call.(Call).Kind {
-		case Open:
-			return []any{Done}
-		case Seal:
-			return []any{0, 1}
-		case ReadCall:
-			return AnyRecord
-		}
+// Specification is how one generation behaves under the contract when it takes one call at a time.
+// Its state is a Record without compensations.
+func (c Contract) Specification() linear.Spec {
+	return linear.Spec{
+		Model: porcupine.Model{
+			Init:              func() any { return Record{} },
+			Step:              func(state, call, output any) (bool, any) { return c.specify(state.(Record), call.(Call), output) },
+			DescribeOperation: func(call, output any) string { return fmt.Sprintf("%v → %s", call, Describe(output)) },
+			DescribeState:     Describe,
+		},
+		Outputs: c.outputs,
+		Advice:  func(call, output any) string { return c.Advice(call.(Call), output) },
+	}
+}
+
+func (c Contract) outputs(call any) []any {
+	switch kind := call.(Call).Kind; {
+	case kind == Seal && c.Seal == SealMayDecline:
+		return []any{0, 1, Refusal}
+	case kind == Seal:
+		return []any{0, 1}
+	case kind == ReadCall:
+		return AnyRecord
+	case kind == Label:
 		return []any{Accept, Duplicate, Reject}
-	},
+	}
+	return []any{Done}
 }
 
 // Describe words a state or an output of the specification.
@@ -63,19 +74,28 @@ func Describe(value any) string {
 	return fmt.Sprint(value)
 }
 
-func specify(r Record, call Call, output any) (allowed bool, next Record) {
+func (c Contract) specify(r Record, call Call, output any) (allowed bool, next Record) {
 	yes := call.Answer == Yes
 	switch {
 	case call.Kind == Open:
 		r.Status = max(r.Status, StatusOpen)
 		return true, r
+	case call.Kind == Seal && output == Refusal:
+		return c.Seal == SealMayDecline, r
 	case call.Kind == Seal:
 		r.Status = StatusSealed
 		return output == r.Auths || output == Done, r
 	case call.Kind == ReadCall:
 		return output == r, r
+	case call.Kind != Label: // An action changes neither the status nor the count.
+		return true, r
+	case output == Reject && c.Label == LabelMayRefuse:
+		return true, r
 	case yes && r.Status == StatusOpen && r.Auths == 0:
 		r.Auths = 1
+		if c.Accept == AcceptCloses {
+			r.Status = StatusSealed
+		}
 		return output == Accept, r
 	// Only the count authorizes a retry, and real gates rightly differ in how they answer a repeated yes.
 	case yes && r.Status == StatusOpen:
@@ -89,18 +109,23 @@ func specify(r Record, call Call, output any) (allowed bool, next Record) {
 // callEvent is the start of a call if output is nil, and otherwise its end.
 func callEvent(in Input, place int, output any) linear.Event {
 	call := Call{in.Kind, in.Answer}
-	if in.Kind == RogueSeal {
+	switch in.Kind {
+	case RogueSeal:
 		call.Kind = Seal
+	case Act:
+		call.Kind = Kind(in.Action)
 	}
 	return linear.Event{Partition: in.Gen, Input: call, Output: output, Place: place}
 }
 
 func (r Reply) output(call Input) any {
-	switch call.Kind {
-	case Open:
+	switch {
+	case call.Kind == Open, call.Kind == Act:
 		return Done
-	case Label:
+	case call.Kind == Label:
 		return r.Result
+	case r.Declined:
+		return Refusal
 	}
 	return r.Auths
 }

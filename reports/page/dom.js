@@ -57,6 +57,7 @@ const iconPaths = {
   violated: "M5.3 1.5h5.4l3.8 3.8v5.4l-3.8 3.8H5.3l-3.8-3.8V5.3zM5.8 5.8l4.4 4.4m0-4.4l-4.4 4.4",
   inconclusive: ring + "M6.2 6.3a1.8 1.8 0 1 1 2.7 1.6q-.9.4-.9 1.2M8 11.4v.1",
   "not-checked": ring + "M5.2 8h5.6",
+  waived: ring + "M3.4 12.6l9.2-9.2",
   warning: "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.4v.1",
   searching: "M3.5 8h.1M8 8h.1M12.5 8h.1",
   restart: "M13 8a5 5 0 1 1-1.6-3.7M12 1.5v3.2H8.8",

@@ -1,6 +1,6 @@
 // What package reports hands to the page. Every string is plain text.
 
-export type Verdict = "holds" | "violated" | "inconclusive" | "not-checked";
+export type Verdict = "holds" | "violated" | "inconclusive" | "not-checked" | "waived";
 
 export interface Page {
   title: string;

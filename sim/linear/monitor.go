@@ -83,7 +83,7 @@ func (m *Monitor) Observer(at sim.Address, partition any, name string) sim.Obser
 			if verdict.broken {
 				findings.Break(m.property,
 					fmt.Sprintf("%v on %s returns %s", event.Input, name, strings.Join(verdict.allowed, " or ")),
-					fmt.Sprintf("it returned %v", event.Output))
+					m.spec.observed(event))
 			}
 			return verdict.to
 		},

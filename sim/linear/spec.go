@@ -16,6 +16,8 @@ type Spec struct {
 	Model porcupine.Model
 	// Outputs lists every output that the model can allow for an input.
 	Outputs func(input any) []any
+	// Advice, if set, may add a sentence to the report of an output that no order allows.
+	Advice func(input, output any) string
 }
 
 // Unknown is the output of a call that never answered. It may have taken effect or not.
@@ -73,4 +75,16 @@ func (e Event) ends(clients []any) int {
 		sim.Abort(&sim.ModelError{Slip: fmt.Sprintf("a call of %v ends with %v, but it never started", e.Input, e.Output)})
 	}
 	return place
+}
+
+// observed words the end of a call that no order allows.
+func (s Spec) observed(end Event) string {
+	text := fmt.Sprintf("it returned %v", end.Output)
+	if s.Advice == nil {
+		return text
+	}
+	if advice := s.Advice(end.Input, end.Output); advice != "" {
+		text += "; " + advice
+	}
+	return text
 }

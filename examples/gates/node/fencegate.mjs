@@ -7,6 +7,7 @@
  * The sections below are: what a gate uses, your own code, dumps, module state, what a step reads,
  * calls, the event loop, and the server.
  */
+import { ok } from "node:assert";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { Console } from "node:console";
 import { createHash } from "node:crypto";
@@ -35,10 +36,16 @@ import { inspect, promisify, types } from "node:util";
  * @property {() => unknown} [restart]
  * @property {() => unknown} [background]
  * @property {() => unknown} [dump]
+ * @property {() => unknown} [invariant] throws unless all is as it must be after every step
+ * @property {() => unknown} [atRest] throws unless all is as it must be in the end; at_rest is the same
+ * @property {string[]} [actions] names further requests, each a method that takes the attempt and the generation
  */
 
 /** Throw this to give a call up because another got in its way. */
 export class Failed extends Error {}
+
+/** Throw this in a seal that changes nothing. It needs contract.seal=may-decline. */
+export class Declined extends Error {}
 
 /** Lets another request get in. Outside fencesim it does nothing. */
 export const pause = () => mark({ paused: true });
@@ -52,7 +59,7 @@ export const blocked = () => mark({ blocked: true });
  */
 export function choose(n) {
   if (!Number.isInteger(n) || n < 1 || !context.getStore()?.number) {
-    throw new RangeError("choose(n) needs an n of 1 or more, and works only in open, label, seal and background");
+    throw new RangeError("choose(n) needs an n of 1 or more, and works only in open, label, seal, background and actions");
   }
   return mark({ paused: true, choices: n });
 }
@@ -620,6 +627,7 @@ class Call {
 
 /** @param {any} error */
 function broke(error) {
+  if (error instanceof Declined) return { declined: true };
   // PostgreSQL gives up a transaction that lost to another, and expects it to be tried again.
   const lost = [error, error?.cause].some((cause) => cause?.code === "40001" || cause?.code === "40P01");
   return lost || error instanceof Failed ? { failed: true } : { error: String(error) };
@@ -935,12 +943,47 @@ function watchSockets() {
 
 // ---- The server ----
 
-/** @typedef {{op: string, call: number, choice?: number, attempt: string, generation: number, hash: string, label: string}} Request */
+/** @typedef {{op: string, call: number, choice?: number, attempt: string, generation: number, hash: string, label: string, name?: string}} Request */
 
 /** What the gate replied after one history. It is remembered to save working out `saw` again. @typedef {{saw?: string, next: Map<string, History>}} History */
 
+/** The names that a gate may give the method for each of its own promises. @type {Record<string, string[]>} */
+const PROMISES = { invariant: ["invariant"], at_rest: ["atRest", "at_rest"] };
+
+/** Two names share one of these if a letter was added, lost, changed or moved. @param {string} name */
+function slips(name) {
+  const plain = name.toLowerCase().replaceAll("_", "");
+  return [plain, ...[...plain].map((_, i) => plain.slice(0, i) + plain.slice(i + 1))];
+}
+
+/** @type {(object: any) => string[]} */
+const namesIn = (object) =>
+  object && object !== Object.prototype && object !== Function.prototype ? [...Object.getOwnPropertyNames(object), ...namesIn(Object.getPrototypeOf(object))] : [];
+
+/** Returns a gate's promises and actions, and finds what is meant as one but would never be run. @param {any} gate */
+function ownTerms(gate) {
+  const actions = gate.actions ?? gate.constructor?.actions ?? [];
+  if (!Array.isArray(actions)) throw new TypeError('actions must be an array of the names of methods, such as ["renew"]');
+  const promises = Object.keys(PROMISES).filter((op) => PROMISES[op].some((name) => name in gate));
+  const methods = Object.values(PROMISES).flat().filter((name) => name in gate);
+  for (const name of [...methods, ...actions]) {
+    if (typeof gate[name] !== "function") throw new TypeError(`the gate's ${name} would never be run: it must be a method`);
+  }
+  const missing = Object.keys(PROMISES).filter((op) => !promises.includes(op)).map((op) => PROMISES[op][0]);
+  for (const holder of [gate, gate.constructor === Object ? {} : (gate.constructor ?? {})]) {
+    for (const name of namesIn(holder).filter((each) => !each.startsWith("_"))) {
+      const meant = [...missing, ...(actions.length ? [] : ["actions"])].find((each) => slips(name).some((slip) => slips(each).includes(slip)));
+      const fits = meant === "actions" ? Array.isArray(holder[name]) && holder[name].some((each) => each in gate) : meant && typeof holder[name] === "function";
+      if (fits) gap ??= `the gate's ${name} is never used: make it the instance's ${meant}, or call it something else if it is not meant as that`;
+    }
+  }
+  return { promises, actions: actions.length ? actions : undefined };
+}
+
 /** Answers fencesim's requests with one gate. */
 class Server {
+  /** @type {ReturnType<typeof ownTerms> | undefined} */
+  own;
   /** @type {any} */
   gate;
   /** @type {Map<number, Call>} */
@@ -973,6 +1016,7 @@ class Server {
   async manage({ op, attempt, generation }) {
     if (op === "read") return new Picture(true).of(await finish(this.gate.read(attempt, generation)), "read") ?? {};
     if (op === "dump") return { state: await this.dump() };
+    if (op in PROMISES) return this.hold(op);
     if (op === "settle") await this.settle();
     else if (op === "abandon") await this.abandon();
     else if (op === "reset") return this.reset();
@@ -984,6 +1028,23 @@ class Server {
       return this.gate.restart ? this.whole(op, () => this.gate.restart()) : this.rebuild();
     }
     return {};
+  }
+
+  /** Runs a promise of the gate's own. Neither a result nor a console.assert may stand in for a throw, and pass. @param {string} op */
+  async hold(op) {
+    const { assert } = console;
+    console.assert = (value, ...words) => ok(value, words.join(" ") || "console.assert failed");
+    try {
+      for (const name of PROMISES[op].filter((each) => each in this.gate)) {
+        const result = await finish(this.gate[name]());
+        if (result !== undefined && result !== true) return { broken: `it returned ${inspect(result)}` };
+      }
+      return {};
+    } catch (error) {
+      return { broken: String(error).replace(/\s+/g, " ") };
+    } finally {
+      console.assert = assert;
+    }
   }
 
   /** @param {string} line */
@@ -1001,7 +1062,8 @@ class Server {
 
   /** @type {(request: Request, line: string) => Promise<Reply | undefined>} */
   async step(request, line) {
-    const { op, call: number, attempt, generation, hash, label } = request;
+    const { call: number, attempt, generation, hash, label } = request;
+    const op = request.name ?? request.op;
     if (op === "background" && !this.gate.background) return { unsupported: true };
     const call = (op === "resume" && this.calls.get(number)) || new Call(number, [op, attempt, generation, hash, label].join(" ").trim());
     this.calls.set(number, call);
@@ -1134,7 +1196,9 @@ class Server {
     await this.abandon();
     if (!this.gate) modules.adopt(this.newGate, "newGate");
     const reply = await this.rebuild();
-    return reply.error ? reply : { can: STORE ? ["choose", "overlap", "settle", "abandon"] : ["choose"] };
+    if (reply.error) return reply;
+    this.own ??= ownTerms(this.gate);
+    return { can: ["choose", ...(STORE ? ["overlap", "settle", "abandon"] : []), ...this.own.promises], actions: this.own.actions };
   }
 
   /** With a store, the calls unwind, so that they hand their connections back. Without, they just stop. */

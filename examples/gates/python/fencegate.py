@@ -10,6 +10,9 @@ A gate is an object with these methods, which may be async:
 It may also have restart(), background() and dump(). Without dump(), the dump is its attributes and
 whatever has changed in your own modules, which are those outside Python's library and site-packages.
 
+For promises of its own it may have invariant() and at_rest(), which fail by an assert, and
+`actions = ["renew"]` with a method renew(attempt, generation) for each further request.
+
 Another request can get in between any two of your lines that touch shared data, or, in an async
 gate, wherever it waits. A gate that says `yield` chooses those places itself. It says `yield BLOCKED`
 to wait for another call, and any gate raises Failed to give up.
@@ -61,16 +64,21 @@ class Failed(Exception):
     """Raise this to give a call up because another got in its way."""
 
 
+class Declined(Exception):
+    """Raise this in a seal that changes nothing. It needs contract.seal=may-decline."""
+
+
 def choose(n: int) -> Any:
     """Leaves a choice to the search, which tries each of 0 to n-1. An async method awaits it."""
     call = CALL.get()
     if call is None or n < 1:
-        raise ValueError("choose(n) needs an n of 1 or more, and works only in open, label, seal and background")
+        raise ValueError("choose(n) needs an n of 1 or more, and works only in open, label, seal, background and actions")
     return call.choose(n, sys._getframe(1))
 
 
 STORE = bool(os.environ.get("FENCESIM_STORE"))
 CALLS = ("open", "label", "seal", "background")
+PROMISES = ("invariant", "at_rest")
 CALL: contextvars.ContextVar[Any] = contextvars.ContextVar("call", default=None)
 Reply = dict[str, Any]
 
@@ -1698,7 +1706,7 @@ def parse(line: bytes) -> tuple[str, int, int, tuple[Any, ...]]:
     """A search sends the same few requests again and again, so they are remembered."""
     request = json.loads(line)
     arguments = tuple(request[key] for key in ("attempt", "generation", "hash", "label") if key in request)
-    return request["op"], request.get("call", 0), request.get("choice", 0), arguments
+    return request.get("name", request["op"]), request.get("call", 0), request.get("choice", 0), arguments
 
 
 def broke(error: BaseException) -> Reply:
@@ -1706,13 +1714,48 @@ def broke(error: BaseException) -> Reply:
     states = {getattr(cause, name, None) for cause in (error, error.__cause__) for name in ("sqlstate", "pgcode")}
     if isinstance(error, Failed) or states & {"40001", "40P01"}:
         return {"failed": True}
+    if isinstance(error, Declined):
+        return {"declined": True}
+    return {"error": located(error)}
+
+
+def located(error: BaseException) -> str:
+    """Words an error with the last of the user's lines that it passed."""
     where = ""
     trace = error.__traceback__
     while trace:
         if runs_own(trace.tb_frame):
             where = f" at {os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno}"
         trace = trace.tb_next
-    return {"error": f"{error!r}{where}"}
+    return f"{error!r}{where}"
+
+
+def slips(name: str) -> set[str]:
+    """Two names share one of these if a letter was added, lost, changed or moved."""
+    plain = name.lower().replace("_", "")
+    return {plain[:i] + plain[i + 1 :] for i in range(len(plain) + 1)}
+
+
+def actions_of(gate: Any) -> list[str]:
+    names = getattr(gate, "actions", None) or []
+    if not isinstance(names, (list, tuple, set, frozenset)) or not all(isinstance(name, str) for name in names):
+        raise TypeError('actions must be a list of the names of methods, such as ["renew"]')
+    return sorted(names)
+
+
+def look_for_unrun(gate: Any) -> None:
+    """Finds what is meant as a promise or an action, but could never fail or be sent."""
+    for name in (*PROMISES, *actions_of(gate)):
+        if (name not in PROMISES or hasattr(gate, name)) and not callable(getattr(gate, name, None)):
+            raise TypeError(f"the gate's {name} would never be run: it must be a method")
+    if sys.flags.optimize and any(hasattr(gate, name) for name in PROMISES):
+        gap("Python leaves out every assert under -O or PYTHONOPTIMIZE, so the gate's own promises cannot fail")
+    for name in dir(gate):
+        value = inspect.getattr_static(gate, name, None)
+        lists_methods = isinstance(value, (list, tuple, set)) and any(hasattr(gate, str(item)) for item in value)
+        for meant in ("actions",) if lists_methods else PROMISES if inspect.isroutine(value) else ():
+            if not name.startswith("_") and not hasattr(gate, meant) and slips(name) & slips(meant):
+                gap(f"the gate's {name} is never used: call it {meant}, or something else if it is not meant as that")
 
 
 # Text that may be a time or a random id. A call that remembers any gives no state, as that would never repeat.
@@ -1725,6 +1768,7 @@ class Server:
     def __init__(self) -> None:
         self.new_gate: Callable[[], Any] = object
         self.gate: Any = None
+        self.actions: list[str] = []
         self.home: dict[str, Any] = {}
         self.calls: dict[int, Call] = {}
         # A crash runs no `finally`, so the calls that it cuts off are kept until the next reset.
@@ -1761,7 +1805,11 @@ class Server:
                 return self.text(self.finish(self.gate.read, *arguments))
             if op == "dump":
                 return fresh.rename(self.text({"state": self.dump()}))
+            if op == "invariant":
+                return self.text(self.hold(op))
             self.history = hash((self.history, line))
+            if op == "at_rest":
+                return self.text(self.hold(op))
             if not number:
                 return self.text(self.manage(op))
             if op == "background" and not hasattr(self.gate, op):
@@ -1769,6 +1817,14 @@ class Server:
             return self.step(op, number, choice, arguments)
         except Exception as error:  # noqa: BLE001 (whatever a gate raises is its answer)
             return self.text({**broke(error), "call": number})
+
+    def hold(self, promise: str) -> Reply:
+        """Runs invariant or at_rest. One that returns its finding instead of asserting it must not pass."""
+        try:
+            result = self.finish(getattr(self.gate, promise))
+        except Exception as error:  # noqa: BLE001 (whatever a gate raises is its answer)
+            return {"broken": located(error)}
+        return {} if result is None or result is True else {"broken": f"it returned {result!r}"}
 
     def text(self, reply: Any) -> str:
         if not isinstance(reply, dict):
@@ -1942,7 +1998,8 @@ class Server:
                 self.meet()
             self.rebuild()
             with_store = ["overlap", "abandon", "settle"] if self.asynchronous else ["overlap", "abandon"]
-            return {"can": ["choose", *with_store] if STORE else ["choose"]}
+            can = ["choose", *(with_store if STORE else ()), *(name for name in PROMISES if hasattr(self.gate, name))]
+            return {"can": can, "actions": self.actions} if self.actions else {"can": can}
         if op == "settle":
             self.settle()
         elif op == "abandon":
@@ -1969,7 +2026,9 @@ class Server:
         self.rebuild()
         gate = self.gate
         self.restores = STORE or not hasattr(gate, "dump")
-        methods = [inspect.unwrap(getattr(gate, op)) for op in CALLS if hasattr(gate, op)]
+        look_for_unrun(gate)
+        self.actions = actions_of(gate)
+        methods = [inspect.unwrap(getattr(gate, op)) for op in (*CALLS, *self.actions) if hasattr(gate, op)]
         self.home = getattr(inspect.unwrap(gate.label), "__globals__", {})
         marked = any(map(inspect.isgeneratorfunction, methods))
         self.asynchronous |= any(map(inspect.iscoroutinefunction, methods))
@@ -1977,7 +2036,7 @@ class Server:
             self.asynchronous |= inspect.iscoroutinefunction(gate.read)
         elif source.suspends and not marked and not self.asynchronous:
             # A plain method may hand on the generator or the coroutine of another, which only a try can show.
-            for op, *arguments in TRIAL:
+            for op, *arguments in self.trial():
                 with contextlib.suppress(Exception):
                     result = getattr(gate, op)(*arguments)
                     marked |= inspect.isgenerator(result)
@@ -1998,6 +2057,13 @@ class Server:
         if self.preempts and has_locks and not (STORE or self.asynchronous or "locked" in source.names):
             self.look_for_guard()
 
+    def trial(self) -> Iterator[Any]:
+        """Gives the calls of TRIAL, with the gate's actions after each open."""
+        for call in TRIAL:
+            yield call
+            if call[0] == "open":
+                yield from ((name, call[1], call[2]) for name in self.actions)
+
     def reachable(self) -> list[tuple[str, Any]]:
         """Returns every object of the gate and of the user's modules, with its path."""
         return [*self.shared(tables=False)[1].paths.values(), *modules.paths.values()]
@@ -2009,7 +2075,7 @@ class Server:
         """Tries the gate's calls, to see whether one lock guards all their shared lines."""
         locks = self.locks()
         self.guards = set(locks.values())
-        for op, *arguments in TRIAL:
+        for op, *arguments in self.trial():
             if hasattr(self.gate, op):
                 contextvars.copy_context().run(ThreadCall(0, op, tuple(arguments)).run)
         self.guard_path = min((path for path, lock in locks.items() if lock in self.guards), default="")

@@ -80,6 +80,7 @@ func (o Order) admit(config *fence.Config) (done []string) {
 	}
 	raise("faults."+fence.Strays, &f.Strays, named[string(fence.Stray)])
 	raise("faults."+fence.Backgrounds, &f.Background, named[string(fence.Background)])
+	raise("faults."+fence.Actions, &f.Actions, named[string(fence.Act)])
 	for _, node := range fence.Nodes {
 		raise("faults."+sim.Restarts(node), f.Restarts.Of(node), named[string(fence.Restart)+node])
 	}
@@ -121,6 +122,8 @@ func (o Order) ruledOut(at int, design fence.Design) string {
 		return text + ": a record expires only under design.tombstone-ttl, once it is sealed"
 	case event.kind == fence.Background:
 		return text + ": it needs a supplied gate that has a background job"
+	case event.kind == fence.Act && event.gen.Number == 1:
+		return text + ": it needs a supplied gate that has an action of that name"
 	case event.gen.Number > 1:
 		return text + ": a generation opens only after the one before was sealed with a yes, and the order must name that yes and that seal"
 	case event.kind == fence.Seal && design.Seal == fence.SealAfterLabel:

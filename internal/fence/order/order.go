@@ -21,7 +21,7 @@ const (
 
 var (
 	answers = []string{string(fence.Yes), string(fence.No), string(fence.Unknown), string(fence.Misstamped), string(fence.Rogue)}
-	verbs   = append([]string{"seal", "open", "classify", "label", "stray", "append", "expire", "flush", "background", "restart"}, answers...)
+	verbs   = append([]string{"seal", "open", "classify", "label", "stray", "append", "expire", "flush", "background", "action", "restart"}, answers...)
 	first   = fence.Generation{Attempt: 1, Number: 1}
 )
 
@@ -34,6 +34,7 @@ type Event struct {
 	gen    fence.Generation // zero for a step of a whole node
 	answer fence.Answer     // of a label, and optionally of an append
 	node   string           // of a restart
+	action string           // in lower case
 }
 
 // Parse reads events with commas between.
@@ -142,6 +143,8 @@ func (e *Event) UnmarshalText(text []byte) error {
 	switch {
 	case e.kind == fence.Restart && e.node == "":
 		return fmt.Errorf("restart needs a node: %s", strings.Join(fence.Nodes, ", "))
+	case e.kind == fence.Act && e.action == "":
+		return errors.New(`an action needs its name, as in "action renew"`)
 	case e.kind == fence.Label && e.answer == fence.Rogue:
 		e.kind, e.answer = fence.RogueSeal, ""
 	case e.IsLabel() && e.answer == "":
@@ -162,6 +165,8 @@ func (e *Event) readDetails(words []string) error {
 				return err
 			}
 			e.node = word
+		case e.kind == fence.Act && e.action == "":
+			e.action = word
 		case (e.kind == fence.Label || e.kind == fence.Append) && e.answer == "" && slices.Contains(answers, word):
 			e.answer = fence.Answer(word)
 		case !isGeneration || !e.hasGeneration() || e.gen != fence.Generation{}:
@@ -204,6 +209,8 @@ func (e Event) String() string {
 		word += " " + string(e.answer)
 	case e.kind == fence.Restart:
 		word += " " + e.node
+	case e.kind == fence.Act:
+		word += " " + e.action
 	}
 	if !e.hasGeneration() || e.gen == first {
 		return word

@@ -2,6 +2,7 @@ package order
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim"
@@ -93,11 +94,11 @@ func (e Event) is(step sim.Step) bool {
 	case in.Kind == fence.Stray:
 		return e.IsLabel() && e.gen == in.Gen && e.answer == fence.Yes
 	default:
-		return e == Event{kind: in.Kind, gen: in.Gen, answer: in.Answer}
+		return e == Event{kind: in.Kind, gen: in.Gen, answer: in.Answer, action: strings.ToLower(in.Action)}
 	}
 }
 
-// mustBeNamed says that the log would see a label or a seal, or forget a record.
+// mustBeNamed says that the log would see a label, a seal or an action, or forget a record.
 func mustBeNamed(kind fence.Kind) bool {
-	return kind == fence.Label || kind == fence.Stray || kind == fence.Seal || kind == fence.RogueSeal || kind == fence.Expire
+	return kind == fence.Label || kind == fence.Stray || kind == fence.Seal || kind == fence.RogueSeal || kind == fence.Expire || kind == fence.Act
 }

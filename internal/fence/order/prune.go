@@ -2,6 +2,7 @@ package order
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim"
@@ -24,6 +25,10 @@ func (s *search) useful(v *visit, step sim.Step, event int) bool {
 	case in.Kind == fence.Restart:
 		node := step.Input.To[0].Node
 		return node == fence.Planner || node == fence.Log // the others only forget
+	case in.Kind == fence.Ask:
+		return next.gen == in.Gen && strings.EqualFold(next.action, in.Action) && !inFlight(v.state, next)
+	case in.Kind == fence.GiveUp:
+		return false
 	case in.Gen == fence.Generation{}:
 		return true
 	case !rest.need(in):
@@ -41,7 +46,7 @@ func (s *search) useful(v *visit, step sim.Step, event int) bool {
 		return rest[:1].need(in) && !inFlight(v.state, next)
 	case in.Kind == fence.RetryTimer:
 		return sealDue || rest[:1].need(in) && !inFlight(v.state, Event{kind: fence.Classify, gen: in.Gen})
-	case in.Kind == fence.SealTimer, in.Kind == fence.Decided:
+	case in.Kind == fence.SealTimer, in.Kind == fence.SealAgain, in.Kind == fence.Decided:
 		return sealDue
 	}
 	return true

@@ -134,7 +134,7 @@ func (s *search) take(from *visit, step sim.Step, event int) {
 
 func (s *search) price(step sim.Step, event int) int64 {
 	switch {
-	case s.table.Spends(step) == sim.NoFault:
+	case s.table.Spends(step) == sim.NoFault, inputOf(step).Kind == fence.Ask:
 		return stepCost
 	case event == unnamed || step.Kind == sim.Duplicate:
 		return stepCost + faultCost

@@ -27,6 +27,9 @@ func (s scenario) clock() harness.Clock {
 		clock.Runs = suppliedRuns
 		clock.Workers = 1 // two of its processes might share a database
 		clock.Plan = s.Timing.Plan(s.Design, 1)
+		if s.calls() == nil {
+			clock.Plan.Linearizable = ""
+		}
 		return clock
 	}
 	// The built-in gate's attempts share only the restarts, the flush and the budgets, so copies of one will do.

@@ -93,6 +93,9 @@ func (g *Gate) trace(read func(string) (*scenarios.Trace, error), source string,
 	if err == nil && g != nil {
 		err = g.Supply(all)
 	}
+	if err == nil {
+		err = scenario{all[0]}.admitContract()
+	}
 	if err != nil {
 		return harness.Trace{}, err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/internal/fence/proof"
 	"github.com/fencesim/fencesim/internal/spans"
-	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
@@ -57,7 +56,7 @@ func Of(from scenarios.Scenario) harness.Scenario {
 			Orders:             s.orders(),
 			Witnesses:          fence.Witnesses,
 			Argument:           s.argument(),
-			Calls:              calls,
+			Calls:              s.calls(),
 			Acceptance:         s.acceptance,
 			Stage:              func(table *sim.Table) reports.Stage { return stage(table, s.Supplied()) },
 			Tell:               func(facts []any) (did, returns string) { return fence.Did(facts), fence.Returns(facts) },
@@ -140,7 +139,22 @@ func (s scenario) with(assignments ...string) (harness.Scenario, error) {
 
 func (s scenario) withOne(assignment string) (harness.Scenario, error) { return s.with(assignment) }
 
+// admitContract refuses a contract where it would mean nothing, or where no proof covers it.
+func (s scenario) admitContract() error {
+	switch {
+	case s.Contract.IsZero():
+	case !s.Supplied():
+		return fmt.Errorf("%s: a contract describes a gate of your own; give one with --gate, or choose the built-in one's design", s.Source)
+	case s.Unbounded() != nil:
+		return fmt.Errorf("%s: the proof for any number does not cover a contract; give every bound a number", s.Source)
+	}
+	return nil
+}
+
 func (s scenario) fits(use harness.Use) error {
+	if err := s.admitContract(); err != nil {
+		return err
+	}
 	if err := s.requireNumbers(); err != nil && use != harness.Checking {
 		return err
 	}
@@ -187,12 +201,12 @@ func (s scenario) account(table *sim.Table, marks sim.Marks, extent harness.Exte
 		of = fence.TheGate
 	}
 	gate := fence.AccountFor(table, marks, of)
-	account := harness.Account{Gaps: gate.Gaps, Unchecked: gate.Unchecked, Provided: gate.Provided}
+	account := harness.Account{Gaps: gate.Gaps, Untested: gate.Untested, Unchecked: gate.Unchecked, Provided: gate.Provided}
 	if s.Bounds.Overlap > 1 && of == fence.TheGate {
 		account.Provided = append(account.Provided, fmt.Sprintf("at most %d calls overlap", s.Bounds.Overlap))
 	}
 	if marks&table.Marks(fence.LateYesArrives) == 0 {
-		account.Untested = []verdict.Gap{fence.NoLateYes}
+		account.Untested = append(account.Untested, fence.NoLateYes)
 	}
 	return account
 }
@@ -236,11 +250,17 @@ func variants(input any) (others []any) {
 	return others
 }
 
-var calls = &harness.Calls{
-	Spec:     fence.Specification,
-	Property: fence.Linearizable,
-	Name: func(input any) (operation, argument string) {
-		call := input.(fence.Call)
-		return string(call.Kind), string(call.Answer)
-	},
+// calls is nil where nobody promises that they can be linearized.
+func (s scenario) calls() *harness.Calls {
+	if s.Contract.Waives(fence.Linearizable) {
+		return nil
+	}
+	return &harness.Calls{
+		Spec:     s.Contract.Specification(),
+		Property: fence.Linearizable,
+		Name: func(input any) (operation, argument string) {
+			call := input.(fence.Call)
+			return string(call.Kind), string(call.Answer)
+		},
+	}
 }

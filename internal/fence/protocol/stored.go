@@ -25,7 +25,11 @@ import (
 func restore(result *reports.Result) (harness.Scenario, error) {
 	stored := scenarios.Default()
 	stored.Name = result.Scenario
-	config := encode(map[string]any{"design": result.Design, "bounds": result.Bounds, "faults": result.Faults})
+	sections := map[string]any{"design": result.Design, "bounds": result.Bounds, "faults": result.Faults}
+	if result.Contract != nil {
+		sections["contract"] = result.Contract
+	}
+	config := encode(sections)
 	if result.Design == nil || input.Decode("result.json", config, &stored.Config) != nil {
 		return harness.Scenario{}, errors.New("it is not a result of fencesim")
 	}
@@ -51,7 +55,8 @@ func restore(result *reports.Result) (harness.Scenario, error) {
 
 func restoreListing(listing *reports.Listing, of scenarios.Scenario, supplied bool) {
 	if stored := listing.Calls; stored != nil {
-		listing.Timeline = func() string { return timeline.Page(fence.Specification.Porcupine(), operations(stored)) }
+		spec := of.Contract.Specification()
+		listing.Timeline = func() string { return timeline.Page(spec.Porcupine(), operations(spec, stored)) }
 	}
 	if listing.Trace == nil {
 		listing.Trace = &reports.Trace{Format: reports.Format, Scenario: encode(of.ForTrace()), Steps: listing.StepNames(), SuppliedGate: supplied}
@@ -67,7 +72,7 @@ func restoreListing(listing *reports.Listing, of scenarios.Scenario, supplied bo
 }
 
 // operations turns stored calls back into those of the specification.
-func operations(stored []reports.Call) (all []porcupine.Operation) {
+func operations(spec linear.Spec, stored []reports.Call) (all []porcupine.Operation) {
 	for _, c := range stored {
 		call := fence.Call{Kind: fence.Kind(c.Call), Answer: fence.Answer(c.Answer)}
 		operation := porcupine.Operation{Input: call, Output: c.Returns, Call: int64(c.Start), Return: int64(c.End)}
@@ -77,7 +82,7 @@ func operations(stored []reports.Call) (all []porcupine.Operation) {
 		if count, err := strconv.Atoi(c.Returns); err == nil {
 			operation.Output = count
 		}
-		for _, output := range slices.Concat(fence.Specification.Outputs(call), []any{linear.Unknown{}}) {
+		for _, output := range slices.Concat(spec.Outputs(call), []any{linear.Unknown{}}) {
 			if fmt.Sprint(output) == c.Returns {
 				operation.Output = output
 			}

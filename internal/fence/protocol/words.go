@@ -19,7 +19,7 @@ func setup(config fence.Config, supplied bool) reports.Setup {
 	if supplied {
 		design = "a supplied gate; " + design
 	}
-	return reports.Setup{
+	shown := reports.Setup{
 		Design: encode(config.Design), Bounds: encode(config.Bounds), Faults: encode(config.Faults), SuppliedGate: supplied,
 		Terms: []reports.Term{
 			{Label: "design", Text: design},
@@ -27,6 +27,11 @@ func setup(config fence.Config, supplied bool) reports.Setup {
 			{Label: "faults", Text: faultsPhrase(config.Faults)},
 		},
 	}
+	if !config.Contract.IsZero() {
+		shown.Contract = encode(config.Contract)
+		shown.Terms = append(shown.Terms, reports.Term{Label: "contract", Text: strings.Join(config.Contract.Terms(), ", ")})
+	}
+	return shown
 }
 
 func designPhrase(design fence.Design) string {
@@ -94,7 +99,7 @@ func stage(table *sim.Table, supplied bool) reports.Stage {
 			stage.Nodes[i] = reports.Node{Name: node.Name, Role: "durable"}
 		}
 	}
-	for budget, noun := range map[string]string{fence.Strays: "stray label", fence.Backgrounds: "background run"} {
+	for budget, noun := range map[string]string{fence.Strays: "stray label", fence.Backgrounds: "background run", fence.Actions: "request"} {
 		if stage.Faults[budget] != "" {
 			stage.Faults[budget] = noun
 		}

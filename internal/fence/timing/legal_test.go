@@ -131,7 +131,7 @@ func (r *reference) confirm(history *timed.History) {
 			r.t.Fatalf("%s is marked at step %d, want %d", r.table.Properties[property].Name, history.Breaks[property].Step, want)
 		}
 	}
-	if want := r.calls.Linearizable(fence.Specification); want != (history.Marks&r.table.Marks(fence.Linearizable) == 0) {
+	if want := r.calls.Linearizable(fence.Contract{}.Specification()); want != (history.Marks&r.table.Marks(fence.Linearizable) == 0) {
 		r.t.Fatalf("porcupine says %v of the whole history", want)
 	}
 	for i, fault := range r.table.Faults {

@@ -27,7 +27,7 @@ func (t Timing) Plan(design fence.Design, copies int) timed.Plan {
 	return timed.Plan{
 		Copies: copies, Batch: batch, Rule: func(input *sim.Input) timed.Rule { return t.rule(design, input) },
 		Duplicates: t.Rates.Duplicates, Drops: t.Rates.Drops, Redelivery: t.Redelivery, Downtime: t.Downtime,
-		Spec: fence.Specification, Linearizable: fence.Linearizable,
+		Spec: fence.Contract{}.Specification(), Linearizable: fence.Linearizable,
 	}
 }
 
@@ -45,6 +45,10 @@ func (t Timing) rule(design fence.Design, input *sim.Input) timed.Rule {
 		rule.Delay = t.link(in.Kind.Route())
 	case in.Kind == fence.SealTimer:
 		rule.Delay = t.Seal
+	case in.Kind == fence.SealAgain, in.Kind == fence.GiveUp:
+		rule = timed.Rule{Kind: string(fence.SealAgain), Delay: t.Seal, OneOf: true, Weight: 1, Timer: fence.Input{Kind: fence.SealAgain, Gen: in.Gen}}
+	case in.Kind == fence.Ask: // half the generations get one, while their work is under way
+		rule = timed.Rule{Kind: rule.Kind, Delay: t.Answer, OneOf: true, Weight: 1, Chance: 0.5, Timer: fence.Input{Kind: fence.Ask, Gen: in.Gen}}
 	case in.Kind == fence.RetryTimer:
 		rule.Delay = t.Retry
 	case in.Kind == fence.Decide:

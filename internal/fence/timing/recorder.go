@@ -109,7 +109,7 @@ func (r *Recorder) call(g fence.Generation, event linear.Event, rogue bool, now 
 		case fence.Result:
 			l.result = `,"result":"` + string(output) + `"`
 		default:
-			l.result = ""
+			l.result = map[any]string{fence.Refusal: `,"declined":true`}[output]
 		}
 		r.moments = append(r.moments, moment{now, place, true})
 		return
@@ -125,6 +125,8 @@ func (r *Recorder) call(g fence.Generation, event linear.Event, rogue bool, now 
 		l.fields = `,"label":"yes","hash":"e2"`
 	case call.Kind == fence.Label:
 		l.fields = `,"label":"` + string(call.Answer) + `"` + rightHash
+	case call.Kind != fence.Seal: // An audit has no use for an action.
+		l.op = ""
 	}
 	r.running[g] = append(r.running[g], len(r.lines))
 	r.begin(l, now)
@@ -135,10 +137,10 @@ func (r *Recorder) Write(w io.Writer, number int64) error {
 	r.stamp()
 	b := r.buffer[:0]
 	for _, m := range r.moments {
-		if m.end {
+		l := &r.lines[m.line]
+		if m.end || l.op == "" {
 			continue
 		}
-		l := &r.lines[m.line]
 		b = append(append(append(b, `{"op":"`...), l.op...), '"')
 		if l.gen.Number > 0 {
 			b = strconv.AppendInt(append(b, `,"attempt":"h`...), number, 10)

@@ -30,6 +30,8 @@ type Call struct {
 	did       []string
 	// locked counts the locks taken, so that a call that gets one and waits for the next has moved.
 	locked int
+	// choice is what the last resume has chosen.
+	choice int
 }
 
 // unwound is the panic that ends a call that was cut off.
@@ -44,6 +46,7 @@ func (in *instance) step(r live.Request) (live.Response, error) {
 		return live.Response{Error: "the call has ended already"}, nil
 	}
 	c := in.calls[i]
+	c.choice = r.Choice
 	in.world.Enter(c)
 	in.running = c
 	response, _ := c.next()
@@ -111,7 +114,12 @@ func invoke(ctx context.Context, g gate.Gate, r live.Request) (response live.Res
 		return ended(live.Response{Result: string(result)}, err)
 	case live.Seal:
 		auths, err := g.Seal(ctx, id)
+		if errors.Is(err, gate.ErrDeclined) {
+			return live.Response{Declined: true}
+		}
 		return ended(live.Response{Auths: live.Count{N: auths, Given: true}}, err)
+	case live.Act:
+		return ended(response, g.(gate.Actor).Actions()[r.Name](ctx, id))
 	}
 	return ended(response, g.(gate.Worker).Background(ctx))
 }
@@ -148,6 +156,12 @@ func (c *Call) Unwinding() bool { return c.unwinding }
 // Pause implements gate.Scheduler.
 func (c *Call) Pause() {
 	c.waitOrUnwind(live.Response{Paused: true, Did: pausePlace().pauses})
+}
+
+// Choose implements gate.Scheduler.
+func (c *Call) Choose(n int) int {
+	c.waitOrUnwind(live.Response{Paused: true, Choices: n, Did: pausePlace().chooses})
+	return c.choice
 }
 
 // Lock implements gate.Scheduler. Another call can get in before a lock is taken, so that is a
@@ -188,14 +202,17 @@ func (c *Call) Unlock(m *gate.Mutex) {
 	delete(c.in.locks, m)
 }
 
+var errChoiceOutside = errors.New("gate.Choose works only in Open, Label, Seal, Background and actions")
+
 // An onlooker schedules a read or a restart.
 type onlooker struct{ in *instance }
 
 func (o onlooker) Pause()           { o.in.mustRun(nil) }
+func (onlooker) Choose(int) int     { panic(errChoiceOutside) }
 func (o onlooker) Lock(*gate.Mutex) { o.in.mustRun(nil) }
 func (onlooker) Unlock(*gate.Mutex) {}
 
-type place struct{ pauses, blocks string }
+type place struct{ pauses, blocks, chooses string }
 
 var places sync.Map // by program counter
 
@@ -207,7 +224,7 @@ func pausePlace() *place {
 	if !ok {
 		frame, _ := runtime.CallersFrames([]uintptr{pc[0]}).Next()
 		at := fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line)
-		known, _ = places.LoadOrStore(pc[0], &place{"pauses at " + at, "is blocked at " + at})
+		known, _ = places.LoadOrStore(pc[0], &place{"pauses at " + at, "is blocked at " + at, "chooses at " + at})
 	}
 	return known.(*place)
 }

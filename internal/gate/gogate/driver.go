@@ -75,8 +75,9 @@ type instance struct {
 	calls   []*Call
 	// running is the call that is taking a step.
 	running *Call
-	// inspected says that the gate's methods have been looked at.
+	// inspected says that the gate's methods have been looked at, and named is what that found.
 	inspected bool
+	named     live.Response
 	// cutOff calls are unwound only at the next reset, because a crash runs no deferred function.
 	cutOff []*Call
 	locks  map[*gate.Mutex]*Call
@@ -171,10 +172,10 @@ func (in *instance) answer(r live.Request) (response live.Response, err error) {
 		in.unwind()
 		in.gate, err = in.world.Reset()
 		if err == nil && !in.inspected {
-			err = inspect(in.gate)
+			in.named, err = inspect(in.gate)
 			in.inspected = err == nil
 		}
-		return response, err
+		return in.named, err
 	case live.Restart:
 		in.cut()
 		in.gate, err = in.world.Restart(in.outside, in.gate)
@@ -184,6 +185,8 @@ func (in *instance) answer(r live.Request) (response live.Response, err error) {
 		return ended(response, err), nil
 	case live.Read:
 		return read(in.outside, in.gate, r)
+	case live.Invariant, live.AtRest:
+		return hold(in.outside, in.gate, r.Op), nil
 	case live.Dump:
 		return in.dump()
 	case live.Background:
@@ -216,6 +219,22 @@ func read(ctx context.Context, g gate.Gate, r live.Request) (live.Response, erro
 		}
 	}
 	return response, nil
+}
+
+// hold runs the gate's Invariant or its AtRest. Either may also fail by a panic.
+func hold(ctx context.Context, g gate.Gate, op live.Op) (response live.Response) {
+	defer func() { response = live.Response{Broken: response.Error} }()
+	defer recoverInto(&response)
+	var err error
+	if op == live.Invariant {
+		err = g.(gate.Keeper).Invariant(ctx)
+	} else {
+		err = g.(gate.Finisher).AtRest(ctx)
+	}
+	if err != nil {
+		response.Error = "it returned an error: " + err.Error()
+	}
+	return response
 }
 
 func (in *instance) dump() (live.Response, error) {

@@ -47,8 +47,8 @@ type task struct {
 	number int
 	// goroutine is how its trace begins among those of all goroutines.
 	goroutine []byte
-	// resume is closed when the call is cut off.
-	resume chan struct{}
+	// resume brings each choice, and is closed when the call is cut off.
+	resume chan int
 	locked int
 }
 
@@ -58,21 +58,21 @@ func (s *service) Send(r live.Request) {
 	_, works := s.gate.(gate.Worker)
 	switch r.Op {
 	case live.Resume:
-		s.tasks[r.Call].resume <- struct{}{}
+		s.tasks[r.Call].resume <- r.Choice
 	case live.Abandon:
 		s.abandon()
 		go func() {
 			s.running.Wait()
 			s.deliver(live.Response{}, nil)
 		}()
-	case live.Reset, live.Restart, live.Read, live.Dump:
+	case live.Reset, live.Restart, live.Read, live.Dump, live.Invariant, live.AtRest:
 		go func() { s.deliver(s.manage(r)) }()
 	default:
 		if r.Op == live.Background && !works {
 			s.deliver(live.Response{Unsupported: true, Call: r.Call}, nil)
 			return
 		}
-		t := &task{service: s, number: r.Call, resume: make(chan struct{}, 1)}
+		t := &task{service: s, number: r.Call, resume: make(chan int, 1)}
 		s.tasks[r.Call] = t
 		g := s.gate
 		s.running.Go(func() { t.run(g, r) })
@@ -95,6 +95,8 @@ func (s *service) manage(r live.Request) (response live.Response, err error) {
 	switch r.Op {
 	case live.Read:
 		return read(gate.WithScheduler(context.Background(), bystander{}), g, r)
+	case live.Invariant, live.AtRest:
+		return hold(gate.WithScheduler(context.Background(), bystander{}), g, r.Op), nil
 	case live.Dump:
 		return s.dump(g)
 	}
@@ -107,7 +109,9 @@ func (s *service) manage(r live.Request) (response live.Response, err error) {
 	defer s.mu.Unlock()
 	s.gate = g
 	s.discard = discard
-	return live.Response{Can: live.CanOverlap | live.CanAbandon}, inspect(g)
+	response, err = inspect(g)
+	response.Can |= live.CanOverlap | live.CanAbandon
+	return response, err
 }
 
 func (s *service) dump(g gate.Gate) (live.Response, error) {
@@ -153,16 +157,23 @@ func (t *task) run(g gate.Gate, r live.Request) {
 }
 
 // wait lets other calls run until this one is resumed, and unwinds it if it is cut off.
-func (t *task) wait(response live.Response) {
+func (t *task) wait(response live.Response) (choice int) {
 	response.Call = t.number
 	t.deliver(response, nil)
-	if _, resumed := <-t.resume; !resumed {
+	choice, resumed := <-t.resume
+	if !resumed {
 		panic(unwound{})
 	}
+	return choice
 }
 
 // Pause implements gate.Scheduler.
 func (t *task) Pause() { t.wait(live.Response{Paused: true, Did: pausePlace().pauses}) }
+
+// Choose implements gate.Scheduler.
+func (t *task) Choose(n int) int {
+	return t.wait(live.Response{Paused: true, Choices: n, Did: pausePlace().chooses})
+}
 
 // Lock implements gate.Scheduler.
 func (t *task) Lock(m *gate.Mutex) {
@@ -198,5 +209,6 @@ func (t *task) Unlock(m *gate.Mutex) {
 type bystander struct{}
 
 func (bystander) Pause()             {}
+func (bystander) Choose(int) int     { panic(errChoiceOutside) }
 func (bystander) Lock(*gate.Mutex)   {}
 func (bystander) Unlock(*gate.Mutex) {}

@@ -26,7 +26,7 @@ func (t *trail) String() string {
 
 // calls lists what led to a request of the plan, the request included.
 func (p *plan) calls(t *trail, i int) string {
-	if op := p.requests[i].Op; op == Read || op == Dump {
+	if op := p.requests[i].Op; op == Read || op == Dump || op == Invariant || op == AtRest {
 		return fmt.Sprintf("%s; %s", t, p.requests[i])
 	}
 	return t.String()

@@ -39,6 +39,10 @@ const (
 	Restart    Op = "restart"
 	Background Op = "background"
 	Dump       Op = "dump"
+	// Act, Invariant and AtRest are only sent to a gate that has named them.
+	Act       Op = "action"
+	Invariant Op = "invariant"
+	AtRest    Op = "at_rest"
 	// Settle is only sent by a driver, to a gate that CanSettle.
 	Settle Op = "settle"
 	// Abandon is only sent by a driver, to a gate that CanAbandon.
@@ -53,6 +57,7 @@ type Request struct {
 	Generation int    `json:"generation,omitempty"`
 	Hash       string `json:"hash,omitempty"`
 	Label      string `json:"label,omitempty"`
+	Name       string `json:"name,omitempty"`
 	// Choice, from 0, is what a resume tells a call that paused with Choices. Chosen says that there is one.
 	Choice int  `json:"-"`
 	Chosen bool `json:"-"`
@@ -87,6 +92,9 @@ func request(in fence.Input) (r Request) {
 			r.Hash = wrongHash
 			r.Label = string(fence.Yes)
 		}
+	case fence.Act:
+		r = naming(Act, in.Gen)
+		r.Name = in.Action
 	default:
 		r.Op = Op(in.Kind)
 	}
@@ -99,6 +107,8 @@ func (r Request) String() string {
 		return string(r.Op)
 	case r.Hash == wrongHash:
 		return fmt.Sprintf("label(%s, %d, yes with another hash)", r.Attempt, r.Generation)
+	case r.Op == Act:
+		return fmt.Sprintf("%s(%s, %d)", r.Name, r.Attempt, r.Generation)
 	case r.Op == Label:
 		return fmt.Sprintf("label(%s, %d, %s)", r.Attempt, r.Generation, r.Label)
 	}
@@ -121,6 +131,12 @@ type Response struct {
 	Gap string
 	// Can is what a gate names in its reply to a reset.
 	Can Abilities
+	// Actions are the names in that reply, with a space between.
+	Actions string
+	// Broken says how an invariant or an at_rest fails.
+	Broken string
+	// Declined says that a seal has changed nothing.
+	Declined bool
 	// Call is the call that the reply belongs to, from a gate that CanOverlap. Only drivers read it.
 	Call int
 
@@ -140,7 +156,7 @@ type Response struct {
 }
 
 // Abilities is a set of the additions to the protocol that a gate understands.
-type Abilities uint8
+type Abilities uint16
 
 // The abilities.
 const (
@@ -148,6 +164,8 @@ const (
 	CanOverlap
 	CanSettle
 	CanAbandon
+	CanInvariant
+	CanAtRest
 )
 
 // Has says whether the set holds an ability.
@@ -163,7 +181,7 @@ func (r Response) running() bool { return r.Paused || r.Blocked }
 
 // fits says what is wrong with a response. For a resume, op is that of the call.
 func (r Response) fits(op Op) error {
-	isCall := op == Open || op == Label || op == Seal || op == Background
+	isCall := op == Open || op == Label || op == Seal || op == Background || op == Act
 	_, isStatus := statuses[r.Status]
 	var expected string
 	switch {
@@ -172,11 +190,15 @@ func (r Response) fits(op Op) error {
 		return fmt.Errorf("the gate declined %s, but only restart, background and dump are optional", op)
 	case (r.running() || r.Failed) && !isCall:
 		return fmt.Errorf("%s cannot pause, block or fail", op)
-	case r.running() && (r.Failed || r.Result != "" || r.Auths.Given):
+	case r.Declined && (op != Seal || r.Failed || r.Auths.Given):
+		return fmt.Errorf(`only a seal can be declined, and it then gives no "auths", but this was the reply to %s`, op)
+	case r.Broken != "" && op != Invariant && op != AtRest:
+		return fmt.Errorf(`"broken" answers only an invariant or an at_rest, not %s`, op)
+	case r.running() && (r.Failed || r.Declined || r.Result != "" || r.Auths.Given):
 		return fmt.Errorf("the reply to %s both pauses the call and ends it", op)
 	case r.Choices != 0 && (!r.Paused || r.Blocked || r.Choices < 0 || r.Choices > maxChoices):
 		return fmt.Errorf(`"choices" goes with "paused", and is a whole number from 1 to %d`, maxChoices)
-	case r.running(), r.Failed:
+	case r.running(), r.Failed, r.Declined:
 	case op == Label && r.Result != string(fence.Accept) && r.Result != string(fence.Duplicate) && r.Result != string(fence.Reject):
 		expected = `a "result" of accept, duplicate or reject`
 	case op == Read && !isStatus:
@@ -206,8 +228,10 @@ func (r Response) String() string {
 	switch {
 	case r.Error != "":
 		return "broke down: " + r.Error
-	case r.Unsupported:
+	case r.Unsupported, r.Declined:
 		return "was declined"
+	case r.Broken != "":
+		return "was false: " + r.Broken
 	case r.Blocked:
 		return "was blocked"
 	case r.Choices > 0:

@@ -105,7 +105,7 @@ func (g *Gate) ask(requests []Request, ahead bool) ([]Response, error) {
 	}
 	for i := range responses {
 		r := &responses[i]
-		for _, words := range []*string{&r.Error, &r.Did, &r.Gap} {
+		for _, words := range []*string{&r.Error, &r.Did, &r.Gap, &r.Broken} {
 			if *words != "" && !r.Crashed && !r.Hung { // Those two are told in the driver's own words.
 				*words = scrub(*words)
 			}
@@ -176,6 +176,9 @@ func (r Response) same(other Response, exact bool) bool {
 		return r.Error != "" && other.Error != ""
 	}
 	r.Did = other.Did
+	if r.Broken != "" && other.Broken != "" {
+		r.Broken = other.Broken
+	}
 	r.Call = other.Call
 	if !exact || !r.running() {
 		r.Saw = other.Saw

@@ -14,6 +14,9 @@ type Gate struct {
 	supply      *Supply
 	config      fence.Config
 	generations []fence.Generation
+	// own is what the code has named in its reply to a reset, and reads are the requests that show its view.
+	own   fence.Own
+	reads []Request
 
 	// merges takes equal views with equal calls as one node. Without it the graph is a tree.
 	merges             bool
@@ -45,6 +48,8 @@ type state struct {
 	// settled is the node from which a call set out that now waits for a choice. A choice lies within
 	// a step, so until it is made, reads and restarts find the gate there.
 	settled *node
+	// opened has the generations whose open has returned, in their order. Only a gate with actions keeps it.
+	opened sim.List[fence.Generation]
 }
 
 // move returns what an input means in a state and, for a resume, its call's place by age.
@@ -127,6 +132,7 @@ func (g *Gate) Do(from fence.GateState, in fence.Input) (fence.GateState, fence.
 		slices.SortStableFunc(calls, func(a, b *call) int { return cmp.Or(a.Gen.Attempt-b.Gen.Attempt, a.Gen.Number-b.Gen.Number) })
 	}
 	next := state{node: e.to, byAge: sim.ListOf(calls...), alone: alone && reply.Paused}
+	next.opened = g.openedAfter(s, e)
 	if reply.Chooses {
 		next.settled = s.visible()
 	}
@@ -143,11 +149,11 @@ func (g *Gate) Do(from fence.GateState, in fence.Input) (fence.GateState, fence.
 func (r Response) reply() fence.Reply {
 	reply := fence.Reply{
 		Live: true, Paused: r.running(), Chooses: r.Choices > 0, Marked: r.Marked, Failed: r.Failed, Error: r.Error,
-		Result: fence.Result(r.Result), Auths: r.Auths.N, Did: r.Did,
+		Result: fence.Result(r.Result), Auths: r.Auths.N, Declined: r.Declined, Did: r.Did,
 	}
 	switch {
 	case r.Unsupported:
-		return fence.Reply{Live: true, Skipped: true, Declined: true, Did: "the gate declines it"}
+		return fence.Reply{Live: true, Skipped: true, Unsupported: true, Did: "the gate declines it"}
 	case r.Blocked:
 		reply.Did = cmp.Or(r.Did, "is blocked")
 	case r.Choices > 0:
@@ -168,7 +174,7 @@ func (g *Gate) Steps(from fence.GateState) (steps []sim.OwnStep[fence.Input]) {
 		if s.settled != nil && c.choices == 0 || !g.canResume(s.node, c) {
 			continue
 		}
-		resume := fence.Input{Kind: fence.Resume, Of: c.Kind, Gen: c.Gen, Answer: c.Answer, N: len(placesOf(calls[:i], c.Gen))}
+		resume := fence.Input{Kind: fence.Resume, Of: c.Kind, Gen: c.Gen, Answer: c.Answer, Action: c.Action, N: len(placesOf(calls[:i], c.Gen))}
 		for _, m := range c.resumes() {
 			resume.Choice = m.choice
 			steps = append(steps, sim.OwnStep[fence.Input]{Input: resume})
@@ -177,7 +183,7 @@ func (g *Gate) Steps(from fence.GateState) (steps []sim.OwnStep[fence.Input]) {
 	if g.config.Faults.Background > 0 && g.offersBackground() {
 		steps = append(steps, sim.OwnStep[fence.Input]{Input: fence.Input{Kind: fence.Background}, Fault: fence.Backgrounds})
 	}
-	return steps
+	return append(steps, g.asks(s)...)
 }
 
 // offersBackground tries the job on the empty gate, as any history with a budget for it can.

@@ -64,10 +64,13 @@ func (n *node) key() nodeKey {
 
 // A view is what can be seen of a gate from outside.
 type view struct {
-	dump    string
+	dump string
+	// records has the reply to each read, and then that to the invariant if there is one.
 	records []Response
 	// watched says that watchDumps has counted it.
 	watched bool
+	// atRest is the reply to an at_rest, once that has been asked.
+	atRest *Response
 }
 
 // A call is an unfinished one, or an input that is about to become one.
@@ -202,7 +205,7 @@ func (g *graph) sight(s sight) *sight {
 
 func (g *graph) view(dump string, records []Response) *view {
 	for _, v := range g.views[dump] {
-		if slices.Equal(v.records, records) {
+		if slices.EqualFunc(v.records, records, func(a, b Response) bool { return a.same(b, true) }) {
 			return v
 		}
 	}

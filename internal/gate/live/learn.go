@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
@@ -18,10 +19,12 @@ const maxCrashes = 8
 func (g *Gate) meet() {
 	defer g.takeTurn()()
 	g.hasDump = true
-	p := plan{}
-	p.reset(g)
-	p.look(g)
-	responses := g.run(&p)
+	g.reads = g.readsOfRecords()
+	p, responses := g.lookAtEmpty()
+	g.adopt(responses[0])
+	if g.own.Invariant {
+		p, responses = g.lookAtEmpty()
+	}
 	last := responses[len(responses)-1]
 	g.hasDump = !last.Unsupported && last.Error == ""
 	switch {
@@ -36,6 +39,13 @@ func (g *Gate) meet() {
 	if g.hasDump {
 		g.at = p.cursor
 	}
+}
+
+func (g *Gate) lookAtEmpty() (*plan, []Response) {
+	p := &plan{}
+	p.reset(g)
+	p.look(g)
+	return p, g.run(p)
 }
 
 // start returns the move that begins a call, or restarts the gate.
@@ -56,7 +66,11 @@ func (g *Gate) number(n *node, in fence.Input) int {
 		return n.path.length() + 1
 	}
 	kinds := []string{"background", "open", "seal", "rogue-seal", "yes", "no", "unknown", "misstamped"}
-	number := len(kinds)*(slices.Index(g.generations, in.Gen)+1) + 1 + slices.Index(kinds, cmp.Or(string(in.Answer), string(in.Kind)))
+	for _, name := range g.own.Actions {
+		kinds = append(kinds, "action "+name)
+	}
+	kind := strings.TrimSpace(cmp.Or(string(in.Answer), string(in.Kind)) + " " + in.Action)
+	number := len(kinds)*(slices.Index(g.generations, in.Gen)+1) + 1 + slices.Index(kinds, kind)
 	for slices.ContainsFunc(n.calls, func(c *call) bool { return c.number == number }) {
 		number += len(kinds) * (len(g.generations) + 1)
 	}
@@ -160,7 +174,7 @@ func (g *Gate) breakDown(e *edge, failure Response, inLook bool) {
 
 // viewOf reads the responses to a look.
 func (g *Gate) viewOf(responses []Response) *view {
-	records := responses[:len(g.generations)]
+	records := responses[:len(g.reads)]
 	if !g.hasDump {
 		return g.view("", records)
 	}

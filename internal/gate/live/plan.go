@@ -141,7 +141,7 @@ func (p *plan) took(e *edge) {
 	}
 }
 
-// look adds a read of every record, and a dump.
+// look adds a read of every record, the invariant if there is one, and a dump.
 func (p *plan) look(g *Gate) {
 	p.read(g)
 	p.dump(g)
@@ -164,12 +164,12 @@ func (p *plan) seen() *view {
 }
 
 func (p *plan) read(g *Gate) {
-	for i, gen := range g.generations {
-		e := expectation{op: Read, trail: p.trail}
+	for i, r := range g.reads {
+		e := expectation{op: r.Op, trail: p.trail}
 		if v := p.seen(); v != nil {
 			e.response = &v.records[i]
 		}
-		p.send(naming(Read, gen), e)
+		p.send(r, e)
 	}
 }
 

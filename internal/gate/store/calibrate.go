@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
 )
@@ -60,7 +61,7 @@ func (c *calibration) play(skip bool) error {
 		c.firstMemory = c.workers[0].fresh
 	}
 	for i, in := range c.workers {
-		for _, request := range live.UsualCalls(unusedAttempt + i) {
+		for _, request := range live.UsualCalls(unusedAttempt+i, strings.Fields(c.named.Actions)) {
 			if err := c.playCall(in, request); err != nil {
 				return err
 			}

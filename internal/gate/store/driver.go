@@ -95,18 +95,19 @@ func (d *driver) answer(request live.Request, ahead bool) (live.Response, error)
 	}
 	w := d.world
 	shortcuts := ahead && !w.remembers
+	onlyLooks := request.Op == live.Read || request.Op == live.Invariant
 	switch {
 	case request.Op == live.Reset && shortcuts && d.start != nil:
 		d.asked = d.start
 		if !d.exclusive {
 			d.actual = nil
 		}
-		return live.Response{}, nil
+		return w.named, nil
 	case request.Op == live.Reset:
 		return d.reset()
 	case shortcuts && request.Op == live.Dump && d.asked.dump != nil && d.asked != d.actual:
 		return *d.asked.dump, nil
-	case shortcuts && request.Op != live.Read && request.Op != live.Dump:
+	case shortcuts && !onlyLooks && request.Op != live.Dump:
 		if known := d.recall(request); known != nil {
 			d.asked = known
 			return known.response, nil
@@ -118,7 +119,7 @@ func (d *driver) answer(request live.Request, ahead bool) (live.Response, error)
 	w.careful = !ahead
 	response, err := w.answer(request)
 	switch {
-	case err != nil || request.Op == live.Read:
+	case err != nil || onlyLooks:
 	case request.Op == live.Dump:
 		d.asked.dump = &response
 		d.asked.picture = w.shown

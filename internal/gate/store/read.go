@@ -46,3 +46,19 @@ func (w *world) readAt(in *instance, request live.Request) (live.Response, error
 	}
 	return response, err
 }
+
+// hold asks for an invariant or an at_rest. Where instances keep something in memory, it must be true on each.
+func (w *world) hold(request live.Request) (live.Response, error) {
+	asked := []*instance{w.reader}
+	if free := slices.DeleteFunc(slices.Clone(w.workers), w.occupied); w.remembers && len(free) > 0 {
+		asked = free
+	}
+	for _, in := range asked {
+		response, err := w.ask(in, request)
+		if err != nil || response.Broken != "" || response.Error != "" {
+			response.Broken = w.names.Mask(response.Broken)
+			return response, err
+		}
+	}
+	return live.Response{}, nil
+}

@@ -31,6 +31,8 @@ type world struct {
 	bell      *bell
 	names     *rename.Names
 
+	// named is what the gate has of its own, as its reply to a reset names it.
+	named live.Response
 	// remembers says that the gate's memory changes. Each use of it must then be a step apart from
 	// the statement before and the one after.
 	remembers bool
@@ -126,6 +128,9 @@ func (w *world) answer(request live.Request) (response live.Response, err error)
 		switch request.Op {
 		case live.Reset:
 			err = w.reset()
+			response = w.named
+		case live.Invariant, live.AtRest:
+			response, err = w.hold(request)
 		case live.Restart:
 			err = w.restart()
 		case live.Read:
@@ -220,6 +225,7 @@ func (w *world) build(in *instance, op live.Op) error {
 		return breakdown{response}
 	case op == live.Reset:
 		in.can = response.Can
+		w.named = live.Response{Can: response.Can, Actions: response.Actions}
 	}
 	in.memoryKnown = false
 	err = w.readMemory(in)

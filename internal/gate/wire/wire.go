@@ -71,13 +71,18 @@ func (c *Codec) makeRoom(bytes int) {
 }
 
 // abilities has the words of "can". Any other is ignored.
-var abilities = map[string]live.Abilities{"choose": live.CanChoose, "overlap": live.CanOverlap, "settle": live.CanSettle, "abandon": live.CanAbandon}
+var abilities = map[string]live.Abilities{
+	"invariant": live.CanInvariant, "at_rest": live.CanAtRest,
+	"choose": live.CanChoose, "overlap": live.CanOverlap, "settle": live.CanSettle, "abandon": live.CanAbandon,
+}
 
 func decode(line []byte) (live.Response, error) {
 	var reply struct {
 		Result, Status, Did, Gap                     string
 		Choices, Call                                int
-		Can                                          []string
+		Can, Actions                                 []string
+		Broken                                       *string
+		Declined                                     bool
 		Auths, Compensations                         *int
 		State, Saw, Outcome, Error                   json.RawMessage
 		Paused, Blocked, Failed, Unsupported, Marked bool
@@ -95,7 +100,14 @@ func decode(line []byte) (live.Response, error) {
 	response := live.Response{
 		Result: reply.Result, Status: reply.Status, Did: reply.Did, Auths: count(reply.Auths), Compensations: count(reply.Compensations),
 		State: canonical(reply.State), Paused: reply.Paused, Blocked: reply.Blocked, Failed: reply.Failed, Unsupported: reply.Unsupported,
-		Choices: reply.Choices, Call: reply.Call, Gap: reply.Gap, Marked: reply.Marked,
+		Choices: reply.Choices, Call: reply.Call, Gap: reply.Gap, Marked: reply.Marked, Declined: reply.Declined,
+	}
+	response.Actions, err = live.JoinActions(reply.Actions)
+	if err != nil {
+		return response, fmt.Errorf("but %w", err)
+	}
+	if reply.Broken != nil {
+		response.Broken = cmp.Or(*reply.Broken, "(no text)")
 	}
 	for _, word := range reply.Can {
 		response.Can |= abilities[word]

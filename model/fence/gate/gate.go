@@ -7,7 +7,8 @@ import (
 	"errors"
 )
 
-// A Gate is the code at the door of a log. It may also be a Restarter, a Worker or a Dumper.
+// A Gate is the code at the door of a log. It may also be a Restarter, a Worker, a Dumper, a Keeper,
+// a Finisher or an Actor.
 type Gate interface {
 	// Open starts a generation. The hash is that of the error being judged.
 	Open(ctx context.Context, id ID, hash string) error
@@ -33,6 +34,24 @@ type Worker interface {
 type Dumper interface {
 	Dump() any
 }
+
+// A Keeper states what is always true. Invariant is run after every step and, like Read, changes nothing.
+type Keeper interface {
+	Invariant(ctx context.Context) error
+}
+
+// A Finisher states what is true in the end. AtRest is run once nothing more can happen.
+type Finisher interface {
+	AtRest(ctx context.Context) error
+}
+
+// An Actor takes more requests than a fence has, such as the renewal of a lease. Actions gives them by name.
+type Actor interface {
+	Actions() map[string]Action
+}
+
+// An Action may arrive at any time after its generation's open, and may be duplicated.
+type Action func(ctx context.Context, id ID) error
 
 // An ID names one generation of one attempt.
 type ID struct {
@@ -69,6 +88,9 @@ const (
 	Duplicate Result = "duplicate"
 	Reject    Result = "reject"
 )
+
+// ErrDeclined is how a Seal says that it has changed nothing. That needs contract.seal=may-decline.
+var ErrDeclined = errors.New("the seal was declined")
 
 // ErrFailed gives a call up because another got in its way. Its message is then sent again.
 // An error whose SQLState method reports a serialization failure or a deadlock means the same.

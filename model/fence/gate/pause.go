@@ -18,6 +18,18 @@ func Pause(ctx context.Context) {
 	}
 }
 
+// Choose leaves a choice to the check, which tries each of 0 to n-1. It is no pause. Pass it the
+// call's context. Outside a check it returns 0.
+func Choose(ctx context.Context, n int) int {
+	if n < 1 {
+		panic("gate.Choose needs an n of 1 or more")
+	}
+	if s := scheduler(ctx); s != nil {
+		return s.Choose(n)
+	}
+	return 0
+}
+
 // A Mutex is a sync.Mutex that may be held across a Pause. In a check, taking it is a pause, and a
 // call that waits for it is blocked and lets others run. Read goes past it.
 type Mutex struct{ real sync.Mutex }
@@ -43,6 +55,7 @@ func (m *Mutex) Unlock(ctx context.Context) {
 // A Scheduler decides which call runs. Only the checker needs this type.
 type Scheduler interface {
 	Pause()
+	Choose(n int) int
 	Lock(*Mutex)
 	Unlock(*Mutex)
 }
@@ -61,7 +74,7 @@ func WithScheduler(ctx context.Context, s Scheduler) context.Context {
 }
 
 // ErrWrongContext is what a checked call panics with if it pauses or locks on a context other than its own.
-var ErrWrongContext = errors.New("gate.Pause and gate.Mutex need the context of the running call, or one made from it")
+var ErrWrongContext = errors.New("gate.Pause, gate.Choose and gate.Mutex need the context of the running call, or one made from it")
 
 // RunCall runs a call for the checker, which alone needs this function. Its frame on the stack tells
 // a checked call that has lost its context from ordinary use of the gate in the same test binary.

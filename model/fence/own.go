@@ -1,0 +1,63 @@
+package fence
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/fencesim/fencesim/sim"
+)
+
+// Own is what a supplied gate has beyond the calls of every fence.
+type Own struct {
+	// Invariant and AtRest say that it makes those promises.
+	Invariant, AtRest bool
+	// Actions names its further requests.
+	Actions []string
+}
+
+var actionName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,39}$`)
+
+// takenNames stand for something else in a trace, or among a gate's methods.
+var takenNames = []Kind{
+	Open, Opened, Classify, Infer, Answered, Label, Seal, Sealed, Decided, Declined, Decide, Stray, Restart, Resume, Background,
+	ReadCall, "reset", "dump", "invariant", "at_rest",
+}
+
+// ValidateAction says what is wrong with the name of an action.
+func ValidateAction(name string) error {
+	switch {
+	case !actionName.MatchString(name):
+		return fmt.Errorf("the name of an action is up to 40 letters, digits and underscores, not %.60q", name)
+	case slices.Contains(takenNames, Kind(name)):
+		return fmt.Errorf("an action cannot be called %q, which the protocol uses itself", name)
+	}
+	return nil
+}
+
+// judgeInvariant holds a step to the gate's own invariant. It also looks at the state before, because
+// no step leads to the first one.
+func (l *logPart) judgeInvariant(before, after GateState, out *effects) {
+	if failure := cmp.Or(l.Gate.Invariant(after), l.Gate.Invariant(before)); failure != "" {
+		out.Break(OwnInvariant, "the gate's invariant is true", failure)
+	}
+}
+
+// judgeAtRest asks the gate whether all is as it should be in the end. What a background job would
+// still put right is no fault, so the job runs out first.
+func (l *logPart) judgeAtRest(state GateState, findings *sim.Findings) {
+	if !l.Gate.Own().AtRest || l.Gate.Load(state).Unfinished > 0 {
+		return
+	}
+	expected := "the gate's at_rest is true once nothing more can happen"
+	last := l.runJob(state, func(GateState) bool { return false })
+	if last != state && l.Gate.Load(last).Unfinished == 0 {
+		state = last
+		expected += " and its background job has run out"
+	}
+	findings.Reach(atRestRan)
+	if failure := l.Gate.AtRest(state); failure != "" {
+		findings.Break(OwnAtRest, expected, failure)
+	}
+}
