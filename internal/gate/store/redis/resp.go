@@ -19,8 +19,13 @@ const (
 	maxArguments    = 1 << 16
 )
 
-// options only holds pools of buffers, which all goroutines may share.
-var options = resp.NewOpts()
+// options serves the drivers of all goroutines. The library's own pool of buffers has no lock.
+var options = func() *resp.Opts {
+	o := resp.NewOpts()
+	o.GetBytes = func() *[]byte { return new([]byte) }
+	o.PutBytes = func(*[]byte) {}
+	return o
+}()
 
 // A command is a name, in capitals, and its arguments.
 type command []string

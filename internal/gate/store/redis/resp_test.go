@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -28,6 +29,21 @@ func TestMalformedInputGetsAClearError(t *testing.T) {
 			t.Errorf("%q gave %v, want %q", input, err, want)
 		}
 	}
+}
+
+func TestDriversMayWriteAtTheSameTime(t *testing.T) {
+	var drivers sync.WaitGroup
+	for _, key := range []string{"a", "b", "c", "d"} {
+		drivers.Go(func() {
+			for range 5000 {
+				if got := string(wire(command{"GET", key})); got != "*2\r\n$3\r\nGET\r\n$1\r\n"+key+"\r\n" {
+					t.Errorf("GET %s was written as %q", key, got)
+					return
+				}
+			}
+		})
+	}
+	drivers.Wait()
 }
 
 // FuzzParse requires that a command is the same however its bytes arrive, and that it is passed on whole.
