@@ -17,10 +17,6 @@ import (
 // DefaultInstances is how many copies of a gate share its stores, unless bounds.instances says otherwise.
 const DefaultInstances = 2
 
-// effort leaves a gate on a store more spot checks than its cost alone would suggest, since they
-// also guard the renaming of ids and the shortcuts of the driver.
-var effort = live.Effort{Tries: 60, Repeats: 100, Histories: 5, SparesReads: true}
-
 // A Process is one running copy of a gate. It speaks the gate protocol.
 type Process interface {
 	// Send does not wait for the reply.
@@ -101,7 +97,7 @@ func (s *Service) SetUp(ctx context.Context, setUp func(ctx context.Context, env
 // Supply puts the service behind a supply, whose WholeCalls then runs each call in one step.
 func (s *Service) Supply(ctx context.Context, supply *live.Supply) {
 	supply.Opaque = false
-	supply.Effort = effort
+	supply.Effort = live.Frugal
 	supply.Independent = !slices.ContainsFunc(s.Servers, Server.Shared)
 	supply.Assumes = "a statement is atomic up to the lock that it waits for, a commit is durable, and a restart takes every instance at once"
 	supply.Start = func(config fence.Config) live.Driver {

@@ -105,7 +105,7 @@ func (d *database) spreadSequences(ctx context.Context) (names []string, err err
 			n, _ := strconv.ParseInt(string(row[column]), 10, 64)
 			return n
 		}
-		first := int64(rename.FirstSerial(k))
+		first := rename.FirstSerial(k)
 		if number(1) < first && first < number(2) && number(3) > 0 {
 			if _, err := d.ask(ctx, "SELECT setval($1, $2)", names[k], fmt.Sprint(first)); err != nil {
 				return nil, err
