@@ -31,8 +31,9 @@ type Proof struct {
 	// Holds names the properties that it proves, and Why is the gap that any other is left with.
 	Holds []string
 	Why   verdict.Gap
-	// Gaps keep every property from holding.
-	Gaps []verdict.Gap
+	// Gaps keep every property from holding. Provided has conditions of a pass, which the instance may not show.
+	Gaps     []verdict.Gap
+	Provided []string
 
 	Instance Scenario
 	// Whole says that so many bounds were kept that the instance is all there is to cover. Inside says
@@ -96,9 +97,13 @@ func (p Proof) extend(result *reports.Result) error {
 			return err
 		}
 	}
+	conditions := slices.Clone(p.Provided)
 	for _, kept := range p.Kept {
-		if result.Verdict != verdict.Violated {
-			result.Provided = append(result.Provided, kept.Bound)
+		conditions = append(conditions, kept.Bound)
+	}
+	for _, condition := range conditions {
+		if result.Verdict != verdict.Violated && !slices.Contains(result.Provided, condition) {
+			result.Provided = append(result.Provided, condition)
 		}
 	}
 	return nil

@@ -16,9 +16,11 @@ import (
 
 func checkWithDuplicates[G gate.Gate](t *testing.T, newGate func() G, duplicates string, options ...Option) reports.Result {
 	t.Helper()
-	scenario, err := scenarios.Default().With("bounds.generations=1", "bounds.answers=yes", "faults.restarts=0", "faults.duplicates="+duplicates)
+	subject := inMemory(t, newGate, options)
+	small := []string{"bounds.generations=1", "bounds.answers=yes", "faults.restarts=0", "faults.duplicates=" + duplicates}
+	scenario, err := scenarios.Default().With(append(small, subject.assignments...)...)
 	if err == nil {
-		scenario, err = scenario.WithGate(inMemory(t, newGate, options).supply)
+		scenario, err = scenario.WithGate(subject.supply)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -87,6 +89,20 @@ func TestAnyNumberOfDuplicates(t *testing.T) {
 				t.Errorf("it is %s (%s), and keeps %v", result.Verdict, result.Reason, result.Kept)
 			}
 		})
+	}
+}
+
+// An idleWorker has a background job with no pause in it.
+type idleWorker struct{ *memory.Gate }
+
+func (idleWorker) Background(context.Context) error { return nil }
+
+func TestAConditionThatOnlyTheProofMeetsIsStated(t *testing.T) {
+	t.Parallel()
+	newGate := func() idleWorker { return idleWorker{memory.New()} }
+	result := checkWithDuplicates(t, newGate, "0", Set("faults.background=0", "faults.background=any"))
+	if !slices.ContainsFunc(result.Provided, func(condition string) bool { return strings.Contains(condition, "background") }) {
+		t.Errorf("it is %s (%s), provided %q", result.Verdict, result.Reason, result.Provided)
 	}
 }
 

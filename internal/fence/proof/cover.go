@@ -118,7 +118,8 @@ func (c *cover) follow(m *move, have stock) {
 		} else {
 			sent.most++
 		}
-		sent.sure = c.judgesRest && !(c.message(place).Droppable && unlimited(c.table.Drops))
+		freeToLose := c.message(place).Droppable && unlimited(c.table.Drops)
+		sent.sure = c.judgesRest && !freeToLose
 	}
 	if news {
 		have = c.flood(have)

@@ -50,8 +50,9 @@ type Proof struct {
 	// broken, and Why is the gap that is left for the rest. If Covered is finite, it is the Instance.
 	Instance fence.Config
 	Why      verdict.Gap
-	// Gaps are what a supplied gate could not vouch for.
-	Gaps []verdict.Gap
+	// Gaps are what a supplied gate could not vouch for, and Provided the conditions of its pass.
+	Gaps     []verdict.Gap
+	Provided []string
 }
 
 // A Check names the properties that a finite config breaks.
@@ -91,7 +92,9 @@ type argument struct {
 	// properties are those of the model, once one has been built.
 	properties []sim.Property
 	why        verdict.Gap
-	gaps       []verdict.Gap
+	// evidence and provided are the gaps and the conditions of a supplied gate.
+	evidence verdict.Evidence
+	provided []string
 }
 
 func (p Prover) argue(ctx context.Context) *argument {
@@ -106,7 +109,7 @@ func (p Prover) argue(ctx context.Context) *argument {
 }
 
 func (a *argument) proof(instance fence.Config) Proof {
-	proof := Proof{Covered: a.config, Kept: a.kept, Instance: instance, Why: a.why, Gaps: a.gaps}
+	proof := Proof{Covered: a.config, Kept: a.kept, Instance: instance, Why: a.why, Gaps: a.evidence.Gaps, Provided: a.provided}
 	for i, property := range a.properties {
 		if property.Kind != sim.Sometimes && !a.open.Has(i) {
 			proof.Holds = append(proof.Holds, property.Name)
@@ -227,12 +230,4 @@ func (a *argument) system(config fence.Config) fence.System {
 		system.Gate = a.gate(config)
 	}
 	return system
-}
-
-func (a *argument) miss(gaps ...verdict.Gap) {
-	for _, gap := range gaps {
-		if !slices.Contains(a.gaps, gap) {
-			a.gaps = append(a.gaps, gap)
-		}
-	}
 }

@@ -39,8 +39,10 @@ func (a *argument) coverSupplied(config fence.Config, r round, goals sim.Marks, 
 	if ours && mostUnfinished(c, system.Gate) >= overlap {
 		a.keepOverlap(overlap, blackBox)
 	}
-	a.miss(system.Gate.Gaps()...)
-	a.miss(fence.AccountFor(table, possible, fence.OneHistory).Gaps...)
+	account := fence.AccountFor(table, possible, fence.TheGate)
+	a.evidence.Miss(system.Gate.Gaps()...)
+	a.evidence.Miss(account.Gaps...)
+	a.provided = append(a.provided, account.Provided...)
 	return possible, nil
 }
 

@@ -34,7 +34,7 @@ func (s scenario) prover(options sim.Options) proof.Prover {
 func (s scenario) prove(ctx context.Context, options sim.Options, check func(harness.Scenario) ([]string, error)) (harness.Proof, error) {
 	p, err := s.prover(options).Prove(ctx, func(instance fence.Config) ([]string, error) { return check(s.instance(instance)) })
 	return harness.Proof{
-		Setup: setup(p.Covered, s.Supplied()), Kept: p.Kept, Holds: p.Holds, Why: p.Why, Gaps: p.Gaps,
+		Setup: setup(p.Covered, s.Supplied()), Kept: p.Kept, Holds: p.Holds, Why: p.Why, Gaps: p.Gaps, Provided: p.Provided,
 		Instance: s.instance(p.Instance),
 		Whole:    p.Covered.Unbounded() == nil,
 		Inside:   p.Instance.Bounds.Overlap == p.Covered.Bounds.Overlap,
