@@ -2,6 +2,7 @@ package store
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
@@ -10,6 +11,8 @@ import (
 const (
 	// glance is how long a call gets before we ask its process whether it waits for a lock.
 	glance = 2 * time.Millisecond
+	// doubt is how long silent calls get before we believe that they wait for each other.
+	doubt = 200 * time.Millisecond
 	// tidying is how long a call that has ended gets to give up its transaction.
 	tidying = time.Second
 
@@ -135,8 +138,38 @@ func (t *turn) settle(in *instance) (quiet bool, err error) {
 		}
 		quiet = quiet && !served
 	}
-	stillAlone := len(t.callsOf(in)) == 1 && len(t.unheard(in)) > len(in.claimable())
-	return quiet && len(in.links) <= links && !stillAlone, nil
+	missing := len(t.unheard(in)) - len(in.claimable())
+	switch {
+	case !quiet || len(in.links) > links:
+		return false, nil
+	case missing <= 0:
+		return true, nil
+	case len(t.callsOf(in)) == 1: // It has nobody to wait for.
+		return false, nil
+	}
+	return t.confirmWaiting(in, missing)
+}
+
+// confirmWaiting is for a process that has settled while some of its calls are silent. They may wait
+// for each other, or for bytes that the kernel of a busy machine has yet to hand over. So the first
+// time that calls are in such a state, they are given a while longer.
+func (t *turn) confirmWaiting(in *instance, missing int) (bool, error) {
+	var calls []string
+	for _, c := range t.callsOf(in) {
+		calls = append(calls, c.request.String()+digest(c.masked...))
+	}
+	state := digest(append(calls, strconv.Itoa(missing))...)
+	if t.tried[state] {
+		return true, nil
+	}
+	for end := time.Now().Add(doubt); time.Now().Before(end); {
+		active, err := t.receive(in, longWait)
+		if err != nil || active {
+			return false, err
+		}
+	}
+	t.tried[state] = true
+	return true, nil
 }
 
 // assign gives the new statements to calls. Only one call runs at a time, so they are nearly always
