@@ -54,6 +54,8 @@ func command(folder, gate string, flags ...string) check {
 var (
 	onRedis    = []string{"--store", "redis"}
 	onPostgres = []string{"--store", "postgres", "--setup", "psql --quiet --file schema.sql"}
+	// briefly is for a second service on a library, whose retries would take minutes to search in full.
+	briefly = append([]string{"--set", "bounds.answers=[yes]", "--set", "bounds.retries=0", "--set", "bounds.generations=1"}, onRedis...)
 )
 
 // services has, with each check, the write that its counterexample must show.
@@ -68,7 +70,7 @@ var services = []struct {
 	{"GORM", `INSERT INTO "approvals"`, checkGORM},
 	{"redis-py", "MULTI; SET run:", command(".", "python3 on_redis_py.py", onRedis...)},
 	{"ioredis", "HSETNX run:a1:1 approvedAt <time>", command("../node", "node gate.mjs", onRedis...)},
-	{"ioredis-watch", "MULTI; SET run:", command(".", "node on_ioredis_watch.mjs", onRedis...)},
+	{"ioredis-watch", "MULTI; SET run:", command(".", "node on_ioredis_watch.mjs", briefly...)},
 	{"go-redis", "MULTI; SADD run:", checkGoRedis},
 }
 
