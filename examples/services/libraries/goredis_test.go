@@ -16,7 +16,7 @@ import (
 
 // onGoRedis is a service on go-redis that is its own gate. The fix is to watch the run that was read.
 type onGoRedis struct {
-	db *redis.Client
+	db    *redis.Client
 	fixed bool
 }
 
