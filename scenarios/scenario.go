@@ -88,7 +88,7 @@ func Parse(file string, data []byte) (Scenario, error) {
 // With returns the scenario after assignments such as "design.fence=none".
 func (s Scenario) With(assignments ...string) (Scenario, error) {
 	for _, assignment := range assignments {
-		s.Finite = s.Config.Numbered(s.Finite)
+		s.Finite = s.Numbered(s.Finite)
 		if err := input.Set(assignment, &s); err != nil {
 			return s, &input.BadAssignment{Assignment: assignment, Cause: err}
 		}
@@ -100,7 +100,7 @@ func (s Scenario) With(assignments ...string) (Scenario, error) {
 // Within refuses a scenario whose attempts times generations is above the limit for some purpose.
 // One that is any counts with the number that it may have to keep.
 func (s Scenario) Within(limit int, purpose string) error {
-	finite := s.Config.Numbered(s.Finite).Bounds
+	finite := s.Numbered(s.Finite).Bounds
 	if n := finite.Attempts * finite.Generations; n > limit {
 		return fmt.Errorf("%s: bounds: attempts times generations is %d, above the limit of %d for %s", s.Source, n, limit, purpose)
 	}

@@ -64,7 +64,7 @@ func (t *Table) plainName(step Step) string {
 }
 
 func (t *Table) placedName(step Step) string {
-	return t.plainName(step) + " at " + step.Input.To[0].Address.String()
+	return t.plainName(step) + " at " + step.Input.To[0].String()
 }
 
 // Spends returns the place in Faults of the budget that a step spends, or NoFault.

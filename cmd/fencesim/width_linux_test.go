@@ -58,7 +58,7 @@ func BenchmarkWidth(b *testing.B) {
 			return func() { fencetest.Random(b, memory.New, fencetest.Set(fmt.Sprint("bounds.generations=", n))) }
 		}},
 		{"prober.Loop/requests", [3]int{40, 10_000, 100_000}, probeInProcess},
-		{"sim/twophase", [3]int{3, 10, 14}, shell("go build -o $T ./examples/twophase # %d", "$T/twophase -n %d")},
+		{"sim/twophase", [3]int{3, 20, 200}, shell("go build -o $T ./examples/twophase # %d", "$T/twophase check --set n=%d")},
 	} {
 		for _, n := range d.sizes {
 			b.Run(fmt.Sprintf("%s=%d", d.name, n), func(b *testing.B) {

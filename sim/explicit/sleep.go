@@ -27,7 +27,7 @@ type hop struct {
 // maySleep says whether a table's steps commute as described above. On a persistent network, sending
 // a message and dropping it do not.
 func maySleep(table *sim.Table) bool {
-	return len(table.Parts) <= 64 && !(table.Persistent && table.Drops != sim.NoFault)
+	return len(table.Parts) <= 64 && (!table.Persistent || table.Drops == sim.NoFault)
 }
 
 func slotsOf(parts []*sim.Part) (slots slotSet) {

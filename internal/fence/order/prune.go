@@ -58,10 +58,11 @@ func (s *search) letsTimePass(v *visit, step sim.Step) bool {
 	if !s.timed || !s.Order[v.next:].expires() {
 		return false
 	}
-	switch in := inputOf(step); {
-	case in.Kind == fence.Restart: // a lane that has forgotten sends no label, which would have to be named
+	in := inputOf(step)
+	switch in.Kind {
+	case fence.Restart: // a lane that has forgotten sends no label, which would have to be named
 		return step.Input.To[0].Node == fence.Lane
-	case in.Kind == fence.Decide:
+	case fence.Decide:
 		return in.Answer == s.anyAnswer
 	}
 	return step.Kind == sim.Deliver || step.Kind == sim.Drop

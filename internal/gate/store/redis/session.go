@@ -135,7 +135,7 @@ func (s *session) translate(c command) (command, error) {
 		return c, nil // The server has its own error for a command that it does not know.
 	}
 	return nil, refusal(fmt.Sprintf("%s, which fencesim does not support: it checks commands on keys, transactions and scripts",
-		command(c[:min(len(c), 2)])))
+		c[:min(len(c), 2)]))
 }
 
 func isScript(c command) bool { return strings.HasPrefix(c.name(), "EVAL") && len(c) > 1 }
