@@ -14,6 +14,7 @@ import (
 	"github.com/fencesim/fencesim/internal/console"
 	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/internal/verdict"
+	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 )
 
@@ -36,6 +37,7 @@ a pass, until --map turns it into a call or --ignore says that it does not matte
 	}
 	var auditor audit.Auditor
 	var mapFile string
+	var assignments []string
 	flags := cmd.Flags()
 	flags.StringVar(&auditor.Map, "map", "", "a jq `PROGRAM` that turns each line into the audit's format")
 	flags.StringVar(&mapFile, "map-file", "", "read that program from a `FILE`")
@@ -45,6 +47,7 @@ a pass, until --map turns it into a call or --ignore says that it does not matte
 	flags.DurationVar(&auditor.MaxDelay, "max-delay", time.Minute, "with --follow, how late a line may come; a later one makes the result inconclusive")
 	flags.DurationVar(&auditor.Skew, "skew", 0, "the most by which the clocks of two hosts differ")
 	flags.IntVar(&auditor.Show, "show", 10, "show this `number` of bad generations and one for each broken property, or 0 for all")
+	flags.StringArrayVar(&assignments, "set", nil, "state a term of the contract, as `KEY=VALUE` such as contract.accept=closes")
 	console.ChoiceFlag(cmd, &auditor.TimeUnit, "time-unit", "the unit of times that are numbers", audit.TimeUnits...)
 	limits, output := console.LimitFlags(cmd), console.OutputFlags(cmd)
 
@@ -59,6 +62,11 @@ a pass, until --map turns it into a call or --ignore says that it does not matte
 			}
 			auditor.Map = program
 		}
+		contract, err := readContract(assignments)
+		if err != nil {
+			return err
+		}
+		auditor.Contract = contract
 		ctx, cancel, maxMemory := limits.Apply(cmd.Context())
 		defer cancel()
 		auditor.MaxMemory = maxMemory
@@ -74,6 +82,19 @@ a pass, until --map turns it into a call or --ignore says that it does not matte
 		return output.Emit(reports.Report{Format: reports.Format, Results: []reports.Result{result}})
 	}
 	return cmd
+}
+
+// readContract takes the keys that a scenario has under contract, and no others.
+func readContract(assignments []string) (fence.Contract, error) {
+	settings := struct {
+		Contract fence.Contract `json:"contract"`
+	}{fence.Default().Contract}
+	for _, assignment := range assignments {
+		if err := input.Set(assignment, &settings); err != nil {
+			return settings.Contract, &input.BadAssignment{Assignment: assignment, Cause: err}
+		}
+	}
+	return settings.Contract, nil
 }
 
 func readMapping(path string) (string, error) {

@@ -236,12 +236,17 @@ func TestAGateWithoutRestartPassesWhereNoneIsAsked(t *testing.T) {
 	Check(t, func() gate.Gate { return withoutRestart{newLedger()} }, slices.Concat(small, []Option{Set("faults.restarts.log=0"), WholeCalls()})...)
 }
 
-func TestRandomFindsAndShrinksEachReportedFault(t *testing.T) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true", "rapid.shrinktime": "100ms", "rapid.checks": "1000"} {
+// seedRapid makes the draws of a test that is not parallel the same in each run.
+func seedRapid(t *testing.T, checks string) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true", "rapid.shrinktime": "100ms", "rapid.checks": checks} {
 		was := flag.Lookup(name).Value.String()
 		t.Cleanup(func() { _ = flag.Set(name, was) })
 		_ = flag.Set(name, value)
 	}
+}
+
+func TestRandomFindsAndShrinksEachReportedFault(t *testing.T) {
+	seedRapid(t, "1000")
 	for _, name := range slices.Sorted(maps.Keys(reported)) {
 		t.Run(name, func(t *testing.T) {
 			needs.Failure(t, `(?s)Broken: .*Repeat: fencetest.Replay\(t, newGate, "([^;]*;){1,25}[^;]*\n.*-rapid.seed=`, func(t testing.TB) { Random(t, reported[name].newGate) })

@@ -32,6 +32,8 @@ type Options struct {
 	// Show limits the findings, but for one of each broken property. MaxMemory limits the bytes that are kept. 0 is no limit.
 	Show      int
 	MaxMemory int64
+	// Contract says where the system rightly differs from the plain fence.
+	Contract fence.Contract
 	// Warn is told at once of each reason why a history can no longer pass.
 	Warn func(verdict.Gap)
 
@@ -52,8 +54,8 @@ func newAuditor(options Options, sources ...Source) (*auditor, error) {
 	if min(options.Skew, options.MaxDelay) < 0 || max(options.Skew, options.MaxDelay) > maxTolerance {
 		return nil, fmt.Errorf("--skew and --max-delay must be between 0 and %.0fh", maxTolerance.Hours())
 	}
-	a := &auditor{Options: options}
-	a.summary = Summary{Broken: map[string]bool{}}
+	a := &auditor{Options: options, judge: judge{contract: options.Contract}}
+	a.summary = Summary{Broken: map[string]bool{}, Contract: options.Contract}
 	a.summary.Skew = options.Skew.String()
 	for _, source := range sources {
 		a.summary.Files = append(a.summary.Files, source.Name)
@@ -136,7 +138,7 @@ func (a *auditor) ripen(g *generation, c *call) {
 // condemn records a bad generation. The first to break a property is always shown.
 func (a *auditor) condemn(g *generation, horizon int64) {
 	a.board.generations.Bad++
-	breaches := g.breaches(horizon)
+	breaches := g.breaches(a.Contract, horizon)
 	unlinearizable, calls := a.judge.unlinearizable(g, horizon)
 	if unlinearizable != nil {
 		breaches = append(breaches, *unlinearizable)

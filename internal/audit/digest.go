@@ -16,6 +16,8 @@ type digest []entry
 type entry struct {
 	class
 	first, soonest, last call
+	// several says that more than one call was added.
+	several bool
 }
 
 // mostClasses stops a digest from growing with every count above 1. One such count is a violation already.
@@ -32,11 +34,15 @@ func (d *digest) add(c *call) {
 	}
 	if at == len(*d) || (*d)[at].class != c.class {
 		if c.auths <= 1 || len(*d) < mostClasses {
-			*d = slices.Insert(*d, at, entry{c.class, *c, *c, *c})
+			*d = slices.Insert(*d, at, entry{c.class, *c, *c, *c, false})
 		}
 		return
 	}
 	e := &(*d)[at]
+	if !e.several && c.outcome == accepted && c.start == e.last.start && c.end == e.last.end {
+		e.last = *c // so that a finding can show two
+	}
+	e.several = true
 	if cmp.Or(cmp.Compare(c.start, e.first.start), cmp.Compare(c.end, e.first.end)) < 0 {
 		e.first = *c
 	}
@@ -81,7 +87,9 @@ func between(starts, ends *call) operation {
 
 // operations appends a history that is linearizable exactly if the calls are. No two operations
 // of a class overlap needlessly, because porcupine's time is exponential in those that do.
-func (d digest) operations(all []operation) []operation {
+//
+// Where an accept closes the generation it cannot be repeated, so a second one always counts.
+func (d digest) operations(all []operation, closes bool) []operation {
 	for i := range d {
 		if e := &d[i]; e.impossible() {
 			return append(all, between(&e.soonest, &e.soonest))
@@ -96,7 +104,7 @@ func (d digest) operations(all []operation) []operation {
 			starts = &e.last
 		}
 		all = append(all, between(starts, &e.soonest))
-		if e.expires() && e.last.start > starts.start {
+		if e.expires() && e.last.start > starts.start || closes && e.outcome == accepted && e.several {
 			all = append(all, between(&e.last, &e.last))
 		}
 	}

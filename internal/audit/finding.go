@@ -43,6 +43,9 @@ func (j *judge) contradiction(starts states, history []operation) (needed []int)
 
 // unlinearizable blames the last call of a contradiction, and gives the calls that take part in it.
 func (j *judge) unlinearizable(g *generation, horizon int64) (*breach, []*call) {
+	if j.contract.Waives(fence.Linearizable) {
+		return nil, nil
+	}
 	starts := g.starts()
 	history := j.history(g, horizon)
 	if starts == 0 {
@@ -59,6 +62,7 @@ func (j *judge) unlinearizable(g *generation, horizon int64) (*breach, []*call) 
 	}
 	blamed := &history[needed[0]]
 	b := &breach{property: fence.Linearizable, blamed: blamed.calls[1], expected: "the calls fit some order"}
+	advice := j.contract.Advice(blamed.input(), blamed.output())
 	var allowed []string
 	for _, blamed.class = range blamed.alternatives() {
 		if j.linearizable(starts, history) {
@@ -67,6 +71,9 @@ func (j *judge) unlinearizable(g *generation, horizon int64) (*breach, []*call) 
 	}
 	if allowed != nil {
 		b.expected = fmt.Sprintf("%v returns %s", blamed.input(), strings.Join(allowed, " or "))
+	}
+	if advice != "" {
+		b.expected += " (" + advice + ")"
 	}
 	return b, calls
 }
@@ -93,7 +100,7 @@ type finding struct {
 
 // finding tells a bad generation by the calls that show its breaches and those that could change its record.
 func (a *auditor) finding(g *generation, breaches []breach, calls []*call) finding {
-	f := finding{model: fence.Contract{}.Specification().Porcupine(g.starts().records()...)}
+	f := finding{model: a.Contract.Specification().Porcupine(g.starts().records()...)}
 	f.Attempt, f.Generation = g.name.split()
 	for _, record := range g.starts().records() {
 		f.Starts = append(f.Starts, reports.RecordState{Status: record.(fence.Record).Status.String(), Auths: record.(fence.Record).Auths})

@@ -30,6 +30,7 @@ func (s states) records() (records []any) {
 // A judge asks porcupine once for each shape of history: the classes of its operations, and which
 // of them precede which.
 type judge struct {
+	contract fence.Contract
 	verdicts map[string]bool
 	shape    []byte
 	scratch  []operation
@@ -57,7 +58,7 @@ func (j *judge) linearizable(starts states, history []operation) bool {
 		if j.verdicts == nil || len(j.verdicts) == mostShapes {
 			j.verdicts = map[string]bool{}
 		}
-		verdict = porcupine.CheckOperations(fence.Contract{}.Specification().Porcupine(starts.records()...), forPorcupine(history))
+		verdict = porcupine.CheckOperations(j.contract.Specification().Porcupine(starts.records()...), forPorcupine(history))
 		j.verdicts[string(j.shape)] = verdict
 	}
 	return verdict
@@ -74,7 +75,7 @@ func forPorcupine(history []operation) []porcupine.Operation {
 // history is a generation's operations, and whatever unread lines could add that start at the horizon
 // or later. So if it is not linearizable, no such line can make it so. It is valid until the next call.
 func (j *judge) history(g *generation, horizon int64) []operation {
-	j.scratch = g.digest.operations(j.scratch[:0])
+	j.scratch = g.digest.operations(j.scratch[:0], j.contract.Accept == fence.AcceptCloses)
 	if horizon != forever {
 		for _, c := range [...]class{{op: opOpen}, {op: opLabel, answer: yes}, {op: opSeal}} {
 			j.scratch = append(j.scratch, operation{class: c, start: horizon, end: forever})
@@ -85,7 +86,13 @@ func (j *judge) history(g *generation, horizon int64) []operation {
 
 // bad says that a generation breaks some property, whatever starts at the horizon or later.
 func (j *judge) bad(g *generation, horizon int64) bool {
-	return g.compensated != nil || g.sealedByLane(horizon) || !j.linearizable(g.starts(), j.history(g, horizon))
+	if j.contract.Waives(fence.Linearizable) {
+		return g.breaches(j.contract, horizon) != nil
+	}
+	// Calls that break any other property cannot be linearized either.
+	return g.compensated != nil && !j.contract.Waives(fence.AtMostOneCompensation) ||
+		g.sealedByLane(horizon) && !j.contract.Waives(fence.OnlyPlannerOpensAndSeals) ||
+		!j.linearizable(g.starts(), j.history(g, horizon))
 }
 
 // ends gives the states that a sealed generation can be left in.

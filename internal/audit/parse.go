@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/fencesim/fencesim/internal/input/jsonl"
+	"github.com/fencesim/fencesim/model/fence"
 )
 
 // The limits on the bytes of an attempt's and a generation's id.
@@ -33,10 +34,11 @@ const (
 	nodeField
 	compensationsField
 	byField
+	declinedField
 )
 
 var fieldKeys = []string{
-	"op", "attempt", "generation", "time", "end", "label", "result", "auths", "hash", "id", "status", "unknown", "truth", "node", "compensations", "by",
+	"op", "attempt", "generation", "time", "end", "label", "result", "auths", "hash", "id", "status", "unknown", "truth", "node", "compensations", "by", "declined",
 }
 
 // A name is an attempt's id, a generation's, and one byte with the length of the latter.
@@ -54,6 +56,11 @@ var seed = maphash.MakeSeed()
 // isCall reports whether the current object is meant as a call with this op. Files and sockets are opened and read too.
 func (r *reader) isCall(o op) bool {
 	return o == opLabel || o == opSeal || (o == opOpen || o == opRead) && (r.lines.Has(attemptField) || r.lines.Has(generationField))
+}
+
+// isDeclined reports whether the current seal says that it changed nothing.
+func (r *reader) isDeclined() bool {
+	return r.given(declinedField) && r.lines.Bool(declinedField) || wordIndex(r.lines.Optional(resultField), []string{fence.Refusal}) == 0
 }
 
 func wordIndex(text []byte, words []string) int {

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/fencesim/fencesim/model/fence"
@@ -14,9 +15,10 @@ type breach struct {
 }
 
 // breaches judges a generation by the properties besides linearizability, as far as its calls show them.
-func (g *generation) breaches(horizon int64) (all []breach) {
-	for _, rule := range []func(int64) *breach{g.countChanged, g.unsealed, g.severalAuths, g.authWithoutYes, g.compensatedAgain, g.laneSealed} {
-		if b := rule(horizon); b != nil {
+func (g *generation) breaches(contract fence.Contract, horizon int64) (all []breach) {
+	countChanged := func(horizon int64) *breach { return cmp.Or(g.countChanged(horizon), g.gainedOnceEnded(contract)) }
+	for _, rule := range []func(int64) *breach{countChanged, g.unsealed, g.severalAuths, g.authWithoutYes, g.compensatedAgain, g.laneSealed} {
+		if b := rule(horizon); b != nil && !contract.Waives(b.property) {
 			all = append(all, *b)
 		}
 	}
@@ -49,6 +51,28 @@ func (g *generation) countChanged(int64) *breach {
 				later, count = count, later
 			}
 			return &breach{fence.SealedAuthCountUnchanged, later, count, fmt.Sprintf("auths stays %d once the seal was answered", count.auths)}
+		}
+	}
+	return nil
+}
+
+// gainedOnceEnded is for a generation that has ended with no seal answered, which only a contract allows.
+func (g *generation) gainedOnceEnded(contract fence.Contract) *breach {
+	if contract.IsZero() {
+		return nil
+	}
+	for i := range g.digest {
+		ended := &g.digest[i]
+		auths := ended.auths
+		if ended.outcome == accepted && contract.Accept == fence.AcceptCloses {
+			auths = 1
+		} else if ended.outcome != readSealed {
+			continue
+		}
+		for k := range g.digest {
+			if e := &g.digest[k]; (e.outcome == accepted || e.auths > auths) && e.last.start > ended.soonest.end {
+				return &breach{fence.SealedAuthCountUnchanged, &e.last, &ended.soonest, "nothing is authorized once the generation has ended"}
+			}
 		}
 	}
 	return nil

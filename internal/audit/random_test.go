@@ -22,10 +22,16 @@ func init() {
 	_ = flag.Set("rapid.checks", "1500")
 }
 
+func drawContract(t *rapid.T) fence.Contract {
+	return rapid.SampledFrom([]fence.Contract{
+		{}, {Accept: fence.AcceptCloses}, {Label: fence.LabelMayRefuse}, {Accept: fence.AcceptCloses, Label: fence.LabelMayRefuse},
+	}).Draw(t, "contract")
+}
+
 // drawCalls draws calls on one generation of a correct gate, with a lie or a lost answer now and then.
 // Times are whole seconds, so that many are equal.
-func drawCalls(t *rapid.T) (calls []porcupine.Operation) {
-	state := (fence.Contract{}).Specification().Model.Init()
+func drawCalls(t *rapid.T, contract fence.Contract) (calls []porcupine.Operation) {
+	state := contract.Specification().Model.Init()
 	if rapid.IntRange(0, 3).Draw(t, "midway") == 3 {
 		state = rapid.SampledFrom(fence.AnyRecord).Draw(t, "start")
 	}
@@ -37,9 +43,9 @@ func drawCalls(t *rapid.T) (calls []porcupine.Operation) {
 		call := porcupine.Operation{
 			Input: rapid.SampledFrom(inputs).Draw(t, "input"), Call: now - rapid.Int64Range(0, 3).Draw(t, "before"), Return: now + rapid.Int64Range(0, 3).Draw(t, "after"),
 		}
-		outputs := (fence.Contract{}).Specification().Outputs(call.Input)
+		outputs := contract.Specification().Outputs(call.Input)
 		for _, call.Output = range rapid.Permutation(outputs).Draw(t, "outputs") {
-			if ok, next := (fence.Contract{}).Specification().Model.Step(state, call.Input, call.Output); ok {
+			if ok, next := contract.Specification().Model.Step(state, call.Input, call.Output); ok {
 				state = next
 				break
 			}
@@ -78,7 +84,7 @@ func logOf(calls []porcupine.Operation) Source {
 	return Source{"log", strings.NewReader(log.String())}
 }
 
-func porcupineAccepts(calls []porcupine.Operation, skew int64) bool {
+func porcupineAccepts(contract fence.Contract, calls []porcupine.Operation, skew int64) bool {
 	starts := fence.AnyRecord
 	calls = slices.Clone(calls)
 	for i, call := range calls {
@@ -87,18 +93,19 @@ func porcupineAccepts(calls []porcupine.Operation, skew int64) bool {
 		}
 		calls[i].Return = max(call.Return, call.Return+skew)
 	}
-	return porcupine.CheckOperations((fence.Contract{}).Specification().Porcupine(starts...), calls)
+	return porcupine.CheckOperations(contract.Specification().Porcupine(starts...), calls)
 }
 
 func TestDigestAgreesWithPorcupineOnAllTheCalls(t *testing.T) {
 	verdicts := map[bool]int{}
 	rapid.Check(t, func(t *rapid.T) {
-		calls, skew := rapid.Permutation(drawCalls(t)).Draw(t, "order"), rapid.Int64Range(0, 1).Draw(t, "skew")
-		summary, err := Read(Options{Skew: time.Duration(skew) * time.Second}, logOf(calls))
+		contract := drawContract(t)
+		calls, skew := rapid.Permutation(drawCalls(t, contract)).Draw(t, "order"), rapid.Int64Range(0, 1).Draw(t, "skew")
+		summary, err := Read(Options{Contract: contract, Skew: time.Duration(skew) * time.Second}, logOf(calls))
 		if err != nil {
 			t.Fatal(err)
 		}
-		good := porcupineAccepts(calls, skew)
+		good := porcupineAccepts(contract, calls, skew)
 		verdicts[good]++
 		if good != (summary.Generations.Bad == 0) || good == summary.Broken[fence.Linearizable] {
 			t.Fatalf("porcupine says %v, but the audit found %+v in %+v", good, summary.findings, calls)
@@ -116,12 +123,13 @@ func TestDigestAgreesWithPorcupineOnAllTheCalls(t *testing.T) {
 
 func TestStreamAgreesWithFile(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		calls, delay, skew := drawCalls(t), rapid.Int64Range(0, 4).Draw(t, "delay"), rapid.Int64Range(0, 1).Draw(t, "skew")
+		contract := drawContract(t)
+		calls, delay, skew := drawCalls(t, contract), rapid.Int64Range(0, 4).Draw(t, "delay"), rapid.Int64Range(0, 1).Draw(t, "skew")
 		for i := range calls {
 			calls[i].Metadata = calls[i].Call + rapid.Int64Range(0, delay).Draw(t, "late")
 		}
 		slices.SortStableFunc(calls, func(a, b porcupine.Operation) int { return cmp.Compare(a.Metadata.(int64), b.Metadata.(int64)) })
-		options := Options{MaxDelay: time.Duration(delay) * time.Second, Skew: time.Duration(skew) * time.Second}
+		options := Options{Contract: contract, MaxDelay: time.Duration(delay) * time.Second, Skew: time.Duration(skew) * time.Second}
 		file, _ := Read(options, logOf(calls))
 		stream, err := Follow(options, logOf(calls))
 		if err != nil || stream.Generations.Bad != file.Generations.Bad || file.Generations.Bad == 0 && (stream.Gaps != nil || stream.Generations != file.Generations) {
@@ -132,9 +140,10 @@ func TestStreamAgreesWithFile(t *testing.T) {
 
 func TestStreamInAnyOrderIsNeverAFalsePass(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		calls := rapid.Permutation(drawCalls(t)).Draw(t, "order")
-		stream, err := Follow(Options{}, logOf(calls))
-		if err != nil || stream.Gaps == nil && stream.Generations.Bad == 0 && !porcupineAccepts(calls, 0) {
+		contract := drawContract(t)
+		calls := rapid.Permutation(drawCalls(t, contract)).Draw(t, "order")
+		stream, err := Follow(Options{Contract: contract}, logOf(calls))
+		if err != nil || stream.Gaps == nil && stream.Generations.Bad == 0 && !porcupineAccepts(contract, calls, 0) {
 			t.Fatalf("%+v, %v, for %+v", stream, err, calls)
 		}
 	})

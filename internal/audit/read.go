@@ -9,6 +9,7 @@ import (
 
 	"github.com/fencesim/fencesim/internal/input/jsonl"
 	"github.com/fencesim/fencesim/internal/verdict"
+	"github.com/fencesim/fencesim/model/fence"
 )
 
 // A reader turns the lines of a history's sources into records.
@@ -89,6 +90,13 @@ func (r *reader) takeObject(line []byte) {
 	found := wordIndex(word, opWords)
 	r.record = record{call: call{class: class{op: op(found)}, position: r.position()}}
 	switch {
+	case found >= 0 && r.op == opSeal && r.isDeclined():
+		if r.Contract.Seal == fence.SealMayDecline {
+			r.skip("declined seal") // It is allowed in every state, and changes none.
+		} else {
+			r.lines.Failf("this seal was declined; if the system may do that, give --set contract.seal=may-decline")
+		}
+		return
 	case found >= 0 && r.isCall(r.op):
 		r.calls++
 		r.parseName()

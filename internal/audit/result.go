@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -20,7 +21,11 @@ type Summary struct {
 	Broken, Checked map[string]bool
 	// Gaps say why the history cannot pass even if nothing broke.
 	Gaps []verdict.Gap
+	// Contract is the one that it was judged under.
+	Contract fence.Contract
 
+	// accepts says that some label was accepted.
+	accepts  bool
 	findings []finding
 }
 
@@ -32,7 +37,9 @@ func (s *Summary) Result() reports.Result {
 	result.Audit.Findings = s.drawnFindings()
 	for _, property := range fence.Properties {
 		judged := verdict.NotChecked
-		if s.Broken[property.Name] || s.Checked[property.Name] {
+		if s.Contract.Waives(property.Name) {
+			judged = verdict.Waived
+		} else if s.Broken[property.Name] || s.Checked[property.Name] {
 			judged = verdict.Evidence{Broken: s.Broken[property.Name], Gaps: whole.Gaps}.Verdict()
 		}
 		result.Properties = append(result.Properties, reports.Property{Name: property.Name, Claim: property.Claim, Verdict: judged})
@@ -41,6 +48,13 @@ func (s *Summary) Result() reports.Result {
 	whole.Broken = s.Generations.Bad > 0
 	if !whole.Broken && len(whole.Gaps) == 0 && s.Generations.LateYes == 0 {
 		whole.Miss(fence.NoLateYes)
+	}
+	if !s.Contract.IsZero() {
+		result.Contract, _ = json.Marshal(s.Contract) // It is plain data.
+		result.Terms = []reports.Term{{Label: "contract", Text: strings.Join(s.Contract.Terms(), ", ")}}
+		if !whole.Broken && !s.accepts {
+			whole.Miss(fence.NoYesAccepted)
+		}
 	}
 	result.Verdict = whole.Verdict()
 	result.Reason = whole.Reason()

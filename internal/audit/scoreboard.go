@@ -20,6 +20,7 @@ type scoreboard struct {
 	sawSeal, sawID, sawResult       bool
 	sawCount, sawReadAfterSeal      bool
 	sawCompensations, sawAnyRestart bool
+	sawAccept                       bool
 	laneRestarts                    int64
 }
 
@@ -34,6 +35,7 @@ func (s *scoreboard) count(g *generation, c *call, skew int64) {
 		s.sawReadAfterSeal = seal != nil && c.start > seal.end
 	case c.op == opLabel:
 		s.sawResult = s.sawResult || c.outcome != unknown
+		s.sawAccept = s.sawAccept || c.outcome == accepted
 		lateBy := s.countLate(g, c, skew)
 		if s.repeats(c.id) {
 			s.duplicated++
@@ -146,6 +148,7 @@ func (s *scoreboard) fill(summary *Summary) {
 	}
 	summary.Generations = s.generations
 	summary.Quality = s.quality
+	summary.accepts = s.sawAccept
 	summary.Canaries = reports.Canaries{
 		DelayedLabel:    canary(s.sawSeal, s.delayed),
 		DuplicatedLabel: canary(s.sawID, s.duplicated),

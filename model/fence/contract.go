@@ -134,30 +134,44 @@ func (t Touch) accepts() bool {
 // A closure is what the checker knows of a generation that has ended with no seal answered. Only a
 // contract lets that happen, and the generation is then held to its count as if a seal had reported it.
 type closure struct {
-	closed bool
-	auths  int
+	ended bool
+	auths int
+	// explained says that no call which is still to return has to answer for the end.
+	explained bool
 }
 
 // judgeClosure follows a generation under a contract, until a seal is answered.
 func (c Contract) judgeClosure(end *closure, t Touch, g string, findings *sim.Findings) {
-	// A running call may be half way through sealing the record, so its count is not final yet.
-	wasIdle := t.Alone && (t.Arrived || !t.Named())
 	sealed := t.After.Status == StatusSealed
+	reach := func(auths int) {
+		if !end.ended {
+			end.ended = true
+			end.auths = auths
+		}
+	}
+	wasIdle := t.Alone && (t.Arrived || !t.Named())
 	switch {
-	case end.closed:
+	case end.explained, t.answersSeal():
 	case wasIdle && t.Before.Status == StatusSealed:
-		*end = closure{true, t.Before.Auths}
+		end.explained = true
+		reach(t.Before.Auths)
 	case t.accepts() && c.Accept == AcceptCloses, sealed && t.Named() && t.Reply.Failed:
-		*end = closure{true, t.After.Auths}
-	case sealed && t.Alone && t.Named() && t.Reply.Returned() && !t.answersSeal():
-		*end = closure{true, t.After.Auths}
+		end.explained = true
+		reach(t.After.Auths)
+	case sealed && t.Alone && t.Named() && t.Reply.Returned():
+		end.explained = true
 		findings.Break(OnlyPlannerOpensAndSeals, "a declined seal or a refused label leaves "+g+".status alone", g+" is sealed")
 	}
-	if end.closed && t.After.Auths != end.auths {
+	// A seal that is bound to give a count may shut the record first, and then wait for the labels inside.
+	counting := t.Sealing && c.Seal != SealMayDecline && !c.Waives(Linearizable)
+	if sealed && !counting {
+		reach(t.After.Auths)
+	}
+	if end.ended && t.After.Auths != end.auths {
 		findings.Break(SealedAuthCountUnchanged,
 			fmt.Sprintf("%s.auths stays %d, as when it ended", g, end.auths), fmt.Sprintf("%s.auths is %d", g, t.After.Auths))
 	}
-	if end.closed && !sealed {
+	if end.ended && !sealed {
 		findings.Break(SealIsTerminal, g+" is sealed, as it has ended under the contract", fmt.Sprintf("%s is %s", g, t.After.Status))
 	}
 }

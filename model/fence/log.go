@@ -16,9 +16,10 @@ type Touch struct {
 	Call Input
 	// Arrived says that the call began in this step.
 	Arrived bool
-	// Alone says that no other call that names Gen is unfinished. It is set only under a contract.
-	Alone bool
-	Reply Reply
+	// Alone says that no other call that names Gen is unfinished, and Sealing that a seal of Gen is,
+	// or takes this step. Both are set only under a contract.
+	Alone, Sealing bool
+	Reply          Reply
 }
 
 // Named says whether the step's call names the touched generation.
@@ -158,7 +159,9 @@ func (l *logPart) noteTouches(before, after GateState, touch Touch, out *effects
 	l.judgeInvariant(before, after, out)
 	for _, g := range l.generations {
 		touch.Gen = g
-		touch.Alone = !l.Contract.IsZero() && l.othersRunning(before, touch) == 0
+		if !l.Contract.IsZero() {
+			touch.Alone, touch.Sealing = l.company(before, touch)
+		}
 		touch.Before = l.Gate.Read(before, g)
 		touch.After = l.Gate.Read(after, g)
 		if touch.Named() || touch.Before != touch.After {
@@ -171,13 +174,14 @@ func (l *logPart) noteTouches(before, after GateState, touch Touch, out *effects
 	}
 }
 
-// othersRunning counts the unfinished calls of the touched generation, apart from the one that takes the step.
-func (l *logPart) othersRunning(before GateState, touch Touch) int {
-	running := len(l.Gate.Running(before, touch.Gen))
-	if touch.Named() && !touch.Arrived {
-		running--
+// company returns Alone and Sealing for a touch.
+func (l *logPart) company(before GateState, touch Touch) (alone, sealing bool) {
+	calls := slices.Clone(l.Gate.Running(before, touch.Gen))
+	if touch.Named() && touch.Arrived {
+		calls = append(calls, touch.Call)
 	}
-	return running
+	alone = len(calls) == 0 || len(calls) == 1 && touch.Named()
+	return alone, slices.ContainsFunc(calls, func(call Input) bool { return call.Kind == Seal || call.Kind == RogueSeal })
 }
 
 func (l *logPart) describe(state GateState) (fields []sim.Field) {

@@ -77,6 +77,8 @@ func Describe(value any) string {
 func (c Contract) specify(r Record, call Call, output any) (allowed bool, next Record) {
 	yes := call.Answer == Yes
 	switch {
+	case c.Accept == AcceptCloses && r == Record{Status: StatusOpen, Auths: 1}: // An audit may try it as a start.
+		return false, r
 	case call.Kind == Open:
 		r.Status = max(r.Status, StatusOpen)
 		return true, r
