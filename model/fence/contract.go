@@ -118,7 +118,7 @@ func (c Contract) applyTo(properties []sim.Property) []sim.Property {
 }
 
 func (Contract) witness(t Touch, findings *sim.Findings) {
-	if t.Named() && t.Call.Kind == Seal && t.Before.Status == StatusOpen && t.After.Status == StatusSealed {
+	if t.Named() && t.Call.Kind == Seal && !t.Reply.Declined && t.Before.Status == StatusOpen && t.After.Status == StatusSealed {
 		findings.Reach(openOneSealed)
 	}
 	if t.accepts() && t.After.Auths > 0 {

@@ -49,6 +49,9 @@ func (g *Gate) load(use harness.Use, sources, assignments []string) (_ []harness
 		err = g.Supply(all)
 	}
 	for _, s := range all {
+		if err == nil {
+			err = scenario{s}.admitContract()
+		}
 		if err == nil && use != harness.Checking {
 			err = scenario{s}.requireNumbers()
 		}
