@@ -59,7 +59,7 @@ func (dumpOfOwnType) Dump() map[string]int             { return nil }
 func (restartWithoutErr) Restart(context.Context)      {}
 
 func TestWhatWasNeverRunNeverPasses(t *testing.T) {
-	const wrongContext = `panicked at untested_test.go:\d+: gate.Pause and gate.Mutex need the context of the running call`
+	const wrongContext = `panicked at untested_test.go:\d+: gate.Pause, gate.Choose and gate.Mutex need the context of the running call`
 	for name, c := range map[string]struct {
 		newGate func() gate.Gate
 		message string
