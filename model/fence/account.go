@@ -18,6 +18,7 @@ const (
 	callsAreWhole      = "calls-are-whole"
 	oneAtATime         = "one-at-a-time"
 	backgroundRan      = "background-ran"
+	timeDecides        = "time-decides"
 	invariantRan       = "invariant-ran"
 	hasAtRest          = "has-at-rest"
 	atRestRan          = "at-rest-ran"
@@ -36,6 +37,7 @@ var SuppliedProperties = slices.Concat(GateProperties, []sim.Property{
 	{Name: callsAreWhole, Kind: sim.Sometimes, Claim: "The user states that calls never overlap."},
 	{Name: oneAtATime, Kind: sim.Sometimes, Claim: "The bounds let no call overlap another."},
 	{Name: backgroundRan, Kind: sim.Sometimes, Claim: "The gate runs its background job."},
+	{Name: timeDecides, Kind: sim.Sometimes, Claim: "The gate has a timer, or decides by its clock."},
 	{Name: invariantRan, Kind: sim.Sometimes, Claim: "The gate's invariant is run."},
 	{Name: hasAtRest, Kind: sim.Sometimes, Claim: "The gate has an at_rest."},
 	{Name: atRestRan, Kind: sim.Sometimes, Claim: "The gate's at_rest is run."},
@@ -71,6 +73,8 @@ type Account struct {
 	Unchecked []string
 	// Provided has the conditions of a pass that belong on the verdict's own line.
 	Provided []string
+	// Timed says that the pass also depends on which jumps of the clock were covered.
+	Timed bool
 }
 
 // An Extent is how much a verdict speaks for.
@@ -135,6 +139,8 @@ func AccountFor(table *sim.Table, marks sim.Marks, extent Extent) (account Accou
 		account.Provided = []string{"no action is ever sent"}
 	}
 
+	account.Timed = reached[timeDecides]
+
 	var unmarked []string
 	for _, kind := range []Kind{Open, Label, Seal} {
 		if missed[pausedIn(kind)] {
@@ -169,6 +175,9 @@ func (l *logPart) judgeTurn(in Input, touch Touch, out *effects) {
 		return
 	}
 	out.Note(Turn{in, reply})
+	if reply.Timed {
+		out.Reach(timeDecides)
+	}
 	if reply.Whole {
 		out.Reach(callsAreWhole)
 	}

@@ -2,12 +2,12 @@ package fence
 
 import "github.com/fencesim/fencesim/sim"
 
-// clock returns the model's time, or nil if nothing in it has a limit. Of the gates, only the built-in
-// one has its timers in the model.
+// clock returns the model's time, or nil if nothing in it has a limit. A supplied gate keeps its own
+// timers, and the model only limits the jumps of its clock.
 func (s *System) clock() *sim.Time[Input] {
 	_, builtIn := s.Gate.(builtInGate)
-	expires := s.Design.TombstoneTTL.Duration() > 0
-	if !builtIn || !expires && s.Bounds.MaxDelay == NoLimit {
+	expires := builtIn && s.Design.TombstoneTTL.Duration() > 0
+	if !expires && s.Bounds.MaxDelay == NoLimit {
 		return nil
 	}
 	clock := &sim.Time[Input]{MaxDelay: s.Bounds.MaxDelay.Duration()}
@@ -50,6 +50,9 @@ func (l *logPart) withDeadlines(steps []sim.OwnStep[Input]) []sim.OwnStep[Input]
 func (l *logPart) passOnTimers(touch Touch, place, running int, out *effects) {
 	if g := touch.Reply.Renews; g != (Generation{}) && l.Design.TombstoneTTL.Duration() > 0 {
 		out.Reset(Input{Kind: Expire, Gen: g})
+	}
+	if l.deadline > 0 && touch.Reply.Rewinds {
+		out.Reset(waitTimer)
 	}
 	if l.deadline == 0 || place == running {
 		return

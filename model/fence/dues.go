@@ -116,7 +116,8 @@ func (l *ledger) after(r rehearsal) GateState {
 	return l.rehearsed[r]
 }
 
-// runJob runs the background job, whatever its budget, until it is enough or changes nothing more.
+// runJob runs the background job and the timers, whatever their budgets, until it is enough or
+// nothing changes any more.
 func (s *System) runJob(state GateState, enough func(GateState) bool) GateState {
 	for range s.Bounds.Attempts*s.Bounds.Generations + spareRuns {
 		if !s.Gate.HasBackground() || enough(state) {
@@ -124,7 +125,11 @@ func (s *System) runJob(state GateState, enough func(GateState) bool) GateState 
 		}
 		next := s.runWhole(state, Input{Kind: Background})
 		if next == state {
-			break
+			var shows bool
+			next, shows = s.runTimer(state)
+			if !shows {
+				return next
+			}
 		}
 		state = next
 	}
@@ -134,7 +139,10 @@ func (s *System) runJob(state GateState, enough func(GateState) bool) GateState 
 // runWhole gives the gate an input, and takes the own steps that follow. No record expires meanwhile,
 // and a call that asks for a choice gets the first.
 func (s *System) runWhole(state GateState, in Input) GateState {
-	follows := func(step sim.OwnStep[Input]) bool { return step.Fault == "" && step.Input.Kind != Expire }
+	follows := func(step sim.OwnStep[Input]) bool {
+		needless := step.Input.Kind == Wait && s.Gate.Load(state).Unfinished == 0
+		return step.Fault == "" && step.Input.Kind != Expire && !needless
+	}
 	for range mostOwnSteps {
 		next, reply := s.Gate.Do(state, in)
 		if reply.Skipped || reply.Error != "" {

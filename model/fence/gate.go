@@ -2,6 +2,7 @@ package fence
 
 import (
 	"context"
+	"time"
 
 	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/sim"
@@ -62,6 +63,8 @@ type Load struct {
 	Unfinished int
 	// Choosing says that a call waits for a choice, in the middle of a step.
 	Choosing bool
+	// Timer is the time that is left on a supplied gate's next timer, or 0.
+	Timer time.Duration
 }
 
 // A GateState is any comparable value.
@@ -129,6 +132,8 @@ type Reply struct {
 	Chooses bool
 	// Marked says that the call passed a pause which the gate left out, because no other call could tell.
 	Marked bool
+	// Timed says that time may decide something, and Rewinds that the step has used the clock.
+	Timed, Rewinds bool
 	// Whole says that the user vouches that calls never overlap.
 	Whole bool
 	// Failed says that the gate gave the call up, which may have taken effect.

@@ -59,7 +59,7 @@ func (l *logPart) admits(state GateState) bool {
 }
 
 func (l *logPart) steps(state GateState) []sim.OwnStep[Input] {
-	steps := l.withDeadlines(l.Gate.Steps(state))
+	steps := l.withWaits(state, l.withDeadlines(l.Gate.Steps(state)))
 	if !l.admits(state) {
 		return slices.DeleteFunc(steps, func(step sim.OwnStep[Input]) bool { return step.Fault != "" })
 	}

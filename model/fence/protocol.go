@@ -8,7 +8,10 @@
 //	planner --classify--> lane --infer--> server --answer--> lane --label--> log
 package fence
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // The four nodes.
 const (
@@ -54,6 +57,8 @@ type Input struct {
 	Of Kind
 	// Choice is one more than the number that a Resume gives to a call that asked for a choice, and otherwise 0.
 	Choice int
+	// Span is how far a Wait moves the clock.
+	Span time.Duration
 	// Action is the gate's name for an Act, also in the Ask and the Resume of one.
 	Action string
 }
@@ -94,6 +99,8 @@ const (
 	Clear Kind = "clear"
 	// Expire forgets a sealed record whose time is up.
 	Expire Kind = "expire"
+	// Wait makes the clock of a supplied gate jump.
+	Wait Kind = "wait"
 	// Resume takes a running call a step further, as Append does with a label of the built-in gate.
 	Resume     Kind = "resume"
 	Background Kind = "background"
@@ -146,6 +153,8 @@ func (b Bounds) InputName(in Input) string {
 		choice := in.Choice - 1
 		in.Choice = 0
 		return fmt.Sprintf("%s with choice %d", b.InputName(in), choice)
+	case in.Kind == Wait:
+		return fmt.Sprintf("%s(%s)", Wait, spanText(in.Span))
 	case in.Kind == Resume:
 		return "resume " + b.InputName(Input{Kind: in.Of, Gen: in.Gen, Answer: in.Answer, N: in.N, Action: in.Action})
 	case in.Kind == Ask:

@@ -1,5 +1,7 @@
 package fence
 
+import "time"
+
 // A Supply makes gates out of a user's code.
 type Supply interface {
 	// Gate returns a fresh gate for one scenario.
@@ -11,6 +13,10 @@ type Supply interface {
 	RepeatFlags() []string
 	// Digest differs between supplies that the user gave differently, even in the words that are left out.
 	Digest() string
+	// Jumps lists the spans by which the clocks of its gates could jump so far.
+	Jumps() []time.Duration
+	// AddJumps offers these to its later gates in every state, as a saved trace needs.
+	AddJumps(...time.Duration)
 }
 
 // A Purpose says what a gate is wanted for. That decides whether equal dumps count as one state.

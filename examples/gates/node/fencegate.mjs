@@ -5,7 +5,7 @@
  * call says `await pause()`. A call throws a Failed to give up.
  *
  * The sections below are: what a gate uses, your own code, dumps, module state, what a step reads,
- * calls, the event loop, and the server.
+ * calls, the event loop, the clock, and the server.
  */
 import { ok } from "node:assert";
 import { AsyncLocalStorage } from "node:async_hooks";
@@ -259,6 +259,7 @@ class Picture {
       this.clients.push(value);
       return null; // as it was before it was made
     }
+    if (!STORE && value === realDateNow) gap ??= `${path} holds the real clock, which stood still; give it () => Date.now()`;
     this.paths.set(value, path);
     const picture = this.parts(value, path);
     if (this.flat) this.paths.delete(value);
@@ -345,6 +346,7 @@ class Modules {
   adopt(value, path) {
     if (!isObject(value) || this.paths.has(value)) return;
     this.paths.set(value, path);
+    if (!STORE && value === realDateNow) gap ??= `${path} holds the real clock, which stood still; give it () => Date.now()`;
     if (isClient(value)) this.hasClients = true;
     else if (typeof value === "function") this.adoptCode(value, path);
     else if (types.isModuleNamespaceObject(value)) Object.values(value).forEach((item) => this.adopt(item, path));
@@ -538,7 +540,7 @@ class Reads {
 
 /**
  * A piece of a call that is ready to run, or will be once its delay is over.
- * @typedef {{run: (choice: number) => void, site: string, order: number, delay?: number, reply?: Reply}} Task
+ * @typedef {{run: (choice: number) => void, site: string, order: number, delay?: number, reply?: Reply, callback?: Function}} Task
  * @typedef {{paused?: boolean, blocked?: boolean, choices?: number, did?: string, saw?: string, [key: string]: unknown}} Reply
  */
 
@@ -558,6 +560,11 @@ class Call {
   offered = false;
   abandoned = false;
   over = false;
+  /** It made the gate, so its timers outlast a restart. */
+  lasts = false;
+  /** It has read the clock since its last timer, and how many timers it has set after doing so. */
+  readClock = false;
+  polls = 0;
   /** @type {Reply | undefined} */
   reply;
 
@@ -612,10 +619,12 @@ class Call {
   drop(task) {
     this.ready = this.ready.filter((other) => other !== task);
     this.timers = this.timers.filter((other) => other !== task);
+    clock.timers.delete(task);
   }
 
   /** @param {Reply} reply */
   end(reply) {
+    for (const task of STORE ? [] : this.timers.splice(0)) clock.set(this, task);
     const [left] = [...this.ready, ...this.timers];
     if (!reply.error && (left || this.waits > 0 || (!STORE && loop.hasRequests()))) {
       gap ??= `${this.name.split(" ")[0]} leaves work behind (${left?.site || this.site || "a callback"}), which fencesim cannot order`;
@@ -659,7 +668,7 @@ async function finish(result) {
 // ---- The event loop ----
 
 const realThen = Promise.prototype.then;
-const real = { setTimeout, setInterval, setImmediate, clearTimeout, clearInterval, clearImmediate };
+const real = { setTimeout, setInterval, setImmediate, clearTimeout, clearInterval, clearImmediate, now: performance.now.bind(performance) };
 /** How long a call that could be waiting for another may wait for input first, in milliseconds. */
 const GRACE = 100;
 
@@ -721,12 +730,12 @@ class Loop {
    * @param {boolean} alone no other call is unfinished, so this one can only be waiting for input
    */
   async input(call, alone) {
-    const started = performance.now();
+    const started = real.now();
     for (let idle = false; !idle; ) {
       await new Promise((resolve) => real.setImmediate(resolve));
       if (this.hasRequests()) continue;
-      if (call.reply || call.ready.length || call.timers.length) return;
-      if (!alone && performance.now() - started > GRACE) return;
+      if (call.reply || call.ready.length || call.timers.length || clock.owes(call)) return;
+      if (!alone && real.now() - started > GRACE) return;
       idle = await new Promise((resolve) => {
         const done = (/** @type {boolean} */ empty) => {
           real.clearTimeout(timer);
@@ -836,7 +845,7 @@ function takeOverPromises() {
   Object.defineProperty(Promise.prototype, "then", { value: then });
 }
 
-/** A timer of a call takes no real time: it fires when fencesim resumes the call. */
+/** No timer takes real time. A call's short one fires when fencesim resumes the call, and any other by the clock. */
 function takeOverTimers() {
   /** @type {(start: Function, repeats: boolean, delayed: boolean) => any} */
   const replace = (start, repeats, delayed) => {
@@ -844,10 +853,10 @@ function takeOverTimers() {
     const set = (callback, ...rest) => {
       const call = context.getStore();
       const site = siteOf(set);
-      if (site && (!call || call.over) && repeats) gap ??= `the timer at ${site} runs outside any call, where fencesim cannot order it`;
+      if (site && (!call || call.over) && (repeats || !STORE)) gap ??= `the timer at ${site} runs outside any call, where fencesim cannot order it`;
       if (!call || call.over || (!site && (STORE || loop.resumed !== call))) return start(callback, ...rest);
       const delay = delayed ? Number(rest.shift()) || 0 : 0;
-      return setTimer(call, site, delay, repeats, () => callback(...rest));
+      return setTimer(call, site, delay, repeats, callback, rest);
     };
     return set;
   };
@@ -862,7 +871,7 @@ function takeOverTimers() {
       if (!call || call.over || (STORE && !site)) return start(...rest);
       const delay = delayed ? Number(rest.shift()) || 0 : 0;
       return new Promise((resolve, reject) => {
-        const timer = setTimer(call, site, delay, false, () => resolve(rest[0]));
+        const timer = setTimer(call, site, delay, false, resolve, rest.slice(0, 1));
         rest[1]?.signal?.addEventListener("abort", () => {
           timer.cancel();
           reject(rest[1].signal.reason);
@@ -886,13 +895,16 @@ function takeOverTimers() {
   syncBuiltinESMExports();
 }
 
-/** @type {(call: Call, site: string, delay: number, repeats: boolean, callback: () => void) => {cancel: () => void}} */
-function setTimer(call, site, delay, repeats, callback) {
+/** @type {(call: Call, site: string, delay: number, repeats: boolean, callback: Function, values: unknown[]) => {cancel: () => void}} */
+function setTimer(call, site, delay, repeats, callback, values) {
   const run = () => {
     if (repeats) timer.refresh();
-    callback();
+    callback(...values);
   };
-  const task = { run, site, delay, order: ++loop.order };
+  // A call that polls the clock waits for any change.
+  const polls = !STORE && call.readClock && ++call.polls > 1;
+  call.readClock = false;
+  const task = { run, site, delay, order: ++loop.order, callback, reply: polls ? { blocked: true } : undefined };
   const timer = {
     cancel: () => call.drop(task),
     ref: () => timer,
@@ -900,7 +912,9 @@ function setTimer(call, site, delay, repeats, callback) {
     hasRef: () => true,
     refresh() {
       call.drop(task);
-      call.timers.push(Object.assign(task, { delay }));
+      task.delay = delay;
+      if (!STORE && (call.over || (delay > SHORT && call.number))) clock.set(call, task);
+      else call.timers.push(task);
       loop.stir();
       return timer;
     },
@@ -941,9 +955,71 @@ function watchSockets() {
   });
 }
 
+// ---- The clock ----
+
+/** With no store, the clock stands at this Unix time until fencesim moves it. A store's data is aged instead. */
+const EPOCH = 2e12;
+/** A call's timer of up to this many milliseconds only lets others run, which a pause does at no cost. */
+const SHORT = 1000;
+
+/** The gate's time, in milliseconds since the reset, and the timers that wait for it. */
+class Clock {
+  now = 0;
+  /** @type {Map<Task, {call: Call, due: number}>} */
+  timers = new Map();
+  /** The current request has read it or set a timer. */
+  used = false;
+
+  read() {
+    const call = context.getStore();
+    if (call) call.readClock = true;
+    this.used = true;
+    return EPOCH + this.now;
+  }
+
+  /** @type {(call: Call, task: Task) => void} */
+  set(call, task) {
+    this.used = true;
+    this.timers.set(task, { call, due: this.now + Math.max(1, Math.ceil(task.delay ?? 0)) });
+  }
+
+  /** @param {Call} call */
+  owes(call) {
+    return [...this.timers.values()].some((timer) => timer.call === call);
+  }
+
+  /** Words the timers for a dump. Two of a kind stand for any more, or the dump would never repeat. @param {Picture} picture */
+  picture(picture) {
+    const words = [...this.timers].map(([task, { call, due }]) => {
+      const own = Object.assign(new Picture(picture.flat), { paths: new Map(picture.paths) });
+      return JSON.stringify([due, call.name, call.over, task.site, own.of(task.callback, "timer")]);
+    });
+    return words.sort().filter((word, i) => word !== words[i - 2]);
+  }
+}
+
+const clock = new Clock();
+const realDateNow = Date.now;
+
+function takeOverClocks() {
+  const RealDate = Date;
+  const nanoseconds = () => BigInt(clock.read()) * 1_000_000n;
+  /** @param {[number, number]} since */
+  const hrtime = (since = [0, 0]) => {
+    const millis = clock.read() - since[0] * 1000 - since[1] / 1e6;
+    return [Math.floor(millis / 1000), (millis % 1000) * 1e6];
+  };
+  Date.now = performance.now = () => clock.read();
+  Object.assign(process, { hrtime: Object.assign(hrtime, { bigint: nanoseconds }) });
+  globalThis.Date = new Proxy(RealDate, {
+    construct: (target, given, made) => Reflect.construct(target, given.length ? given : [clock.read()], made),
+    apply: () => String(new RealDate(clock.read())),
+  });
+}
+
 // ---- The server ----
 
-/** @typedef {{op: string, call: number, choice?: number, attempt: string, generation: number, hash: string, label: string, name?: string}} Request */
+/** @typedef {{op: string, call: number, choice?: number, attempt: string, generation: number, hash: string, label: string, name?: string, ms?: number}} Request */
 
 /** What the gate replied after one history. It is remembered to save working out `saw` again. @typedef {{saw?: string, next: Map<string, History>}} History */
 
@@ -1013,9 +1089,10 @@ class Server {
   }
 
   /** @param {Request} request @returns {Promise<unknown>} */
-  async manage({ op, attempt, generation }) {
+  async manage({ op, attempt, generation, ms = 0 }) {
     if (op === "read") return new Picture(true).of(await finish(this.gate.read(attempt, generation)), "read") ?? {};
-    if (op === "dump") return { state: await this.dump() };
+    if (op === "dump") return { state: await this.dump(), timers: [...clock.timers.values()].map(({ due }) => due - clock.now) };
+    if (op === "advance") return this.jump(ms);
     if (op in PROMISES) return this.hold(op);
     if (op === "settle") await this.settle();
     else if (op === "abandon") await this.abandon();
@@ -1025,9 +1102,25 @@ class Server {
     else {
       this.extend(op);
       await this.abandon();
+      // The timers die with the process, and only those that made the gate would be set again.
+      for (const [task, { call }] of clock.timers) if (!call.lasts) clock.timers.delete(task);
       return this.gate.restart ? this.whole(op, () => this.gate.restart()) : this.rebuild();
     }
     return {};
+  }
+
+  /** Moves the clock. A timer that is due goes to its call if that is unfinished, and otherwise runs to its end. @param {number} ms */
+  async jump(ms) {
+    this.extend(`advance ${ms}`);
+    clock.now += ms;
+    const due = [...clock.timers].filter(([, timer]) => timer.due <= clock.now).sort(([, a], [, b]) => a.due - b.due);
+    for (const [task, { call }] of due) {
+      if (!clock.timers.delete(task)) continue;
+      if (!call.over) call.ready.push(task);
+      const reply = call.over ? await this.whole(call.name, () => task.run(0), call.lasts) : {};
+      if (reply.error) return reply;
+    }
+    return { did: due.map(([task]) => `the timer at ${task.site} runs out`).join("; ") };
   }
 
   /** Runs a promise of the gate's own. Neither a result nor a console.assert may stand in for a throw, and pass. @param {string} op */
@@ -1133,9 +1226,9 @@ class Server {
     await new Promise((resolve) => real.setImmediate(resolve)); // a client may put its write off by one turn
   }
 
-  /** Runs a restart or a constructor to its end, through all its pauses. @type {(name: string, method: () => unknown) => Promise<Reply>} */
-  async whole(name, method) {
-    const call = new Call(0, name);
+  /** Runs a restart, a constructor or a timer to its end, through all its pauses. @type {(name: string, method: () => unknown, lasts?: boolean) => Promise<Reply>} */
+  async whole(name, method, lasts = false) {
+    const call = Object.assign(new Call(0, name), { lasts });
     let move = () => call.start(() => finish(method()).then(() => ({})));
     for (let steps = 0; steps < 10_000; steps++) {
       if (STORE) {
@@ -1150,13 +1243,13 @@ class Server {
 
   /** Waits, with a store, for something that a call does. @type {(holds: () => unknown, limit: number) => Promise<void>} */
   async until(holds, limit) {
-    const started = performance.now();
+    const started = real.now();
     do {
       await new Promise((resolve) => {
         this.wake = () => resolve(undefined);
         real.setTimeout(resolve, GRACE).unref();
       });
-    } while (!holds() && performance.now() - started < limit);
+    } while (!holds() && real.now() - started < limit);
   }
 
   wake = () => {};
@@ -1174,10 +1267,11 @@ class Server {
 
   async dump() {
     const picture = new Picture(Boolean(this.gate.dump));
-    const memory = (this.gate.dump ? picture.of(await finish(this.gate.dump()), "dump") : this.memory(picture)) ?? null;
+    let memory = (this.gate.dump ? picture.of(await finish(this.gate.dump()), "dump") : this.memory(picture)) ?? null;
     if (!STORE && !this.gate.dump && (picture.clients.length || modules.hasClients)) {
       gap ??= "the dump cannot see what the gate's connections reach; name the store with --store, or return it from dump()";
     }
+    if (clock.timers.size) memory = { memory, timers: clock.picture(picture) };
     if (this.queue.size < 2) return memory;
     /** @type {Record<string, number[]>} */
     const waiting = {};
@@ -1194,11 +1288,13 @@ class Server {
     }
     this.history = this.root;
     await this.abandon();
+    clock.now = 0;
+    clock.timers.clear();
     if (!this.gate) modules.adopt(this.newGate, "newGate");
     const reply = await this.rebuild();
     if (reply.error) return reply;
     this.own ??= ownTerms(this.gate);
-    return { can: ["choose", ...(STORE ? ["overlap", "settle", "abandon"] : []), ...this.own.promises], actions: this.own.actions };
+    return { can: ["choose", ...(STORE ? ["overlap", "settle", "abandon"] : ["clock"]), ...this.own.promises], actions: this.own.actions };
   }
 
   /** With a store, the calls unwind, so that they hand their connections back. Without, they just stop. */
@@ -1221,7 +1317,7 @@ class Server {
     if (STORE && this.gate) this.disconnect();
     const restores = STORE || !this.gate?.dump;
     if (restores) modules.restore();
-    const reply = await this.whole("newGate", async () => (this.gate = await this.newGate()));
+    const reply = await this.whole("newGate", async () => (this.gate = await this.newGate()), true);
     for (const [path] of STORE ? modules.changedVariables() : []) {
       gap ??= `a restart cannot put back the variable ${path}; keep it in a field of the gate`;
     }
@@ -1244,7 +1340,11 @@ class Server {
 }
 
 /** @type {(reply: any, call: number | undefined) => string} */
-const text = (reply, call) => JSON.stringify(gap || STORE ? { ...reply, gap, call: STORE ? call : undefined } : reply) + "\n";
+function text(reply, call) {
+  const { used } = clock;
+  clock.used = false;
+  return JSON.stringify(gap || STORE || used ? { ...reply, gap, call: STORE ? call : undefined, clock: used || undefined } : reply) + "\n";
+}
 
 /**
  * Answers requests until standard input ends.
@@ -1258,6 +1358,7 @@ export async function serve(newGate) {
   await server.settle(); // Node may still be closing the files of modules
   takeOverPromises();
   takeOverTimers();
+  if (!STORE) takeOverClocks();
   await (STORE ? serveWithStore(server) : serveAlone(server));
   process.exit();
 }

@@ -18,7 +18,7 @@ gate, wherever it waits. A gate that says `yield` chooses those places itself. I
 to wait for another call, and any gate raises Failed to give up.
 
 The sections below are: what a gate uses, your own code, dumps, module state, SQLite, lines,
-threads and locks, coroutines, and the server.
+threads and locks, the clock, coroutines, and the server.
 """
 
 from __future__ import annotations
@@ -28,6 +28,8 @@ import asyncio
 import builtins
 import contextlib
 import contextvars
+import ctypes
+import datetime
 import dis
 import enum
 import functools
@@ -316,6 +318,8 @@ class Picture:
             held = {name: item for name, item in vars(value).items() if name in ("_lock", "_locked", "_value")}
             return {**self.items(held, path), "waiting": len(getattr(value, "_waiters", None) or ())}
         if kind is Kind.CODE:
+            if not STORE and any(same(value, real) for real in CLOCKS):
+                gap(f"{path.lstrip('.')} holds the real clock, which stood still; pass it `lambda: time.{value.__name__}()`")
             name = getattr(value, "__qualname__", None) or getattr(value, "__name__", "")
             return name if id(value) in modules.paths else [name, self.items(captured(value), path)]
         if kind is Kind.OPAQUE:
@@ -457,6 +461,8 @@ class Modules:
         elif kind is Kind.CODE:
             if type(value) is FunctionType and is_own(value.__globals__.get("__name__")):
                 source.read(value.__code__)
+                value.__defaults__ = value.__defaults__ and tuple(map(stand_in, value.__defaults__))
+                value.__kwdefaults__ = {name: stand_in(item) for name, item in (value.__kwdefaults__ or {}).items()} or None
             for name, part in captured(value).items():
                 self.adopt(part, f"{path}.{name}")
         elif kind is Kind.TUPLE or (kind is Kind.DATA and isinstance(value, CONTAINERS)):
@@ -887,6 +893,9 @@ class Call:
         self.marked = False
         # It has touched nothing shared since its last mark.
         self.idle = False
+        # It has read the clock since it last slept, and how often it has slept after doing so.
+        self.read_clock = False
+        self.polls = 0
 
     @contextlib.contextmanager
     def queueing(self, queues: bool) -> Iterator[None]:
@@ -1312,11 +1321,15 @@ def one_is_a_lock(cls: Any, value: int = 1) -> Any:
 
 
 def sleep(seconds: float) -> None:
-    """A short sleep only lets others run, which a pause does at no cost."""
     call = CALL.get()
     if call and call.abandoned:
         raise Abandoned
-    REAL_SLEEP(0 if isinstance(call, ThreadCall) and seconds <= 1 else seconds)
+    if not isinstance(call, ThreadCall) or (STORE and seconds > SHORT):
+        REAL_SLEEP(seconds)
+        return
+    for _ in clock.sleep(call, seconds):
+        call.block(sys._getframe())
+        call.touched = False
 
 
 def check_thread(thread: Any) -> bool:
@@ -1329,6 +1342,10 @@ def check_thread(thread: Any) -> bool:
 
 
 def start(thread: threading.Thread) -> None:
+    if isinstance(thread, threading.Timer) and not STORE:
+        work = functools.partial(thread.function, *thread.args, **thread.kwargs)
+        clock.set(thread.interval, work, thread.finished.is_set)
+        return
     if check_thread(thread) and isinstance(thread, threading.Timer):
         thread.cancel()
     REAL_START(thread)
@@ -1363,7 +1380,7 @@ REAL_LOCKS = {type(REAL_LOCK()): Lock, type(threading.RLock()): RLock}
 def stand_in(value: Any) -> Any:
     """Returns the helper's version of a lock, a connection or a function, and anything else as it is."""
     for real, replacement in REPLACED:
-        if value is real:
+        if value is real or (inspect.isbuiltin(value) and value == real):
             return replacement
     if inspect.isbuiltin(value) and type(value.__self__) in REAL_LOCKS:  # a Condition keeps its lock's methods
         return getattr(stand_in(value.__self__), value.__name__)
@@ -1400,6 +1417,7 @@ def take_over() -> None:
     vars(sqlite3.dbapi2).update(connect=databases.connect)
     if not STORE:  # fencesim renames a store's ids itself, together with those in memory
         vars(uuid).update(uuid4=fresh.uuid4)
+        take_over_clocks()
     for module in (builtins, io, os):
         vars(module).update(open=functools.partial(open_file, module.open))
     assign(threading.Thread, "start", start)
@@ -1411,6 +1429,116 @@ def take_over() -> None:
     threading.settrace(watch_pool)
     for thread in threading.enumerate()[1:]:
         check_thread(thread)
+
+
+# ---- The clock ----
+
+# With no store, the clock stands at this Unix time until fencesim moves it. A store's data is aged instead.
+EPOCH = 2_000_000_000
+# A sleep of up to this many seconds only lets others run, which a pause does at no cost.
+SHORT = 1
+# Each clock, with its ticks in a second.
+CLOCKS: dict[Any, int] = {
+    getattr(time, name + unit): ticks
+    for name in ("time", "monotonic", "perf_counter")
+    for unit, ticks in (("", 1), ("_ns", 10**9))
+}
+# These packages keep the real time, since theirs decides nothing for the gate.
+UNTIMED = (*INERT_PACKAGES, "asyncio", "threading", "uuid")
+
+
+class Timer(NamedTuple):
+    due: int
+    call: Call | None
+    # It is None for a call that sleeps.
+    work: Callable[[], Any] | None
+    cancelled: Callable[[], bool]
+
+
+class Clock:
+    """The gate's time, in milliseconds since the reset, and its timers."""
+
+    def __init__(self) -> None:
+        self.now = 0
+        self.timers: list[Timer] = []
+        # The current request has read it or set a timer.
+        self.used = False
+
+    def read(self) -> float:
+        self.used = True
+        if CALL.get():
+            CALL.get().read_clock = True
+        return EPOCH + self.now / 1000
+
+    def set(self, seconds: float, work: Callable[[], Any] | None, cancelled: Callable[[], bool]) -> int:
+        self.used = True
+        call = server.current if server.inline else CALL.get()
+        self.timers.append(Timer(self.now + max(1, round(seconds * 1000)), call, work, cancelled))
+        return self.timers[-1].due
+
+    def pending(self) -> list[Timer]:
+        return sorted((timer for timer in self.timers if not timer.cancelled()), key=lambda timer: timer.due)
+
+    def sleep(self, call: Call, seconds: float) -> Iterator[None]:
+        """Yields each time that a sleeping call is blocked. One that polls the clock waits for any change."""
+        call.polls += call.read_clock
+        if STORE:
+            return
+        if seconds > SHORT:
+            due = self.set(seconds, None, lambda: call.abandoned or call.number not in server.calls)
+            while self.now < due:
+                yield
+        elif call.read_clock and call.polls > 1:
+            yield
+        call.read_clock = False
+
+    def advance(self, millis: int) -> Reply:
+        """Moves the clock, and runs each timer that is due to its end."""
+        due = [timer for timer in self.pending() if timer.due <= self.now + millis]
+        locked = any(isinstance(call, ThreadCall) and call.locks for call in server.calls.values())
+        if any(timer.work for timer in due) and (locked or holders or databases.in_transaction()):
+            return {"unsupported": True}  # a timer might have to wait for that call
+        self.now += millis
+        self.timers = [timer for timer in self.pending() if timer.due > self.now]
+        fired = [server.finish(timer.work) for timer in due if timer.work and not timer.cancelled()]
+        return {"did": "a timer runs"} if fired else {}
+
+    def picture(self, shared: Picture | None) -> list[str]:
+        """Words the timers for a dump. Two of a kind stand for any more, or the dump would never repeat."""
+        words = [
+            encode([timer.due, timer.call and [timer.call.op, timer.call.arguments]])
+            + (encode(Picture({**modules.paths, **shared.paths}).of(timer.work)) if shared else "")
+            for timer in self.pending()
+        ]
+        return sorted(word for i, word in enumerate(words) if words[:i].count(word) < 2)
+
+
+clock = Clock()
+
+
+def take_over_clocks() -> None:
+    def replace(real: Any) -> Any:
+        def read(*given: Any) -> Any:
+            if sys._getframe(1).f_globals.get("__name__", "").startswith(UNTIMED) or any(x is not None for x in given):
+                return real(*given)
+            now = clock.read()
+            return real(now) if real not in CLOCKS else now if CLOCKS[real] == 1 else round(now * 1000) * 10**6
+
+        read.__module__ = "time"
+        REPLACED.append((real, read))
+        return read
+
+    vars(time).update({real.__name__: replace(real) for real in (*CLOCKS, time.gmtime, time.localtime)})
+    # Every module shares the one class, which is written in C, so its methods are replaced in place.
+    methods = {
+        "now": lambda cls, tz=None: cls.fromtimestamp(clock.read(), tz),
+        "utcnow": lambda cls: cls.fromtimestamp(clock.read(), datetime.timezone.utc).replace(tzinfo=None),
+    }
+    for name, method in methods.items():
+        method.__module__ = "datetime"
+        REPLACED.append((getattr(datetime.datetime, name), MethodType(method, datetime.datetime)))
+        gc.get_referents(vars(datetime.datetime))[0][name] = classmethod(method)
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime.datetime))
 
 
 # ---- Coroutines ----
@@ -1590,6 +1718,12 @@ class Stepwise:
             if "sleep" in names and awaited:
                 awaited.set_result(None)  # a sleep only lets others run
             try:
+                slept = False
+                for _ in clock.sleep(call, frames[-1].f_locals.get("delay", 0)) if "sleep" in names else ():
+                    slept = True
+                    yield from call.hold(BLOCKED, (own or frames)[-1]).__await__()
+                if slept:
+                    return
                 with call.queueing(queues):
                     yield from call.hold(None if "sleep" in names else awaited, (own or frames)[-1]).__await__()
             except asyncio.CancelledError:
@@ -1643,6 +1777,10 @@ passed: list[asyncio.Lock] = []
 holders: dict[Any, Call] = {}
 
 
+# The functions of asyncio through which the user's code sets a timer or a timeout.
+SETS_TIMERS = ("call_later", "wait_for", "wait", "_wait", "timeout", "reschedule", "__aenter__")
+
+
 class Loop(asyncio.SelectorEventLoop):
     """An event loop that the server turns by hand, and that knows which call each task belongs to."""
 
@@ -1666,11 +1804,18 @@ class Loop(asyncio.SelectorEventLoop):
         return task
 
     def call_at(self, when: float, callback: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
-        timer = super().call_at(when, callback, *arguments, **options)
-        setter = next(f for f in callers(sys._getframe(1)) if f.f_code.co_name != "call_later")
-        if runs_own(setter):
-            gap(f"the gate sets a timer at {place(setter)}, which fencesim cannot order")
-        return timer
+        setter = next(f for f in callers(sys._getframe(1)) if runs_own(f) or f.f_code.co_name not in SETS_TIMERS)
+        if runs_own(setter) and STORE:
+            gap(f"the gate sets a timer or a timeout at {place(setter)}, which no history lets run out")
+        if STORE or not runs_own(setter):
+            return super().call_at(when, callback, *arguments, **options)
+        handle = asyncio.TimerHandle(when, callback, arguments, self)
+        clock.set(when - clock.read(), functools.partial(callback, *arguments), handle.cancelled)
+        return handle
+
+    def time(self) -> float:
+        reader = next(f for f in callers(sys._getframe(1)) if runs_own(f) or f.f_code.co_name not in SETS_TIMERS)
+        return clock.read() if not STORE and runs_own(reader) else super().time()
 
     def default_exception_handler(self, context: dict[str, Any]) -> None:
         if not isinstance(context.get("exception"), asyncio.CancelledError):  # as an abandoned call is
@@ -1705,7 +1850,7 @@ class Loop(asyncio.SelectorEventLoop):
 def parse(line: bytes) -> tuple[str, int, int, tuple[Any, ...]]:
     """A search sends the same few requests again and again, so they are remembered."""
     request = json.loads(line)
-    arguments = tuple(request[key] for key in ("attempt", "generation", "hash", "label") if key in request)
+    arguments = tuple(request[key] for key in ("attempt", "generation", "hash", "label", "ms") if key in request)
     return request.get("name", request["op"]), request.get("call", 0), request.get("choice", 0), arguments
 
 
@@ -1777,6 +1922,7 @@ class Server:
         # How calls run, which meet() decides: on the loop, on threads, or else inline.
         self.asynchronous = self.threaded = self.preempts = False
         self.inline = False
+        self.current: Call | None = None
         self.restores = True
         self.output = -1
         self.replies: SimpleQueue[str] = SimpleQueue()
@@ -1804,12 +1950,15 @@ class Server:
             if op == "read":
                 return self.text(self.finish(self.gate.read, *arguments))
             if op == "dump":
-                return fresh.rename(self.text({"state": self.dump()}))
+                timers = {"timers": [timer.due - clock.now for timer in clock.pending()]} if clock.timers else {}
+                return fresh.rename(self.text({"state": self.dump(), **timers}))
             if op == "invariant":
                 return self.text(self.hold(op))
             self.history = hash((self.history, line))
             if op == "at_rest":
                 return self.text(self.hold(op))
+            if op == "advance" and not number:
+                return self.text(clock.advance(*arguments))
             if not number:
                 return self.text(self.manage(op))
             if op == "background" and not hasattr(self.gate, op):
@@ -1831,6 +1980,9 @@ class Server:
             reply = Picture(flat=True).of(reply)
         if "call" in reply and not (STORE and reply["call"]):
             del reply["call"]
+        if clock.used:
+            reply = {**reply, "clock": True}
+            clock.used = False
         return encode({**reply, "gap": gaps[0]} if gaps else reply) + "\n"
 
     def finish(self, method: Any, *arguments: Any) -> Any:
@@ -1862,12 +2014,14 @@ class Server:
             self.all_notes.clear()
         self.notes = self.all_notes.setdefault(self.history, {})
         self.inline = not (self.asynchronous or self.threaded)
-        if op == "resume":
-            self.calls[number].resume(choice)
-        else:
+        if op != "resume":
             kind = TaskCall if self.asynchronous else ThreadCall if self.threaded else Call
             self.calls[number] = kind(number, op, arguments)
-            self.calls[number].start()
+        call = self.current = self.calls[number]
+        if op == "resume":
+            call.resume(choice)
+        else:
+            call.start()
         self.inline = False
         if self.asynchronous:
             self.settle()
@@ -1943,6 +2097,8 @@ class Server:
             if not STORE and not databases.files:
                 outside = [client for client in picture.clients if client not in (sys.stdout, sys.stderr)]
                 picture.unseen += [f"the {type(client).__name__} that the gate holds" for client in outside]
+        if clock.timers and clock.pending():
+            dump = {"memory": dump, "timers": clock.picture(None if hasattr(self.gate, "dump") else picture)}
         queue = [call for call in self.queue if not call.abandoned]
         if len(queue) > 1:
             places = {f"{call.op}{call.arguments} {i}": True for i, call in enumerate(queue)}
@@ -1998,7 +2154,7 @@ class Server:
                 self.meet()
             self.rebuild()
             with_store = ["overlap", "abandon", "settle"] if self.asynchronous else ["overlap", "abandon"]
-            can = ["choose", *(with_store if STORE else ()), *(name for name in PROMISES if hasattr(self.gate, name))]
+            can = ["choose", *(with_store if STORE else ["clock"]), *(name for name in PROMISES if hasattr(self.gate, name))]
             return {"can": can, "actions": self.actions} if self.actions else {"can": can}
         if op == "settle":
             self.settle()
@@ -2103,6 +2259,7 @@ class Server:
             if isinstance(call, ThreadCall):
                 call.free_locks()
         self.calls.clear()
+        clock.timers = [timer for timer in clock.timers if not timer.call]  # the gate's own would be set again
         for held in holders:
             vars(held).update(_locked=False, _waiters=None)
         holders.clear()
@@ -2128,6 +2285,8 @@ class Server:
                     with contextlib.suppress(Exception):
                         self.finish(closer)
         self.gate = MISSING
+        clock.now = 0
+        clock.timers = []
         if self.restores:
             modules.restore()
         if STORE:
@@ -2149,7 +2308,7 @@ ROUND = [*LABELS, ("background",), ("open", "a1", 1, "h")]
 TRIAL: list[Any] = [*ROUND * 3, *[("seal", "a1", 1), *ROUND] * 2, ("seal", "a1", 2), ("open", "a2", 1, "h")]
 WRITING = REAL_LOCK()
 WAITS = frozenset(
-    ("choose", "Lock", "RLock", "Condition", "Semaphore", "BoundedSemaphore", "Event", "sqlite3", "local")
+    ("choose", "Lock", "RLock", "Condition", "Semaphore", "BoundedSemaphore", "Event", "sqlite3", "local", "sleep")
 )
 server = Server()
 

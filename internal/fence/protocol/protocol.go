@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/scenarios"
 )
 
@@ -101,6 +102,9 @@ func (g *Gate) trace(read func(string) (*scenarios.Trace, error), source string,
 	}
 	if err != nil {
 		return harness.Trace{}, err
+	}
+	if all[0].Supplied() {
+		all[0].Gate.AddJumps(fence.WaitsIn(saved.Steps)...)
 	}
 	return harness.Trace{Scenario: Of(all[0]), Steps: saved.Steps, TimesMS: saved.TimesMS}, nil
 }

@@ -205,6 +205,9 @@ func (s scenario) account(table *sim.Table, marks sim.Marks, extent harness.Exte
 	if s.Bounds.Overlap > 1 && of == fence.TheGate {
 		account.Provided = append(account.Provided, fmt.Sprintf("at most %d calls overlap", s.Bounds.Overlap))
 	}
+	if gate.Timed {
+		account.Provided = append(account.Provided, s.Bounds.JumpsCovered(s.Gate.Jumps()))
+	}
 	if marks&table.Marks(fence.LateYesArrives) == 0 {
 		account.Untested = append(account.Untested, fence.NoLateYes)
 	}

@@ -43,6 +43,8 @@ const (
 	Act       Op = "action"
 	Invariant Op = "invariant"
 	AtRest    Op = "at_rest"
+	// Advance is only sent to a gate that CanClock.
+	Advance Op = "advance"
 	// Settle is only sent by a driver, to a gate that CanSettle.
 	Settle Op = "settle"
 	// Abandon is only sent by a driver, to a gate that CanAbandon.
@@ -58,6 +60,8 @@ type Request struct {
 	Hash       string `json:"hash,omitempty"`
 	Label      string `json:"label,omitempty"`
 	Name       string `json:"name,omitempty"`
+	// Millis is how far an advance moves the clock.
+	Millis int64 `json:"ms,omitempty"`
 	// Choice, from 0, is what a resume tells a call that paused with Choices. Chosen says that there is one.
 	Choice int  `json:"-"`
 	Chosen bool `json:"-"`
@@ -92,6 +96,8 @@ func request(in fence.Input) (r Request) {
 			r.Hash = wrongHash
 			r.Label = string(fence.Yes)
 		}
+	case fence.Wait:
+		r = Request{Op: Advance, Millis: in.Span.Milliseconds()}
 	case fence.Act:
 		r = naming(Act, in.Gen)
 		r.Name = in.Action
@@ -103,6 +109,8 @@ func request(in fence.Input) (r Request) {
 
 func (r Request) String() string {
 	switch {
+	case r.Op == Advance:
+		return fmt.Sprintf("advance(%d ms)", r.Millis)
 	case r.Attempt == "":
 		return string(r.Op)
 	case r.Hash == wrongHash:
@@ -137,6 +145,10 @@ type Response struct {
 	Broken string
 	// Declined says that a seal has changed nothing.
 	Declined bool
+	// Clock says that the request read the clock or set a timer.
+	Clock bool
+	// Timers, in a dump, has the time that is left on each of them. JoinTimers words it.
+	Timers string
 	// Call is the call that the reply belongs to, from a gate that CanOverlap. Only drivers read it.
 	Call int
 
@@ -166,6 +178,9 @@ const (
 	CanAbandon
 	CanInvariant
 	CanAtRest
+	CanClock
+	// CanHideClock is for a driver that cannot tell which steps read the clock, so that any may have.
+	CanHideClock
 )
 
 // Has says whether the set holds an ability.
@@ -185,7 +200,7 @@ func (r Response) fits(op Op) error {
 	_, isStatus := statuses[r.Status]
 	var expected string
 	switch {
-	case r.Error != "", r.Unsupported && (op == Restart || op == Background || op == Dump):
+	case r.Error != "", r.Unsupported && (op == Restart || op == Background || op == Dump || op == Advance):
 	case r.Unsupported:
 		return fmt.Errorf("the gate declined %s, but only restart, background and dump are optional", op)
 	case (r.running() || r.Failed) && !isCall:

@@ -47,6 +47,7 @@ func (g *Gate) try(p *plan) (responses []Response, differs int) {
 	responses, err := g.exchange(p)
 	for i := range responses {
 		response, expected := &responses[i], &p.expected[i]
+		g.readsClock = g.readsClock || response.Clock
 		if response.Gap != "" {
 			g.evidence.Miss(verdict.Gap(response.Gap))
 			response.Gap = ""
@@ -180,6 +181,8 @@ func (r Response) same(other Response, exact bool) bool {
 		r.Broken = other.Broken
 	}
 	r.Call = other.Call
+	r.Clock = other.Clock
+	r.Timers = other.Timers
 	if !exact || !r.running() {
 		r.Saw = other.Saw
 	}

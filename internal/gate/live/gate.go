@@ -3,6 +3,7 @@ package live
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
@@ -17,6 +18,10 @@ type Gate struct {
 	// own is what the code has named in its reply to a reset, and reads are the requests that show its view.
 	own   fence.Own
 	reads []Request
+	can   Abilities
+	// thresholds are the jumps of the clock that every state is offered.
+	thresholds []time.Duration
+	readsClock bool
 
 	// merges takes equal views with equal calls as one node. Without it the graph is a tree.
 	merges             bool
@@ -69,7 +74,11 @@ func (s state) visible() *node { return cmp.Or(s.settled, s.node) }
 
 // SlowDown implements fence.Gate. A hasty gate takes two shortcuts that most code allows: it sends
 // requests before earlier ones are answered, and takes the numbers of calls to mean nothing.
+// Any gate also starts without the thresholds of time that only its search can show.
 func (g *Gate) SlowDown() bool {
+	if g.missesJumps() {
+		return true
+	}
 	if g.hurries() {
 		g.supply.unhurried.Store(true)
 	}
@@ -117,6 +126,7 @@ func (g *Gate) Do(from fence.GateState, in fence.Input) (fence.GateState, fence.
 	if e.to == nil {
 		return s, reply
 	}
+	g.timeReply(e, &reply)
 
 	calls := s.byAge.Items()
 	alone := s.alone && m.resume || len(calls) == 0
@@ -132,6 +142,9 @@ func (g *Gate) Do(from fence.GateState, in fence.Input) (fence.GateState, fence.
 		slices.SortStableFunc(calls, func(a, b *call) int { return cmp.Or(a.Gen.Attempt-b.Gen.Attempt, a.Gen.Number-b.Gen.Number) })
 	}
 	next := state{node: e.to, byAge: sim.ListOf(calls...), alone: alone && reply.Paused}
+	if in.Kind == fence.Wait { // A call that fails once time has passed may have timed out.
+		next.alone = false
+	}
 	next.opened = g.openedAfter(s, e)
 	if reply.Chooses {
 		next.settled = s.visible()
@@ -140,8 +153,8 @@ func (g *Gate) Do(from fence.GateState, in fence.Input) (fence.GateState, fence.
 	case reply.Failed && alone:
 		reply.Failed = false
 		reply.Error = "it failed, though no other call had overlapped it"
-	case len(calls) > 0 && !slices.ContainsFunc(calls, func(c *call) bool { return g.canResume(e.to, c) }):
-		reply.Error = "a deadlock: every running call is blocked, and none can go on"
+	case g.stuck(e.to):
+		g.judgeStuck(e.to, &reply)
 	}
 	return next, reply
 }
@@ -183,7 +196,7 @@ func (g *Gate) Steps(from fence.GateState) (steps []sim.OwnStep[fence.Input]) {
 	if g.config.Faults.Background > 0 && g.offersBackground() {
 		steps = append(steps, sim.OwnStep[fence.Input]{Input: fence.Input{Kind: fence.Background}, Fault: fence.Backgrounds})
 	}
-	return append(steps, g.asks(s)...)
+	return slices.Concat(steps, g.asks(s), g.waits(s))
 }
 
 // offersBackground tries the job on the empty gate, as any history with a budget for it can.
@@ -204,7 +217,7 @@ func (g *Gate) canResume(n *node, c *call) bool {
 // Load implements fence.Gate.
 func (g *Gate) Load(from fence.GateState) fence.Load {
 	s := from.(state)
-	return fence.Load{Unfinished: len(s.calls), Choosing: s.settled != nil}
+	return fence.Load{Unfinished: len(s.calls), Choosing: s.settled != nil, Timer: nextTimer(s.node)}
 }
 
 // Running implements fence.Gate.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"time"
 
 	"github.com/fencesim/fencesim/model/fence"
 )
@@ -18,6 +19,7 @@ type graph struct {
 	views  map[string][]*view // by dump
 	calls  map[identity]*call
 	sights map[sight]*sight
+	eras   map[era]*era
 	// readable has the records that go with each digest of what a read can see.
 	readable map[string][]Response
 	// dumps has the distinct dumps that go with each set of records.
@@ -31,6 +33,7 @@ func newGraph() graph {
 		views:    map[string][]*view{},
 		calls:    map[identity]*call{},
 		sights:   map[sight]*sight{},
+		eras:     map[era]*era{},
 		readable: map[string][]Response{},
 		dumps:    map[string]map[string]bool{},
 	}
@@ -47,6 +50,8 @@ type node struct {
 	edges []*edge
 	// revisited says that a replay has led to the same view.
 	revisited bool
+	// wake is the result of Gate.wake, once that has been asked.
+	wake *time.Duration
 }
 
 type nodeKey struct {
@@ -67,6 +72,9 @@ type view struct {
 	dump string
 	// records has the reply to each read, and then that to the invariant if there is one.
 	records []Response
+	era     *era
+	// timers has the times that are left until the next few deadlines.
+	timers []time.Duration
 	// watched says that watchDumps has counted it.
 	watched bool
 	// atRest is the reply to an at_rest, once that has been asked.
@@ -97,6 +105,7 @@ type sight struct {
 	state     string
 	choice    int
 	saw, dump string
+	era       *era
 }
 
 // A move starts a call, resumes one, or restarts the gate.
@@ -203,14 +212,14 @@ func (g *graph) sight(s sight) *sight {
 	return g.sights[s]
 }
 
-func (g *graph) view(dump string, records []Response) *view {
-	for _, v := range g.views[dump] {
-		if slices.EqualFunc(v.records, records, func(a, b Response) bool { return a.same(b, true) }) {
+func (g *graph) view(dump Response, records []Response, era *era) *view {
+	for _, v := range g.views[dump.State] {
+		if v.era == era && slices.EqualFunc(v.records, records, func(a, b Response) bool { return a.same(b, true) }) {
 			return v
 		}
 	}
-	v := &view{dump: dump, records: slices.Clone(records)}
-	g.views[dump] = append(g.views[dump], v)
+	v := &view{dump: dump.State, records: slices.Clone(records), era: era, timers: splitTimers(dump.Timers)}
+	g.views[dump.State] = append(g.views[dump.State], v)
 	return v
 }
 

@@ -40,7 +40,7 @@ func (g *Gate) watchGrowth(n *node) {
 
 // watchDumps finds a field of the dump that keeps changing while the records do not.
 func (g *Gate) watchDumps(n *node) {
-	records := fmt.Sprint(n.records)
+	records := fmt.Sprintf("%v %p", n.records, n.era)
 	if g.dumps[records] == nil {
 		g.dumps[records] = map[string]bool{}
 	}

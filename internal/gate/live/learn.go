@@ -34,7 +34,7 @@ func (g *Gate) meet() {
 		sim.Abort(fmt.Errorf(`check needs the gate to answer {"op":"dump"} with all it knows, but the request %s; simulate, run and replay need no dump`, last))
 	}
 	g.merges = g.merges && g.hasDump
-	g.root.view = g.viewOf(responses[1:])
+	g.root.view = g.viewOf(responses[1:], nil)
 	g.add(g.root)
 	if g.hasDump {
 		g.at = p.cursor
@@ -48,9 +48,9 @@ func (g *Gate) lookAtEmpty() (*plan, []Response) {
 	return p, g.run(p)
 }
 
-// start returns the move that begins a call, or restarts the gate.
+// start returns the move that begins a call, restarts the gate, or moves its clock.
 func (g *Gate) start(n *node, in fence.Input) move {
-	if in.Kind == fence.Restart {
+	if in.Kind == fence.Restart || in.Kind == fence.Wait {
 		return move{call: g.call(identity{Input: in})}
 	}
 	return move{call: g.call(identity{Input: in, number: g.number(n, in)})}
@@ -122,7 +122,7 @@ func (g *Gate) learn(n *node, m move) *edge {
 	if last := responses[len(responses)-1]; last.Error != "" {
 		g.breakDown(e, last, len(responses) > 1)
 	} else if !e.response.Unsupported {
-		g.follow(e, g.viewOf(responses[1:]))
+		g.follow(e, g.viewOf(responses[1:], g.eraAfter(e)))
 	}
 	p.took(e)
 	g.at = p.cursor
@@ -134,7 +134,7 @@ func (g *Gate) sparesReads() bool { return g.merges && g.supply.Effort.SparesRea
 
 // addRecords completes a step and its dump to the responses that a full look would have given.
 func (g *Gate) addRecords(p *plan, e *edge, dump Response) []Response {
-	readable := cmp.Or(dump.Saw, dump.State)
+	readable := fmt.Sprintf("%s %p", cmp.Or(dump.Saw, dump.State), g.eraAfter(e))
 	if g.readable[readable] == nil {
 		// The reads start from the step's end, which is not yet a node.
 		reads := &plan{cursor: p.cursor, earlier: p}
@@ -173,12 +173,12 @@ func (g *Gate) breakDown(e *edge, failure Response, inLook bool) {
 }
 
 // viewOf reads the responses to a look.
-func (g *Gate) viewOf(responses []Response) *view {
+func (g *Gate) viewOf(responses []Response, era *era) *view {
 	records := responses[:len(g.reads)]
 	if !g.hasDump {
-		return g.view("", records)
+		return g.view(Response{}, records, era)
 	}
-	return g.view(responses[len(records)].State, records)
+	return g.view(responses[len(records)], records, era)
 }
 
 // follow finds the node that an edge leads to.
@@ -212,9 +212,9 @@ func (g *Gate) callAfter(e *edge, v *view) *call {
 	case response.Undone:
 		left.seen = e.seen
 	case response.Saw != "":
-		left.seen = g.sight(sight{before: e.seen, state: e.state, choice: e.choice, saw: response.Saw})
+		left.seen = g.sight(sight{before: e.seen, state: e.state, choice: e.choice, saw: response.Saw, era: e.from.era})
 	default:
-		left.seen = g.sight(sight{before: e.seen, state: e.state, choice: e.choice, dump: e.from.dump})
+		left.seen = g.sight(sight{before: e.seen, state: e.state, choice: e.choice, dump: e.from.dump, era: e.from.era})
 	}
 	return g.call(left)
 }

@@ -11,6 +11,7 @@ import (
 
 // adopt takes in what the code has named in its reply to a reset.
 func (g *Gate) adopt(reset Response) {
+	g.can = reset.Can
 	g.own = fence.Own{Invariant: reset.Can.Has(CanInvariant), AtRest: reset.Can.Has(CanAtRest)}
 	for name := range strings.FieldsSeq(reset.Actions) {
 		g.own.Actions = append(g.own.Actions, name)

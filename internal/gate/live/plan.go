@@ -107,7 +107,7 @@ func (p *plan) ask(e *edge) {
 	switch {
 	case e.resume:
 		r = Request{Op: Resume, Call: p.running[p.place(e.call)].as, Choice: max(e.choice-1, 0), Chosen: e.choice > 0}
-	case op != Restart:
+	case op != Restart && op != Advance:
 		r.Call = p.numberOf(e, p.trail.length()+1)
 	}
 	p.node = nil

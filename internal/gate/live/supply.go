@@ -58,6 +58,7 @@ type Supply struct {
 	// Assumes is what a pass takes on trust, beyond what every pass does.
 	Assumes string
 
+	jumps     jumps
 	unhurried atomic.Bool
 	digested  sync.Once
 	digest    string
@@ -72,11 +73,12 @@ type Supply struct {
 // Gate implements fence.Supply.
 func (s *Supply) Gate(config fence.Config, purpose fence.Purpose) fence.Gate {
 	return &Gate{
-		supply:    s,
-		config:    config,
-		merges:    purpose != fence.ToPlay,
-		needsDump: purpose == fence.ToCover,
-		hasty:     purpose == fence.ToCover && !s.Opaque && !s.unhurried.Load(),
+		supply:     s,
+		config:     config,
+		thresholds: s.jumps.known(),
+		merges:     purpose != fence.ToPlay,
+		needsDump:  purpose == fence.ToCover,
+		hasty:      purpose == fence.ToCover && !s.Opaque && !s.unhurried.Load(),
 	}
 }
 

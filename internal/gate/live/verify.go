@@ -29,6 +29,7 @@ func (g *Gate) Assumes() []string {
 // Verify implements fence.Gate. It holds what a search has learned against the real code, with a
 // guard for each way in which the two can differ:
 //
+//   - findThresholds finds steps that go otherwise once time has passed;
 //   - trySecondWays finds state that the dump hides, where two ways lead to one dump;
 //   - tryRepeats finds hidden state that builds up over many calls, such as a counter;
 //   - play finds what only a fresh process, or a whole history with no reset in it, shows;
@@ -36,6 +37,9 @@ func (g *Gate) Assumes() []string {
 func (g *Gate) Verify(ctx context.Context, histories fence.Histories) (err error) {
 	defer sim.Recover(&err)
 	if g.strikes < maxCrashes {
+		if err := g.findThresholds(ctx); err != nil {
+			return err
+		}
 		g.trySecondWays(ctx)
 		g.tryRepeats(ctx)
 	}
@@ -140,6 +144,8 @@ func (g *Gate) checkProgress() error {
 				moves = moves || e == nil || e.to != n
 				escapes = escapes || e == nil || e.to == nil || ends[e.to]
 			}
+			// A call that polls the clock may end after a jump.
+			escapes = escapes || slices.ContainsFunc(n.edges, func(e *edge) bool { return e.Kind == fence.Wait && ends[e.to] })
 			// Where nothing moves there are no calls, or the search has reported a deadlock.
 			if !ends[n] && (escapes || !moves) {
 				ends[n] = true

@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
+	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
 )
@@ -72,7 +74,7 @@ func (c *Codec) makeRoom(bytes int) {
 
 // abilities has the words of "can". Any other is ignored.
 var abilities = map[string]live.Abilities{
-	"invariant": live.CanInvariant, "at_rest": live.CanAtRest,
+	"invariant": live.CanInvariant, "at_rest": live.CanAtRest, "clock": live.CanClock,
 	"choose": live.CanChoose, "overlap": live.CanOverlap, "settle": live.CanSettle, "abandon": live.CanAbandon,
 }
 
@@ -82,7 +84,8 @@ func decode(line []byte) (live.Response, error) {
 		Choices, Call                                int
 		Can, Actions                                 []string
 		Broken                                       *string
-		Declined                                     bool
+		Declined, Clock                              bool
+		Timers                                       []float64
 		Auths, Compensations                         *int
 		State, Saw, Outcome, Error                   json.RawMessage
 		Paused, Blocked, Failed, Unsupported, Marked bool
@@ -90,7 +93,7 @@ func decode(line []byte) (live.Response, error) {
 	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 	err := json.Unmarshal(line, &reply)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		expected := map[reflect.Kind]string{reflect.Int: "a whole number", reflect.Bool: "true or false", reflect.String: "a string", reflect.Slice: "a list"}
+		expected := map[reflect.Kind]string{reflect.Int: "a whole number", reflect.Float64: "a list of numbers", reflect.Bool: "true or false", reflect.String: "a string", reflect.Slice: "a list"}
 		return live.Response{}, fmt.Errorf("in which %q must be %s", bytes.ToLower([]byte(wrong.Field)), expected[wrong.Type.Kind()])
 	}
 	if err != nil || line[0] != '{' {
@@ -102,6 +105,8 @@ func decode(line []byte) (live.Response, error) {
 		State: canonical(reply.State), Paused: reply.Paused, Blocked: reply.Blocked, Failed: reply.Failed, Unsupported: reply.Unsupported,
 		Choices: reply.Choices, Call: reply.Call, Gap: reply.Gap, Marked: reply.Marked, Declined: reply.Declined,
 	}
+	response.Clock = reply.Clock
+	response.Timers = timers(reply.Timers)
 	response.Actions, err = live.JoinActions(reply.Actions)
 	if err != nil {
 		return response, fmt.Errorf("but %w", err)
@@ -123,6 +128,16 @@ func decode(line []byte) (live.Response, error) {
 		response.Error = "it reported an error: " + cmp.Or(text, "(no text)")
 	}
 	return response, nil
+}
+
+// timers reads milliseconds. A timer that is more than a century off might as well be at that.
+func timers(millis []float64) string {
+	const century = 100 * 365 * 24 * time.Hour
+	var left []time.Duration
+	for _, ms := range millis {
+		left = append(left, time.Duration(min(math.Ceil(max(ms, 0)), float64(century.Milliseconds())))*time.Millisecond)
+	}
+	return live.JoinTimers(left)
 }
 
 func count(n *int) live.Count {

@@ -1,0 +1,166 @@
+package live
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/sim"
+)
+
+// A gate's clock stands still, except in a step that makes it jump. A jump leads to a deadline: that of
+// a timer, which the gate tells, or a threshold in its code, which thresholds.go finds. A gate with
+// neither is offered no jump, so time costs it nothing.
+
+const (
+	// maxTimers is how many of the gate's next deadlines a jump may lead to.
+	maxTimers = 3
+	// maxJumps ends a history in which the calls wait for time again and again.
+	maxJumps = 8
+)
+
+// An era is the time since a jump. Before the first one, it is nil.
+type era struct {
+	before *era
+	span   time.Duration
+	// dump is that from before the jump, if the gate may hold times that no dump shows. It tells which
+	// of them are old.
+	dump string
+}
+
+func (e *era) jumps() int {
+	if e == nil {
+		return 0
+	}
+	return 1 + e.before.jumps()
+}
+
+// eraAfter returns the era that an edge leads into.
+func (g *Gate) eraAfter(e *edge) *era {
+	if e.Kind != fence.Wait {
+		return e.from.era
+	}
+	next := era{before: e.from.era, span: e.Span}
+	if (g.readsClock || g.can.Has(CanHideClock)) && !timeText.MatchString(e.from.dump) {
+		next.dump = e.from.dump
+	}
+	if g.eras[next] == nil {
+		g.eras[next] = &next
+	}
+	return g.eras[next]
+}
+
+// JoinTimers gives the times that are left on some timers as a Response has them.
+func JoinTimers(left []time.Duration) string {
+	var words []string
+	for _, span := range left {
+		words = append(words, strconv.FormatInt(max(1, span.Milliseconds()), 10))
+	}
+	return strings.Join(words, " ")
+}
+
+// splitTimers returns the nearest deadlines among those of a Response.
+func splitTimers(text string) (left []time.Duration) {
+	for word := range strings.FieldsSeq(text) {
+		millis, _ := strconv.ParseInt(word, 10, 64) // JoinTimers has written it.
+		left = append(left, time.Duration(millis)*time.Millisecond)
+	}
+	left = distinct(left)
+	return left[:min(len(left), maxTimers)]
+}
+
+func nextTimer(n *node) time.Duration {
+	if n.view == nil || len(n.timers) == 0 {
+		return 0
+	}
+	return n.timers[0]
+}
+
+func distinct(spans []time.Duration) []time.Duration {
+	return slices.Compact(slices.Sorted(slices.Values(spans)))
+}
+
+func waitFor(span time.Duration) fence.Input { return fence.Input{Kind: fence.Wait, Span: span} }
+
+// waits lists the jumps that the clock can make in a state.
+func (g *Gate) waits(s state) (steps []sim.OwnStep[fence.Input]) {
+	if !g.can.Has(CanClock) || s.settled != nil {
+		return nil
+	}
+	var spans []time.Duration
+	if s.era.jumps() < g.config.Bounds.Jumps() {
+		spans = g.deadlines(s.node)
+	}
+	if g.stuck(s.node) && s.era.jumps() < maxJumps && g.wake(s.node) > 0 {
+		spans = append(spans, g.wake(s.node))
+	}
+	for _, span := range distinct(spans) {
+		// A gate may decline a jump for now, as when a timer would have to wait for a call's lock.
+		if e := g.edge(s.node, g.start(s.node, waitFor(span))); e == nil || !e.response.Unsupported {
+			g.supply.jumps.offer(span)
+			steps = append(steps, sim.OwnStep[fence.Input]{Input: waitFor(span)})
+		}
+	}
+	return steps
+}
+
+// deadlines lists the spans after which the gate may behave otherwise.
+func (g *Gate) deadlines(n *node) []time.Duration {
+	spans := slices.Concat(n.timers, g.thresholds)
+	// Single histories are not searched for thresholds, so there a gate that has read its clock gets the longest jump.
+	for t := n.path; t != nil && !g.merges; t = t.before {
+		if t.response.Clock || g.can.Has(CanHideClock) && timeText.MatchString(n.dump) {
+			return append(spans, fence.LongWait)
+		}
+	}
+	return spans
+}
+
+// stuck says that there are unfinished calls, and that none of them can go on.
+func (g *Gate) stuck(n *node) bool {
+	return len(n.calls) > 0 && !slices.ContainsFunc(n.calls, func(c *call) bool { return g.canResume(n, c) })
+}
+
+// wake returns the shortest jump that may let a call of a stuck node go on, or 0 if there is none.
+func (g *Gate) wake(n *node) time.Duration {
+	if n.wake != nil {
+		return *n.wake
+	}
+	spans := slices.Clone(n.timers)
+	for _, c := range n.calls {
+		if e := n.known(move{call: c, resume: true}); e != nil && g.mayReadClock(e) {
+			t := g.trial(n, e)
+			spans = append(spans, t.first(func(o outcome) bool { return o.shown != t.at(0).shown })...)
+		}
+	}
+	n.wake = new(time.Duration)
+	if len(spans) > 0 {
+		*n.wake = slices.Min(spans)
+	}
+	return *n.wake
+}
+
+func (g *Gate) mayReadClock(e *edge) bool { return e.response.Clock || g.can.Has(CanHideClock) }
+
+// timeReply adds to the reply of an edge what the checker needs to know of the clock.
+func (g *Gate) timeReply(e *edge, reply *fence.Reply) {
+	reply.Lapsed = e.to.era != nil
+	reply.Timed = len(e.to.timers)+len(g.thresholds) > 0 || reply.Lapsed
+	reply.Rewinds = e.Kind == fence.Wait || e.response.Clock || g.can.Has(CanHideClock) && e.to.view != e.from.view
+}
+
+// judgeStuck ends a history in which no call can go on, unless time may still help.
+func (g *Gate) judgeStuck(n *node, reply *fence.Reply) {
+	wakes := g.can.Has(CanClock) && g.wake(n) > 0
+	watchesClock := slices.ContainsFunc(n.edges, func(e *edge) bool { return e.resume && e.response.Clock })
+	switch {
+	case wakes && n.era.jumps() < maxJumps:
+	case wakes || watchesClock:
+		g.evidence.Miss("a call waits for time, and no jump of the clock that was tried lets it end")
+		reply.Skipped = true
+	default:
+		reply.Error = "a deadlock: every running call is blocked, and none can go on"
+	}
+}
