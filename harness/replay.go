@@ -16,6 +16,9 @@ import (
 // Replay runs a trace again and judges that one history. If the context ends first, the result is
 // of the steps that were played, and no pass.
 func Replay(ctx context.Context, trace Trace) (reports.Result, error) {
+	if trace.Scenario.Foresee != nil {
+		trace.Scenario.Foresee(trace.Steps)
+	}
 	replayed, err := play(ctx, trace)
 	if isLimit(ctx, err) {
 		replayed.gaps = append(replayed.gaps, verdict.Gap("the replay was cut short: "+err.Error()))

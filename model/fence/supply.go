@@ -13,8 +13,9 @@ type Supply interface {
 	RepeatFlags() []string
 	// Digest differs between supplies that the user gave differently, even in the words that are left out.
 	Digest() string
-	// Jumps lists the spans by which the clocks of its gates could jump so far.
-	Jumps() []time.Duration
+	// Jumps lists the spans by which the clocks of its gates could jump so far, and says whether a gate
+	// has declined one at some moment.
+	Jumps() (spans []time.Duration, declined bool)
 	// AddJumps offers these to its later gates in every state, as a saved trace needs.
 	AddJumps(...time.Duration)
 }

@@ -83,7 +83,7 @@ func WaitsIn(steps []string) (jumps []time.Duration) {
 }
 
 // JumpsCovered words the condition of a pass in which time could decide something.
-func (b Bounds) JumpsCovered(jumps []time.Duration) string {
+func (b Bounds) JumpsCovered(jumps []time.Duration, declined bool) string {
 	often := map[int]string{1: "once", 2: "twice"}[b.Jumps()]
 	var words []string
 	for _, span := range jumps {
@@ -92,5 +92,9 @@ func (b Bounds) JumpsCovered(jumps []time.Duration) string {
 	if words == nil {
 		words = []string{"the time to a deadline"}
 	}
-	return fmt.Sprintf("the clock jumps at most %s, by %s", often, strings.Join(words, " or "))
+	text := fmt.Sprintf("the clock jumps at most %s, by %s", often, strings.Join(words, " or "))
+	if declined {
+		text += ", and not while a call holds a lock or a stored time"
+	}
+	return text
 }

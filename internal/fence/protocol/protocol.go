@@ -8,7 +8,6 @@ import (
 	"fmt"
 
 	"github.com/fencesim/fencesim/harness"
-	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/scenarios"
 )
 
@@ -103,8 +102,6 @@ func (g *Gate) trace(read func(string) (*scenarios.Trace, error), source string,
 	if err != nil {
 		return harness.Trace{}, err
 	}
-	if all[0].Supplied() {
-		all[0].Gate.AddJumps(fence.WaitsIn(saved.Steps)...)
-	}
+	scenario{all[0]}.foresee(saved.Steps)
 	return harness.Trace{Scenario: Of(all[0]), Steps: saved.Steps, TimesMS: saved.TimesMS}, nil
 }

@@ -62,6 +62,7 @@ func Of(from scenarios.Scenario) harness.Scenario {
 			Tell:               func(facts []any) (did, returns string) { return fence.Did(facts), fence.Returns(facts) },
 			JudgedWhereItRaces: true,
 			Variants:           variants,
+			Foresee:            s.foresee,
 		},
 	}
 	for _, name := range s.Expect.Violated {
@@ -241,6 +242,13 @@ func (s scenario) acceptance(table *sim.Table, found sim.Result, search harness.
 	}
 	acceptance.Ratio = reports.RatioOf(has(fence.LateLabel), below)
 	return &acceptance, nil
+}
+
+// foresee offers a supplied gate the jumps of the clock in some steps, which only a search would find.
+func (s scenario) foresee(steps []string) {
+	if s.Supplied() {
+		s.Gate.AddJumps(fence.WaitsIn(steps)...)
+	}
 }
 
 // variants are a sealed(g, n) with other counts. Under another design the same reply may carry one of them.

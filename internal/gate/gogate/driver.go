@@ -170,9 +170,11 @@ func (in *instance) answer(r live.Request) (response live.Response, err error) {
 	case live.Reset:
 		in.cut()
 		in.unwind()
+		in.dumper.past = past{}
 		in.gate, err = in.world.Reset()
 		if err == nil && !in.inspected {
 			in.named, err = inspect(in.gate)
+			in.named.Can |= live.CanClock | live.CanAge
 			in.inspected = err == nil
 		}
 		return in.named, err
@@ -183,6 +185,11 @@ func (in *instance) answer(r live.Request) (response live.Response, err error) {
 			return live.Response{Unsupported: true}, nil
 		}
 		return ended(response, err), nil
+	case live.Advance:
+		span := live.Aging(time.Duration(r.Millis) * time.Millisecond)
+		in.dumper.past.age(in.gate, span)
+		in.dumper.past = past{in.dumper.past.total + span, time.Now()}
+		return response, nil
 	case live.Read:
 		return read(in.outside, in.gate, r)
 	case live.Invariant, live.AtRest:
@@ -239,12 +246,16 @@ func hold(ctx context.Context, g gate.Gate, op live.Op) (response live.Response)
 
 func (in *instance) dump() (live.Response, error) {
 	var value any = in.gate
-	if dumper, ok := in.gate.(gate.Dumper); ok {
+	dumper, custom := in.gate.(gate.Dumper)
+	if custom {
 		value = dumper.Dump()
 	}
 	inside, err := in.dumper.dump(reflect.ValueOf(value))
 	if err != nil {
 		return live.Response{}, err
+	}
+	if custom || in.dumper.skipped {
+		inside = in.dumper.past.age(in.gate, 0).addTo(inside)
 	}
 	outside, err := in.world.Dump()
 	if outside != "" {

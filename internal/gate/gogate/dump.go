@@ -20,10 +20,14 @@ import (
 type dumper struct {
 	text []byte
 	// met has the pointers and maps so far, because two fields that share one are not two equal fields.
-	met   []reference
-	plans map[reflect.Type]*structPlan
-	locks map[*gate.Mutex]*Call
-	err   error
+	met        []reference
+	plans      map[reflect.Type]*structPlan
+	locks      map[*gate.Mutex]*Call
+	past       past
+	showsTimes bool
+	// skipped says that a field has been left out by its tag.
+	skipped bool
+	err     error
 }
 
 type reference struct {
@@ -35,6 +39,7 @@ type reference struct {
 type structPlan struct {
 	fields []int
 	names  []string
+	skips  bool
 	custom func(*dumper, reflect.Value)
 }
 
@@ -74,6 +79,15 @@ func (d *dumper) quote(text string) {
 	d.text = append(append(append(d.text, '"'), text...), '"')
 }
 
+// time hides a time, unless the gate has a store, whose driver does that.
+func (d *dumper) time(t time.Time) {
+	if d.showsTimes {
+		d.quote(t.UTC().Format(time.RFC3339Nano))
+	} else {
+		d.quote(d.past.word(t))
+	}
+}
+
 // end closes a list or an object, in place of its last comma.
 func (d *dumper) end(bracket byte) {
 	d.text = append(bytes.TrimSuffix(d.text, []byte(",")), bracket)
@@ -86,11 +100,17 @@ func (d *dumper) value(v reflect.Value) {
 	case kind == reflect.Bool:
 		d.text = strconv.AppendBool(d.text, v.Bool())
 	case v.CanInt():
-		d.text = strconv.AppendInt(d.text, v.Int(), 10)
+		if t, unit := d.past.unixTime(v.Int()); unit != 0 {
+			d.time(t)
+		} else {
+			d.text = strconv.AppendInt(d.text, v.Int(), 10)
+		}
 	case v.CanUint():
 		d.text = strconv.AppendUint(d.text, v.Uint(), 10)
 	case v.CanFloat(), v.CanComplex():
 		d.quote(fmt.Sprint(v))
+	case kind == reflect.Struct && v.Type() == timeType && d.past.isRecent(timeIn(v)):
+		d.time(timeIn(v))
 	case kind == reflect.Struct:
 		d.structure(v)
 	case kind == reflect.Slice, kind == reflect.Array:
@@ -176,6 +196,7 @@ func (d *dumper) structure(v reflect.Value) {
 		}
 		d.plans[v.Type()] = plan
 	}
+	d.skipped = d.skipped || plan.skips
 	if plan.custom != nil && v.CanAddr() {
 		plan.custom(d, reflect.NewAt(v.Type(), v.Addr().UnsafePointer()))
 		return
@@ -209,6 +230,7 @@ func planFor(t reflect.Type) *structPlan {
 		}
 	}
 	for field := range t.Fields() {
+		plan.skips = plan.skips || field.Tag.Get("fencesim") == "-"
 		if field.Tag.Get("fencesim") != "-" && field.Name != "_" {
 			plan.fields = append(plan.fields, field.Index[0])
 			plan.names = append(plan.names, `"`+field.Name+`":`)

@@ -43,7 +43,7 @@ func (g *Gate) eraAfter(e *edge) *era {
 		return e.from.era
 	}
 	next := era{before: e.from.era, span: e.Span}
-	if (g.readsClock || g.can.Has(CanHideClock)) && !timeText.MatchString(e.from.dump) {
+	if g.readsClock && !timeText.MatchString(e.from.dump) || g.ages(e.from) {
 		next.dump = e.from.dump
 	}
 	if g.eras[next] == nil {
@@ -78,6 +78,13 @@ func nextTimer(n *node) time.Duration {
 	return n.timers[0]
 }
 
+// AgedKey is the key under which the dump of a driver that CanAge tells which times are old.
+const AgedKey = "~aged"
+
+// Aging is how far such a driver moves times back for a jump. Stored times may be rounded to seconds, and
+// a threshold must be passed all the same.
+func Aging(span time.Duration) time.Duration { return span.Truncate(time.Second) + 2*time.Second }
+
 func distinct(spans []time.Duration) []time.Duration {
 	return slices.Compact(slices.Sorted(slices.Values(spans)))
 }
@@ -93,13 +100,18 @@ func (g *Gate) waits(s state) (steps []sim.OwnStep[fence.Input]) {
 	if s.era.jumps() < g.config.Bounds.Jumps() {
 		spans = g.deadlines(s.node)
 	}
+	if s.era != nil { // A long jump before another, or after one, would show little for all its states.
+		spans = slices.DeleteFunc(spans, func(span time.Duration) bool { return max(span, s.era.span) == fence.LongWait })
+	}
 	if g.stuck(s.node) && s.era.jumps() < maxJumps && g.wake(s.node) > 0 {
 		spans = append(spans, g.wake(s.node))
 	}
 	for _, span := range distinct(spans) {
 		// A gate may decline a jump for now, as when a timer would have to wait for a call's lock.
-		if e := g.edge(s.node, g.start(s.node, waitFor(span))); e == nil || !e.response.Unsupported {
-			g.supply.jumps.offer(span)
+		e := g.edge(s.node, g.start(s.node, waitFor(span)))
+		declined := e != nil && e.response.Unsupported
+		g.supply.jumps.offer(span, declined)
+		if !declined {
 			steps = append(steps, sim.OwnStep[fence.Input]{Input: waitFor(span)})
 		}
 	}
@@ -108,10 +120,13 @@ func (g *Gate) waits(s state) (steps []sim.OwnStep[fence.Input]) {
 
 // deadlines lists the spans after which the gate may behave otherwise.
 func (g *Gate) deadlines(n *node) []time.Duration {
-	spans := slices.Concat(n.timers, g.thresholds)
+	spans := slices.Clone(n.timers)
+	if g.ages(n) || !g.can.Has(CanAge) {
+		spans = append(spans, g.thresholds...)
+	}
 	// Single histories are not searched for thresholds, so there a gate that has read its clock gets the longest jump.
 	for t := n.path; t != nil && !g.merges; t = t.before {
-		if t.response.Clock || g.can.Has(CanHideClock) && timeText.MatchString(n.dump) {
+		if t.response.Clock || g.ages(n) {
 			return append(spans, fence.LongWait)
 		}
 	}
@@ -142,19 +157,23 @@ func (g *Gate) wake(n *node) time.Duration {
 	return *n.wake
 }
 
-func (g *Gate) mayReadClock(e *edge) bool { return e.response.Clock || g.can.Has(CanHideClock) }
+// ages says that a node holds times which a jump moves back. Any step may then compare them with a clock.
+func (g *Gate) ages(n *node) bool { return g.can.Has(CanAge) && hiddenTime.MatchString(n.dump) }
+
+func (g *Gate) mayReadClock(e *edge) bool { return e.response.Clock || g.ages(e.from) }
 
 // timeReply adds to the reply of an edge what the checker needs to know of the clock.
 func (g *Gate) timeReply(e *edge, reply *fence.Reply) {
 	reply.Lapsed = e.to.era != nil
 	reply.Timed = len(e.to.timers)+len(g.thresholds) > 0 || reply.Lapsed
-	reply.Rewinds = e.Kind == fence.Wait || e.response.Clock || g.can.Has(CanHideClock) && e.to.view != e.from.view
+	reply.Rewinds = e.Kind == fence.Wait || e.response.Clock || g.can.Has(CanAge) && e.to.view != e.from.view
 }
 
 // judgeStuck ends a history in which no call can go on, unless time may still help.
 func (g *Gate) judgeStuck(n *node, reply *fence.Reply) {
 	wakes := g.can.Has(CanClock) && g.wake(n) > 0
 	watchesClock := slices.ContainsFunc(n.edges, func(e *edge) bool { return e.resume && e.response.Clock })
+	watchesClock = watchesClock || g.ages(n) && strings.Contains(n.dump, "deadline")
 	switch {
 	case wakes && n.era.jumps() < maxJumps:
 	case wakes || watchesClock:

@@ -179,8 +179,9 @@ const (
 	CanInvariant
 	CanAtRest
 	CanClock
-	// CanHideClock is for a driver that cannot tell which steps read the clock, so that any may have.
-	CanHideClock
+	// CanAge is for a driver that leaves the real clock running, and lets time pass by moving the gate's
+	// times back. Its dumps hide them as <time> or <deadline>, and tell the old ones under AgedKey.
+	CanAge
 )
 
 // Has says whether the set holds an ability.

@@ -78,7 +78,7 @@ func (s *Supply) Gate(config fence.Config, purpose fence.Purpose) fence.Gate {
 		thresholds: s.jumps.known(),
 		merges:     purpose != fence.ToPlay,
 		needsDump:  purpose == fence.ToCover,
-		hasty:      purpose == fence.ToCover && !s.Opaque && !s.unhurried.Load(),
+		hasty:      purpose == fence.ToCover && !s.Opaque && !s.unhurried.Load() && !s.jumps.racesRealTime(),
 	}
 }
 

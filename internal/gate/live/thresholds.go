@@ -29,10 +29,40 @@ var errThresholds = errors.New("the gate decides by its clock, so it needs a sea
 // timeText matches a time in the usual forms. One that it misses only costs a needless search.
 var timeText = regexp.MustCompile(`\b\d{9,}(\.\d+)?|\d{4}-\d\d-\d\d([T ][\d:.]+)?|datetime\.date(time)?\([\d, ]+`)
 
+// hiddenTime matches what stands for times in the dump of a driver that CanAge.
+var hiddenTime = regexp.MustCompile(`(<|\\u003c)(time|deadline)(>|\\u003e)( old)?|,"` + AgedKey + `":"\w*"`)
+
+// instanceNumber matches words of a store's driver that depend on the way by which it came to a state.
+var instanceNumber = regexp.MustCompile(`instance \d+`)
+
+// roundSpans are the thresholds that can be told apart while real time runs on.
+var roundSpans = []time.Duration{
+	10 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 15 * time.Minute, 30 * time.Minute,
+	time.Hour, 2 * time.Hour, 6 * time.Hour, 12 * time.Hour, day, 7 * day, 30 * day, 90 * day, fence.LongWait,
+}
+
+const day = 24 * time.Hour
+
 // jumps is what the gates of one supply have learned of its clock.
 type jumps struct {
 	mu                  sync.Mutex
 	thresholds, offered []time.Duration
+	declined, realTime  bool
+}
+
+// racesRealTime says that the gate decides by the real clock. A driver must then not answer from what it
+// has saved, as that grows old by itself.
+func (j *jumps) racesRealTime() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.realTime
+}
+
+func (j *jumps) add(spans []time.Duration, realTime bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.thresholds = distinct(slices.Concat(j.thresholds, spans))
+	j.realTime = j.realTime || realTime
 }
 
 func (j *jumps) known() []time.Duration {
@@ -41,26 +71,23 @@ func (j *jumps) known() []time.Duration {
 	return j.thresholds
 }
 
-func (j *jumps) offer(span time.Duration) {
+func (j *jumps) offer(span time.Duration, declined bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	j.declined = j.declined || declined
 	if !slices.Contains(j.offered, span) {
 		j.offered = append(j.offered, span)
 	}
 }
 
 // AddJumps implements fence.Supply.
-func (s *Supply) AddJumps(spans ...time.Duration) {
-	s.jumps.mu.Lock()
-	defer s.jumps.mu.Unlock()
-	s.jumps.thresholds = distinct(slices.Concat(s.jumps.thresholds, spans))
-}
+func (s *Supply) AddJumps(spans ...time.Duration) { s.jumps.add(spans, false) }
 
 // Jumps implements fence.Supply.
-func (s *Supply) Jumps() []time.Duration {
+func (s *Supply) Jumps() (spans []time.Duration, declined bool) {
 	s.jumps.mu.Lock()
 	defer s.jumps.mu.Unlock()
-	return distinct(s.jumps.offered)
+	return distinct(s.jumps.offered), s.jumps.declined
 }
 
 // missesJumps says that the supply has thresholds which this gate's search did not know.
@@ -76,10 +103,11 @@ func (g *Gate) findThresholds(ctx context.Context) error {
 		if ctx.Err() != nil {
 			sim.Abort(context.Cause(ctx))
 		}
-		if n.era != nil || n.chooser() != nil {
+		// On a store each try is dear, so there the calls are only tried alone.
+		if n.era != nil || n.chooser() != nil || g.sparesReads() && len(n.calls) > 0 {
 			continue
 		}
-		if !tried[n.view] && (g.can.Has(CanHideClock) || slices.ContainsFunc(n.records, func(r Response) bool { return r.Clock })) {
+		if !tried[n.view] && (g.ages(n) || slices.ContainsFunc(n.records, func(r Response) bool { return r.Clock })) {
 			tried[n.view] = true
 			g.tryLater(n, nil)
 		}
@@ -122,7 +150,7 @@ func (g *Gate) tryLater(n *node, e *edge) {
 	}
 	found = slices.DeleteFunc(found, func(span time.Duration) bool { return slices.Contains(n.timers, span) })
 	if len(found) > 0 {
-		g.supply.AddJumps(append(found, fence.LongWait)...)
+		g.supply.jumps.add(append(found, fence.LongWait), g.can.Has(CanAge))
 	}
 }
 
@@ -154,9 +182,10 @@ func (g *Gate) trial(n *node, e *edge) *trial {
 func outcomeOf(responses []Response, dump string) outcome {
 	var shown strings.Builder
 	for _, r := range responses {
-		fmt.Fprintln(&shown, r, r.Did)
+		fmt.Fprintln(&shown, r, instanceNumber.ReplaceAllString(r.Did, ""))
 	}
-	return outcome{shown: timeText.ReplaceAllString(shown.String(), ""), dump: timeText.ReplaceAllString(dump, "")}
+	timeless := func(text string) string { return hiddenTime.ReplaceAllString(timeText.ReplaceAllString(text, ""), "") }
+	return outcome{shown: timeless(shown.String()), dump: timeless(dump)}
 }
 
 // learned is the outcome that the search has seen.
@@ -176,7 +205,7 @@ func (t *trial) at(span time.Duration) outcome {
 		return known
 	}
 	defer t.takeTurn()()
-	p := &plan{}
+	p := &plan{cautious: t.can.Has(CanAge) && span != fence.LongWait && span != 0}
 	p.replay(t.Gate, t.from.path)
 	if span > 0 {
 		p.send(request(waitFor(span)), expectation{op: Advance, trail: p.trail})
@@ -208,6 +237,11 @@ func (t *trial) at(span time.Duration) outcome {
 func (t *trial) first(changed func(outcome) bool) []time.Duration {
 	if !changed(t.at(fence.LongWait)) {
 		return nil
+	}
+	if t.can.Has(CanAge) {
+		spans := distinct(slices.Concat(t.from.timers, roundSpans))
+		first := sort.Search(len(spans)-1, func(i int) bool { return changed(t.at(spans[i])) })
+		return []time.Duration{spans[first]}
 	}
 	const tick = time.Millisecond
 	for _, span := range slices.Concat(t.from.timers, t.supply.jumps.known()) {

@@ -79,6 +79,9 @@ func (d *driver) Exchange(requests []live.Request, ahead bool) ([]live.Response,
 		default:
 			return responses, err
 		}
+		if err == nil && request.Op == live.Dump {
+			response.Timers = live.JoinTimers(d.asked.data.timers)
+		}
 		responses = append(responses, response)
 		if response.Error != "" {
 			break

@@ -172,6 +172,7 @@ func (w *world) readMemory(in *instance) error {
 	}
 	in.memory = cmp.Or(in.reply.State, "null")
 	in.memoryKnown = true
+	w.checkMemoryForTimes(in)
 	return nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
-	"github.com/fencesim/fencesim/internal/verdict"
 )
 
 // A call that spins on a lock in the store, as with SET NX and a sleep, learns one more refusal in each
@@ -78,7 +77,7 @@ func (t *turn) advanceOrSpin() (live.Response, error) {
 	t.masked = t.masked[:start]
 	t.did = append(slices.Clip(firstDid), "keeps trying")
 	in.tangle = tangle
-	return blocked, t.checkHope()
+	return blocked, nil
 }
 
 // isAboutTo says whether the statement that the call has sent is that of a line.
@@ -99,17 +98,4 @@ func (w *world) journalLength() (length int) {
 		}
 	}
 	return length
-}
-
-// checkHope keeps a call that waits alone for a key to expire from being reported as a deadlock.
-func (t *turn) checkHope() error {
-	if slices.ContainsFunc(t.calls, func(c *call) bool { return c != t.call && !c.answered }) {
-		return nil
-	}
-	for _, snapshot := range t.data.snapshots {
-		if snapshot.Gap != "" {
-			return verdict.Gap(t.request.String() + " waits for a lock that no call holds, and " + t.names.Mask(snapshot.Gap))
-		}
-	}
-	return nil
 }

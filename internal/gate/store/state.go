@@ -240,7 +240,12 @@ var bareName = regexp.MustCompile(`(": ?)(<[^<>"]+>)`)
 func (w *world) dumpOf(p picture) live.Response {
 	shown := w.names.Rename(p.readable)
 	groups := map[string][]any{}
+	var aged []string
 	for _, fact := range shown {
+		if strings.HasPrefix(fact, agedLine) {
+			aged = append(aged, fact)
+			continue
+		}
 		// A fact is mostly a name and then JSON, as with a table and a row.
 		name, rest, _ := strings.Cut(fact, " ")
 		var value any = rest
@@ -250,6 +255,9 @@ func (w *world) dumpOf(p picture) live.Response {
 		groups[name] = append(groups[name], value)
 	}
 	state := map[string]any{"data": groups}
+	if aged != nil {
+		state[live.AgedKey] = digest(aged...)
+	}
 	if len(p.running) > 0 {
 		state[live.UnfinishedKey] = digest(w.names.Rename(slices.Concat(p.running, p.readable))...)
 	}

@@ -7,7 +7,10 @@
 // Server.Open are called from one goroutine at a time, and return when the server has answered.
 package store
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // A Server is a running PostgreSQL or Redis on which databases can be had.
 type Server interface {
@@ -38,7 +41,15 @@ type Database interface {
 	Snapshot(ctx context.Context) (Snapshot, error)
 	// Restore puts back a snapshot of this database. No session holds anything at that time.
 	Restore(ctx context.Context, to Snapshot) error
+	// Age rewrites each value of the data, which is as in the snapshot. No session holds anything at that time.
+	Age(ctx context.Context, now Snapshot, age func(text string) string) error
 	Close()
+}
+
+// An Expiring database has data with a time to live.
+type Expiring interface {
+	// Expire moves its clock on, removes what is due, and words that. A snapshot saves the clock.
+	Expire(span time.Duration) (did string, err error)
 }
 
 // A Snapshot is the committed data at one moment.
@@ -46,6 +57,8 @@ type Snapshot struct {
 	// Facts has one line of text for each row or key, in any order, with ids and times as they are.
 	// What has not changed since the first snapshot may be left out.
 	Facts []string
+	// Timers has the time that is left to whatever will expire.
+	Timers []time.Duration
 	// Saved is whatever else Restore needs.
 	Saved any
 	// Gap is a sentence that says what cannot be vouched for, such as a client around the proxy.

@@ -44,6 +44,8 @@ type world struct {
 	tried map[string]bool
 
 	first, data *data
+	// old has the times in the data that are from before the last jump of the clock.
+	old map[string]bool
 	// stale says that the data may have changed since it was read.
 	stale bool
 	calls []*call
@@ -62,6 +64,8 @@ type world struct {
 type data struct {
 	snapshots []Snapshot
 	facts     []string
+	timers    []time.Duration
+	old       map[string]bool
 }
 
 // serveAs makes the world a driver's.
@@ -131,6 +135,8 @@ func (w *world) answer(request live.Request) (response live.Response, err error)
 			response = w.named
 		case live.Invariant, live.AtRest:
 			response, err = w.hold(request)
+		case live.Advance:
+			response, err = w.advance(time.Duration(request.Millis) * time.Millisecond)
 		case live.Restart:
 			err = w.restart()
 		case live.Read:
@@ -225,7 +231,7 @@ func (w *world) build(in *instance, op live.Op) error {
 		return breakdown{response}
 	case op == live.Reset:
 		in.can = response.Can
-		w.named = live.Response{Can: response.Can, Actions: response.Actions}
+		w.named = live.Response{Can: response.Can | live.CanClock | live.CanAge, Actions: response.Actions}
 	}
 	in.memoryKnown = false
 	err = w.readMemory(in)
@@ -240,6 +246,7 @@ func (w *world) restore(to *data) error {
 		}
 	}
 	w.data = to
+	w.old = to.old
 	w.stale = false
 	w.names.Reset(to.facts...)
 	return nil
@@ -249,7 +256,7 @@ func (w *world) readData() error {
 	if !w.stale {
 		return nil
 	}
-	read := &data{}
+	read := &data{old: w.old}
 	for _, database := range w.databases {
 		snapshot, err := database.Snapshot(w.ctx)
 		if err != nil {
@@ -258,7 +265,9 @@ func (w *world) readData() error {
 		w.miss(snapshot.Gap)
 		read.snapshots = append(read.snapshots, snapshot)
 		read.facts = append(read.facts, snapshot.Facts...)
+		read.timers = append(read.timers, snapshot.Timers...)
 	}
+	read.facts = append(read.facts, w.agedFacts(read.facts)...)
 	slices.Sort(read.facts)
 	w.data = read
 	w.stale = false

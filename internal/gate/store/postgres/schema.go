@@ -18,8 +18,9 @@ type schema struct {
 	query string
 	// replica says that our connection fires no ordinary trigger and checks no foreign key.
 	replica bool
-	// seeds counts the facts of the first snapshot.
-	seeds map[string]int
+	// seeds counts the facts of the first snapshot, and seedRows has its contents.
+	seeds    map[string]int
+	seedRows contents
 
 	snapshots, restores int
 }

@@ -34,6 +34,7 @@ func (d *database) Snapshot(ctx context.Context) (snapshot store.Snapshot, err e
 	s := d.schema
 	if s.seeds == nil {
 		s.seeds = facts
+		s.seedRows = saved
 	}
 	// Only the difference from the seed rows is state.
 	for fact, count := range facts {
@@ -144,6 +145,20 @@ func (d *database) Restore(ctx context.Context, to store.Snapshot) error {
 		return fmt.Errorf("cannot put the tables back: %w", err)
 	}
 	return nil
+}
+
+// Age leaves the seed rows alone, which would otherwise all become part of the state.
+func (d *database) Age(ctx context.Context, now store.Snapshot, age func(string) string) error {
+	aged := slices.Clone(now.Saved.(contents))
+	for i := range d.schema.tables {
+		aged[i] = slices.Clone(aged[i])
+		for k, row := range aged[i] {
+			if !slices.Contains(d.schema.seedRows[i], row) {
+				aged[i][k] = age(row)
+			}
+		}
+	}
+	return d.Restore(ctx, store.Snapshot{Saved: aged})
 }
 
 // insert is the statement that adds rows, which are given as the text of the table's own type.

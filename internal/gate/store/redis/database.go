@@ -35,8 +35,7 @@ type database struct {
 	current *contents
 	// writes counts the commands that may have changed something.
 	writes int
-	// clock is the virtual time, by which alone keys expire: see guard.lua. Nothing moves it yet, so a
-	// key with a time to live is a gap.
+	// clock is the virtual time, by which alone keys expire: see guard.lua.
 	clock time.Duration
 
 	// mu guards what disconnect needs, as it may be called while a command hangs.

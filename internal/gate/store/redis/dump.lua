@@ -49,6 +49,5 @@ for _, key in ipairs(redis.call('KEYS', '*')) do
   else -- This is the type of a module, such as JSON.
     add(kind, key, value)
   end
-  if redis.call('PTTL', key) >= 0 then add('expires', key) end
 end
 return { facts, saved }

@@ -231,7 +231,7 @@ func TestASnapshotHoldsEveryTypeAndComesBack(t *testing.T) {
 	}
 }
 
-func TestRealTimeExpiresNothingAndALifetimeIsAGap(t *testing.T) {
+func TestRealTimeExpiresNothingButAJumpDoes(t *testing.T) {
 	b := newBench(t)
 	s := b.db.Accept()
 	b.saw(s, "SET a v PX 1; PSETEX b 1 v; SET c v; MULTI; PEXPIRE c 1; EXEC; EVAL return~redis.call('set','d','v','px',2) 0")
@@ -243,8 +243,13 @@ func TestRealTimeExpiresNothingAndALifetimeIsAGap(t *testing.T) {
 	if got := b.saw(s, "MULTI; PTTL a; PTTL b; PTTL c; PTTL d; EXEC"); got != "[1, 1, 1, 2]" {
 		t.Errorf("the times to live are %s", got)
 	}
-	if !strings.Contains(saved.Gap, "time to live") || !slices.Contains(saved.Facts, "expires a") {
-		t.Errorf("the gap is %q, and the facts are %q", saved.Gap, saved.Facts)
+	if len(saved.Timers) != 4 || !slices.Contains(saved.Facts, "expires d at 2ms") {
+		t.Errorf("the timers are %v, and the facts are %q", saved.Timers, saved.Facts)
+	}
+	_, err := b.db.Expire(time.Millisecond)
+	b.check(err)
+	if got := b.saw(s, "MULTI; EXISTS a b c; PTTL d; EXEC"); got != "[0, 1]" {
+		t.Errorf("after a jump, the keys and the time to live are %s", got)
 	}
 }
 

@@ -14,8 +14,9 @@ var dumpScript string
 
 // contents is all that a database holds at one moment.
 type contents struct {
-	facts []string
-	gap   string
+	facts     []string
+	clock     time.Duration
+	deadlines []deadline
 	// restore has the commands that put it into an empty database.
 	restore []command
 }
@@ -33,14 +34,18 @@ func (d *database) Snapshot(context.Context) (store.Snapshot, error) {
 		if err != nil {
 			return store.Snapshot{}, err
 		}
-		d.current = readDump(dump)
+		d.current = readDump(dump, d.clock)
 	}
-	return store.Snapshot{Facts: d.current.facts, Gap: d.current.gap, Saved: d.current}, nil
+	snapshot := store.Snapshot{Facts: d.current.facts, Saved: d.current}
+	for _, each := range d.current.deadlines {
+		snapshot.Timers = append(snapshot.Timers, each.at-d.clock)
+	}
+	return snapshot, nil
 }
 
 // readDump reads the reply of dump.lua.
-func readDump(dump reply) *contents {
-	c := &contents{}
+func readDump(dump reply, clock time.Duration) *contents {
+	c := &contents{clock: clock}
 	halves := dump.items()
 	for _, fact := range halves[0].items() {
 		c.facts = append(c.facts, showAll(fact.items(), " "))
@@ -53,7 +58,9 @@ func readDump(dump reply) *contents {
 			// The guard gave the key a whole number of hours, and real time has taken a little off.
 			hour := time.Hour.Milliseconds()
 			lifetime = (left + hour - 1) / hour * hour
-			c.gap = "the gate gives Redis keys a time to live, and no history lets one expire"
+			at := deadlineAt(lifetime/hour, clock)
+			c.deadlines = append(c.deadlines, deadline{key, at})
+			c.facts = append(c.facts, "expires "+quote(key)+" at "+at.String())
 		}
 		c.restore = append(c.restore, command{"RESTORE", key, strconv.FormatInt(lifetime, 10), value})
 	}
@@ -71,5 +78,6 @@ func (d *database) Restore(_ context.Context, to store.Snapshot) error {
 		return err
 	}
 	d.current = wanted
+	d.clock = wanted.clock
 	return nil
 }

@@ -72,9 +72,6 @@ func (n *Names) Rename(facts []string) []string {
 		for _, id := range parsed[i].ids {
 			n.drawn(id)
 		}
-		if parsed[i].hasDeadline {
-			n.gap = cmp.Or(n.gap, "the gate keeps a time that lies in the future, and no history lets that time come: "+excerpt(n.Mask(text)))
-		}
 	}
 	return number(parsed)
 }
@@ -96,9 +93,8 @@ type value struct {
 
 // A fact is a text with its ids cut out. Each of ids stands between two of the pieces.
 type fact struct {
-	pieces      []string
-	ids         []value
-	hasDeadline bool
+	pieces []string
+	ids    []value
 }
 
 // fill puts the text together again, with a name in the place of each id.
@@ -125,9 +121,8 @@ func (n *Names) parse(text string) (f fact) {
 		switch name := n.constants[found.text]; {
 		case name != "":
 			piece += name
-		case found.kind == pastTime || found.kind == futureTime:
+		case found.isTime():
 			piece += "<" + found.kind.word + ">"
-			f.hasDeadline = f.hasDeadline || found.kind == futureTime
 		default:
 			f.pieces = append(f.pieces, piece)
 			f.ids = append(f.ids, found.value)
@@ -152,12 +147,4 @@ func (n *Names) drawn(v value) {
 		clear(n.drawnIn)
 	}
 	n.drawnIn[hash] = n.run
-}
-
-func excerpt(text string) string {
-	const most = 160
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
 }

@@ -199,11 +199,15 @@ func TestGaps(t *testing.T) {
 	if !strings.Contains(n.Gap(), "came again after a reset") {
 		t.Errorf("a constant that was renamed gave the gap %q", n.Gap())
 	}
+}
 
-	n = atNoon()
-	n.Rename([]string{"lease until 1772366430"})
-	if !strings.HasSuffix(n.Gap(), "lease until <deadline>") {
-		t.Errorf("a stored deadline gave the gap %q", n.Gap())
+func TestAgeKeepsTheFormOfEachTime(t *testing.T) {
+	const (
+		text = `(7,"2026-03-01 12:00:30.25+00",2026-03-01T00:30:00Z) 1772366400.5 1772366400123 1.7723664e+15 1970-01-01 00:00:00`
+		want = `(7,"2026-03-01 11:00:30.25+00",2026-02-28T23:30:00Z) 1772362800.5 1772362800123 1.7723628e+15 1970-01-01 00:00:00`
+	)
+	if got := atNoon().Age(text, time.Hour); got != want {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -1,0 +1,97 @@
+package gates_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
+	"github.com/fencesim/fencesim/internal/gate/command"
+	"github.com/fencesim/fencesim/internal/needs"
+	"github.com/fencesim/fencesim/reports"
+	"github.com/fencesim/fencesim/scenarios"
+)
+
+const tiny = `
+bounds: {generations: 1, retries: 0, answers: [yes], overlap: 2}
+faults: {duplicates: 0, strays: 0, restarts: 0}`
+
+func clockGate(t *testing.T, line string, assignments ...string) (string, scenarios.Scenario) {
+	t.Helper()
+	python := languages[0]
+	folder, _ := python.unpack(t)
+	archive, err := txtar.ParseFile("testdata/clock.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := txtar.Write(archive, folder); err != nil {
+		t.Fatal(err)
+	}
+	scenario, err := scenarios.Parse("tiny.yaml", []byte(tiny))
+	if err == nil {
+		scenario, err = scenario.With(assignments...)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return python.command(folder, line), scenario
+}
+
+func TestTimePasses(t *testing.T) {
+	for _, c := range []struct {
+		line, set, want string
+		quick           bool
+	}{
+		{"tombstone.py", "", `^violated.*seal-is-terminal.*wait\(1m\)`, true},
+		{"tombstone.py", "bounds.max-delay=1m", `^violated.*seal-is-terminal`, false},
+		{"tombstone.py", "bounds.max-delay=59s", `^holds.*the clock jumps at most twice, by 1m or 366d`, false},
+		{"stamps.py", "", `^holds[^j]*$`, true}, // with no word of jumps
+		{"rescue.py 6", "", `^violated own-invariant .*wait\(6m\).*a live job was rescued`, false},
+		{"rescue.py 70", "", `^holds.*by 1h10m`, false},
+		{"lease.py trusts", "contract.seal=may-decline", `^violated own-invariant .*wait\(30s\).*renew.*a renewed lease was revoked`, false},
+		{"lease.py looks-again", "contract.seal=may-decline", `^holds.*by 30s`, false},
+		{"sleeps.py 0.1", "", `^holds.*by 5s`, false},
+		{"sleeps.py 10", "", `^holds.*10s`, false},
+	} {
+		t.Run(c.line+" "+c.set, func(t *testing.T) {
+			t.Parallel()
+			if !c.quick {
+				needs.CI(t)
+			}
+			line, scenario := clockGate(t, c.line, strings.Fields(c.set)...)
+			result := check(t, line, scenario)
+			var text strings.Builder
+			if result.Verdict == reports.Violated {
+				if err := reports.JSON(&text, result.Listings); err != nil {
+					t.Fatal(err)
+				}
+			}
+			found := strings.Join([]string{string(result.Verdict), strings.Join(broken(result), " "), result.Reason, strings.Join(result.Provided, " "), text.String()}, " ")
+			if !regexp.MustCompile("(?s)" + c.want).MatchString(found) {
+				t.Errorf("got %.900s, want %s", found, c.want)
+			}
+		})
+	}
+}
+
+// A fresh supply has not searched for the threshold, so it must take that from the steps.
+func TestAJumpReplays(t *testing.T) {
+	line, scenario := clockGate(t, "tombstone.py")
+	for wait, want := range map[string]bool{"59s": false, "1m": true} {
+		supply := command.Supply(t.Context(), line, time.Minute)
+		t.Cleanup(supply.Close)
+		scenario, err := scenario.WithGate(supply)
+		if err != nil {
+			t.Fatal(err)
+		}
+		steps := []string{"seal-timer(g1)", "deliver seal(g1)", "wait(" + wait + ")", "deliver open(g1)"}
+		result, err := harness.Replay(t.Context(), harness.Trace{Scenario: protocol.Of(scenario), Steps: steps})
+		if err != nil || (result.Verdict == reports.Violated) != want {
+			t.Errorf("after %s the verdict is %s (%v)", wait, result.Verdict, err)
+		}
+	}
+}
