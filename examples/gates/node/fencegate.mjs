@@ -1303,13 +1303,17 @@ class Server {
     this.calls.clear();
     this.queue.clear();
     for (const call of calls) call.abandoned = true;
-    for (const call of STORE ? calls : []) {
-      for (let steps = 0; !call.reply && steps < 100 && (steps === 0 || call.next().length); steps++) {
-        if (call.next().length) loop.enter(call, () => call.next().forEach(() => call.resume(0)));
-        await this.until(() => call.reply || call.next().length, GRACE);
-      }
-      call.over = true;
+    if (!STORE) return;
+    // They unwind together, since one may wait for the connection that another hands back.
+    const open = () => calls.filter((call) => !call.reply);
+    for (let steps = 0; open().length && steps < 100; steps++) {
+      const before = open().length;
+      for (const call of open()) if (call.next().length) loop.enter(call, () => call.next().forEach(() => call.resume(0)));
+      const moved = () => open().length < before || open().some((call) => call.next().length);
+      await this.until(moved, GRACE);
+      if (!moved() && !open().some((call) => call.asks)) break;
     }
+    for (const call of calls) call.over = true;
   }
 
   /** Builds the gate afresh, with the user's modules as they were at first. */

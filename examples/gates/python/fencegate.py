@@ -166,7 +166,10 @@ SCALARS = frozenset((str, int, bool, type(None)))
 CONTAINERS = (dict, list, set, deque, bytearray)
 STORE_PACKAGES = ("sqlalchemy", "django.db", "psycopg", "asyncpg", "aiopg", "redis", "aioredis", "coredis", "valkey")
 CLIENT_PACKAGES = (*STORE_PACKAGES, "socket", "ssl", "_io")
-INERT_PACKAGES = ("logging", "structlog", "loguru", "concurrent", "_asyncio", "_contextvars", "weakref", "typing")
+INERT_PACKAGES = (
+    *("logging", "structlog", "loguru", "concurrent", "_asyncio", "_contextvars", "weakref", "typing"),
+    "django.conf",  # its settings fill themselves in as they are read
+)
 CLOSERS = ("terminate", "dispose", "closeall", "aclose", "close")
 
 
