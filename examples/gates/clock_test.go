@@ -50,9 +50,9 @@ func TestTimePasses(t *testing.T) {
 		{"tombstone.py", "bounds.max-delay=1m", `^violated.*seal-is-terminal`, false},
 		{"tombstone.py", "bounds.max-delay=59s", `^holds.*the clock jumps at most twice, by 1m or 366d`, false},
 		{"stamps.py", "", `^holds[^j]*$`, true}, // with no word of jumps
-		{"rescue.py 6", "", `^violated own-invariant .*wait\(6m\).*a live job was rescued`, false},
+		{"rescue.py 6", "", `^violated own-invariant .*a live job was rescued.*wait\(6m\)`, false},
 		{"rescue.py 70", "", `^holds.*by 1h10m`, false},
-		{"lease.py trusts", "contract.seal=may-decline", `^violated own-invariant .*wait\(30s\).*renew.*a renewed lease was revoked`, false},
+		{"lease.py trusts", "contract.seal=may-decline", `^violated own-invariant .*a renewed lease was revoked.*wait\(30s\).*renew`, false},
 		{"lease.py looks-again", "contract.seal=may-decline", `^holds.*by 30s`, false},
 		{"sleeps.py 0.1", "", `^holds.*by 5s`, false},
 		{"sleeps.py 10", "", `^holds.*10s`, false},

@@ -967,7 +967,7 @@ class Clock {
   now = 0;
   /** @type {Map<Task, {call: Call, due: number}>} */
   timers = new Map();
-  /** The current request has read it or set a timer. */
+  /** The current request has read it. */
   used = false;
 
   read() {
@@ -979,7 +979,6 @@ class Clock {
 
   /** @type {(call: Call, task: Task) => void} */
   set(call, task) {
-    this.used = true;
     this.timers.set(task, { call, due: this.now + Math.max(1, Math.ceil(task.delay ?? 0)) });
   }
 
@@ -992,7 +991,7 @@ class Clock {
   picture(picture) {
     const words = [...this.timers].map(([task, { call, due }]) => {
       const own = Object.assign(new Picture(picture.flat), { paths: new Map(picture.paths) });
-      return JSON.stringify([due, call.name, call.over, task.site, own.of(task.callback, "timer")]);
+      return JSON.stringify([`due ${due}`, call.name, call.over, task.site, own.of(task.callback, "timer")]);
     });
     return words.sort().filter((word, i) => word !== words[i - 2]);
   }

@@ -1464,17 +1464,19 @@ class Clock:
     def __init__(self) -> None:
         self.now = 0
         self.timers: list[Timer] = []
-        # The current request has read it or set a timer.
+        # The current request has read it.
         self.used = False
 
     def read(self) -> float:
         self.used = True
         if CALL.get():
             CALL.get().read_clock = True
+        return self.seconds()
+
+    def seconds(self) -> float:
         return EPOCH + self.now / 1000
 
     def set(self, seconds: float, work: Callable[[], Any] | None, cancelled: Callable[[], bool]) -> int:
-        self.used = True
         call = server.current if server.inline else CALL.get()
         self.timers.append(Timer(self.now + max(1, round(seconds * 1000)), call, work, cancelled))
         return self.timers[-1].due
@@ -1509,7 +1511,7 @@ class Clock:
     def picture(self, shared: Picture | None) -> list[str]:
         """Words the timers for a dump. Two of a kind stand for any more, or the dump would never repeat."""
         words = [
-            encode([timer.due, timer.call and [timer.call.op, timer.call.arguments]])
+            encode([f"due {timer.due}", timer.call and [timer.call.op, timer.call.arguments]])
             + (encode(Picture({**modules.paths, **shared.paths}).of(timer.work)) if shared else "")
             for timer in self.pending()
         ]
@@ -1813,12 +1815,14 @@ class Loop(asyncio.SelectorEventLoop):
         if STORE or not runs_own(setter):
             return super().call_at(when, callback, *arguments, **options)
         handle = asyncio.TimerHandle(when, callback, arguments, self)
-        clock.set(when - clock.read(), functools.partial(callback, *arguments), handle.cancelled)
+        clock.set(when - clock.seconds(), functools.partial(callback, *arguments), handle.cancelled)
         return handle
 
     def time(self) -> float:
         reader = next(f for f in callers(sys._getframe(1)) if runs_own(f) or f.f_code.co_name not in SETS_TIMERS)
-        return clock.read() if not STORE and runs_own(reader) else super().time()
+        if STORE or not runs_own(reader):
+            return super().time()
+        return clock.read() if reader is sys._getframe(1) else clock.seconds()
 
     def default_exception_handler(self, context: dict[str, Any]) -> None:
         if not isinstance(context.get("exception"), asyncio.CancelledError):  # as an abandoned call is

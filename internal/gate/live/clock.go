@@ -166,7 +166,7 @@ func (g *Gate) mayReadClock(e *edge) bool { return e.response.Clock || g.ages(e.
 func (g *Gate) timeReply(e *edge, reply *fence.Reply) {
 	reply.Lapsed = e.to.era != nil
 	reply.Timed = len(e.to.timers)+len(g.thresholds) > 0 || reply.Lapsed
-	reply.Rewinds = e.Kind == fence.Wait || e.response.Clock || g.can.Has(CanAge) && e.to.view != e.from.view
+	reply.Rewinds = e.Kind == fence.Wait || e.response.Clock || reply.Timed && e.to.view != e.from.view
 }
 
 // judgeStuck ends a history in which no call can go on, unless time may still help.

@@ -145,7 +145,7 @@ type Response struct {
 	Broken string
 	// Declined says that a seal has changed nothing.
 	Declined bool
-	// Clock says that the request read the clock or set a timer.
+	// Clock says that the request read the clock.
 	Clock bool
 	// Timers, in a dump, has the time that is left on each of them. JoinTimers words it.
 	Timers string

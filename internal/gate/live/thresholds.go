@@ -32,8 +32,9 @@ var timeText = regexp.MustCompile(`\b\d{9,}(\.\d+)?|\d{4}-\d\d-\d\d([T ][\d:.]+)
 // hiddenTime matches what stands for times in the dump of a driver that CanAge.
 var hiddenTime = regexp.MustCompile(`(<|\\u003c)(time|deadline)(>|\\u003e)( old)?|,"` + AgedKey + `":"\w*"`)
 
-// instanceNumber matches words of a store's driver that depend on the way by which it came to a state.
-var instanceNumber = regexp.MustCompile(`instance \d+`)
+// incidental matches what may differ after a jump though the gate has decided alike: the deadline of a
+// timer that it has just set, and the number of the instance that a call has reached.
+var incidental = regexp.MustCompile(`(due|instance) \d+`)
 
 // roundSpans are the thresholds that can be told apart while real time runs on.
 var roundSpans = []time.Duration{
@@ -182,9 +183,14 @@ func (g *Gate) trial(n *node, e *edge) *trial {
 func outcomeOf(responses []Response, dump string) outcome {
 	var shown strings.Builder
 	for _, r := range responses {
-		fmt.Fprintln(&shown, r, instanceNumber.ReplaceAllString(r.Did, ""))
+		fmt.Fprintln(&shown, r, r.Did)
 	}
-	timeless := func(text string) string { return hiddenTime.ReplaceAllString(timeText.ReplaceAllString(text, ""), "") }
+	timeless := func(text string) string {
+		for _, pattern := range []*regexp.Regexp{incidental, timeText, hiddenTime} {
+			text = pattern.ReplaceAllString(text, "")
+		}
+		return text
+	}
 	return outcome{shown: timeless(shown.String()), dump: timeless(dump)}
 }
 

@@ -243,7 +243,7 @@ func TestRealTimeExpiresNothingButAJumpDoes(t *testing.T) {
 	if got := b.saw(s, "MULTI; PTTL a; PTTL b; PTTL c; PTTL d; EXEC"); got != "[1, 1, 1, 2]" {
 		t.Errorf("the times to live are %s", got)
 	}
-	if len(saved.Timers) != 4 || !slices.Contains(saved.Facts, "expires d at 2ms") {
+	if len(saved.Timers) != 4 || !slices.Contains(saved.Facts, "expires d due 2ms") {
 		t.Errorf("the timers are %v, and the facts are %q", saved.Timers, saved.Facts)
 	}
 	_, err := b.db.Expire(time.Millisecond)

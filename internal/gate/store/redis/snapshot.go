@@ -3,6 +3,7 @@ package redis
 import (
 	"context"
 	_ "embed"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -60,7 +61,7 @@ func readDump(dump reply, clock time.Duration) *contents {
 			lifetime = (left + hour - 1) / hour * hour
 			at := deadlineAt(lifetime/hour, clock)
 			c.deadlines = append(c.deadlines, deadline{key, at})
-			c.facts = append(c.facts, "expires "+quote(key)+" at "+at.String())
+			c.facts = append(c.facts, fmt.Sprintf("expires %s due %dms", quote(key), at.Milliseconds()))
 		}
 		c.restore = append(c.restore, command{"RESTORE", key, strconv.FormatInt(lifetime, 10), value})
 	}
