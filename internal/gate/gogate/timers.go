@@ -6,10 +6,12 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 )
@@ -49,9 +51,24 @@ func findTimer(t reflect.Type, depth int) string {
 	return ""
 }
 
+// locate undoes -trimpath for a file of the module under test, within which a test runs.
+func locate(path string) string {
+	build, known := debug.ReadBuildInfo()
+	if !known || !strings.HasPrefix(path, build.Main.Path+"/") {
+		return path
+	}
+	within := strings.TrimPrefix(path, build.Main.Path)
+	for folder, _ := os.Getwd(); folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "go.mod")); err == nil {
+			return filepath.Join(folder, within)
+		}
+	}
+	return path
+}
+
 func timerIn(path string, typeName *regexp.Regexp) (gap string) {
 	positions := token.NewFileSet()
-	file, err := parser.ParseFile(positions, path, nil, parser.SkipObjectResolution)
+	file, err := parser.ParseFile(positions, locate(path), nil, parser.SkipObjectResolution)
 	if err != nil { // It is a generated wrapper, or the test runs away from its source.
 		return ""
 	}

@@ -246,7 +246,7 @@ func TestRealTimeExpiresNothingButAJumpDoes(t *testing.T) {
 	if len(saved.Timers) != 4 || !slices.Contains(saved.Facts, "expires d due 2ms") {
 		t.Errorf("the timers are %v, and the facts are %q", saved.Timers, saved.Facts)
 	}
-	_, err := b.db.Expire(time.Millisecond)
+	_, err := b.db.(store.Expiring).Expire(time.Millisecond)
 	b.check(err)
 	if got := b.saw(s, "MULTI; EXISTS a b c; PTTL d; EXEC"); got != "[0, 1]" {
 		t.Errorf("after a jump, the keys and the time to live are %s", got)
