@@ -185,10 +185,10 @@ func TestNothingDoubtfulPasses(t *testing.T) {
 		}), `label\(a1, 1, \w+\) has paused 101 times in a row`},
 		"no restart": {func() gate.Gate { return withoutRestart{newLedger()} },
 			`(?s)inconclusive.*declines a restart.*faults.restarts.log=0`},
-		"a clock": {withLabel(func(_ context.Context, g *onLabel[time.Time], _ gate.ID) error {
-			g.state = time.Now()
+		"a time as text": {withLabel(func(_ context.Context, g *onLabel[string], _ gate.ID) error {
+			g.state = time.Now().String()
 			return nil
-		}), `state\.state\.(ext|wall)`},
+		}), `state\.state`},
 		"a fresh id": {withLabel(func(_ context.Context, g *onLabel[struct{ id uint64 }], _ gate.ID) error {
 			g.state.id = rand.Uint64()
 			return nil
