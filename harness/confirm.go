@@ -93,6 +93,8 @@ func addCounterexamples(result *reports.Result, lengths map[string]int, listingO
 				property.Steps = steps
 				property.Trace = listing.Trace
 				shown = append(shown, breach)
+			} else {
+				listing.AlsoBreaks = append(listing.AlsoBreaks, breach)
 			}
 		}
 		listing.Breaches = shown

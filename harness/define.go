@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/fencesim/fencesim/internal/distinct"
 	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/internal/shell"
 	"github.com/fencesim/fencesim/internal/verdict"
@@ -56,8 +57,14 @@ func Define[S any, M comparable](d Definition[S, M]) Protocol {
 				return all, err
 			}
 			all, err = files.Load(sources)
+			var names, paths []string
 			for i := 0; i < len(all) && err == nil; i++ {
 				all[i], err = all[i].With(assignments...)
+				names = append(names, all[i].Name)
+				paths = append(paths, all[i].Source)
+			}
+			for i, name := range distinct.ByFile(names, paths) {
+				all[i].Name = name
 			}
 			return all, err
 		},
@@ -128,7 +135,10 @@ func (d Definition[S, M]) scenario(from origin, settings S, assignments ...strin
 		}
 		from.changed = true
 	}
-	s = Scenario{Name: from.name, About: d.About, Source: from.source, Changed: from.changed, Account: needsEveryWitness}
+	s = Scenario{Name: from.name, Source: from.source, Changed: from.changed, Account: needsEveryWitness}
+	if len(input.Differences(settings, d.Defaults)) == 0 { // under other settings it may be false
+		s.About = d.About
+	}
 	if d.Validate != nil {
 		if err := d.Validate(settings); err != nil {
 			return s, s.fault(err)

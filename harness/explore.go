@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fencesim/fencesim/internal/input"
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/sim"
 )
@@ -24,6 +25,8 @@ type Explorer struct {
 	// turn is held by the one request that may search and use the surveys.
 	turn    chan struct{}
 	surveys map[design]*survey
+	// lasting has the gaps that a fresh search did not close.
+	lasting map[verdict.Gap]bool
 	stepper stepper
 }
 
@@ -40,9 +43,22 @@ type stepper struct {
 	system *System
 }
 
-func (s *stepper) use(scenario Scenario, work func(*sim.Table) error) (err error) {
+// errDoubt is for work that was done, but on code that could not vouch for all of it.
+const errDoubt verdict.Gap = "the steps are in doubt"
+
+// use does some work on the scenario's system. A gap may be due to an earlier click, as when a gate
+// has hung or was killed since, so the work then gets one more try on a fresh system.
+func (s *stepper) use(scenario Scenario, work func(System) error) error {
 	s.Lock()
 	defer s.Unlock()
+	err := s.try(scenario, work)
+	if _, gap := errors.AsType[verdict.Gap](err); gap {
+		return s.try(scenario, work)
+	}
+	return err
+}
+
+func (s *stepper) try(scenario Scenario, work func(System) error) (err error) {
 	defer func() {
 		if err != nil {
 			s.drop() // the code behind it may have stopped making sense
@@ -54,7 +70,7 @@ func (s *stepper) use(scenario Scenario, work func(*sim.Table) error) (err error
 		s.design = designOf(scenario)
 		s.system = new(scenario.Build(Replaying))
 	}
-	return work(s.system.Table)
+	return work(*s.system)
 }
 
 func (s *stepper) drop() {
@@ -74,7 +90,7 @@ func NewExplorer(ctx context.Context, start Trace, checker Checker, timeout time
 	if _, misfit := errors.AsType[*sim.ImpossibleStep](err); err != nil && (!misfit || !start.Scenario.Changed) {
 		return nil, start.Scenario.fault(err)
 	}
-	e := &Explorer{start: start, checker: checker, timeout: timeout, turn: make(chan struct{}, 1), surveys: map[design]*survey{}}
+	e := &Explorer{start: start, checker: checker, timeout: timeout, turn: make(chan struct{}, 1), surveys: map[design]*survey{}, lasting: map[verdict.Gap]bool{}}
 	// A user's code that cannot start is better told of in the terminal.
 	_, err = e.possibleMoves(Trace{Scenario: start.Scenario})
 	return e, err
@@ -82,14 +98,9 @@ func NewExplorer(ctx context.Context, start Trace, checker Checker, timeout time
 
 func (e *Explorer) exploration() reports.Exploration {
 	s := e.start.Scenario
-	opening := reports.Exploration{Name: s.Name, Terms: s.Setup.Terms, Choices: s.Choices(), Steps: e.start.Steps}
+	opening := reports.Exploration{Name: s.Name, About: s.About, Supplied: s.Supplied, Terms: s.Setup.Terms, Choices: s.Choices(), Steps: e.start.Steps}
 	if len(s.Choices()) > 0 && len(opening.Terms) > 0 {
 		opening.Terms = opening.Terms[1:] // the menus show the design
-	}
-	if s.Supplied != "" {
-		opening.About = "With the supplied gate: " + s.Supplied
-	} else if !s.Changed {
-		opening.About = s.About
 	}
 	return opening
 }
@@ -123,16 +134,25 @@ func (e *Explorer) trace(p path) (Trace, error) {
 // walk sends as much of an order as the design allows.
 func (e *Explorer) walk(ctx context.Context, trace Trace, send func(any)) error {
 	var walked reports.Walk
-	err := e.stepper.use(trace.Scenario, func(table *sim.Table) error {
-		p := newPlayer(ctx, table)
+	err := e.stepper.use(trace.Scenario, func(system System) error {
+		p := newPlayer(ctx, system.Table)
 		p.variants = trace.Scenario.Variants
 		fitted := p.playWhatFits(trace.Steps...)
-		replayed, err := playOn(ctx, table, Trace{Scenario: trace.Scenario, Steps: fitted.played})
-		walked = reports.NewWalk(replayed.listing, trace.Scenario.Choices(), fitted.skipped)
-		return err
+		replayed, err := playOn(ctx, system.Table, Trace{Scenario: trace.Scenario, Steps: fitted.played})
+		if err != nil {
+			return err
+		}
+		replayed.gaps = system.Gaps()
+		result := replayed.result(trace.Scenario)
+		walked = reports.NewWalk(result, trace.Scenario.Choices(), fitted.skipped)
+		if result.Reason != "" {
+			return errDoubt
+		}
+		return nil
 	})
-	if err == nil {
-		send(walked)
+	if err != nil && !errors.Is(err, errDoubt) {
+		return err
 	}
-	return err
+	send(walked)
+	return nil
 }

@@ -54,25 +54,25 @@ func TestExplorerSaysThatAGateDiedAndThenSearchesAfresh(t *testing.T) {
 	var lives atomic.Int64
 	explorer := exploreGate(t, &lives, "yes")
 	lives.Store(20)
-	if got := harness.OutlookAfter(t, explorer); got.Outlook != reports.OutlookUnknown || !strings.Contains(got.Why, "the gate died") {
+	if got := harness.ProspectAfter(t, explorer); got.Outlook.Outlook != reports.OutlookSafe || !strings.Contains(got.Setback, "the gate died") {
 		t.Errorf("killed during a search: %+v", got)
 	}
-	if got := harness.OutlookAfter(t, explorer); got.Outlook != reports.OutlookSafe {
+	if got := harness.ProspectAfter(t, explorer); got.Outlook.Outlook != reports.OutlookSafe {
 		t.Errorf("the next search: %+v", got)
 	}
 	lives.Store(1) // It is killed again, while nothing runs.
-	if got := harness.OutlookAfter(t, explorer, "deliver open(g1)"); got.Outlook != reports.OutlookSafe {
+	if got := harness.ProspectAfter(t, explorer, "deliver open(g1)"); got.Outlook.Outlook != reports.OutlookSafe {
 		t.Errorf("killed while idle: %+v", got)
 	}
 }
 
 func TestExplorerCallsNothingSafeIfNoCallEverPauses(t *testing.T) {
 	sealed := []string{"seal-timer(g1)", "deliver seal(g1)"}
-	if got := harness.OutlookAfter(t, exploreGate(t, new(atomic.Int64), "no"), sealed...); !strings.Contains(got.Why, "no call ever paused") {
+	if got := harness.ProspectAfter(t, exploreGate(t, new(atomic.Int64), "no"), sealed...); !strings.Contains(got.Why, "no call ever paused") {
 		t.Errorf("with no yes: %+v", got)
 	}
 	// After the seal no call pauses either, but one does in another history.
-	if got := harness.OutlookAfter(t, exploreGate(t, new(atomic.Int64), "yes"), sealed...); got.Outlook != reports.OutlookSafe {
+	if got := harness.ProspectAfter(t, exploreGate(t, new(atomic.Int64), "yes"), sealed...); got.Outlook.Outlook != reports.OutlookSafe {
 		t.Errorf("with a yes: %+v", got)
 	}
 }

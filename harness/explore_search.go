@@ -13,42 +13,6 @@ import (
 	"github.com/fencesim/fencesim/sim"
 )
 
-// A position is a state, with the properties that held all the way to it.
-type position struct {
-	state    *sim.State
-	unbroken sim.Marks
-	// last are the marks of the step that led here.
-	last sim.Marks
-}
-
-func startPosition(table *sim.Table) position {
-	return position{state: table.Start(), unbroken: table.Breakable()}
-}
-
-func (p position) after(step string) (position, error) {
-	state := p.state.Clone()
-	events, err := state.Play([]string{step})
-	if err != nil {
-		return p, err
-	}
-	return position{state, p.unbroken &^ events[0].Marks, events[0].Marks}, nil
-}
-
-// follow returns each position from the start to the end of the steps.
-func follow(table *sim.Table, steps []string) ([]position, error) {
-	way := []position{startPosition(table)}
-	for i, step := range steps {
-		next, err := way[i].after(step)
-		if err != nil {
-			return nil, err
-		}
-		way = append(way, next)
-	}
-	return way, nil
-}
-
-func (p position) key() string { return fmt.Sprint(p.state.Key(), p.unbroken) }
-
 // A survey is what the searches have learned of one design.
 type survey struct {
 	System
@@ -58,6 +22,8 @@ type survey struct {
 	marks sim.Marks
 	// verified says that the user's code has stood the test that a check puts it to.
 	verified bool
+	// setback is the gap that ended the survey before this one in the same request, if one did.
+	setback verdict.Gap
 	// failed is why the table can no longer be trusted, as when a gate has contradicted itself.
 	failed error
 }
@@ -66,7 +32,26 @@ func newSurvey(scenario Scenario) *survey {
 	return &survey{System: scenario.Build(Checking), scenario: scenario, known: map[string]reports.Outlook{}}
 }
 
-func (s *survey) knownSafe(p position) bool { return s.known[p.key()].Outlook == reports.OutlookSafe }
+// gap words what the user's code could not vouch for, given how some work on it ended.
+func (s *survey) gap(err error) verdict.Gap {
+	var evidence verdict.Evidence
+	evidence.Miss(s.Gaps()...)
+	if gap, ok := errors.AsType[verdict.Gap](err); ok {
+		evidence.Miss(gap)
+	}
+	return verdict.Gap(evidence.Reason())
+}
+
+// settled returns the outlook of a position on the way from which no violation can follow. It is that
+// of all the later ones too.
+func (s *survey) settled(way []position) (reports.Outlook, bool) {
+	for _, p := range way {
+		if known := s.known[p.key()]; known.Outlook == reports.OutlookSafe || known.Outlook == reports.OutlookUntested {
+			return known, true
+		}
+	}
+	return reports.Outlook{}, false
+}
 
 // inTurn waits until no other request searches, and then does the work at the end of a trace.
 func (e *Explorer) inTurn(ctx context.Context, trace Trace, work func(s *survey, way []position) error) error {
@@ -77,11 +62,13 @@ func (e *Explorer) inTurn(ctx context.Context, trace Trace, work func(s *survey,
 		return ctx.Err()
 	}
 	design := designOf(trace.Scenario)
+	var setback verdict.Gap
 	for {
 		if e.surveys[design] == nil {
 			e.surveys[design] = newSurvey(trace.Scenario)
 		}
 		s := e.surveys[design]
+		s.setback = setback
 		if s.failed != nil {
 			return s.failed
 		}
@@ -90,8 +77,15 @@ func (e *Explorer) inTurn(ctx context.Context, trace Trace, work func(s *survey,
 			err = work(s, way)
 		}
 		again := err != nil && ctx.Err() == nil && s.SlowDown()
-		// A gap may pass, as when a gate's process was killed, so the next request gets a fresh search.
-		if again || len(s.Gaps()) > 0 || isLimit(ctx, s.failed) {
+		// A gap may pass, as when a gate's process was killed. Unless it is known to last, the search is made afresh.
+		gap := s.gap(err)
+		if gap != "" && setback != "" {
+			e.lasting[gap] = true
+		} else if gap != "" && !e.lasting[gap] && ctx.Err() == nil {
+			setback = gap
+			again = true
+		}
+		if again || gap != "" || isLimit(ctx, s.failed) {
 			s.Close()
 			delete(e.surveys, design)
 		}
@@ -103,40 +97,50 @@ func (e *Explorer) inTurn(ctx context.Context, trace Trace, work func(s *survey,
 
 // next sends the steps that are possible after a trace at once, and again with each answer that a search adds.
 func (e *Explorer) next(ctx context.Context, trace Trace, send func(any)) error {
-	prospect, err := e.possibleMoves(trace)
+	moves, err := e.possibleMoves(trace)
 	if err != nil {
 		return err
 	}
-	send(prospect)
+	opening := reports.Prospect{Outlook: reports.Outlook{Outlook: reports.OutlookSearching}, Moves: moves}
+	send(opening)
 	return e.inTurn(ctx, trace, func(s *survey, way []position) error {
-		here := way[len(way)-1]
-		if slices.ContainsFunc(way, s.knownSafe) {
-			prospect.Outlook = reports.Outlook{Outlook: reports.OutlookSafe}
-		} else {
-			prospect.Outlook, err = e.outlook(ctx, s, here)
-			if err != nil {
-				return err
-			}
+		prospect := opening
+		prospect.Moves = slices.Clone(moves)
+		prospect.Setback = string(s.setback)
+		if s.setback != "" {
+			send(prospect)
 		}
-		safe := prospect.Outlook.Outlook == reports.OutlookSafe
-		for i := range prospect.Moves {
-			move := &prospect.Moves[i]
-			if safe {
-				move.Outlook = prospect.Outlook
-			} else if move.Outlook.Outlook == reports.OutlookSearching {
+		prospect.Outlook, err = e.outlookAt(ctx, s, way)
+		if err != nil {
+			return err
+		}
+		for i, move := range prospect.Moves {
+			if move.Outlook.Outlook != reports.OutlookSearching {
+				continue
+			}
+			shared := way
+			if move.Needs != nil { // only the way up to the rewritten step leads to it
+				shared = way[:move.Needs.Number]
+			}
+			outlook, settled := s.settled(shared)
+			if !settled {
 				send(prospect)
-				there, err := here.after(move.Step)
+				there, err := destination(move, trace.Steps, way)
 				if err != nil {
 					return err
 				}
-				move.Outlook, err = e.outlook(ctx, s, there)
+				outlook, err = e.outlook(ctx, s, there)
 				if err != nil {
 					return err
 				}
 			}
+			prospect.Moves[i].Outlook = outlook
+		}
+		if s.gap(nil) == s.setback { // it was no mishap, and the answers tell of it
+			prospect.Setback = ""
 		}
 		send(prospect)
-		if safe {
+		if _, settled := s.settled(way); settled {
 			// While the person reads: if the start is safe too, no click needs a search again.
 			_, err = e.outlook(ctx, s, way[0])
 		}
@@ -144,32 +148,12 @@ func (e *Explorer) next(ctx context.Context, trace Trace, send func(any)) error 
 	})
 }
 
-// possibleMoves lists the steps after a trace, faults last, with the answers that need no search.
-func (e *Explorer) possibleMoves(trace Trace) (reports.Prospect, error) {
-	searching := reports.Outlook{Outlook: reports.OutlookSearching}
-	moves := []reports.Move{}
-	err := e.stepper.use(trace.Scenario, func(table *sim.Table) error {
-		way, err := follow(table, trace.Steps)
-		if err != nil {
-			return err
-		}
-		here := way[len(way)-1]
-		for _, step := range here.state.Steps() {
-			move := reports.Move{Event: here.state.Clone().Tell(step), Outlook: searching}
-			var broken []string
-			for i := range (move.Marks & here.unbroken).All() {
-				broken = append(broken, table.Properties[i].Name)
-			}
-			if broken != nil {
-				move.Outlook = reports.Outlook{Outlook: reports.OutlookBreaks, Why: "Breaks " + strings.Join(broken, ", ") + "."}
-			}
-			moves = append(moves, move)
-		}
-		return nil
-	})
-	// By name, since the table's own order depends on what it has met before.
-	slices.SortFunc(moves, func(a, b reports.Move) int { return cmp.Or(cmp.Compare(a.Fault, b.Fault), cmp.Compare(a.Step, b.Step)) })
-	return reports.Prospect{Outlook: searching, Moves: moves}, err
+// outlookAt is the outlook at the end of a way.
+func (e *Explorer) outlookAt(ctx context.Context, s *survey, way []position) (reports.Outlook, error) {
+	if outlook, settled := s.settled(way); settled {
+		return outlook, nil
+	}
+	return e.outlook(ctx, s, way[len(way)-1])
 }
 
 // outlook searches from a position, once. Only a search that covered everything says that it is safe.
@@ -178,7 +162,7 @@ func (e *Explorer) outlook(ctx context.Context, s *survey, from position) (repor
 	if known, ok := s.known[key]; ok {
 		return known, nil
 	}
-	outlook := reports.Outlook{Outlook: reports.OutlookSafe}
+	var outlook reports.Outlook
 	found, stopped, err := e.search(ctx, s, from, true)
 	if err == nil && stopped == nil && found.Marks&from.unbroken == 0 {
 		stopped, err = e.vouch(ctx, s)
@@ -189,6 +173,8 @@ func (e *Explorer) outlook(ctx context.Context, s *survey, from position) (repor
 		outlook.Outlook = reports.OutlookUnsafe
 	case stopped != nil:
 		outlook = reports.Outlook{Outlook: reports.OutlookUnknown, Why: "No answer: " + stopped.Error() + "."}
+	default:
+		outlook = s.safe()
 	}
 	if err == nil {
 		s.known[key] = outlook
@@ -198,22 +184,42 @@ func (e *Explorer) outlook(ctx context.Context, s *survey, from position) (repor
 	return outlook, err
 }
 
+// safe is the outlook of a position from which nothing breaks, with all that a check would say against that.
+func (s *survey) safe() reports.Outlook {
+	account := s.account()
+	if s.untested() {
+		return reports.Outlook{Outlook: reports.OutlookUntested, Why: "But " + verdict.Evidence{Gaps: account.Untested}.Reason() + "."}
+	}
+	outlook := reports.Outlook{Outlook: reports.OutlookSafe}
+	if account.Provided != nil {
+		outlook.Why = "Provided that " + strings.Join(account.Provided, ", and that ") + "."
+	}
+	return outlook
+}
+
+func (s *survey) account() Account { return s.scenario.Account(s.Table, s.marks, TheScenario) }
+
+// untested says that the searches have neither broken anything nor met what the scenario is about.
+func (s *survey) untested() bool {
+	return s.marks&s.Table.Breakable() == 0 && len(s.account().Untested) > 0
+}
+
 // vouch puts the user's code to the tests of a check, before a position is called safe. The gap is
 // what keeps it from being so.
 func (e *Explorer) vouch(ctx context.Context, s *survey) (gap, err error) {
-	gaps := func() []verdict.Gap { return s.scenario.Account(s.Table, s.marks, TheScenario).Gaps }
 	if !s.verified {
 		// What the searches have missed so far may lie before the positions that they started from.
-		if len(gaps()) > 0 {
-			_, _, err = e.search(ctx, s, startPosition(s.Table), true)
+		if account := s.account(); len(account.Gaps)+len(account.Provided) > 0 || s.untested() {
+			_, gap, err = e.search(ctx, s, startPosition(s.Table), true)
 		}
-		if err == nil {
-			err = verify(ctx, s.System, sim.Result{})
+		if err != nil || gap != nil && s.untested() {
+			return gap, err
 		}
+		err = verify(ctx, s.System, sim.Result{})
 		s.verified = err == nil
 	}
 	var evidence verdict.Evidence
-	evidence.Miss(slices.Concat(s.Gaps(), gaps())...)
+	evidence.Miss(slices.Concat(s.Gaps(), s.account().Gaps)...)
 	if evidence.Verdict() != verdict.Holds {
 		return verdict.Gap(evidence.Reason()), err
 	}

@@ -83,7 +83,9 @@ func (e *Explorer) question(answer func(context.Context, Trace, func(any)) error
 			_ = http.NewResponseController(w).Flush()
 		}
 		defer func() {
-			if err != nil {
+			if r.Context().Err() != nil { // the browser has left, or else the explorer is being stopped
+				send(map[string]bool{"stopped": true})
+			} else if err != nil {
 				send(map[string]string{"error": err.Error()})
 			}
 		}()

@@ -83,6 +83,9 @@ func TestExplorerAnswersMatchAPlainSearch(t *testing.T) {
 			case stepsToViolation(at) > 0:
 				return reports.OutlookUnsafe
 			}
+			if p.Design["seal"] == "after-label" && stepsToViolation(startPosition(table)) == 0 { // no late yes can come
+				return reports.OutlookUntested
+			}
 			return reports.OutlookSafe
 		}
 		replies := askExplorer[reports.Prospect](t, explorer, "next", p)
@@ -106,6 +109,33 @@ func TestExplorerAnswersMatchAPlainSearch(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestExplorerAnswersForARepeatAsForItsRewrittenOrder(t *testing.T) {
+	explorer := explorerOf(t, "no-fence", "bounds.answers=yes")
+	steps := TypedSteps("deliver open(g1); deliver opened(g1); seal-timer(g1); deliver seal(g1); deliver classify(g1); deliver infer(g1); " +
+		"decide(g1, yes); deliver answer(g1, yes); deliver label(g1, yes); append(g1, yes)")
+	last := func(steps []string) reports.Prospect {
+		replies := askExplorer[reports.Prospect](t, explorer, "next", path{Steps: steps})
+		return replies[len(replies)-1]
+	}
+	seen := map[reports.Safety]bool{}
+	for _, repeat := range last(steps).Moves {
+		if repeat.Needs == nil {
+			continue
+		}
+		rewritten := slices.Clone(steps)
+		rewritten[repeat.Needs.Number-1] = repeat.Needs.Step
+		moves := last(rewritten).Moves
+		i := slices.IndexFunc(moves, func(m reports.Move) bool { return m.Step == repeat.Step })
+		if i < 0 || moves[i].Outlook != repeat.Outlook {
+			t.Errorf("%s again is %v, but the rewritten order offers %+v", repeat.Step, repeat.Outlook, moves)
+		}
+		seen[repeat.Outlook.Outlook] = true
+	}
+	if len(seen) < 2 {
+		t.Errorf("all the repeats are %v", seen)
+	}
 }
 
 func TestExplorerSearchesASafeDesignOnce(t *testing.T) {

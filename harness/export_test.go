@@ -10,8 +10,8 @@ import (
 // cannot import it themselves, and fence_test.go sets it for them.
 var Fence Protocol
 
-// OutlookAfter is the explorer's last word on a position.
-func OutlookAfter(t *testing.T, e *Explorer, steps ...string) reports.Outlook {
+// ProspectAfter is the explorer's last word on a position.
+func ProspectAfter(t *testing.T, e *Explorer, steps ...string) reports.Prospect {
 	replies := askExplorer[reports.Prospect](t, e, "next", path{Steps: steps})
-	return replies[len(replies)-1].Outlook
+	return replies[len(replies)-1]
 }

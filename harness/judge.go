@@ -61,11 +61,15 @@ func (s Scenario) judge(result *reports.Result, f findings) {
 		result.Properties = append(result.Properties, property)
 	}
 
-	if f.extent == TheScenario && whole.Verdict() == verdict.Holds {
+	untested := f.extent == TheScenario && len(account.Untested) > 0
+	if untested && whole.Verdict() == verdict.Holds {
 		whole.Miss(account.Untested...)
 	}
 	result.Verdict = whole.Verdict()
 	result.Reason = whole.Reason()
+	if untested {
+		result.MarkUntested()
+	}
 	if !whole.Broken {
 		result.Provided = account.Provided
 	}

@@ -77,6 +77,9 @@ func playOn(ctx context.Context, table *sim.Table, trace Trace) (p playback, err
 		if scenario.Tell != nil {
 			step.Did, step.Returns = scenario.Tell(event.Facts)
 		}
+		if scenario.Subject != nil {
+			step.Subject = scenario.Subject(event.Value)
+		}
 		// Where steps wait for timers, only the model's own times fit a history that was shrunk or edited.
 		if times != nil {
 			step.TimeMS = new(float64(times[i]) / float64(time.Millisecond))
@@ -91,6 +94,7 @@ func playOn(ctx context.Context, table *sim.Table, trace Trace) (p playback, err
 	p.listing.Trace = trace.file()
 	p.listing.Command = trace.command()
 	p.listing.Stage = scenario.stage(table)
+	p.noteResent()
 	if err == nil {
 		table.Recheck(ctx)
 	}
@@ -116,6 +120,24 @@ func tell(ctx context.Context, state *sim.State, names []string) (events []sim.E
 		events = append(events, told...)
 	}
 	return events, nil
+}
+
+// noteResent gives each restart and recovery those of its messages that had been sent before.
+func (p *playback) noteResent() {
+	sent := map[string]bool{}
+	for _, message := range p.listing.Stage.InFlight {
+		sent[message] = true
+	}
+	for i := range p.listing.Steps {
+		step := &p.listing.Steps[i]
+		comesUp := step.Kind == sim.Restart.String() || step.Kind == sim.Recovery.String()
+		for _, message := range step.Sends {
+			if comesUp && sent[message] {
+				step.Resent = append(step.Resent, message)
+			}
+			sent[message] = true
+		}
+	}
 }
 
 // addBreaches notes the properties that this step is the first to break.

@@ -82,6 +82,8 @@ type Extras struct {
 	Stage func(*sim.Table) reports.Stage
 	// Tell words what the facts of a step say that it did and returned.
 	Tell func(facts []any) (did, returns string)
+	// Subject names the group of fields that an input is about, so that a page can show it even if it stays the same.
+	Subject func(input any) string
 	// Variants lists inputs that stand for this one under another design. With them, the explorer
 	// keeps a step whose message has only changed a detail.
 	Variants func(input any) []any
@@ -131,8 +133,7 @@ func (pure) Close()                                               {}
 type Account struct {
 	// Gaps keep every property from holding.
 	Gaps []verdict.Gap
-	// Untested says that a pass would be empty, because what it is about never happened. The
-	// properties hold, but the scenario does not.
+	// Untested says that a pass would be empty, because what it is about never happened.
 	Untested []verdict.Gap
 	// Unchecked names the properties whose subject never showed.
 	Unchecked []string

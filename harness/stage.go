@@ -29,7 +29,11 @@ func StageOf(table *sim.Table) reports.Stage {
 			continue
 		}
 		for _, field := range part.Describe(start.Parts[i]) {
-			stage.Fields = append(stage.Fields, reports.Field{Node: part.Node, Name: field.Name, Value: field.Value})
+			shown := reports.Field{Node: part.Node, Name: field.FullName(), Group: field.Group, Value: field.Value}
+			if field.Group != "" {
+				shown.Short = field.Name
+			}
+			stage.Fields = append(stage.Fields, shown)
 		}
 	}
 	if len(stage.Fields) > maxDescribed {

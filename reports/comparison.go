@@ -20,7 +20,7 @@ func (r Report) comparisonTable() (header []string, rows [][]string) {
 	}
 	for i, row := range r.Comparison.Rows {
 		result := r.Results[i]
-		cells := slices.Concat([]string{row.Scenario}, row.Values, []string{string(row.Exhaustive)}, result.Simulation.cells(r.callsOut()))
+		cells := slices.Concat([]string{row.Scenario}, row.Values, []string{string(row.Exhaustive)}, result.cells(r.callsOut()))
 		cells = append(cells, slices.Repeat([]string{"-"}, len(header)-len(cells))...)
 		rows = append(rows, append(cells, cmp.Or(strings.Join(result.Named(Violated), ", "), "-")))
 	}
@@ -39,13 +39,14 @@ func (r Report) callsOut() bool {
 }
 
 // cells are the figures that the simulation has for its row.
-func (s Simulation) cells(outside bool) (cells []string) {
+func (r Result) cells(outside bool) (cells []string) {
+	s := r.Simulation
 	if s.Figures != nil {
 		cells = append(cells, percentOf(s.Any.Rate), s.Any.bounds())
 	}
 	if m := s.measures(); m != nil {
 		latency := m.SealLatency
-		cells = append(cells, m.Acceptance.terms(), latency.quantile(latency.MedianMS), latency.quantile(latency.P99MS), m.neverSealedShare())
+		cells = append(cells, r.ratioTerms(m.Acceptance), latency.quantile(latency.MedianMS), latency.quantile(latency.P99MS), m.neverSealedShare())
 		for _, cost := range m.costs(outside) {
 			cells = append(cells, m.perAttempt(cost.count))
 		}
@@ -53,21 +54,42 @@ func (s Simulation) cells(outside bool) (cells []string) {
 	return cells
 }
 
-func (a Acceptance) terms() string { return a.Numerator + "/" + a.Denominator }
+func (r Result) ratioTerms(a Acceptance) string {
+	if r.emptyRatio(a) {
+		return string(standsUntested)
+	}
+	return a.Numerator + "/" + a.Denominator
+}
 
 // comparisonNotes say what the table cannot, and how to read it.
 func (r Report) comparisonNotes() (notes []string) {
+	for _, result := range r.Results {
+		if note := result.comparisonNote(); note != "" {
+			notes = append(notes, note)
+		}
+	}
+	return append(notes, r.tableNotes()...)
+}
+
+// comparisonNote is what the result's row leaves unsaid, if anything.
+func (r Result) comparisonNote() string {
+	verdict := r.Scenario + ": " + r.headline()
+	switch {
+	case r.Reason != "":
+		return verdict + ": " + r.Reason
+	case r.sampled():
+		return verdict + ", by simulation alone"
+	case r.urgency() == conditional, r.Outcome() == Violated && r.headline() != string(Violated):
+		return verdict
+	}
+	return ""
+}
+
+// tableNotes say what all the rows have in common.
+func (r Report) tableNotes() (notes []string) {
 	drawn := map[string]bool{}
 	for _, result := range r.Results {
 		drawn[result.Simulation.drawn()] = true
-		switch {
-		case result.Reason != "":
-			notes = append(notes, result.Scenario+": "+result.headline()+": "+result.Reason)
-		case result.sampled():
-			notes = append(notes, result.Scenario+": "+result.headline()+", by simulation alone")
-		case result.Outcome() == Violated && result.headline() != string(Violated):
-			notes = append(notes, result.Scenario+": "+result.headline())
-		}
 	}
 	if len(drawn) == 1 {
 		notes = append(notes, "Each row drew "+r.Results[0].Simulation.drawn()+".")

@@ -78,6 +78,13 @@ func (l Listing) raced(number int) bool {
 
 // remarks explain a listing. What its properties have in common is said once.
 func (l Listing) remarks() (all []remark) {
+	var others []string
+	for _, breach := range l.AlsoBreaks {
+		others = append(others, fmt.Sprintf("%s (step %d)", breach.Property, breach.Step))
+	}
+	if others != nil {
+		all = append(all, remark{"Also breaks", strings.Join(others, ", ") + "."})
+	}
 	if l.Race != nil {
 		all = append(all, remark{"Race", l.racePhrase()})
 	}

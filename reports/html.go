@@ -16,7 +16,7 @@ var pageFiles embed.FS
 
 type page struct {
 	Title     string        `json:"title"`
-	Outcome   Verdict       `json:"outcome,omitempty"`
+	Outcome   standing      `json:"outcome,omitempty"`
 	Summary   string        `json:"summary,omitempty"`
 	Omissions []string      `json:"omissions,omitempty"`
 	Exhibits  []pageExhibit `json:"exhibits,omitempty"`
@@ -26,16 +26,20 @@ type page struct {
 
 // HTML writes a report as one page that needs no other file and no network.
 func HTML(w io.Writer, report Report) error {
-	p := page{Outcome: report.Outcome()}
+	p := page{Outcome: standing(report.Outcome())}
 	p.Title, p.Summary = report.tally()
-	for _, result := range report.Results {
-		p.Results = append(p.Results, result.onPage())
+	results := report.Results
+	if report.Comparison == nil { // whose rows have an order of their own
+		results = byUrgency(results)
+	}
+	for i, title := range titles(results) {
+		p.Results = append(p.Results, results[i].onPage(title))
 	}
 	if len(p.Results) == 1 {
 		p.Title = p.Results[0].Name
 		// Alone on a page, a broken design must not look sound just because that was expected.
 		if report.Results[0].Verdict == Violated {
-			p.Outcome = Violated
+			p.Outcome = standing(Violated)
 		}
 	}
 	p.addComparison(report)
@@ -55,7 +59,7 @@ func (p page) write(w io.Writer, connect, withoutScripts string) error {
 		return err
 	}
 	style := joinPageFiles("base.css", "report.css", "viewer.css", "explore.css")
-	script := joinPageFiles("dom.js", "diagram.js", "state.js", "timeline.js", "viewer.js", "plot.js", "report.js", "moves.js", "explore.js", "main.js")
+	script := joinPageFiles("dom.js", "diagram.js", "state.js", "timeline.js", "viewer.js", "keys.js", "plot.js", "banner.js", "report.js", "moves.js", "ask.js", "address.js", "branches.js", "explore.js", "main.js")
 	_, err = fmt.Fprintf(w, joinPageFiles("page.html"), connect, html.EscapeString(p.Title), style, html.EscapeString(withoutScripts), data, script)
 	return err
 }

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"io"
+	"strings"
 
 	"github.com/fencesim/fencesim/sim"
 )
@@ -9,6 +10,8 @@ import (
 // An Exploration is what the explorer's page opens with.
 type Exploration struct {
 	Name, About string
+	// Supplied names the user's code that runs in it, if any.
+	Supplied string
 	// Terms are those that no choice can change.
 	Terms   []Term
 	Choices []Choice
@@ -27,15 +30,16 @@ type Choice struct {
 }
 
 type pageExplore struct {
-	About   string    `json:"about,omitempty"`
-	Choices []Choice  `json:"choices"`
-	Facts   pageFacts `json:"facts"`
-	Steps   []string  `json:"steps,omitempty"`
+	About    string    `json:"about,omitempty"`
+	Supplied string    `json:"supplied,omitempty"`
+	Choices  []Choice  `json:"choices"`
+	Facts    pageFacts `json:"facts"`
+	Steps    []string  `json:"steps,omitempty"`
 }
 
 // ExplorerPage writes the explorer's page.
 func ExplorerPage(w io.Writer, e Exploration) error {
-	explore := pageExplore{About: oneLine(e.About), Choices: append([]Choice{}, e.Choices...), Facts: factsOnPage(e.Terms), Steps: e.Steps}
+	explore := pageExplore{About: oneLine(e.About), Supplied: oneLine(e.Supplied), Choices: append([]Choice{}, e.Choices...), Facts: factsOnPage(e.Terms), Steps: e.Steps}
 	return page{Title: oneLine(e.Name), Explore: &explore}.write(w, "'self'", "The explorer needs JavaScript.")
 }
 
@@ -46,16 +50,33 @@ type Walk struct {
 	Design map[string]string `json:"design"`
 	// Skipped are the steps that were not possible at their turn.
 	Skipped []string `json:"skipped,omitempty"`
+	// Verdict is on the steps that were asked for, and Standing says it in a sentence.
+	Verdict  Verdict `json:"verdict"`
+	Standing string  `json:"standing"`
 }
 
-// NewWalk returns the walk along a listing.
-func NewWalk(listing Listing, choices []Choice, skipped []string) Walk {
-	walk := Walk{History: listing.onPage(), Design: map[string]string{}}
+// NewWalk returns the walk along the history of a replay.
+func NewWalk(replay Result, choices []Choice, skipped []string) Walk {
+	walk := Walk{History: replay.Listings[0].onPage(), Design: map[string]string{}, Verdict: replay.Verdict}
 	for _, choice := range choices {
 		walk.Design[choice.Key] = choice.Value
 	}
 	for _, step := range skipped {
 		walk.Skipped = append(walk.Skipped, Printable(step))
+	}
+	switch {
+	case replay.Verdict == Violated:
+		walk.Standing = "This order breaks " + strings.Join(replay.Named(Violated), ", ")
+	case replay.Verdict != Holds:
+		walk.Standing = "This order is inconclusive: " + Printable(replay.Reason)
+	case skipped != nil:
+		walk.Verdict = NotChecked
+		walk.Standing = "What is left of this order breaks nothing"
+	default:
+		walk.Standing = "This order breaks nothing"
+	}
+	if waived := replay.Named(Waived); waived != nil {
+		walk.Standing += " (waived: " + strings.Join(waived, ", ") + ")"
 	}
 	return walk
 }
@@ -63,7 +84,7 @@ func NewWalk(listing Listing, choices []Choice, skipped []string) Walk {
 // An Outlook says whether a property that has held so far can still break.
 type Outlook struct {
 	Outlook Safety `json:"outlook"`
-	// Why names what a step breaks, or the limit that ended the search.
+	// Why names what a step breaks, the limit that ended the search, or the conditions under which it is safe.
 	Why string `json:"why,omitempty"`
 }
 
@@ -74,19 +95,31 @@ type Safety string
 const (
 	OutlookSearching Safety = "searching"
 	OutlookSafe      Safety = "safe"
-	OutlookUnsafe    Safety = "unsafe"
-	OutlookBreaks    Safety = "breaks"
-	OutlookUnknown   Safety = "unknown"
+	// OutlookUntested is safe only because what the scenario is about never happens in it.
+	OutlookUntested Safety = "untested"
+	OutlookUnsafe   Safety = "unsafe"
+	OutlookBreaks   Safety = "breaks"
+	OutlookUnknown  Safety = "unknown"
 )
 
 // A Prospect is the outlook from a state, and from each step that is possible there.
 type Prospect struct {
 	Outlook
 	Moves []Move `json:"moves"`
+	// Setback says what spoilt an earlier search for these answers.
+	Setback string `json:"setback,omitempty"`
 }
 
 // A Move is a possible step.
 type Move struct {
 	sim.Event
 	Outlook
+	// Needs is set for a message that comes again, which is possible only if it was duplicated before.
+	Needs *Rewrite `json:"needs,omitempty"`
+}
+
+// A Rewrite puts another step in the place of an earlier one.
+type Rewrite struct {
+	Number int    `json:"number"` // from 1
+	Step   string `json:"step"`
 }

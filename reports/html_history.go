@@ -1,14 +1,23 @@
 package reports
 
+import (
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+)
+
 type pageHistory struct {
-	Title    string     `json:"title"`
-	Folded   bool       `json:"folded,omitempty"`
-	Notes    pageFacts  `json:"notes,omitempty"`
-	Start    Stage      `json:"start"`
-	Steps    []pageStep `json:"steps"`
-	Breaches []Breach   `json:"breaches,omitempty"`
-	Command  string     `json:"command,omitempty"`
-	Trace    *Trace     `json:"trace,omitempty"`
+	Title      string     `json:"title"`
+	Folded     bool       `json:"folded,omitempty"`
+	Notes      pageFacts  `json:"notes,omitempty"`
+	Start      Stage      `json:"start"`
+	Steps      []pageStep `json:"steps"`
+	Breaches   []Breach   `json:"breaches,omitempty"`
+	AlsoBreaks []Breach   `json:"also_breaks,omitempty"`
+	// File tells its saved trace from the others of the same scenario.
+	File    string `json:"file,omitempty"`
+	Command string `json:"command,omitempty"`
+	Trace   *Trace `json:"trace,omitempty"`
 	// Lines stand in for the steps of a recorded history.
 	Lines    *pageExhibit `json:"lines,omitempty"`
 	Timeline string       `json:"timeline,omitempty"`
@@ -23,7 +32,10 @@ type pageStep struct {
 
 func (l Listing) onPage() pageHistory {
 	h := pageHistory{Title: "History of " + counted(len(l.Steps), "step", "steps"), Breaches: l.Breaches, Command: l.Command, Start: l.Stage, Trace: l.Trace, Steps: []pageStep{}}
+	h.AlsoBreaks = l.AlsoBreaks
+	h.nameFile(counted(len(l.Steps), "step", "steps"))
 	if len(l.Breaches) > 0 {
+		h.nameFile(l.Breaches[0].Property)
 		h.Title = "Counterexample in " + counted(len(l.Steps), "step", "steps")
 	}
 	for _, breach := range l.Breaches {
@@ -39,4 +51,10 @@ func (l Listing) onPage() pageHistory {
 		h.Timeline = l.Timeline()
 	}
 	return h
+}
+
+// nameFile adds a checksum to the words, as two histories may well be described alike.
+func (h *pageHistory) nameFile(words string) {
+	trace, _ := json.Marshal(h.Trace) // it is plain data
+	h.File = fmt.Sprintf("%.40s %08x", words, crc32.ChecksumIEEE(trace))
 }

@@ -2,7 +2,6 @@ package reports
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -52,12 +51,9 @@ func latencyHistogram(latency Latency) pageExhibit {
 	for _, bucket := range latency.Histogram {
 		text := fmt.Sprintf("%s to %s: %s", latency.quantile(bucket.FromMS), latency.quantile(bucket.ToMS), counted(bucket.Count, "generation", "generations"))
 		height := 100 * float64(bucket.Count) / float64(latency.Sealed)
-		if bucket.FromMS > 0 { // or a bucket that is wider than its neighbours would look like a peak
-			height /= 10 * math.Log10(bucket.ToMS/bucket.FromMS)
-		}
 		plot.Bars = append(plot.Bars, pageBar{bucket.FromMS, bucket.ToMS, height, text})
 	}
-	note := fmt.Sprintf("The share of %s in each tenth of a power of ten; %s never sealed.", counted(latency.Sealed, "sealed generation", "sealed generations"), grouped(fmt.Sprint(latency.NeverSealed)))
+	note := fmt.Sprintf("The share of %s in each span of time; %s never sealed.", counted(latency.Sealed, "sealed generation", "sealed generations"), grouped(fmt.Sprint(latency.NeverSealed)))
 	return pageExhibit{Title: "Seal latency", Note: note, Plot: &plot}
 }
 

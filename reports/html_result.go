@@ -8,11 +8,15 @@ import (
 )
 
 type pageResult struct {
-	Name       string        `json:"name"`
-	About      string        `json:"about,omitempty"`
-	Outcome    Verdict       `json:"outcome"`
-	Headline   string        `json:"headline"`
-	Lead       string        `json:"lead"`
+	Name    string   `json:"name"`
+	About   string   `json:"about,omitempty"`
+	Outcome standing `json:"outcome"`
+	// Urgent says that a page of several results must name it at the top.
+	Urgent   bool   `json:"urgent,omitempty"`
+	Headline string `json:"headline"`
+	Lead     string `json:"lead"`
+	// Limits are the bounds and budgets within which nothing broke.
+	Limits     pageFacts     `json:"limits,omitempty"`
 	Figures    pageFacts     `json:"figures,omitempty"`
 	Facts      pageFacts     `json:"facts,omitempty"`
 	Properties []pageClaim   `json:"properties,omitempty"`
@@ -38,10 +42,10 @@ func (f *pageFacts) add(name, value, note string) {
 }
 
 type pageClaim struct {
-	Name    string  `json:"name,omitempty"`
-	Text    string  `json:"text"`
-	Verdict Verdict `json:"verdict"`
-	Status  string  `json:"status"`
+	Name    string   `json:"name,omitempty"`
+	Text    string   `json:"text"`
+	Verdict standing `json:"verdict"`
+	Status  string   `json:"status"`
 	// History is the place of the one that shows it, or -1.
 	History int `json:"history"`
 }
@@ -71,10 +75,13 @@ func pageCells(texts ...string) (cells []pageCell) {
 // oneLine is a user's text as a heading shows it. Marks that would reorder the words around it are spelled out.
 func oneLine(text string) string { return Printable(strings.Join(strings.Fields(text), " ")) }
 
-func (r Result) onPage() pageResult {
-	p := pageResult{Name: oneLine(r.title()), About: oneLine(r.About), Outcome: r.Outcome(), Headline: r.headline(), Lead: r.lead()}
+func (r Result) onPage(title string) pageResult {
+	p := pageResult{
+		Name: oneLine(title), About: oneLine(r.About), Outcome: r.standing(), Urgent: r.urgency() != passed,
+		Headline: Printable(r.headline()), Lead: r.lead(),
+	}
 	if r.Acceptance != nil {
-		p.Figures = append(p.Figures, r.Acceptance.figure())
+		p.Figures = append(p.Figures, r.ratioFigure())
 	}
 	p.Figures.add("Histories "+map[bool]string{true: "drawn", false: "covered"}[r.sampled()], grouped(r.Histories), "")
 	p.Figures.add("States", grouped(r.States), "")
@@ -82,10 +89,8 @@ func (r Result) onPage() pageResult {
 	if p.Figures != nil && len(p.Facts) > 0 {
 		p.Figures = slices.Insert(p.Figures, 0, p.Facts[0])
 	}
-	if r.Verdict == Violated && r.Expect == nil && p.About != "" {
-		// It tells what the author hoped for, which under the verdict would read as a finding.
-		p.Facts = slices.Insert(p.Facts, 0, pageFact{Name: "About", Value: p.About})
-		p.About = ""
+	if r.Verdict != Violated && r.coverage() != "" && len(r.Terms) > 1 {
+		p.Limits = factsOnPage(r.Terms[1:])
 	}
 	p.Facts.add("Kept", strings.Join(r.keptLines(), "\n"), "")
 	p.Facts.add("Covered", r.coverage(), "")
@@ -101,9 +106,10 @@ func (r Result) onPage() pageResult {
 		p.Properties = append(p.Properties, r.propertyClaim(property, p.Histories))
 	}
 	for _, witness := range r.Witnesses {
-		claim := pageClaim{witness.Name, witness.Order, Holds, "reached", -1}
+		claim := pageClaim{witness.Name, witness.Order, standsReached, "reached", -1}
 		if !witness.Reached {
-			claim.Verdict, claim.Status = NotChecked, "not reached"
+			claim.Verdict = standing(NotChecked)
+			claim.Status = "not reached"
 		}
 		p.Witnesses = append(p.Witnesses, claim)
 	}
@@ -148,9 +154,12 @@ func capitalized(text string) string {
 	return strings.ToUpper(string(letters[:1])) + string(letters[1:])
 }
 
-func (a Acceptance) figure() pageFact {
+func (r Result) ratioFigure() pageFact {
+	a := *r.Acceptance
 	figure := pageFact{Name: "Acceptance ratio", Value: string(a.Ratio)}
-	if a.Denominator != "" && a.Denominator != "0" {
+	if r.emptyRatio(a) {
+		figure.Value = string(standsUntested)
+	} else if a.Denominator != "" && a.Denominator != "0" {
 		figure.Note = fmt.Sprintf("%s of %s with a late label kept their count", grouped(a.Numerator), counted(a.Denominator, "generation", "generations"))
 	}
 	return figure
@@ -165,21 +174,24 @@ func factsOnPage(terms []Term) pageFacts {
 }
 
 func (r Result) propertyClaim(property Property, histories []pageHistory) pageClaim {
-	claim := pageClaim{property.Name, cmp.Or(property.Claim, property.Name), property.Verdict, strings.ReplaceAll(string(property.Verdict), "-", " "), -1}
+	claim := pageClaim{property.Name, cmp.Or(property.Claim, property.Name), property.standing(), strings.ReplaceAll(string(property.standing()), "-", " "), -1}
 	claim.History = slices.IndexFunc(histories, func(h pageHistory) bool {
 		return slices.ContainsFunc(h.Breaches, func(b Breach) bool { return b.Property == property.Name })
 	})
 	if property.Steps > 0 {
 		claim.Status = "broken in " + counted(property.Steps, "step", "steps")
-	} else if property.Verdict == Holds && r.sampled() {
+	} else if claim.Verdict == standing(Holds) && r.sampled() {
 		claim.Status = "not seen to break"
 	}
 	return claim
 }
 
 func (p *pageResult) addOrder(r Result, order Order) {
-	claim := pageClaim{Text: oneLine(order.summary()), Verdict: order.Verdict, History: -1}
+	claim := pageClaim{Text: oneLine(order.summary()), Verdict: order.standing(), History: -1}
 	claim.Status = map[Verdict]string{Holds: "as expected", Violated: "not as expected", NotChecked: "played", Inconclusive: "cut short"}[order.Verdict]
+	if order.standing() == standsExpected {
+		claim.Status = "broken, as expected"
+	}
 	switch {
 	case order.Listing != nil:
 		claim.History = len(p.Histories)
@@ -198,6 +210,7 @@ func (p *pageResult) addOrder(r Result, order Order) {
 	}
 	history := &p.Histories[claim.History]
 	history.Title = "Order: " + oneLine(order.title())
+	history.nameFile("order " + order.title())
 	for _, event := range order.Events {
 		if 0 < event.Step && event.Step <= len(history.Steps) {
 			history.Steps[event.Step-1].Named = true

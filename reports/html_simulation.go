@@ -26,7 +26,8 @@ func (p *page) addComparison(report Report) {
 	}
 	for i, result := range report.Results { // a comparison is about the verdicts, whatever was expected
 		if result.Verdict == Violated {
-			p.Results[i].Outcome, p.Outcome = Violated, Violated
+			p.Results[i].Outcome = standing(Violated)
+			p.Outcome = standing(Violated)
 		}
 	}
 	p.Title = counted(len(report.Results), "design", "designs")

@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/fencesim/fencesim/internal/distinct"
 )
 
 type junitSuites struct {
@@ -16,8 +18,10 @@ type junitSuites struct {
 
 type junitSuite struct {
 	junitCounts
-	Cases  []junitCase `xml:"testcase"`
-	Output junitText   `xml:"system-out"`
+	// Jenkins's schema allows this count on a suite, but not on all of them together.
+	Skipped int         `xml:"skipped,attr"`
+	Cases   []junitCase `xml:"testcase"`
+	Output  junitText   `xml:"system-out"`
 }
 
 type junitCounts struct {
@@ -25,7 +29,6 @@ type junitCounts struct {
 	Tests    int    `xml:"tests,attr"`
 	Failures int    `xml:"failures,attr"`
 	Errors   int    `xml:"errors,attr"`
-	Skipped  int    `xml:"skipped,attr"`
 }
 
 type junitCase struct {
@@ -45,8 +48,9 @@ type junitText struct {
 // inconclusive is an error and not a skip, so that the file is green only if the report's outcome is.
 func JUnit(w io.Writer, report Report) error {
 	all := junitSuites{junitCounts: junitCounts{Name: "fencesim"}}
-	for _, result := range report.Results {
-		all.add(result.title(), junitCases(result), plain(func(w io.Writer) { Style{}.result(w, result) }))
+	titles := titles(report.Results)
+	for i, result := range report.Results {
+		all.add(titles[i], junitCases(result), plain(func(w io.Writer) { Style{}.result(w, result) }))
 	}
 	for _, file := range report.Unchecked {
 		all.add(file, []junitCase{newCase("verdict", NotChecked, "the folder that was named does not stand for this file", "")}, "")
@@ -60,8 +64,17 @@ func JUnit(w io.Writer, report Report) error {
 
 func (all *junitSuites) add(name string, cases []junitCase, output string) {
 	suite := junitSuite{junitCounts: junitCounts{Name: Printable(name)}, Cases: cases, Output: junitText{Text: output}}
+	names := make([]string, len(cases))
 	for i, c := range cases {
+		names[i] = c.Name
+	}
+	names = distinct.Numbered(names) // two orders may have the same events
+	for i, c := range cases {
+		cases[i].Name = names[i]
 		cases[i].Class = suite.Name
+		if c.Skipped != nil {
+			suite.Skipped++
+		}
 		suite.count(c)
 		all.count(c)
 	}
@@ -75,8 +88,6 @@ func (n *junitCounts) count(c junitCase) {
 		n.Failures++
 	case c.Error != nil:
 		n.Errors++
-	case c.Skipped != nil:
-		n.Skipped++
 	}
 }
 
@@ -127,6 +138,8 @@ func propertyCase(r Result, p Property) junitCase {
 	case p.Verdict == Violated:
 		message, text := r.evidence(p.Name)
 		return newCase(p.Name, Violated, message, text)
+	case p.Untested:
+		return newCase(p.Name, NotChecked, "never put to the test", "")
 	case p.Verdict == NotChecked:
 		return newCase(p.Name, NotChecked, "not checked", "")
 	case p.Verdict == Waived:

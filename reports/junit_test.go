@@ -18,12 +18,16 @@ type junitFile struct {
 	Tests    int `xml:"tests,attr"`
 	Failures int `xml:"failures,attr"`
 	Errors   int `xml:"errors,attr"`
-	Suites   []struct {
+	// Others are what Jenkins's schema would refuse, as it allows only the attributes above, name and time.
+	Others []xml.Attr `xml:",any,attr"`
+	Name   string     `xml:"name,attr"`
+	Suites []struct {
 		Name  string `xml:"name,attr"`
 		Cases []struct {
 			Name    string  `xml:"name,attr"`
 			Failure *string `xml:"failure"`
 			Error   *string `xml:"error"`
+			Skipped *string `xml:"skipped"`
 		} `xml:"testcase"`
 	} `xml:"testsuite"`
 }
@@ -37,6 +41,9 @@ func readJUnit(t *testing.T, report reports.Report) (file junitFile, failed, err
 	}
 	if err := xml.Unmarshal(out.Bytes(), &file); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
+	}
+	if file.Others != nil {
+		t.Errorf("testsuites has the attributes %v", file.Others)
 	}
 	tests := 0
 	for _, suite := range file.Suites {
@@ -85,6 +92,18 @@ func TestJUnitIsGreenOnlyIfTheOutcomeIs(t *testing.T) {
 	report, _ := harness.Checker{}.CheckAll(ctx, protocol.All([]scenarios.Scenario{scenarios.Default()}))
 	if _, _, erred := readJUnit(t, report); !slices.Contains(erred, "linearizable") {
 		t.Errorf("an interrupted check has the errors %q", erred)
+	}
+}
+
+func TestJUnitPassesNothingUntestedAndNamesNothingTwice(t *testing.T) {
+	file, _, _ := readJUnit(t, checked(t, []string{"no-fence", "no-fence"}, "bounds.answers=no"))
+	for _, c := range file.Suites[0].Cases {
+		if c.Error == nil && c.Skipped == nil {
+			t.Errorf("%s passes", c.Name)
+		}
+	}
+	if file.Suites[0].Name == file.Suites[1].Name {
+		t.Errorf("two suites are called %s", file.Suites[0].Name)
 	}
 }
 

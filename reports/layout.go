@@ -70,7 +70,7 @@ func (r Result) facts() (all remarks) {
 	}
 	all.add("covered", r.coverage())
 	if r.Acceptance != nil {
-		all.add("ratio", r.Acceptance.String())
+		all.add("ratio", r.ratio(*r.Acceptance))
 	}
 	all = append(all, r.simulationFacts()...)
 	all.add("properties", r.propertiesPhrase())
@@ -96,13 +96,15 @@ func (r Result) propertiesPhrase() string {
 	if broken := r.Named(Violated); len(broken) > 0 {
 		parts = append(parts, fmt.Sprintf("%d violated (%s)", len(broken), strings.Join(broken, ", ")))
 	}
-	if n := len(r.Named(Holds)); n > 0 && r.sampled() {
+	if n := r.count(standing(Holds)); n > 0 && r.sampled() {
 		parts = append(parts, fmt.Sprintf("%d not seen to break", n))
 	} else if n > 0 {
 		parts = append(parts, counted(n, "holds", "hold"))
 	}
-	if n := len(r.Named(Inconclusive)); n > 0 {
-		parts = append(parts, fmt.Sprintf("%d inconclusive", n))
+	for _, open := range []standing{standsUntested, standing(Inconclusive)} {
+		if n := r.count(open); n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, open))
+		}
 	}
 	return strings.Join(parts, ", ")
 }
@@ -114,6 +116,9 @@ func (r Result) detail() string {
 	}
 	if order, ok := r.played(); ok {
 		return order.outcome()
+	}
+	if r.Verdict == Inconclusive {
+		return r.Reason
 	}
 	return r.coverage()
 }

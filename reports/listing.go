@@ -10,9 +10,11 @@ import (
 // A Listing is a history told step by step, with the promises that it breaks.
 type Listing struct {
 	Breaches []Breach `json:"breaches,omitempty"`
-	Stage    Stage    `json:"start"`
-	Steps    []Step   `json:"steps"`
-	Race     *Race    `json:"race,omitempty"`
+	// AlsoBreaks are the other breaches in these steps, whose properties have a listing of their own.
+	AlsoBreaks []Breach `json:"also_breaks,omitempty"`
+	Stage      Stage    `json:"start"`
+	Steps      []Step   `json:"steps"`
+	Race       *Race    `json:"race,omitempty"`
 	// Calls are those on the first object whose calls cannot be linearized, if there is one.
 	Calls []Call `json:"calls,omitempty"`
 	// Timeline draws those calls as a page. It is a function because only HTML needs its 30 kB.
@@ -55,10 +57,14 @@ type Node struct {
 	Shaded bool   `json:"shaded,omitempty"`
 }
 
-// A Field is one value of a node's state. A dot in its name groups fields, as in "g1.status".
+// A Field is one value of a node's state.
 type Field struct {
-	Node  string `json:"node"`
+	Node string `json:"node"`
+	// Name is how a change names it, such as "g1.status". Group and Short are then "g1" and "status".
 	Name  string `json:"name"`
+	Group string `json:"group,omitempty"`
+	Short string `json:"short,omitempty"`
+	// Value is empty for a field that shows only from its first change.
 	Value string `json:"value"`
 }
 
@@ -84,6 +90,10 @@ type Step struct {
 	Did string `json:"did,omitempty"`
 	// Returns is what a call returned in this step, with the reason.
 	Returns string `json:"returns,omitempty"`
+	// Subject is the group of fields that the step is about, whether or not it changes them.
+	Subject string `json:"subject,omitempty"`
+	// Resent are the messages that a node sends once more as it comes back up.
+	Resent []string `json:"resent,omitempty"`
 }
 
 // A Call is one call on an object whose calls cannot be linearized.
@@ -103,6 +113,16 @@ func (l Listing) StepNames() []string {
 	names := make([]string, len(l.Steps))
 	for i, step := range l.Steps {
 		names[i] = step.Step
+	}
+	return names
+}
+
+// breaksAt names all the properties that the step of this number is the first to break.
+func (l Listing) breaksAt(number int) (names []string) {
+	for _, breach := range slices.Concat(l.Breaches, l.AlsoBreaks) {
+		if breach.Step == number {
+			names = append(names, breach.Property)
+		}
 	}
 	return names
 }

@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"strings"
@@ -9,27 +8,30 @@ import (
 
 // Markdown writes a report for a pull request or a job summary, with a Mermaid diagram for each
 // history. If brief, results that came out as they should get only their line in the table.
+// What would take it past GitHub's limit is left out, the least urgent first.
 func Markdown(w io.Writer, report Report, brief bool) error {
-	out := bufio.NewWriter(w)
-	m := markdown{out}
-	level := 2
+	m := markdown{&document{}}
+	m.frame()
 	for _, sentence := range report.omissions() {
 		m.paragraph(sentence)
 	}
 	if report.Comparison != nil {
 		m.comparison(report)
-		return out.Flush()
+		return m.fit(w)
 	}
-	if len(report.Results) > 1 {
-		m.overview(report)
+	results := byUrgency(report.Results)
+	level := 2
+	if len(results) > 1 {
+		m.overview(report, results)
 		level++
 	}
-	for _, result := range report.Results {
+	for i, result := range results {
 		if !brief || result.Outcome() != Holds {
+			m.detailsOf(i, result)
 			m.result(level, result)
 		}
 	}
-	return out.Flush()
+	return m.fit(w)
 }
 
 func badge(outcome Verdict) string {
@@ -42,27 +44,49 @@ func badge(outcome Verdict) string {
 	return "⚠️"
 }
 
-func (m markdown) overview(report Report) {
+func (m markdown) overview(report Report, results []Result) {
 	total, outcomes := report.tally()
 	m.heading(2, badge(report.Outcome())+" "+total+": "+outcomes)
-	rows := [][]string{{"", "Scenario", "Verdict", "Detail"}}
-	for _, r := range report.Results {
+	var rows [][]string
+	for _, r := range results {
 		rows = append(rows, []string{badge(r.Outcome()), r.title(), r.headline(), r.detail()})
 	}
-	m.table(rows)
+	m.tableOf(results, []string{"", "Scenario", "Verdict", "Detail"}, rows)
+}
+
+// tableOf writes a table with a row for each result, any of which may be left out.
+func (m markdown) tableOf(results []Result, header []string, rows [][]string) {
+	m.header(header)
+	for i, row := range rows {
+		m.rowOf(i, results[i])
+		m.row(row)
+	}
+	m.frame()
+	fmt.Fprintln(m)
 }
 
 func (m markdown) comparison(report Report) {
 	m.heading(2, badge(report.Outcome())+" "+counted(len(report.Results), "design", "designs")+" compared")
 	header, rows := report.comparisonTable()
-	m.table(append([][]string{header}, rows...))
-	for _, note := range report.comparisonNotes() {
+	m.tableOf(report.Results, header, rows)
+	for i, result := range report.Results {
+		if note := result.comparisonNote(); note != "" {
+			m.rowOf(i, result)
+			m.paragraph(note)
+		}
+	}
+	m.frame()
+	for _, note := range report.tableNotes() {
 		m.paragraph(note)
 	}
-	for _, result := range report.Results {
+	for i, result := range report.Results {
 		if len(result.Listings) > 0 {
+			m.detailsOf(i, result)
 			m.heading(3, result.title())
-			m.folded("Its first counterexample", func() { m.listing(4, result.Listings[0], Order{}) })
+			m.folded("Its first counterexample", func() {
+				m.diagram(4, result.Listings[0])
+				m.steps(result.Listings[0], Order{})
+			})
 		}
 	}
 }
@@ -75,6 +99,7 @@ func (m markdown) result(level int, r Result) {
 	if r.Verdict == Violated && len(r.Terms) > 0 {
 		facts = append(facts, r.Terms[0])
 	}
+	m.more()
 	m.remarks(append(facts, r.facts()...))
 	r.drawEvidence(markdownCanvas{m, level + 1})
 	for _, board := range r.auditBoards() {
@@ -82,6 +107,7 @@ func (m markdown) result(level int, r Result) {
 		for _, fact := range board.Facts {
 			facts.add(fact.Name, fact.Value)
 		}
+		m.more()
 		m.heading(level+1, board.Title)
 		m.remarks(facts)
 	}
@@ -93,17 +119,25 @@ type markdownCanvas struct {
 	level int
 }
 
-func (c markdownCanvas) history(h history) { c.listing(c.level, h.Listing, h.order) }
+func (c markdownCanvas) history(h history) {
+	c.more()
+	c.diagram(c.level, h.Listing)
+	c.more()
+	c.steps(h.Listing, h.order)
+}
 
 func (c markdownCanvas) unmetOrder(order Order) {
+	c.more()
 	c.heading(c.level, fmt.Sprintf(`Order "%s": %s`, order.title(), strings.Join(order.Unmet, "; ")))
 	if order.Listing != nil {
-		c.listing(c.level+1, *order.Listing, order)
+		c.level++
+		c.history(history{*order.Listing, order})
 	}
 }
 
 func (c markdownCanvas) findings(audit *Audit) {
 	for _, finding := range audit.Findings {
+		c.more()
 		c.finding(c.level, audit, finding)
 	}
 	if more := unshownFindings(audit); more != "" {
@@ -111,7 +145,7 @@ func (c markdownCanvas) findings(audit *Audit) {
 	}
 }
 
-func (m markdown) listing(level int, l Listing, order Order) {
+func (m markdown) diagram(level int, l Listing) {
 	var promises []string
 	var remarks []remark
 	for _, breach := range l.Breaches {
@@ -123,6 +157,9 @@ func (m markdown) listing(level int, l Listing, order Order) {
 	}
 	m.remarks(append(remarks, l.remarks()...))
 	m.code("mermaid", func(w io.Writer) { mermaid(w, l) })
+}
+
+func (m markdown) steps(l Listing, order Order) {
 	m.folded("What each step changed, and how to repeat it", func() {
 		m.code("text", func(w io.Writer) { Style{}.steps(w, l, order) })
 		m.code("sh", func(w io.Writer) { fmt.Fprintln(w, Printable(l.Command)) })
@@ -140,10 +177,10 @@ func (m markdown) finding(level int, summary *Audit, f Finding) {
 		remarks = append(remarks, breachRemark(breach.Property, breach.Expected, breach.Observed))
 	}
 	m.remarks(remarks)
-	rows := [][]string{{"", "Where", "When", "Call", "Returns"}}
+	m.header([]string{"", "Where", "When", "Call", "Returns"})
 	for _, line := range f.Lines {
 		cells := lineCells(summary, line)
-		rows = append(rows, append([]string{map[bool]string{true: badge(Violated)}[line.Blamed]}, cells[:]...))
+		m.row(append([]string{map[bool]string{true: badge(Violated)}[line.Blamed]}, cells[:]...))
 	}
-	m.table(rows)
+	fmt.Fprintln(m)
 }

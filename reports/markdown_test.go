@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -219,5 +220,43 @@ func TestTextStaysTextInMarkdownAndMermaid(t *testing.T) {
 				t.Errorf("%q would still mention, refer or turn into an emoji", texts[i])
 			}
 		}
+	}
+}
+
+func TestMarkdownFitsInACommentAndKeepsTheFailures(t *testing.T) {
+	few := checked(t, []string{"label-then-seal", "check-then-append"}, "bounds.retries=0")
+	for _, c := range []struct {
+		passes, failures int
+		leftOut          string
+	}{
+		{3, 2, ""},
+		{2000, 3, `the rows of \d+ ok; some or all of the details of 2000 ok\.`},
+		{5, 100, `: (the rows of \d ok; )?some or all of the details of \d\d failed, 5 ok\.`},
+	} {
+		report := reports.Of(slices.Concat(slices.Repeat(few.Results[:1], c.passes), slices.Repeat(few.Results[1:], c.failures))...)
+		var out strings.Builder
+		if err := reports.Markdown(&out, report, false); err != nil {
+			t.Fatal(err)
+		}
+		text := out.String()
+		_, note, _ := strings.Cut(text, "**Left out**")
+		if len(text) > 65_536 || (note == "") != (c.leftOut == "") || !regexp.MustCompile(c.leftOut).MatchString(note) {
+			t.Errorf("%+v: %d bytes, and %q", c, len(text), note)
+		}
+		if rows := strings.Count(text, "| ❌ |"); rows != c.failures || strings.Count(text, "sequenceDiagram") < min(c.failures, 10) {
+			t.Errorf("%+v: the failures are not kept:\n%.2000s", c, text)
+		}
+	}
+}
+
+func TestMarkdownOfOneLongHistoryKeepsItsDiagram(t *testing.T) {
+	var out strings.Builder
+	long := replayed(t, strings.Repeat("restart lane;", 1000)+strings.Repeat("restart planner;", 900)+"seal-timer(g1); deliver seal(g1)",
+		"faults.restarts=1000", "design.early-seal=ignore")
+	if err := reports.Markdown(&out, long, false); err != nil {
+		t.Fatal(err)
+	}
+	if text := out.String(); len(text) > 65_536 || !strings.Contains(text, "BREAKS seal-is-terminal") || !strings.Contains(text, "details of 1 failed") {
+		t.Errorf("%d bytes:\n%.9000s", len(text), text)
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // A markdown writes the blocks of a GitHub-flavoured document. Every method takes plain text.
-type markdown struct{ io.Writer }
+type markdown struct{ *document }
 
 func (m markdown) heading(level int, text string) {
 	fmt.Fprintf(m, "%s %s\n\n", strings.Repeat("#", level), markdownText(text))
@@ -33,18 +33,17 @@ func (m markdown) remarks(all []remark) {
 	}
 }
 
-// table takes the header as its first row.
-func (m markdown) table(rows [][]string) {
-	for i, row := range rows {
-		for _, cell := range row {
-			fmt.Fprintf(m, "| %s ", markdownText(cell))
-		}
-		fmt.Fprintln(m, "|")
-		if i == 0 {
-			fmt.Fprintln(m, strings.Repeat("| --- ", len(row))+"|")
-		}
+// header begins a table, which ends at an empty line.
+func (m markdown) header(cells []string) {
+	m.row(cells)
+	fmt.Fprintln(m, strings.Repeat("| --- ", len(cells))+"|")
+}
+
+func (m markdown) row(cells []string) {
+	for _, cell := range cells {
+		fmt.Fprintf(m, "| %s ", markdownText(cell))
 	}
-	fmt.Fprintln(m)
+	fmt.Fprintln(m, "|")
 }
 
 // code fences what write writes with more backticks than it holds in a row.

@@ -67,11 +67,12 @@ func mermaidStep(w io.Writer, l Listing, number int) {
 	if step.Returns != "" {
 		notes = wrapped("returns "+step.Returns, noteWidth)
 	}
-	for _, breach := range l.Breaches {
-		if breach.Step == number {
-			notes = append(notes, "BREAKS "+breach.Property)
-			band = brokenBand
-		}
+	for _, message := range step.Resent {
+		notes = append(notes, "sends "+message+" again")
+	}
+	for _, property := range l.breaksAt(number) {
+		notes = append(notes, "BREAKS "+property)
+		band = brokenBand
 	}
 
 	if band != "" {

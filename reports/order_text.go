@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
+
+	"github.com/fencesim/fencesim/internal/distinct"
 )
 
 // played returns the order of a result that the run command gave.
@@ -20,6 +23,15 @@ func (r Result) title() string {
 		return fmt.Sprintf(`%s, order "%s"`, r.Scenario, order.title())
 	}
 	return r.Scenario
+}
+
+// titles has one for each result, and no two alike.
+func titles(results []Result) []string {
+	all := make([]string, len(results))
+	for i, result := range results {
+		all[i] = result.title()
+	}
+	return distinct.Numbered(all)
 }
 
 // named says whether the step of this number is one of the order's events.
@@ -58,15 +70,30 @@ func (r Result) orderFacts() (facts remarks) {
 	return facts
 }
 
-// summary is the order's name and outcome.
+// summary is the order's name and outcome, and what it breaks.
 func (o Order) summary() string {
-	switch {
-	case o.Verdict == Inconclusive:
+	if o.Verdict == Inconclusive {
 		return o.title()
-	case o.Name != "" || o.Impossible != "":
-		return o.title() + ": " + o.outcome()
 	}
-	return o.outcome()
+	summary := o.outcome()
+	if o.Name != "" || o.Impossible != "" {
+		summary = o.title() + ": " + summary
+	}
+	if broken := o.broken(); broken != nil {
+		summary += "; breaks " + strings.Join(broken, ", ")
+	}
+	return summary
+}
+
+// broken names the properties that the order's history breaks.
+func (o Order) broken() (names []string) {
+	if o.Listing == nil {
+		return nil
+	}
+	for _, breach := range o.Listing.Breaches {
+		names = append(names, breach.Property)
+	}
+	return names
 }
 
 // unmetOrder shows a named order that did not come out as expected.

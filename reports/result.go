@@ -174,8 +174,10 @@ type Property struct {
 	// Claim says the promise in a plain sentence.
 	Claim   string  `json:"claim,omitempty"`
 	Verdict Verdict `json:"verdict"`
-	Steps   int     `json:"steps,omitempty"`
-	Trace   *Trace  `json:"trace,omitempty"`
+	// Untested says that nothing broke it, but that what the scenario is about never happened.
+	Untested bool   `json:"untested,omitempty"`
+	Steps    int    `json:"steps,omitempty"`
+	Trace    *Trace `json:"trace,omitempty"`
 }
 
 // A Witness says whether an order of events was met.
@@ -195,6 +197,18 @@ func (r Report) Outcome() Verdict {
 		outcomes[i] = result.Outcome()
 	}
 	return verdict.Worst(outcomes...)
+}
+
+// MarkUntested notes that what the scenario is about never happened. If that is why the result is
+// inconclusive, each property that held becomes so too.
+func (r *Result) MarkUntested() {
+	for i := range r.Properties {
+		property := &r.Properties[i]
+		property.Untested = property.Verdict == Holds
+		if property.Untested && r.Verdict == Inconclusive {
+			property.Verdict = Inconclusive
+		}
+	}
 }
 
 // Named lists the properties that have this verdict.

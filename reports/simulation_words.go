@@ -40,7 +40,7 @@ func (r Result) simulationFacts() (all remarks) {
 		return all
 	}
 	if f := s.measures(); f != nil {
-		fact("timed", "%s, %s; ratio %s", counted(f.Attempts, "attempt", "attempts"), counted(f.Generations, "generation", "generations"), f.Acceptance)
+		fact("timed", "%s, %s; ratio %s", counted(f.Attempts, "attempt", "attempts"), counted(f.Generations, "generation", "generations"), r.ratio(f.Acceptance))
 		fact("seal latency", "median %s, p99 %s, never sealed %s", f.SealLatency.quantile(f.SealLatency.MedianMS), f.SealLatency.quantile(f.SealLatency.P99MS), f.neverSealed())
 		for _, cost := range f.costs(f.OutsideCalls > 0) {
 			fact(cost.name, "%s%s (%s an attempt)", humanize.Comma(cost.count), cost.what, f.perAttempt(cost.count))

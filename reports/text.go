@@ -119,10 +119,6 @@ func expectedAndObserved(w io.Writer, expected, observed string) {
 
 // steps marks a breaking step with >, one that raced with ~, and one that the order names with *.
 func (s Style) steps(w io.Writer, l Listing, order Order) {
-	breaks := map[int]bool{}
-	for _, breach := range l.Breaches {
-		breaks[breach.Step] = true
-	}
 	var when, who, what int
 	for _, step := range l.Steps {
 		if step.TimeMS != nil {
@@ -135,7 +131,7 @@ func (s Style) steps(w io.Writer, l Listing, order Order) {
 		line := fmt.Sprintf("%3d%*s  %-*s  %-*s  %s", i+1, when, step.when(), who, step.who(), what, step.what(), step.effect())
 		line = Printable(strings.TrimRight(line, " "))
 		switch {
-		case breaks[i+1]:
+		case l.breaksAt(i+1) != nil:
 			fmt.Fprintln(w, s.Bad(">"+line))
 		case l.raced(i + 1):
 			fmt.Fprintln(w, s.Doubt("~"+line))

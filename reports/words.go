@@ -141,5 +141,8 @@ func (s Step) effect() string {
 	for _, change := range s.Changes {
 		parts = append(parts, fmt.Sprintf("%s %s → %s", change.Field, change.Before, change.After))
 	}
+	for _, message := range s.Resent {
+		parts = append(parts, "sends "+message+" again")
+	}
 	return strings.Join(parts, ", ")
 }

@@ -15,6 +15,7 @@ func (s Scenario) WithGate(gate fence.Supply) (Scenario, error) {
 	}
 	s.Gate = gate
 	s.Design = s.Design.Wiring()
+	s.About = "" // It speaks of the built-in gate.
 	s.Changed = true
 	return s, nil
 }

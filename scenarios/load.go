@@ -4,6 +4,7 @@ import (
 	"embed"
 	"strings"
 
+	"github.com/fencesim/fencesim/internal/distinct"
 	"github.com/fencesim/fencesim/internal/input"
 )
 
@@ -69,13 +70,20 @@ func loadBundled(names, assignments []string) (all []Scenario, err error) {
 	return assign(all, assignments)
 }
 
+// assign applies the assignments, and then gives each scenario a name of its own.
 func assign(all []Scenario, assignments []string) ([]Scenario, error) {
+	var names, files []string
 	for i := range all {
 		changed, err := all[i].With(assignments...)
 		if err != nil {
 			return nil, err
 		}
 		all[i] = changed
+		names = append(names, changed.Name)
+		files = append(files, changed.Source)
+	}
+	for i, name := range distinct.ByFile(names, files) {
+		all[i].Name = name
 	}
 	return all, nil
 }

@@ -85,14 +85,19 @@ func Parse(file string, data []byte) (Scenario, error) {
 	return scenario, scenario.validate()
 }
 
-// With returns the scenario after assignments such as "design.fence=none".
+// With returns the scenario after assignments such as "design.fence=none". About is dropped with the
+// design that it speaks of.
 func (s Scenario) With(assignments ...string) (Scenario, error) {
+	written := s
 	for _, assignment := range assignments {
 		s.Finite = s.Numbered(s.Finite)
 		if err := input.Set(assignment, &s); err != nil {
 			return s, &input.BadAssignment{Assignment: assignment, Cause: err}
 		}
 		s.Changed = true
+	}
+	if s.Design != written.Design && s.About == written.About {
+		s.About = ""
 	}
 	return s, s.validate()
 }

@@ -52,7 +52,19 @@ type OwnStep[M comparable] struct {
 }
 
 // A Field is one named value of a node's state.
-type Field struct{ Name, Value string }
+type Field struct {
+	Name, Value string
+	// Group, if set, names the record that the field is part of. A page shows a group's fields together.
+	Group string
+}
+
+// FullName is how a Change names the field: "g1.status" for the status in the group g1.
+func (f Field) FullName() string {
+	if f.Group == "" {
+		return f.Name
+	}
+	return f.Group + "." + f.Name
+}
 
 // Effects collects what a handler does besides changing its state.
 type Effects[M comparable] struct {

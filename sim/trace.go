@@ -20,6 +20,8 @@ type Event struct {
 	Changes []Change `json:"changes,omitempty"`
 	Sends   []string `json:"sends,omitempty"`
 
+	// Value is the message or own step that Input words.
+	Value    any       `json:"-"`
 	Facts    []any     `json:"-"`
 	Findings []Finding `json:"-"`
 	Marks    Marks     `json:"-"`
@@ -40,6 +42,7 @@ func (s *State) Tell(step Step) Event {
 	switch step.Kind {
 	case Deliver, Duplicate, Drop, Lose, Own:
 		event.Input = t.name(input.Value)
+		event.Value = input.Value
 	case Cut, Heal:
 		event.To = input.outage.nodes[0]
 	}
@@ -63,11 +66,11 @@ func (s *State) Tell(step Step) Event {
 	})
 	was := make(map[string]string, len(before))
 	for _, field := range before {
-		was[field.Name] = field.Value
+		was[field.FullName()] = field.Value
 	}
 	for _, field := range s.fields(changing) {
-		if was[field.Name] != field.Value {
-			event.Changes = append(event.Changes, Change{field.Name, was[field.Name], field.Value})
+		if name := field.FullName(); was[name] != field.Value {
+			event.Changes = append(event.Changes, Change{name, was[name], field.Value})
 		}
 	}
 	return event

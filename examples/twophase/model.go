@@ -85,7 +85,7 @@ func transactionManager(rm int, hasty bool) sim.Node[tmState, input] {
 		},
 		Describe: func(s tmState) []sim.Field {
 			name := resource(rm).Node
-			return []sim.Field{{Name: name + ".decision", Value: cmp.Or(s.decision, "none")}, {Name: name + ".prepared", Value: fmt.Sprint(s.prepared)}}
+			return []sim.Field{{Group: name, Name: "decision", Value: cmp.Or(s.decision, "none")}, {Group: name, Name: "prepared", Value: fmt.Sprint(s.prepared)}}
 		},
 	}
 }

@@ -58,6 +58,9 @@ func (s *Summary) Result() reports.Result {
 	}
 	result.Verdict = whole.Verdict()
 	result.Reason = whole.Reason()
+	if !whole.Broken && s.Generations.LateYes == 0 {
+		result.MarkUntested()
+	}
 	return result
 }
 

@@ -55,7 +55,7 @@ func (s *System) markInMemory(node string, g Generation, mark, witness string) s
 			return false
 		},
 		Describe: func(marked bool) []sim.Field {
-			return []sim.Field{{Name: s.Bounds.GenerationName(g) + "." + mark, Value: yesOrNo(marked)}}
+			return []sim.Field{{Group: s.Bounds.GenerationName(g), Name: mark, Value: yesOrNo(marked)}}
 		},
 	}
 }

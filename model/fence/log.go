@@ -184,16 +184,19 @@ func (l *logPart) company(before GateState, touch Touch) (alone, sealing bool) {
 	return alone, slices.ContainsFunc(calls, func(call Input) bool { return call.Kind == Seal || call.Kind == RogueSeal })
 }
 
+// CompensationsField names a record's count of compensations in a trace.
+const CompensationsField = "compensations"
+
 func (l *logPart) describe(state GateState) (fields []sim.Field) {
 	for _, g := range l.generations {
 		record := l.Gate.Read(state, g)
 		for _, field := range append([]sim.Field{
 			{Name: "status", Value: record.Status.String()},
 			{Name: "auths", Value: strconv.Itoa(record.Auths)},
-			{Name: "compensations", Value: strconv.Itoa(record.Compensations)},
+			{Name: CompensationsField, Value: strconv.Itoa(record.Compensations)},
 			{Name: "pending", Value: strconv.Itoa(len(l.Gate.Running(state, g)))},
 		}, l.Gate.Describe(state, g)...) {
-			fields = append(fields, sim.Field{Name: l.Bounds.GenerationName(g) + "." + field.Name, Value: field.Value})
+			fields = append(fields, sim.Field{Group: l.Bounds.GenerationName(g), Name: field.Name, Value: field.Value})
 		}
 	}
 	return fields

@@ -29,7 +29,7 @@ type plan struct {
 
 func (s *System) planner(attempt int) sim.Node[plan, Input] {
 	first := Generation{attempt, 1}
-	prefix := s.Bounds.attemptPrefix(attempt)
+	group := s.Bounds.attemptName(attempt)
 	return sim.Node[plan, Input]{
 		At:      s.address(Planner, first),
 		Start:   plan{gen: first, phase: opening},
@@ -45,10 +45,10 @@ func (s *System) planner(attempt int) sim.Node[plan, Input] {
 		},
 		Describe: func(p plan) []sim.Field {
 			return []sim.Field{
-				{Name: prefix + "generation", Value: strconv.Itoa(p.gen.Number)},
-				{Name: prefix + "phase", Value: string(p.phase)},
-				{Name: prefix + "retries", Value: strconv.Itoa(p.retries)},
-				{Name: prefix + "wants-retry", Value: yesOrNo(p.again)},
+				{Group: group, Name: "generation", Value: strconv.Itoa(p.gen.Number)},
+				{Group: group, Name: "phase", Value: string(p.phase)},
+				{Group: group, Name: "retries", Value: strconv.Itoa(p.retries)},
+				{Group: group, Name: "wants-retry", Value: yesOrNo(p.again)},
 			}
 		},
 	}

@@ -135,14 +135,18 @@ func (k Kind) Route() (from, to string) {
 
 // GenerationName is "g2", or "a1.g2" where there are several attempts.
 func (b Bounds) GenerationName(g Generation) string {
-	return fmt.Sprintf("%sg%d", b.attemptPrefix(g.Attempt), g.Number)
+	if b.Attempts == 1 {
+		return fmt.Sprintf("g%d", g.Number)
+	}
+	return fmt.Sprintf("%s.g%d", b.attemptName(g.Attempt), g.Number)
 }
 
-func (b Bounds) attemptPrefix(attempt int) string {
+// attemptName is empty where there is only one.
+func (b Bounds) attemptName(attempt int) string {
 	if b.Attempts == 1 {
 		return ""
 	}
-	return fmt.Sprintf("a%d.", attempt)
+	return fmt.Sprintf("a%d", attempt)
 }
 
 // InputName words an input. Saved traces hold these names, so they must not change.

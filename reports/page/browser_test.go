@@ -1,12 +1,14 @@
-// Package page_test drives the report and the explorer in a real Chromium.
+// Package page_test drives the report and the explorer in a real Chromium, and their main path in Firefox too.
 package page_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -46,12 +48,30 @@ func startChromium(path string) {
 	chromium.stop, chromium.err = stop, chromedp.Do(chromium.ctx)
 }
 
-// A tab fails its test on any error of the page, a blocked request among them.
-type tab struct {
-	testing.TB
-	ctx context.Context
+// A driver is what the tests of the main path need of a browser.
+type driver interface {
+	click(selector string)
+	press(keys string)
+	// run returns the value of an expression, once that is settled if it is a promise.
+	run(script string) (json.RawMessage, error)
 }
 
+// A tab is a page under test. Only one of Chromium has a context, for all that a driver cannot do.
+type tab struct {
+	testing.TB
+	driver
+	ctx context.Context
+	// cutOff is set once the test has stopped the page's server, so that requests may fail.
+	cutOff *atomic.Bool
+}
+
+// inBothBrowsers runs a test in Chromium and, in CI, in Firefox.
+func inBothBrowsers(t *testing.T, address string, test func(tab)) {
+	t.Run("chromium", func(t *testing.T) { test(newTab(t, address)) })
+	t.Run("firefox", func(t *testing.T) { test(newFirefoxTab(t, address)) })
+}
+
+// newTab opens a page in Chromium. Any error of the page fails the test, a blocked request among them.
 func newTab(t testing.TB, address string) tab {
 	t.Helper()
 	path := needs.Program(t, "chromium")
@@ -61,15 +81,16 @@ func newTab(t testing.TB, address string) tab {
 	ctx, closeTab := chromedp.NewContext(chromium.ctx)
 	var watching sync.WaitGroup
 	t.Cleanup(func() { closeTab(); watching.Wait() })
+	page := tab{TB: t, ctx: ctx, cutOff: new(atomic.Bool)}
 	messages := chromedp.Console(ctx)
 	watching.Go(func() {
 		for message, err := range messages {
-			if err == nil && (message.IsException() || message.Type == "error") {
+			if err == nil && (message.IsException() || message.Type == "error" && !page.cutOff.Load()) {
 				t.Errorf("in the page: %s", message.Text)
 			}
 		}
 	})
-	page := tab{t, ctx}
+	page.driver = chromiumTab{page}
 	page.do(chromedp.Navigate(address))
 	return page
 }
@@ -83,12 +104,29 @@ func (t tab) do(actions ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-func (t tab) click(selector string) { t.Helper(); t.do(chromedp.Click(chromedp.CSS(selector))) }
-func (t tab) press(keys string)     { t.Helper(); t.do(chromedp.KeyEvent(keys)) }
+type chromiumTab struct{ tab tab }
 
-func evaluate[T any](t tab, script string) T {
+func (c chromiumTab) click(selector string) {
+	c.tab.Helper()
+	c.tab.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (c chromiumTab) press(keys string) {
+	c.tab.Helper()
+	c.tab.do(chromedp.KeyEvent(keys))
+}
+
+func (c chromiumTab) run(script string) (json.RawMessage, error) {
+	value, err := chromedp.Run(c.tab.ctx, chromedp.Evaluate[any](script, chromedp.EvalAwaitPromise))
+	return must(json.Marshal(value)), err
+}
+
+func evaluate[T any](t tab, script string) (value T) {
 	t.Helper()
-	value, err := chromedp.Run(t.ctx, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
+	encoded, err := t.run(script)
+	if err == nil {
+		err = json.Unmarshal(encoded, &value)
+	}
 	if err != nil {
 		t.Fatalf("%s: %v", script, err)
 	}
@@ -118,6 +156,44 @@ func (t tab) shows(selector, want string) {
 func (t tab) counts(selector string, want int) {
 	t.Helper()
 	t.await(fmt.Sprintf(`document.querySelectorAll(%q).length`, selector), fmt.Sprint(want))
+}
+
+// resize waits until the page has had a frame at the new size.
+func (t tab) resize(width, height int64) {
+	t.Helper()
+	t.do(chromedp.EmulateViewport(width, height))
+	evaluate[bool](t, "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done(true))))")
+}
+
+// inView waits until there are elements that match, and each is whole within the window's width and
+// within every box that scrolls it.
+func (t tab) inView(selector string) {
+	t.Helper()
+	t.await(fmt.Sprintf(`(all => all.length === 0 ? "none" : all.filter(e => {
+		const r = e.getBoundingClientRect();
+		for (let box = e.parentElement; box !== document.body; box = box.parentElement) {
+			const b = box.getBoundingClientRect();
+			const cuts = r.left < b.left - 1 || r.right > b.right + 1 || r.top < b.top - 1 || r.bottom > b.bottom + 1;
+			if (cuts && getComputedStyle(box).overflow !== "visible") return true;
+		}
+		return !e.checkVisibility() || r.left < 0 || r.right > innerWidth;
+	}).map(e => e.textContent))([...document.querySelectorAll(%q)])`, selector), "")
+}
+
+// onFirstScreen is inView for what must need no scrolling of the page either.
+func (t tab) onFirstScreen(selector string) {
+	t.Helper()
+	t.inView(selector)
+	t.await(fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.getBoundingClientRect()).every(r => r.top >= 0 && r.bottom <= innerHeight)`, selector), "true")
+}
+
+// nothingIsGreen looks at what is drawn, so that no class can be green by another name.
+func (t tab) nothingIsGreen() {
+	t.Helper()
+	t.await(`[...document.querySelectorAll("main *")].filter(e => {
+		const [r, g, b] = getComputedStyle(e).color.match(/[\d.]+/g).map(Number);
+		return e.checkVisibility() && g > r + 40 && g > b + 30;
+	}).map(e => e.parentElement.textContent)`, "")
 }
 
 // savedTrace presses "Save trace", and reads the download as replay would.

@@ -26,8 +26,15 @@ export function faultWord(step) {
  */
 export const isLost = ({ kind }) => kind === "drop" || kind === "lose";
 
+/**
+ * Whether the step begins or ends a partition, which happens at no one node.
+ * @param {Step} step
+ */
+export const isOfNetwork = ({ kind }) => kind === "cut" || kind === "heal";
+
 /** @param {Step} step */
 export function route(step) {
+  if (isOfNetwork(step)) return "the network";
   return step.from ? `${step.from} → ${step.to}` : step.to;
 }
 
@@ -39,12 +46,11 @@ function arrow(nodes, step) {
   const from = lifeline(nodes, step.from ?? step.to);
   const to = lifeline(nodes, step.to);
   const fault = faultWord(step);
-  return el(
-    "div",
-    { class: `arrow ${to < from ? "leftward" : "rightward"}`, style: `left:${Math.min(from, to)}%;width:${Math.abs(to - from)}%` },
-    el("span", { class: "label" }, step.input, fault && el("b", { class: "tag fault" }, fault)),
-    isLost(step) && icon("cross"),
-  );
+  const direction = to < from ? "leftward" : "rightward";
+  return [
+    el("span", { class: `label ${direction}`, style: `--behind:${to < from ? 100 - from : from}%` }, step.input, fault && el("b", { class: "tag fault" }, fault)),
+    el("div", { class: `arrow ${direction}`, style: `left:${Math.min(from, to)}%;width:${Math.abs(to - from)}%` }, isLost(step) && icon("cross")),
+  ];
 }
 
 /**
@@ -52,9 +58,11 @@ function arrow(nodes, step) {
  * @param {Step} step
  */
 function action(nodes, step) {
-  const words = step.kind === "restart" ? [icon("restart"), "restart"] : [step.input ?? step.step, step.fault && el("b", { class: "tag fault" }, faultWord(step))];
-  const half = `${(step.input?.length ?? 0) / 2}ch + 6px`; // a long name stays within the lifelines' columns
-  return el("span", { class: "action", style: `left:clamp(${half}, ${lifeline(nodes, step.to)}%, 100% - (${half}))` }, words);
+  const name = step.kind === "restart" ? "restart" : (step.input ?? step.step);
+  const mark = step.kind === "restart" ? [icon("restart"), name] : [name, step.fault && el("b", { class: "tag fault" }, faultWord(step))];
+  const half = `min(50%, ${(name.length + (step.fault ? 6 : 0)) / 2}ch + 9px)`; // a long name stays within the lifelines' columns
+  const middle = isOfNetwork(step) ? 50 : lifeline(nodes, step.to);
+  return el("span", { class: "action", style: `left:clamp(${half}, ${middle}%, 100% - ${half})` }, mark);
 }
 
 /**
@@ -71,6 +79,7 @@ function effects(step) {
     step.did && !needsOwnLine(step) && el("b", {}, step.did),
     step.returns && el("span", { class: "returns" }, "returns ", el("b", {}, step.returns)),
     (step.changes ?? []).map(({ field, before, after }) => el("span", {}, `${field} ${before} → `, el("b", {}, after))),
+    step.resent?.map((message) => el("span", { class: "resent" }, "sends ", el("b", {}, message), " again")),
   );
 }
 

@@ -1,4 +1,4 @@
-/** @import { Fact, Verdict } from "./types" */
+/** @import { Fact, Standing } from "./types" */
 
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | undefined | ((event: Event) => void)>} Attributes */
@@ -51,10 +51,15 @@ export function svg(tag, attributes = {}, ...children) {
 
 const ring = "M8 1.5a6.5 6.5 0 1 0 0 13a6.5 6.5 0 0 0 0-13z";
 
+const octagon = "M5.3 1.5h5.4l3.8 3.8v5.4l-3.8 3.8H5.3l-3.8-3.8V5.3z";
+
 // Each verdict has a shape of its own, so that colour is never the only sign.
 const iconPaths = {
   holds: ring + "M5.2 8.3l2 2l3.6-4.2",
-  violated: "M5.3 1.5h5.4l3.8 3.8v5.4l-3.8 3.8H5.3l-3.8-3.8V5.3zM5.8 5.8l4.4 4.4m0-4.4l-4.4 4.4",
+  violated: octagon + "M5.8 5.8l4.4 4.4m0-4.4l-4.4 4.4",
+  expected: octagon + "M8 4.8v3.8M8 11.2v.1",
+  untested: ring,
+  reached: "M4 14V2.5h8L10 5.5l2 3H4",
   inconclusive: ring + "M6.2 6.3a1.8 1.8 0 1 1 2.7 1.6q-.9.4-.9 1.2M8 11.4v.1",
   "not-checked": ring + "M5.2 8h5.6",
   waived: ring + "M3.4 12.6l9.2-9.2",
@@ -76,7 +81,7 @@ export function icon(name) {
 }
 
 /**
- * @param {Verdict} verdict
+ * @param {Standing} verdict
  * @param {string} text
  */
 export function verdictLabel(verdict, text) {
@@ -94,4 +99,42 @@ export function factList(facts) {
  */
 export function counted(n, noun) {
   return `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+}
+
+/**
+ * What a scenario says of itself. It is labelled, because it tells what its author hoped for and not what was found.
+ * @param {string | undefined} about
+ */
+export function authorsNote(about) {
+  return el("p", { class: "authors-note", hidden: !about }, "About the scenario, in its author’s words: ", el("q", { class: "about" }, about));
+}
+
+/**
+ * A line that shows for as long as an element is too wide for its place.
+ * @param {HTMLElement} scroller
+ * @param {Element} content
+ */
+export function sidewaysHint(scroller, content) {
+  const hint = el("p", { class: "sideways", hidden: true }, "← Scroll sideways for more →");
+  onResize([scroller, content], () => (hint.hidden = scroller.scrollWidth <= scroller.clientWidth + 1));
+  return hint;
+}
+
+/**
+ * The work waits for the next frame, as an observer must not change the layout itself.
+ * @param {Element[]} elements
+ * @param {() => unknown} work
+ */
+export function onResize(elements, work) {
+  const observer = new ResizeObserver(() => requestAnimationFrame(work));
+  for (const element of elements) observer.observe(element);
+}
+
+/**
+ * A listener for a button that another takes the place of. The second half of a double click would press that one.
+ * @param {() => unknown} press
+ * @returns {(event: Event) => void}
+ */
+export function once(press) {
+  return (event) => /** @type {MouseEvent} */ (event).detail < 2 && press();
 }

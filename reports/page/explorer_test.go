@@ -22,6 +22,11 @@ func serve(t testing.TB, trace *scenarios.Trace, timeout time.Duration) string {
 }
 
 func serveTrace(t testing.TB, trace harness.Trace, timeout time.Duration) string {
+	address, _ := serveUntilStopped(t, trace, timeout)
+	return address
+}
+
+func serveUntilStopped(t testing.TB, trace harness.Trace, timeout time.Duration) (_ string, stop func()) {
 	explorer := must(harness.NewExplorer(t.Context(), trace, harness.Checker{}, timeout))
 	ctx, stop := context.WithCancel(context.Background())
 	address, stopped := make(chan string), make(chan error)
@@ -32,7 +37,7 @@ func serveTrace(t testing.TB, trace harness.Trace, timeout time.Duration) string
 			t.Error(err)
 		}
 	})
-	return <-address
+	return <-address, stop
 }
 
 func bundled(name string) *scenarios.Trace { return must(scenarios.Open(name)) }
@@ -40,8 +45,10 @@ func bundled(name string) *scenarios.Trace { return must(scenarios.Open(name)) }
 func (t tab) take(steps ...string) {
 	t.Helper()
 	for _, step := range steps {
+		button := fmt.Sprintf(`.moves:not([aria-busy]) .take[value=%q]`, step)
+		t.counts(button, 1)
 		at := evaluate[int](t, `Number(document.querySelector(".position").textContent.split(" ")[1])`)
-		t.click(fmt.Sprintf(`.moves:not([aria-busy]) .take[value=%q]`, step))
+		t.click(button)
 		t.await(`document.querySelector("[aria-current]")?.dataset.number`, fmt.Sprint(at+1))
 	}
 }
@@ -54,11 +61,14 @@ func (t tab) offers(want ...string) {
 
 func (t tab) choose(key, value string) {
 	t.Helper()
-	evaluate[bool](t, fmt.Sprintf(`{ const s = document.querySelector("select[name=%s]"); s.value = %q; s.dispatchEvent(new Event("change")) }`, key, value))
+	evaluate[bool](t, fmt.Sprintf(`(s => { s.focus(); s.value = %q; return s.dispatchEvent(new Event("change")) })(document.querySelector("select[name=%s]"))`, value, key))
 }
 
 func TestExplorerStepsGoesBackAndBranches(t *testing.T) {
-	page := newTab(t, serve(t, bundled("check-then-append"), 0))
+	inBothBrowsers(t, serve(t, bundled("check-then-append"), 0), stepBackAndBranch)
+}
+
+func stepBackAndBranch(page tab) {
 	page.offers("deliver open(g1): unsafe", "seal-timer(g1): safe")
 	page.take("deliver open(g1)", "deliver opened(g1)", "deliver classify(g1)", "deliver infer(g1)")
 	page.offers("decide(g1, no): safe", "decide(g1, unknown): safe", "decide(g1, yes): unsafe", "seal-timer(g1): unsafe")
@@ -80,6 +90,13 @@ func TestExplorerStepsGoesBackAndBranches(t *testing.T) {
 	page.shows(".position, .standing", "This order breaks nothing | Step 5 of 5")
 	evaluate[bool](page, "history.back(), true")
 	page.shows(".position", "Step 10 of 10")
+
+	// The keys step, though the menu has just been used.
+	page.choose("fence", "at-append")
+	page.shows(".standing", "This order breaks nothing")
+	page.press(kb.ArrowLeft)
+	page.shows(".position", "Step 9 of 10")
+	page.await(`document.querySelector("select[name=fence]").value`, "at-append")
 }
 
 func TestExplorerPlaysTheShortestWayAndSavesIt(t *testing.T) {
@@ -104,7 +121,7 @@ func TestExplorerShowsTheSameOrderUnderAnotherDesign(t *testing.T) {
 	page.shows(".position, .told .returns b", "Step 10 of 10 | accept (the record is sealed, but no fence stops it)")
 
 	page.choose("fence", "at-append")
-	page.shows(".standing, .notice", "This order breaks nothing | Left out 1 step that cannot happen here under this design: append(g1, yes)")
+	page.shows(".standing, .notice", "What is left of this order breaks nothing | Left out 1 step that cannot happen here under this design: append(g1, yes)")
 	page.shows(".prospect", "No violation can follow.")
 	page.press(kb.ArrowLeft)
 	page.await("location.hash", "#fence=at-append&steps="+strings.ReplaceAll(steps, " ", "+")+"&at=8")
@@ -119,7 +136,7 @@ func TestExplorerNeverCallsAnUnfinishedSearchSafe(t *testing.T) {
 	trace := bundled("sound")
 	trace.Scenario = must(trace.Scenario.With("bounds.attempts=3", "faults={strays: 0, restarts: 0}"))
 	page := newTab(t, serve(t, trace, time.Nanosecond))
-	page.shows(".prospect", "It is not known whether a violation can follow. No answer: the timeout of 1ns passed.")
+	page.shows(".prospect", "It is not known whether a violation can follow. No answer: the timeout of 1ns passed.Search again")
 	page.counts(".answer[data-outlook=unknown]", 9)
 }
 

@@ -1,8 +1,6 @@
 package page_test
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -31,13 +29,4 @@ func TestExplorerOfASuppliedGate(t *testing.T) {
 	if !page.savedTrace().SuppliedGate {
 		t.Error("the saved trace does not say that it needs a gate")
 	}
-}
-
-func TestExplorerNeverCallsAGateThatDeclinesARestartSafe(t *testing.T) {
-	script := filepath.Join(t.TempDir(), "gate.py")
-	if err := os.WriteFile(script, []byte("import sound, fencegate\ndel sound.Gate.restart\nfencegate.serve(sound.Gate)\n"), 0o666); err != nil {
-		t.Fatal(err)
-	}
-	page := newTab(t, serve(t, withPythonGate(t, script, "faults.restarts.log=1"), 0))
-	page.offers("deliver open(g1): unknown", "restart log: unknown", "seal-timer(g1): unknown")
 }

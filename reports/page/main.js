@@ -1,6 +1,7 @@
 /** @import { Page } from "./types" */
 import { el, icon } from "./dom.js";
 import { Explorer } from "./explore.js";
+import "./keys.js";
 import { reportPage } from "./report.js";
 
 /** @type {Page} */

@@ -1,7 +1,10 @@
 /** @import { Plot, Point } from "./types" */
-import { el, svg } from "./dom.js";
+import { el, fill, onResize, svg } from "./dom.js";
 
-const frame = { width: 600, left: 62, right: 584, top: 22, base: 222, height: 270 };
+/** A plot is drawn anew for each width, and never scaled, so that its text stays readable. */
+const frame = { widest: 640, left: 62, margin: 16, top: 22, base: 222, height: 270 };
+const letterWidth = 6;
+const longestSlanted = 18;
 
 // Series differ in their marker and their dashes as well as in colour.
 const markers = ["M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", "M-3.5-3.5h7v7h-7z", "M0-5l4.8 8.5h-9.6z", "M0-5l5 5l-5 5l-5-5z", "M0 5l4.8-8.5h-9.6z"];
@@ -51,24 +54,25 @@ function quantity(value, unit) {
  */
 function tickLabel(x, text, slanted = false) {
   const transform = `translate(${x} ${frame.base + 18}) rotate(${slanted ? -32 : 0})`;
-  return svg("text", { transform, "text-anchor": slanted ? "end" : "middle" }, slanted && text.length > 24 ? text.slice(0, 23) + "…" : text);
+  return svg("text", { transform, "text-anchor": slanted ? "end" : "middle" }, text);
 }
 
 /**
  * Bars on a logarithmic scale of time.
  * @param {Plot} plot
  * @param {(value: number) => number} y
+ * @param {number} right
  */
-function histogram({ bars = [], marks = [] }, y) {
+function histogram({ bars = [], marks = [] }, y, right) {
   const least = bars[0].from || bars[0].to / 2;
   const most = bars[bars.length - 1].to;
   const margin = Math.max(0.15, 1 - Math.log10(most / least) / 2); // at least two powers of ten in all
   const [from, to] = [Math.log10(least) - margin, Math.log10(most) + margin];
   /** @param {number} ms */
-  const x = (ms) => frame.left + ((Math.log10(ms || least) - from) / (to - from)) * (frame.right - frame.left);
+  const x = (ms) => frame.left + ((Math.log10(ms || least) - from) / (to - from)) * (right - frame.left);
   const ticks = [];
   for (let power = Math.floor(from); power < to; power++) {
-    const factors = to - from > 3.5 ? [1] : [1, 2, 5];
+    const factors = (right - frame.left) / (to - from) < 150 ? [1] : [1, 2, 5];
     ticks.push(...factors.map((factor) => factor * 10 ** power).filter((ms) => Math.log10(ms) >= from && Math.log10(ms) <= to));
   }
   return [
@@ -93,13 +97,26 @@ function look(i) {
 }
 
 /**
+ * Names that are too long for the axis get numbers and a key. Cut short, they might all look the same.
+ * @param {Plot} plot
+ * @param {number} room
+ */
+function tickNames({ ticks = [] }, room) {
+  const longest = Math.max(0, ...ticks.map((tick) => tick.length));
+  const fits = (longest + 1) * letterWidth * ticks.length <= room;
+  if (fits || longest <= longestSlanted) return { labels: ticks, slanted: !fits, depth: fits ? 0 : longest * 3.2 };
+  return { labels: ticks.map((_, i) => String(i + 1)), slanted: false, depth: 0, key: el("ol", { class: "tick-key" }, ticks.map((tick) => el("li", {}, tick))) };
+}
+
+/**
  * Points with whiskers, over evenly spaced places.
  * @param {Plot} plot
  * @param {(value: number) => number} y
- * @param {boolean} slanted
+ * @param {number} right
+ * @param {ReturnType<typeof tickNames>} names
  */
-function pointsByPlace({ ticks = [], series = [], joined }, y, slanted) {
-  const slot = (frame.right - frame.left) / ticks.length;
+function pointsByPlace({ ticks = [], series = [], joined }, y, right, { labels, slanted }) {
+  const slot = (right - frame.left) / ticks.length;
   /** @param {number} tick */
   const x = (tick) => frame.left + (tick + 0.5) * slot;
   const drawn = series.map(({ name, points }, i) => {
@@ -117,7 +134,7 @@ function pointsByPlace({ ticks = [], series = [], joined }, y, slanted) {
     const line = points.map((point) => `${x(point.tick) + nudge},${y(point.value)}`).join(" ");
     return svg("g", { class: tone }, joined && svg("polyline", { points: line, "stroke-dasharray": dash }), points.map(mark));
   });
-  return [...ticks.map((tick, i) => tickLabel(x(i), tick, slanted)), ...drawn];
+  return [...labels.map((label, i) => tickLabel(x(i), label, slanted)), ...drawn];
 }
 
 /** @param {Plot} plot */
@@ -130,25 +147,34 @@ function legend({ series = [], joined }) {
   return series.length > 1 && el("ul", { class: "legend" }, items);
 }
 
-/** @param {Plot} plot */
-export function drawPlot(plot) {
-  const { width, left, right, top, base } = frame;
-  const { ticks = [], bars } = plot;
-  const longest = Math.max(0, ...ticks.map((tick) => tick.length));
-  const slanted = longest * 6 * ticks.length > right - left;
-  const height = frame.height + (slanted ? Math.min(longest, 24) * 3.2 : 0);
+/**
+ * @param {Plot} plot
+ * @param {number} width
+ */
+function plotAt(plot, width) {
+  const { left, top, base } = frame;
+  const right = width - frame.margin;
+  const names = tickNames(plot, right - left);
+  const height = frame.height + names.depth;
   const grid = gridValues(plot);
   /** @param {number} value */
   const y = (value) => base - (gridPlace(value, grid) / (grid.length - 1)) * (base - top);
   const drawing = svg(
     "svg",
-    { class: "plot", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${plot.y} against ${plot.x}` },
+    { class: "plot", width, height, role: "img", "aria-label": `${plot.y} against ${plot.x}` },
     grid.flatMap((value) => [
       svg("path", { class: value === 0 ? "axis" : "grid", d: `M${left} ${y(value)}H${right}` }),
       svg("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, quantity(value, plot.unit)),
     ]),
     svg("text", { class: "axis-name", x: (left + right) / 2, y: height - 8, "text-anchor": "middle" }, plot.x),
-    bars ? histogram(plot, y) : pointsByPlace(plot, y, slanted),
+    plot.bars ? histogram(plot, y, right) : pointsByPlace(plot, y, right, names),
   );
-  return [drawing, legend(plot)];
+  return [drawing, names.key, legend(plot)];
+}
+
+/** @param {Plot} plot */
+export function drawPlot(plot) {
+  const figure = el("div", { class: "figure" }, plotAt(plot, frame.widest));
+  onResize([figure], () => figure.clientWidth > 0 && fill(figure, plotAt(plot, Math.min(figure.clientWidth, frame.widest))));
+  return figure;
 }

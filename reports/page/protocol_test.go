@@ -33,7 +33,9 @@ var ring = harness.Define(harness.Definition[ringSize, int]{
 					}
 					return true
 				},
-				Describe: func(seen bool) []sim.Field { return []sim.Field{{Name: "token.seen", Value: fmt.Sprint(seen)}} },
+				Describe: func(seen bool) []sim.Field {
+					return []sim.Field{{Group: "token", Name: "seen", Value: fmt.Sprint(seen)}}
+				},
 			}
 			if n == 0 {
 				node.Sends = []int{1}

@@ -1,5 +1,6 @@
 /** @import { Cell, Claim, Exhibit, Fact, History, Page, Result } from "./types" */
-import { el, factList, icon, verdictLabel } from "./dom.js";
+import { banner, leadLines, urgentList } from "./banner.js";
+import { authorsNote, el, factList, icon, sidewaysHint, verdictLabel } from "./dom.js";
 import { drawPlot } from "./plot.js";
 import { timeline } from "./timeline.js";
 import { Viewer } from "./viewer.js";
@@ -11,6 +12,16 @@ function figureList(figures) {
 }
 
 /**
+ * Opens a foldable, and scrolls to it.
+ * @param {HTMLDetailsElement} details
+ */
+function unfold(details) {
+  details.open = true;
+  details.dispatchEvent(new Event("toggle")); // the browser's own comes too late to scroll by
+  details.scrollIntoView();
+}
+
+/**
  * @param {string} title
  * @param {Claim[]} claims
  * @param {HTMLDetailsElement[]} histories
@@ -19,9 +30,7 @@ function claimList(title, claims, histories) {
   const items = claims.map(({ name, text, verdict, status, history }) => {
     const shown = histories[history];
     const go = () => {
-      shown.open = true;
-      shown.dispatchEvent(new Event("toggle")); // the browser's own comes too late to scroll by
-      shown.scrollIntoView();
+      unfold(shown);
       shown.querySelector(/** @type {"div"} */ (".diagram"))?.focus({ preventScroll: true });
     };
     return el(
@@ -37,9 +46,12 @@ function claimList(title, claims, histories) {
 
 /** @param {Exhibit} exhibit */
 function table({ header = [], rows = [] }) {
-  const cell = (/** @type {Cell} */ { text, verdict }) => el("td", {}, verdict ? verdictLabel(verdict, text) : text);
+  /** @type {(cell: Cell, column: number) => HTMLElement} */
+  const cell = ({ text, verdict }, column) => el("td", { "data-heading": header[column] }, verdict ? verdictLabel(verdict, text) : text);
   const head = el("thead", {}, el("tr", {}, header.map((name) => el("th", { scope: "col" }, name))));
-  return el("div", { class: "scrolls" }, el("table", {}, head, el("tbody", {}, rows.map((row) => el("tr", {}, row.map(cell))))));
+  const whole = el("table", {}, head, el("tbody", {}, rows.map((row) => el("tr", {}, row.map(cell)))));
+  const scroller = el("div", { class: "scrolls" }, whole);
+  return el("div", { class: "table" }, sidewaysHint(scroller, whole), scroller);
 }
 
 /** @param {Exhibit} exhibit */
@@ -91,6 +103,7 @@ function resultBody(result) {
   // Where one history is the whole result, it comes before what was judged of it.
   const [before, after] = result.figures || result.exhibits ? [[], histories] : [histories, []];
   return [
+    authorsNote(result.about),
     ...before,
     result.figures && figureList(result.figures),
     el(
@@ -113,7 +126,7 @@ function resultBody(result) {
  */
 function foldedResult(result, open) {
   const summary = [el("h2", {}, result.name), verdictLabel(result.outcome, result.headline), el("span", { class: "lead" }, result.lead)];
-  return foldable("", open, summary, () => [el("div", { class: "result" }, result.about && el("p", { class: "about" }, result.about), resultBody(result))]);
+  return foldable("", open, summary, () => [el("div", { class: "result" }, resultBody(result))]);
 }
 
 /**
@@ -122,24 +135,15 @@ function foldedResult(result, open) {
  */
 export function reportPage(page, results) {
   const outcome = page.outcome ?? "inconclusive";
-  /** @type {(title: string, verdict: string, ...lines: (string | undefined)[]) => HTMLElement} */
-  const banner = (title, verdict, lead, about) =>
-    el(
-      "header",
-      { class: `banner ${outcome}` },
-      icon(outcome),
-      el("h1", {}, el("span", { class: "name" }, title), " ", el("span", { class: "headline" }, verdict)),
-      lead && el("p", { class: "lead" }, lead),
-      about && el("p", { class: "about" }, about),
-    );
   if (results.length === 1 && !page.exhibits) {
     const [result] = results;
-    return [banner(result.name, result.headline, result.lead, result.about), el("div", { class: "result" }, resultBody(result))];
+    return [banner(outcome, result.name, result.headline, ...leadLines(result)), el("div", { class: "result" }, resultBody(result))];
   }
-  const firstFailure = page.exhibits ? undefined : results.find((result) => result.outcome === outcome && outcome !== "holds");
+  const opensFirst = !page.exhibits && outcome !== "holds";
+  const folded = results.map((result, i) => foldedResult(result, opensFirst && i === 0));
   return [
-    banner(page.title, page.summary ?? ""),
+    banner(outcome, page.title, page.summary ?? "", urgentList(results, (i) => unfold(folded[i]))),
     page.exhibits && el("div", { class: "cards" }, page.exhibits.map(exhibitCard)),
-    el("div", { class: "card results" }, results.map((result) => foldedResult(result, result === firstFailure))),
+    el("div", { class: "card results" }, folded),
   ];
 }

@@ -45,7 +45,13 @@ const cursorInSight = `(() => {
 })()`
 
 func TestReportOfACounterexample(t *testing.T) {
-	page := newTab(t, saved(t, checked("check-then-append")))
+	inBothBrowsers(t, saved(t, checked("check-then-append")), func(page tab) {
+		readCounterexample(page)
+		stepByKeyboard(page)
+	})
+}
+
+func readCounterexample(page tab) {
 	page.shows("h1, .lead", "check-then-append violated, as expected | It breaks 2 of 8 properties: sealed-auth-count-unchanged, linearizable.")
 	page.shows(".figures > :nth-child(2) dd", "below 1150 of 162 generations with a late label kept their count")
 	page.shows(".properties .violated .status", "broken in 10 steps | broken in 10 steps")
@@ -65,8 +71,7 @@ func TestReportOfACounterexample(t *testing.T) {
 	})()`, "planner>log,log>planner,planner>lane,lane>server")
 }
 
-func TestReportStepsByKeyboard(t *testing.T) {
-	page := newTab(t, saved(t, checked("check-then-append")))
+func stepByKeyboard(page tab) {
 	page.click(".properties .link")
 	page.shows(".position, .state .changed", "Step 10 of 10 | auths0 → 1 | pending1 → 0")
 	page.press(kb.ArrowLeft)
@@ -80,6 +85,10 @@ func TestReportStepsByKeyboard(t *testing.T) {
 
 	page.click(".node[value=server]")
 	page.shows(".label, .action", "infer(g1) | decide(g1, yes) | answer(g1, yes)")
+}
+
+func TestReportSavesItsTrace(t *testing.T) {
+	page := newTab(t, saved(t, checked("check-then-append")))
 	if trace := page.savedTrace(); trace.Scenario.Design.Fence != "at-gate" || len(trace.Steps) != 10 {
 		t.Errorf("saved %+v", trace)
 	}
@@ -104,10 +113,10 @@ func TestReportOfSeveralOpensTheFirstFailure(t *testing.T) {
 	report.Results[1].Graded = ""
 	page := newTab(t, saved(t, report))
 	page.shows("h1", "3 scenarios 2 ok, 1 failed, 0 inconclusive")
-	page.shows("summary .verdict", "holds | violated | violated, as expected")
+	page.shows("summary .verdict", "violated | holds | violated, as expected")
 	page.shows("[open] h2", "no-fence")
-	page.click("details:first-child summary")
-	page.counts("details:first-child .properties .holds", 8)
+	page.click(".results > :nth-child(2) summary")
+	page.counts(".results > :nth-child(2) .properties .holds", 8)
 }
 
 func TestReportSaysWhyItIsInconclusive(t *testing.T) {
@@ -128,7 +137,7 @@ func TestReportKeepsHostileTextAsText(t *testing.T) {
 	page := newTab(t, address)
 	page.await("document.title", hostile+" · fencesim")
 	page.shows(".name, .about", hostile+" | "+hostile+`\u202e`)
-	page.shows(".history:has([title]) .breaking .action", hostile)
+	page.shows(".history:first-of-type .breaking .action", hostile)
 	page.wasNotHacked()
 
 	// Without scripts the page is the text report, and no less safe.

@@ -2,24 +2,41 @@
 
 export type Verdict = "holds" | "violated" | "inconclusive" | "not-checked" | "waived";
 
+/** How a finding is shown. Only "holds" looks like a pass. */
+export type Standing = Verdict | "untested" | "expected" | "reached";
+
 export interface Page {
   title: string;
-  outcome?: Verdict;
+  outcome?: Standing;
   summary?: string;
   /** What the report as a whole leaves out. */
   omissions?: string[];
   /** Exhibits that span the results. */
   exhibits?: Exhibit[];
   results?: Result[];
-  explore?: { about?: string; choices: Choice[]; facts: Fact[]; steps?: string[] };
+  explore?: Exploration;
+}
+
+export interface Exploration {
+  about?: string;
+  /** The command of a supplied gate. */
+  supplied?: string;
+  choices: Choice[];
+  facts: Fact[];
+  /** Those of the trace that the explorer was opened on. */
+  steps?: string[];
 }
 
 export interface Result {
   name: string;
   about?: string;
-  outcome: Verdict;
+  outcome: Standing;
+  /** Whether a page of several results must name it at the top. */
+  urgent?: boolean;
   headline: string;
   lead: string;
+  /** The bounds and budgets within which nothing broke. */
+  limits?: Fact[];
   figures?: Fact[];
   facts?: Fact[];
   properties?: Claim[];
@@ -38,7 +55,7 @@ export interface Fact {
 export interface Claim {
   name?: string;
   text: string;
-  verdict: Verdict;
+  verdict: Standing;
   status: string;
   /** The place in Result.histories of the one that shows it, or -1. */
   history: number;
@@ -89,6 +106,10 @@ export interface History {
   start: { nodes: Node[]; fields?: Field[]; in_flight?: string[]; persistent?: boolean };
   steps: Step[];
   breaches?: Breach[];
+  /** The breaches whose properties have a history of their own. */
+  also_breaks?: Breach[];
+  /** Words that tell its saved trace from the others of the scenario. */
+  file?: string;
   command?: string;
   /** The file that replay reads. */
   trace?: unknown;
@@ -106,7 +127,11 @@ export interface Node {
 
 export interface Field {
   node: string;
+  /** How a change names it. In a group, it also has a short name. */
   name: string;
+  group?: string;
+  short?: string;
+  /** Empty if it shows only from its first change. */
   value: string;
 }
 
@@ -120,6 +145,10 @@ export interface Step {
   changes?: { field: string; before: string; after: string }[];
   sends?: string[];
   returns?: string;
+  /** The group of fields that it is about. */
+  subject?: string;
+  /** What a node sends once more as it comes back up. */
+  resent?: string[];
   clock?: string;
   raced?: boolean;
   /** Whether it is one of the events of a named order. */
@@ -156,12 +185,23 @@ export interface Walk {
   design: Record<string, string>;
   /** The steps that the design does not allow at their turn. */
   skipped?: string[];
+  verdict: Verdict;
+  standing: string;
 }
 
-export type Outlook = "searching" | "safe" | "unsafe" | "breaks" | "unknown";
+export type Outlook = "searching" | "safe" | "untested" | "unsafe" | "breaks" | "unknown";
 
 export interface Prospect {
   outlook: Outlook;
   why?: string;
-  moves: (Step & { outlook: Outlook; why?: string })[];
+  moves: Move[];
+  /** What spoilt an earlier search. */
+  setback?: string;
+}
+
+export interface Move extends Step {
+  outlook: Outlook;
+  why?: string;
+  /** For a message that comes again: the step that must take the place of its first delivery. */
+  needs?: { number: number; step: string };
 }

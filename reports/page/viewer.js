@@ -1,6 +1,6 @@
 /** @import { History } from "./types" */
-import { diagramHead, diagramRow, faultWord, route } from "./diagram.js";
-import { el, fill, icon } from "./dom.js";
+import { diagramHead, diagramRow, faultWord, isOfNetwork, route } from "./diagram.js";
+import { el, fill, icon, onResize, sidewaysHint } from "./dom.js";
 import { sentAt, statePanel } from "./state.js";
 import { timeline } from "./timeline.js";
 
@@ -8,15 +8,15 @@ import { timeline } from "./timeline.js";
 const rowsInBlock = 20;
 
 /** @type {Viewer[]} */
-const viewers = [];
+export const viewers = [];
 
 /**
  * @param {History} history
  * @param {number} i
  * @returns {Parameters<typeof diagramRow>}
  */
-function rowData({ start, steps, breaches = [] }, i) {
-  return [start.nodes, steps[i], i + 1, breaches.filter(({ step }) => step === i + 1)];
+function rowData({ start, steps, breaches = [], also_breaks: others = [] }, i) {
+  return [start.nodes, steps[i], i + 1, [...breaches, ...others].filter(({ step }) => step === i + 1)];
 }
 
 /** A history as a sequence diagram with a cursor, beside the state at the cursor. The report and the explorer share it. */
@@ -27,8 +27,11 @@ export class Viewer {
   at = 0;
   /** The node whose steps alone are shown, if any. */
   only = "";
+  /** The nodes of which every record is shown. @type {Set<string>} */
+  unfolded = new Set();
   /** @type {HTMLElement[]} */
   rows = [];
+  revealing = 0;
 
   /**
    * @param {string} name What a saved trace is called.
@@ -42,19 +45,21 @@ export class Viewer {
       control("first", "To the start (Home)", () => this.move(0)),
       control("back", "One step back (←)", () => this.advance(-1)),
       control("forward", "One step on (→)", () => this.advance(1)),
-      control("last", "To the end (End)", () => this.move(this.rows.length)),
+      control("last", "To the end (End)", () => this.toEnd()),
     ];
     this.position = el("span", { class: "position" });
     this.exports = el(
       "span",
-      { class: "exports" },
+      { class: "exports", hidden: true },
       el("button", { class: "copy", title: "Copy the command that replays these steps", click: (event) => this.copy(event) }, "Copy command"),
       el("button", { class: "save", click: () => this.save(name) }, "Save trace"),
     );
     this.head = el("div", { class: "head" });
     this.list = el("div", { class: "steps", click: (event) => this.pick(event) });
     this.bands = el("div", { class: "bands" });
-    this.diagram = el("div", { class: "diagram", tabindex: 0, role: "group", "aria-label": "Sequence diagram" }, el("div", { class: "sheet" }, this.bands, this.head, this.list));
+    const sheet = el("div", { class: "sheet" }, this.bands, this.head, this.list);
+    this.diagram = el("div", { class: "diagram", tabindex: 0, role: "group", "aria-label": "Sequence diagram" }, sheet);
+    onResize([this.diagram], () => this.reveal());
     this.told = el("div", { class: "told", "aria-live": "polite" });
     this.state = el("div");
     this.timeline = el("div", { class: "timeline" });
@@ -62,7 +67,7 @@ export class Viewer {
     this.element = el(
       "div",
       { class: "viewer" },
-      el("div", { class: "toolbar" }, el("span", { class: "controls" }, this.controls), this.position, keys, this.exports),
+      el("div", { class: "toolbar" }, el("span", { class: "controls" }, this.controls), this.position, keys, sidewaysHint(this.diagram, sheet), this.exports),
       this.diagram,
       panel,
       el("aside", {}, this.told, this.state),
@@ -91,7 +96,6 @@ export class Viewer {
     this.exports.hidden = !history.trace || this.rows.length === 0;
     this.filter();
     this.move(at);
-    requestAnimationFrame(() => this.reveal());
   }
 
   /** @param {History["start"]["nodes"]} nodes */
@@ -104,7 +108,12 @@ export class Viewer {
 
   /** @param {number} to */
   move(to) {
-    const at = (this.at = Math.max(0, Math.min(to, this.rows.length)));
+    const at = Math.max(0, Math.min(to, this.rows.length));
+    this.at = at;
+    if (this.rows[at - 1]?.hidden) { // a step that was just taken, or asked for by its number
+      this.only = "";
+      this.filter();
+    }
     const sent = sentAt(this.history, at);
     for (const row of this.list.querySelectorAll("[aria-current], .sender")) {
       row.removeAttribute("aria-current");
@@ -116,16 +125,25 @@ export class Viewer {
     this.controls.forEach((control, i) => control.setAttribute("aria-disabled", String(at === (i < 2 ? 0 : this.rows.length))));
     this.position.textContent = `Step ${at} of ${this.rows.length}`;
     fill(this.told, this.tell(sent));
-    fill(this.state, statePanel(this.history, at));
+    this.drawState();
     this.reveal();
     this.moved?.();
+  }
+
+  drawState() {
+    const toggle = (/** @type {string} */ node) => {
+      if (!this.unfolded.delete(node)) this.unfolded.add(node);
+      this.drawState();
+      this.state.querySelector(/** @type {"button"} */ (`[data-node="${CSS.escape(node)}"] button`))?.focus({ preventScroll: true });
+    };
+    fill(this.state, statePanel(this.history, this.at, this.unfolded, toggle));
   }
 
   /** @param {number} sent */
   tell(sent) {
     const step = this.history.steps[this.at - 1];
     if (!step) return el("h4", {}, "At the start");
-    const about = [step.kind !== "restart" && (step.from ? route(step) : `in ${step.to}`), step.from && faultWord(step), sent > 0 && `sent in step ${sent}`, step.clock];
+    const about = [step.kind !== "restart" && (step.from ? route(step) : `in ${route(step)}`), step.from && faultWord(step), sent > 0 && `sent in step ${sent}`, step.clock];
     return [
       el("h4", {}, `After step ${this.at}: `, el("code", {}, step.input ?? step.step)),
       el("p", {}, about.filter(Boolean).join(" · ")),
@@ -133,21 +151,42 @@ export class Viewer {
     ];
   }
 
-  /** Scrolls the diagram, but never the page, to the cursor. */
-  reveal() {
+  /**
+   * Scrolls the diagram, but never the page, to the cursor. Blocks of rows get their true height only
+   * once they are near, which moves the cursor, so it is followed for a few frames.
+   */
+  reveal(frames = 3) {
+    cancelAnimationFrame(this.revealing);
+    if (frames > 0) this.revealing = requestAnimationFrame(() => this.reveal(frames - 1));
     const row = this.rows[this.at - 1];
-    if (row?.hidden) return;
-    const top = row ? row.getBoundingClientRect().top - this.list.getBoundingClientRect().top : 0;
-    const bottom = top + (row?.offsetHeight ?? 0) + this.head.offsetHeight;
-    const margin = 48;
-    this.diagram.scrollTop = Math.min(top - margin, Math.max(this.diagram.scrollTop, bottom + margin - this.diagram.clientHeight));
+    if (!row) return this.diagram.scrollTo(0, 0);
+    const box = this.diagram.getBoundingClientRect();
+    const { top, bottom } = row.getBoundingClientRect();
+    const margin = 40;
+    // Where the window shows enough of the diagram, the cursor goes in that part.
+    const isRoom = (/** @type {number} */ height) => height > bottom - top + 2 * margin;
+    const underHead = box.top + this.head.offsetHeight;
+    const upper = underHead < 0 && isRoom(box.bottom) ? 0 : underHead;
+    const lower = box.bottom > innerHeight && isRoom(innerHeight - upper) ? innerHeight : box.bottom;
+    const mark = (row.querySelector(".label, .action") ?? row).getBoundingClientRect();
+    const arrow = row.querySelector(".arrow")?.getBoundingClientRect() ?? mark;
+    const sideways = Math.min(Math.min(mark.left, arrow.left) - box.left - margin, Math.max(0, arrow.right + margin - box.right));
+    this.diagram.scrollBy(sideways, Math.min(top - margin - upper, Math.max(0, bottom + margin - lower)));
+  }
+
+  /** The places where the cursor may stand: the start, and after each step that the filter shows. */
+  shown() {
+    return [0, ...this.rows.flatMap((row, i) => (row.hidden ? [] : [i + 1]))];
   }
 
   /** @param {1 | -1} by */
   advance(by) {
-    let at = this.at + by;
-    while (this.rows[at - 1]?.hidden) at += by;
-    this.move(at);
+    const places = this.shown();
+    this.move(places[places.indexOf(this.at) + by] ?? this.at);
+  }
+
+  toEnd() {
+    this.move(this.shown().at(-1) ?? 0);
   }
 
   /**
@@ -169,13 +208,13 @@ export class Viewer {
   focusOn(node) {
     this.only = this.only === node ? "" : node;
     this.filter();
-    this.reveal();
+    this.move(this.shown().findLast((number) => number <= this.at) ?? 0);
   }
 
   filter() {
     this.list.classList.toggle("filtered", this.only !== "");
     for (const head of this.head.querySelectorAll("button")) head.setAttribute("aria-pressed", String(head.value === this.only));
-    this.history.steps.forEach(({ from, to }, i) => (this.rows[i].hidden = this.only !== "" && this.only !== from && this.only !== to));
+    this.history.steps.forEach((step, i) => (this.rows[i].hidden = !["", step.from, step.to].includes(this.only) && !isOfNetwork(step)));
   }
 
   /** @param {Event} event */
@@ -193,38 +232,7 @@ export class Viewer {
   /** @param {string} name */
   save(name) {
     const href = URL.createObjectURL(new Blob([JSON.stringify(this.history.trace, null, 2) + "\n"], { type: "application/json" }));
-    el("a", { href, download: `${name.replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 48)}.trace.json` }).click();
+    const safe = (/** @type {string} */ words) => words.match(/[\p{L}\p{N}]+/gu)?.join("-") ?? "trace";
+    el("a", { href, download: `${safe(name).slice(0, 48)}.${safe(this.history.file ?? "")}.trace.json` }).click();
   }
 }
-
-/** The viewer that holds the focus while it is in sight, or else the one that fills most of the window. */
-function viewerInUse() {
-  /** @param {Viewer} viewer */
-  const inSight = ({ diagram }) => {
-    const { top, bottom } = diagram.getBoundingClientRect();
-    return diagram.checkVisibility() ? Math.min(bottom, innerHeight) - Math.max(top, 0) : 0;
-  };
-  const seen = viewers.filter((viewer) => inSight(viewer) > 0).sort((a, b) => inSight(b) - inSight(a));
-  return seen.find((viewer) => viewer.element.contains(document.activeElement)) ?? seen[0];
-}
-
-addEventListener("keydown", (event) => {
-  const viewer = viewerInUse();
-  if (!viewer || event.altKey || event.ctrlKey || event.metaKey || event.target instanceof HTMLSelectElement) return;
-  /** @type {Record<string, () => void>} */
-  const keys = {
-    arrowleft: () => viewer.advance(-1),
-    arrowright: () => viewer.advance(1),
-    f: () => viewer.seek("faulty"),
-    b: () => viewer.seek("breaking"),
-    home: () => viewer.move(0),
-    end: () => viewer.move(viewer.rows.length),
-  };
-  // Up and down scroll the page unless the diagram has the focus.
-  if (event.target === viewer.diagram) Object.assign(keys, { arrowup: keys.arrowleft, arrowdown: keys.arrowright });
-  const go = keys[event.key.toLowerCase()];
-  if (go) {
-    event.preventDefault();
-    go();
-  }
-});

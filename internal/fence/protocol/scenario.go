@@ -61,6 +61,7 @@ func Of(from scenarios.Scenario) harness.Scenario {
 			Stage:              func(table *sim.Table) reports.Stage { return stage(table, s.Supplied()) },
 			Tell:               func(facts []any) (did, returns string) { return fence.Did(facts), fence.Returns(facts) },
 			JudgedWhereItRaces: true,
+			Subject:            s.subject,
 			Variants:           variants,
 			Foresee:            s.foresee,
 		},

@@ -41,6 +41,9 @@ func restore(result *reports.Result) (harness.Scenario, error) {
 				judged.Claim = property.Claim
 			}
 		}
+		if slices.ContainsFunc(result.Witnesses, func(w reports.Witness) bool { return w.Name == fence.LateYesArrives && !w.Reached }) {
+			result.MarkUntested()
+		}
 	}
 	for i := range result.Listings {
 		restoreListing(&result.Listings[i], stored, result.SuppliedGate)

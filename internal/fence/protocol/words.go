@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -104,8 +103,19 @@ func stage(table *sim.Table, supplied bool) reports.Stage {
 			stage.Faults[budget] = noun
 		}
 	}
-	if supplied { // it may keep no count of them, so they show from their first change
-		stage.Fields = slices.DeleteFunc(stage.Fields, func(f reports.Field) bool { return strings.HasSuffix(f.Name, ".compensations") })
+	for i, field := range stage.Fields {
+		if supplied && field.Short == fence.CompensationsField { // the gate may keep no count of them
+			stage.Fields[i].Value = ""
+		}
 	}
 	return stage
+}
+
+// subject is the generation that an input is about, if any.
+func (s scenario) subject(input any) string {
+	in, _ := input.(fence.Input)
+	if in.Gen == (fence.Generation{}) {
+		return ""
+	}
+	return s.Bounds.GenerationName(in.Gen)
 }
