@@ -59,6 +59,8 @@ from typing import Any, NamedTuple, TypeVar
 
 # ---- What a gate uses ----
 
+__all__ = ["BLOCKED", "Declined", "Failed", "choose", "serve"]
+
 BLOCKED = "blocked"
 
 
