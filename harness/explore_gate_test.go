@@ -1,6 +1,8 @@
 package harness_test
 
 import (
+	"context"
+	"errors"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -33,8 +35,11 @@ func (d mortalDriver) Exchange(requests []live.Request, ahead bool) ([]live.Resp
 
 // exploreGate explores the sound example, which pauses only in a yes that may authorize.
 func exploreGate(t *testing.T, lives *atomic.Int64, answers string) *harness.Explorer {
+	return exploreGateOf(t, func() gate.Gate { return memory.New() }, lives, answers)
+}
+
+func exploreGateOf(t *testing.T, world gogate.Memory, lives *atomic.Int64, answers string) *harness.Explorer {
 	supply := &live.Supply{Opaque: true, Start: func(fence.Config) live.Driver {
-		world := gogate.Memory(func() gate.Gate { return memory.New() })
 		return mortalDriver{gogate.NewDriver(func() gogate.World { return world }, time.Minute), lives}
 	}}
 	t.Cleanup(supply.Close)
@@ -74,5 +79,32 @@ func TestExplorerCallsNothingSafeIfNoCallEverPauses(t *testing.T) {
 	// After the seal no call pauses either, but one does in another history.
 	if got := harness.ProspectAfter(t, exploreGate(t, new(atomic.Int64), "yes"), sealed...); got.Outlook.Outlook != reports.OutlookSafe {
 		t.Errorf("with a yes: %+v", got)
+	}
+}
+
+// A renewing gate has an action, after which its invariant is false.
+type renewing struct {
+	*memory.Gate
+	renewed bool
+}
+
+func (g *renewing) Actions() map[string]gate.Action {
+	return map[string]gate.Action{"renew": func(context.Context, gate.ID) error {
+		g.renewed = true
+		return nil
+	}}
+}
+
+func (g *renewing) Invariant(context.Context) error {
+	if g.renewed {
+		return errors.New("it was renewed")
+	}
+	return nil
+}
+
+func TestExplorerTakesActionsAndSeesAnInvariant(t *testing.T) {
+	explorer := exploreGateOf(t, func() gate.Gate { return &renewing{Gate: memory.New()} }, new(atomic.Int64), "yes")
+	if got := harness.OutlookAfter(t, explorer, "deliver open(g1)", "send renew(g1)"); got.Outlook != reports.OutlookBreaks && got.Outlook != reports.OutlookUnsafe {
+		t.Errorf("with an action in flight: %+v", got)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -185,4 +186,44 @@ func TestAnOwnMethodThatWouldNeverRunFails(t *testing.T) {
 	for name, g := range map[string]gate.Gate{"Invariants": misspelt{}, "AtRest": mistyped{}, "Actions": listsActions{}} {
 		needs.Failure(t, "method "+name+" would never be run", func(t testing.TB) { Check(t, func() gate.Gate { return g }) })
 	}
+}
+
+// hidesHolds keeps its holds out of its dump, though its at_rest reads them.
+type hidesHolds struct{ reserver }
+
+func (g hidesHolds) Dump() any { return g.jobs }
+
+func TestAtRestCannotPassOnStateThatTheDumpHides(t *testing.T) {
+	needs.Failure(t, `dump hides state(?s:.*)a hold has leaked`, func(t testing.TB) {
+		Check(t, func() hidesHolds { return hidesHolds{reserver{newLedger(), false, map[gate.ID]bool{}}} }, small...)
+	})
+}
+
+// annotated is a service whose action writes to a run, whether that is sealed or not.
+type annotated struct{ *jobs }
+
+func (g annotated) Actions() map[string]gate.Action {
+	return map[string]gate.Action{"note": func(ctx context.Context, _ gate.ID) error {
+		_, err := g.pool.Exec(ctx, "UPDATE runs SET hash = $1 || status", []string{"", "while "}[gate.Choose(ctx, 2)])
+		return err
+	}}
+}
+
+func (g annotated) Invariant(ctx context.Context) error {
+	var late bool
+	err := g.pool.QueryRow(ctx, "SELECT EXISTS (SELECT FROM runs WHERE hash = 'while sealed')").Scan(&late)
+	if late {
+		return errors.New("a sealed run has a note")
+	}
+	return err
+}
+
+func TestOwnTermsOnAStore(t *testing.T) {
+	needs.CI(t)
+	stores := Stores{Use: []string{needs.Postgres(t)}, Schema: jobsSchema}
+	service := habits{wrap: func(j *jobs) gate.Gate { return annotated{j} }}
+	needs.Failure(t, `(?s)own-invariant.*note\(g1\) with choice 1.*a sealed run has a note`, func(t testing.TB) {
+		CheckStores(t, stores, service.newGate, small[0], small[1], Timeout(time.Minute),
+			Set("bounds.overlap=1", "bounds.retries=0", "faults.restarts=0", "faults.duplicates=0"))
+	})
 }

@@ -67,11 +67,12 @@ func (r *Restarts) UnmarshalJSON(data []byte) error {
 }
 
 // MostCalls is how often one kind of call can reach the log in a history, over all generations, unless
-// the gate gives calls up. It is the number of labels, of which there are the most.
+// the gate gives calls up. There are the most of the labels, or else of the actions.
 func (c Config) MostCalls() int {
 	f := c.Faults
 	generations := c.Bounds.Attempts * c.Bounds.Generations
-	return generations*(1+c.Bounds.Retries) + c.Bounds.Attempts*f.Restarts.Planner + f.Duplicates + f.Strays + f.Restarts.Log
+	labels := generations*(1+c.Bounds.Retries) + c.Bounds.Attempts*f.Restarts.Planner + f.Strays + f.Restarts.Log
+	return max(labels, f.Actions) + f.Duplicates
 }
 
 // Default returns the sound design with the faults on, so that an empty scenario is a hard test.

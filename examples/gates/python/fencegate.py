@@ -76,7 +76,7 @@ def choose(n: int) -> Any:
     """Leaves a choice to the search, which tries each of 0 to n-1. An async method awaits it."""
     call = CALL.get()
     if call is None or n < 1:
-        raise ValueError("choose(n) needs an n of 1 or more, and works only in open, label, seal, background and actions")
+        raise ValueError("choose(n) needs an n of 1 or more, and works only in a call that could pause")
     return call.choose(n, sys._getframe(1))
 
 

@@ -39,8 +39,11 @@ func (a *argument) coverSupplied(config fence.Config, r round, goals sim.Marks, 
 	if ours && mostUnfinished(c, system.Gate) >= overlap {
 		a.keepOverlap(overlap, blackBox)
 	}
-	account := fence.AccountFor(table, possible, fence.TheGate)
 	a.evidence.Miss(system.Gate.Gaps()...)
+	if goals&^possible == 0 { // The cover has proved nothing and ended early, so what it did not meet says nothing of the gate.
+		return possible, nil
+	}
+	account := fence.AccountFor(table, possible, fence.TheGate)
 	a.evidence.Miss(account.Gaps...)
 	a.provided = append(a.provided, account.Provided...)
 	return possible, nil

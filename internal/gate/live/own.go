@@ -2,6 +2,7 @@ package live
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -59,6 +60,30 @@ func (g *Gate) AtRest(from fence.GateState) string {
 		n.atRest = new(lastOf(g.run(p)))
 	}
 	return cmp.Or(n.atRest.Broken, n.atRest.Error)
+}
+
+// tryAtRestAgain finds state that only at_rest reads, and that the dump hides. The search has asked
+// after one way into each state, and this asks after the others.
+func (g *Gate) tryAtRestAgain(ctx context.Context) {
+	if !g.own.AtRest {
+		return
+	}
+	ways, _ := g.secondWays()
+	p := &plan{}
+	for _, way := range ways {
+		if len(way.to.calls) == 0 && way.to.atRest != nil {
+			p.replay(g, way.from.path.then(way))
+			p.askAtRestAgain()
+			g.flush(ctx, p)
+		}
+	}
+}
+
+// askAtRestAgain ends a plan with an at_rest, if the reply to that is known.
+func (p *plan) askAtRestAgain() {
+	if n := p.node; n != nil && len(n.calls) == 0 && n.atRest != nil {
+		p.send(Request{Op: AtRest}, expectation{op: AtRest, trail: p.trail, response: n.atRest})
+	}
 }
 
 // asks lists the steps that send an action. Its sender needs the answer to the generation's open first.

@@ -32,6 +32,7 @@ func (g *Gate) Assumes() []string {
 //   - findThresholds finds steps that go otherwise once time has passed;
 //   - trySecondWays finds state that the dump hides, where two ways lead to one dump;
 //   - tryRepeats finds hidden state that builds up over many calls, such as a counter;
+//   - tryAtRestAgain finds hidden state that only an at_rest reads;
 //   - play finds what only a fresh process, or a whole history with no reset in it, shows;
 //   - checkProgress finds calls that never end.
 func (g *Gate) Verify(ctx context.Context, histories fence.Histories) (err error) {
@@ -42,6 +43,7 @@ func (g *Gate) Verify(ctx context.Context, histories fence.Histories) (err error
 		}
 		g.trySecondWays(ctx)
 		g.tryRepeats(ctx)
+		g.tryAtRestAgain(ctx)
 	}
 	all := histories(g.supply.Effort.Histories)
 	if len(all) > 0 {
@@ -179,5 +181,6 @@ func (g *Gate) play(ctx context.Context, turns []fence.Turn, cautious bool) {
 		next, _ := g.Do(s, turn.Input)
 		s = next.(state)
 	}
+	p.askAtRestAgain()
 	g.flush(ctx, p)
 }
