@@ -104,7 +104,7 @@ func (g *renewing) Invariant(context.Context) error {
 
 func TestExplorerTakesActionsAndSeesAnInvariant(t *testing.T) {
 	explorer := exploreGateOf(t, func() gate.Gate { return &renewing{Gate: memory.New()} }, new(atomic.Int64), "yes")
-	if got := harness.OutlookAfter(t, explorer, "deliver open(g1)", "send renew(g1)"); got.Outlook != reports.OutlookBreaks && got.Outlook != reports.OutlookUnsafe {
+	if got := harness.ProspectAfter(t, explorer, "deliver open(g1)", "send renew(g1)"); got.Outlook.Outlook != reports.OutlookUnsafe {
 		t.Errorf("with an action in flight: %+v", got)
 	}
 }

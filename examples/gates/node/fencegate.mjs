@@ -1025,9 +1025,9 @@ function takeOverClocks() {
 /** The names that a gate may give the method for each of its own promises. @type {Record<string, string[]>} */
 const PROMISES = { invariant: ["invariant"], at_rest: ["atRest", "at_rest"] };
 
-/** Two names share one of these if a letter was added, lost, changed or moved. @param {string} name */
+/** Two names share one of these if a letter was added, lost, changed or moved, or "check" put in front. @param {string} name */
 function slips(name) {
-  const plain = name.toLowerCase().replaceAll("_", "");
+  const plain = name.toLowerCase().replaceAll("_", "").replace(/^check/, "");
   return [plain, ...[...plain].map((_, i) => plain.slice(0, i) + plain.slice(i + 1))];
 }
 

@@ -1885,8 +1885,8 @@ def located(error: BaseException) -> str:
 
 
 def slips(name: str) -> set[str]:
-    """Two names share one of these if a letter was added, lost, changed or moved."""
-    plain = name.lower().replace("_", "")
+    """Two names share one of these if a letter was added, lost, changed or moved, or "check" put in front."""
+    plain = name.lower().replace("_", "").removeprefix("check")
     return {plain[:i] + plain[i + 1 :] for i in range(len(plain) + 1)}
 
 

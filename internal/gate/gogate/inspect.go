@@ -85,9 +85,10 @@ func misspelling(t reflect.Type, want reflect.Method) string {
 	return ""
 }
 
-// slips lists a name as it is and without each letter. Two names share one if a letter was added, lost, changed or moved.
+// slips lists a name as it is and without each letter. Two names share one if a letter was added, lost, changed or moved,
+// or "Check" put in front.
 func slips(name string) []string {
-	plain := strings.ToLower(strings.ReplaceAll(name, "_", ""))
+	plain := strings.TrimPrefix(strings.ToLower(strings.ReplaceAll(name, "_", "")), "check")
 	all := []string{plain}
 	for i := range plain {
 		all = append(all, plain[:i]+plain[i+1:])
