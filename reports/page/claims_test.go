@@ -134,3 +134,9 @@ func TestReportShowsAnyNumber(t *testing.T) {
 	page := checkedPage(t, written(t, "a.yaml", "bounds: {attempts: any, generations: 1, retries: 0, answers: [yes]}\nfaults: {duplicates: 0, strays: 0, restarts: 0}")...)
 	page.await(`document.querySelector(".banner .limits").textContent.includes("any number of attempts")`, "true")
 }
+
+func TestExplorerNamesWhatIsWaived(t *testing.T) {
+	page := newTab(t, serve(t, withPythonGate(t, pythonGates+"/sound.py", "contract.waive=[linearizable]"), 0))
+	page.take("deliver open(g1)")
+	page.shows(".standing", "This order breaks nothing (waived: linearizable)")
+}

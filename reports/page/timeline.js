@@ -5,6 +5,7 @@ const timelineStyle = `<style>
   html { color-scheme: light dark; background: light-dark(#fff, #171b22); color: light-dark(#1c2330, #e3e7ee) }
   text, #legend polygon { fill: currentColor }
   #legend { background: none; backdrop-filter: none; transform: scale(.82); transform-origin: 0 0 }
+  #legend svg { overflow: visible }
   #legend line, .linearization { stroke: currentColor }
   #legend rect:first-of-type { fill: currentColor }
   .linearization { stroke-opacity: .55 }

@@ -9,6 +9,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
+	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/scenarios"
 )
 
@@ -74,6 +76,7 @@ func TestCursorNeverStandsOnAHiddenStep(t *testing.T) {
 }
 
 func TestCursorStaysInViewAmongTallRows(t *testing.T) {
+	needs.CI(t)
 	result := replay(longTrace())
 	for i := range result.Listings[0].Steps {
 		result.Listings[0].Steps[i].Did = strings.Repeat("UPDATE generations SET auths = auths + 1 WHERE attempt = $1 AND generation = $2; ", i%7)
@@ -112,4 +115,9 @@ func TestLaterStepsAreReadable(t *testing.T) {
 				.map(({ color, opacity }) => Math.max(luminance(color) / paper, paper / luminance(color)) * opacity).every(ratio => ratio >= 4.5);
 		})()`, "true")
 	}
+}
+
+func TestReportShowsTimePassing(t *testing.T) {
+	page := checkedPage(t, protocol.Of(scenario("tombstone-too-short")))
+	page.await(`[...document.querySelectorAll(".step")].find(row => row.textContent.includes("expire(g1)")).querySelector(".number small").textContent !== "0s"`, "true")
 }

@@ -7,6 +7,10 @@ import { timeline } from "./timeline.js";
 // The browser skips the blocks that are out of sight, so a step costs about the same in a history of any length.
 const rowsInBlock = 20;
 
+// What a lifeline needs, and what the numbers and the effects need, in pixels.
+const lifelineWidth = 80;
+const besideLifelines = 240;
+
 /** @type {Viewer[]} */
 export const viewers = [];
 
@@ -59,7 +63,7 @@ export class Viewer {
     this.bands = el("div", { class: "bands" });
     const sheet = el("div", { class: "sheet" }, this.bands, this.head, this.list);
     this.diagram = el("div", { class: "diagram", tabindex: 0, role: "group", "aria-label": "Sequence diagram" }, sheet);
-    onResize([this.diagram], () => this.reveal());
+    onResize([this.diagram], () => this.fit());
     this.told = el("div", { class: "told", "aria-live": "polite" });
     this.state = el("div");
     this.timeline = el("div", { class: "timeline" });
@@ -96,6 +100,7 @@ export class Viewer {
     this.exports.hidden = !history.trace || this.rows.length === 0;
     this.filter();
     this.move(at);
+    this.fit();
   }
 
   /** @param {History["start"]["nodes"]} nodes */
@@ -104,6 +109,12 @@ export class Viewer {
     this.diagram.style.setProperty("--nodes", String(nodes.length));
     fill(this.head, diagramHead(nodes, (node) => this.focusOn(node)));
     fill(this.bands, nodes.map(({ shaded }) => el("div", { class: shaded && "shaded" })));
+  }
+
+  /** Chooses the layout by the room that is left beside the lifelines. */
+  fit() {
+    this.diagram.classList.toggle("narrow", this.diagram.offsetWidth < this.history.start.nodes.length * lifelineWidth + besideLifelines);
+    this.reveal();
   }
 
   /** @param {number} to */
