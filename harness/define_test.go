@@ -93,7 +93,7 @@ func TestVerdictsOfAModelOfOnesOwn(t *testing.T) {
 		"top=2":         "holds: below-three holds, ends-even holds",
 		"top=3":         "violated: below-three violated in 3, ends-even violated in 3",
 		"top=5":         "violated: below-three violated in 3, ends-even violated in 5",
-		"top=0":         "inconclusive: below-three holds, ends-even holds",
+		"top=0":         "inconclusive: below-three inconclusive, ends-even inconclusive",
 		"slip=restless": "inconclusive: below-three holds, ends-even inconclusive",
 	} {
 		for name, judge := range judges {

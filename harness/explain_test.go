@@ -89,7 +89,7 @@ func TestFixesAreThoseThatAPlainCheckFinds(t *testing.T) {
 				untested := !slices.ContainsFunc(changed.Witnesses, func(w reports.Witness) bool { return w.Name == "late-yes" && w.Reached })
 				for _, property := range result.Named(reports.Violated) {
 					// A design that does not have the property has done away with its subject.
-					if judged := changed.Property(property); judged != nil && judged.Verdict != reports.Holds {
+					if judged := changed.Property(property); judged != nil && judged.Verdict != reports.Holds && !judged.Untested {
 						continue
 					}
 					want[property] = append(want[property], fmt.Sprint(choice.Key, value, untested, slices.Sorted(slices.Values(changed.Named(reports.Violated)))))
