@@ -1004,6 +1004,7 @@ class ThreadCall(Call):
         self.lock_sites: set[tuple[CodeType, int]] = set()
         self.paused_in: FrameType | None = None
         self.looks = 0
+        self.grace = 200
 
     def start(self) -> None:
         if not idle:
@@ -1078,7 +1079,9 @@ class ThreadCall(Call):
     def touch(self, frame: FrameType, line: Line, start: FrameType | None) -> None:
         values = list(reached(frame, line))
         # A store's errors unwind a call by themselves, and raising at the end of a `with` would skip its rollback.
-        if self.abandoned and (not STORE or server.remembers(values)):
+        # So there a call gets some lines of grace, which only one that tries again for ever uses up.
+        self.grace -= self.abandoned
+        if self.abandoned and (not STORE or self.grace < 0 or server.remembers(values)):
             raise Abandoned
         if STORE:  # the store's proxy pauses statements, so only the gate's memory counts
             pauses = server.remembers(values)
