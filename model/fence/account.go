@@ -18,6 +18,7 @@ const (
 	callsAreWhole      = "calls-are-whole"
 	oneAtATime         = "one-at-a-time"
 	backgroundRan      = "background-ran"
+	clockless          = "clockless"
 	timeDecides        = "time-decides"
 	invariantRan       = "invariant-ran"
 	hasAtRest          = "has-at-rest"
@@ -37,6 +38,7 @@ var SuppliedProperties = slices.Concat(GateProperties, []sim.Property{
 	{Name: callsAreWhole, Kind: sim.Sometimes, Claim: "The user states that calls never overlap."},
 	{Name: oneAtATime, Kind: sim.Sometimes, Claim: "The bounds let no call overlap another."},
 	{Name: backgroundRan, Kind: sim.Sometimes, Claim: "The gate runs its background job."},
+	{Name: clockless, Kind: sim.Sometimes, Claim: "The gate lets no time pass."},
 	{Name: timeDecides, Kind: sim.Sometimes, Claim: "The gate has a timer, or decides by its clock."},
 	{Name: invariantRan, Kind: sim.Sometimes, Claim: "The gate's invariant is run."},
 	{Name: hasAtRest, Kind: sim.Sometimes, Claim: "The gate has an at_rest."},
@@ -165,6 +167,9 @@ func AccountFor(table *sim.Table, marks sim.Marks, extent Extent) (account Accou
 		last := len(unmarked) - 1
 		account.Provided = append(account.Provided, strings.Join(unmarked[:last], ", ")+" and "+unmarked[last]+" are atomic (they never paused)")
 	}
+	if reached[clockless] {
+		account.Provided = append(account.Provided, "time decides nothing (the gate's clock cannot be moved)")
+	}
 	return account
 }
 
@@ -175,6 +180,9 @@ func (l *logPart) judgeTurn(in Input, touch Touch, out *effects) {
 		return
 	}
 	out.Note(Turn{in, reply})
+	if reply.Clockless {
+		out.Reach(clockless)
+	}
 	if reply.Timed {
 		out.Reach(timeDecides)
 	}

@@ -134,6 +134,8 @@ type Reply struct {
 	Marked bool
 	// Timed says that time may decide something, and Rewinds that the step has used the clock.
 	Timed, Rewinds bool
+	// Clockless says that the gate keeps the real clock, so that no time passes for it.
+	Clockless bool
 	// Whole says that the user vouches that calls never overlap.
 	Whole bool
 	// Failed says that the gate gave the call up, which may have taken effect.

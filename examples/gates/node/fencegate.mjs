@@ -562,6 +562,8 @@ class Call {
   over = false;
   /** It made the gate, so its timers outlast a restart. */
   lasts = false;
+  /** The objects that timers have taken out of the gate while it was unfinished. It may still hold them. @type {unknown[]} */
+  dropped = [];
   /** It has read the clock since its last timer, and how many timers it has set after doing so. */
   readClock = false;
   polls = 0;
@@ -1113,12 +1115,15 @@ class Server {
     this.extend(`advance ${ms}`);
     clock.now += ms;
     const due = [...clock.timers].filter(([, timer]) => timer.due <= clock.now).sort(([, a], [, b]) => a.due - b.due);
+    const held = due.length && this.calls.size ? this.objects() : [];
     for (const [task, { call }] of due) {
       if (!clock.timers.delete(task)) continue;
       if (!call.over) call.ready.push(task);
       const reply = call.over ? await this.whole(call.name, () => task.run(0), call.lasts) : {};
       if (reply.error) return reply;
     }
+    const kept = new Set(held.length ? this.objects() : []);
+    for (const call of this.calls.values()) call.dropped.push(...held.filter((object) => !kept.has(object)));
     return { did: due.map(([task]) => `the timer at ${task.site} runs out`).join("; ") };
   }
 
@@ -1264,6 +1269,12 @@ class Server {
     return changes.length ? { gate, modules: picture.fields(changes, "modules") } : gate;
   }
 
+  objects() {
+    const picture = new Picture();
+    if (!this.gate.dump) this.memory(picture);
+    return [...picture.paths.keys()];
+  }
+
   async dump() {
     const picture = new Picture(Boolean(this.gate.dump));
     let memory = (this.gate.dump ? picture.of(await finish(this.gate.dump()), "dump") : this.memory(picture)) ?? null;
@@ -1271,6 +1282,8 @@ class Server {
       gap ??= "the dump cannot see what the gate's connections reach; name the store with --store, or return it from dump()";
     }
     if (clock.timers.size) memory = { memory, timers: clock.picture(picture) };
+    const dropped = [...this.calls.values()].filter((call) => call.dropped.length).map((call) => call.name + new Picture().key(call.dropped));
+    if (dropped.length) memory = { memory, dropped: dropped.sort() };
     if (this.queue.size < 2) return memory;
     /** @type {Record<string, number[]>} */
     const waiting = {};

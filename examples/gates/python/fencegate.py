@@ -49,6 +49,7 @@ import tempfile
 import threading
 import time
 import uuid
+import warnings
 import weakref
 from collections import OrderedDict, deque
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
@@ -1434,6 +1435,7 @@ def take_over() -> None:
     assign(threading.Semaphore, "__new__", staticmethod(one_is_a_lock))
     assign(SourceFileLoader, "exec_module", load_and_adopt)
     assign(tempfile._RandomNameSequence, "__next__", note_temporary)  # type: ignore[attr-defined]
+    warnings.filterwarnings("once", "coroutine .* was never awaited")  # each reset may cut one off before it starts
     threading.settrace(watch_pool)
     for thread in threading.enumerate()[1:]:
         check_thread(thread)
@@ -2035,6 +2037,7 @@ class Server:
         else:
             call.start()
         self.inline = False
+        self.current = None
         if self.asynchronous:
             self.settle()
             while self.replies.empty() and not STORE:

@@ -46,6 +46,9 @@ func (a *argument) coverSupplied(config fence.Config, r round, goals sim.Marks, 
 	account := fence.AccountFor(table, possible, fence.TheGate)
 	a.evidence.Miss(account.Gaps...)
 	a.provided = append(a.provided, account.Provided...)
+	if account.Timed {
+		a.provided = append(a.provided, limited.Bounds.JumpsCovered(nil, false))
+	}
 	return possible, nil
 }
 

@@ -164,6 +164,7 @@ func (g *Gate) mayReadClock(e *edge) bool { return e.response.Clock || g.ages(e.
 
 // timeReply adds to the reply of an edge what the checker needs to know of the clock.
 func (g *Gate) timeReply(e *edge, reply *fence.Reply) {
+	reply.Clockless = !g.can.Has(CanClock)
 	reply.Lapsed = e.to.era != nil
 	reply.Timed = len(e.to.timers)+len(g.thresholds) > 0 || reply.Lapsed
 	reply.Rewinds = e.Kind == fence.Wait || e.response.Clock || reply.Timed && e.to.view != e.from.view
