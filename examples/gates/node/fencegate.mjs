@@ -1277,18 +1277,17 @@ class Server {
 
   async dump() {
     const picture = new Picture(Boolean(this.gate.dump));
-    let memory = (this.gate.dump ? picture.of(await finish(this.gate.dump()), "dump") : this.memory(picture)) ?? null;
+    const memory = (this.gate.dump ? picture.of(await finish(this.gate.dump()), "dump") : this.memory(picture)) ?? null;
     if (!STORE && !this.gate.dump && (picture.clients.length || modules.hasClients)) {
       gap ??= "the dump cannot see what the gate's connections reach; name the store with --store, or return it from dump()";
     }
-    if (clock.timers.size) memory = { memory, timers: clock.picture(picture) };
-    const dropped = [...this.calls.values()].filter((call) => call.dropped.length).map((call) => call.name + new Picture().key(call.dropped));
-    if (dropped.length) memory = { memory, dropped: dropped.sort() };
-    if (this.queue.size < 2) return memory;
     /** @type {Record<string, number[]>} */
     const waiting = {};
     [...this.queue].forEach((call, place) => (waiting[call.name] ??= []).push(place));
-    return { memory, waiting };
+    const whole = this.queue.size < 2 ? memory : { memory, waiting };
+    const holders = [...this.calls.values()].filter((call) => call.dropped.length);
+    const unfinished = [...clock.picture(picture), ...holders.map((call) => call.name + new Picture().key(call.dropped)).sort()];
+    return unfinished.length ? { memory: whole, "~unfinished": unfinished } : whole;
   }
 
   // Resets and restarts
@@ -1356,11 +1355,11 @@ class Server {
 }
 
 /** @type {(reply: any, call: number | undefined) => string} */
-function text(reply, call) {
+const text = (reply, call) => {
   const { used } = clock;
   clock.used = false;
   return JSON.stringify(gap || STORE || used ? { ...reply, gap, call: STORE ? call : undefined, clock: used || undefined } : reply) + "\n";
-}
+};
 
 /**
  * Answers requests until standard input ends.

@@ -28,7 +28,6 @@ import asyncio
 import builtins
 import contextlib
 import contextvars
-import ctypes
 import datetime
 import dis
 import enum
@@ -325,7 +324,7 @@ class Picture:
             return {**self.items(held, path), "waiting": len(getattr(value, "_waiters", None) or ())}
         if kind is Kind.CODE:
             if not STORE and any(same(value, real) for real in CLOCKS):
-                gap(f"{path.lstrip('.')} holds the real clock, which stood still; pass it `lambda: time.{value.__name__}()`")
+                gap(f"{path.lstrip('.')} holds the real clock; give it a function that calls time.{value.__name__}")
             name = getattr(value, "__qualname__", None) or getattr(value, "__name__", "")
             return name if id(value) in modules.paths else [name, self.items(captured(value), path)]
         if kind is Kind.OPAQUE:
@@ -468,7 +467,9 @@ class Modules:
             if type(value) is FunctionType and is_own(value.__globals__.get("__name__")):
                 source.read(value.__code__)
                 value.__defaults__ = value.__defaults__ and tuple(map(stand_in, value.__defaults__))
-                value.__kwdefaults__ = {name: stand_in(item) for name, item in (value.__kwdefaults__ or {}).items()} or None
+                value.__kwdefaults__ = {
+                    name: stand_in(item) for name, item in (value.__kwdefaults__ or {}).items()
+                } or None
             for name, part in captured(value).items():
                 self.adopt(part, f"{path}.{name}")
         elif kind is Kind.TUPLE or (kind is Kind.DATA and isinstance(value, CONTAINERS)):
@@ -1542,7 +1543,7 @@ def take_over_clocks() -> None:
 
     vars(time).update({real.__name__: replace(real) for real in (*CLOCKS, time.gmtime, time.localtime)})
     # Every module shares the one class, which is written in C, so its methods are replaced in place.
-    methods = {
+    methods: dict[str, Callable[..., Any]] = {
         "now": lambda cls, tz=None: cls.fromtimestamp(clock.read(), tz),
         "utcnow": lambda cls: cls.fromtimestamp(clock.read(), datetime.timezone.utc).replace(tzinfo=None),
     }
@@ -1550,7 +1551,7 @@ def take_over_clocks() -> None:
         method.__module__ = "datetime"
         REPLACED.append((getattr(datetime.datetime, name), MethodType(method, datetime.datetime)))
         gc.get_referents(vars(datetime.datetime))[0][name] = classmethod(method)
-    ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime.datetime))
+    sys._clear_type_cache()
 
 
 # ---- Coroutines ----
@@ -2112,12 +2113,12 @@ class Server:
             if not STORE and not databases.files:
                 outside = [client for client in picture.clients if client not in (sys.stdout, sys.stderr)]
                 picture.unseen += [f"the {type(client).__name__} that the gate holds" for client in outside]
-        if clock.timers and clock.pending():
-            dump = {"memory": dump, "timers": clock.picture(None if hasattr(self.gate, "dump") else picture)}
         queue = [call for call in self.queue if not call.abandoned]
         if len(queue) > 1:
             places = {f"{call.op}{call.arguments} {i}": True for i, call in enumerate(queue)}
             dump = {"memory": dump, "waiting": places}
+        if clock.timers and clock.pending():
+            dump = {"memory": dump, "~unfinished": clock.picture(None if hasattr(self.gate, "dump") else picture)}
         for what in picture.unseen:
             gap(f"the dump cannot see into {what}; return what it holds from dump()")
         return dump
@@ -2169,7 +2170,11 @@ class Server:
                 self.meet()
             self.rebuild()
             with_store = ["overlap", "abandon", "settle"] if self.asynchronous else ["overlap", "abandon"]
-            can = ["choose", *(with_store if STORE else ["clock"]), *(name for name in PROMISES if hasattr(self.gate, name))]
+            can = [
+                "choose",
+                *(with_store if STORE else ["clock"]),
+                *(name for name in PROMISES if hasattr(self.gate, name)),
+            ]
             return {"can": can, "actions": self.actions} if self.actions else {"can": can}
         if op == "settle":
             self.settle()
