@@ -77,7 +77,7 @@ type subject struct {
 	walker harness.Walker
 }
 
-func newSubject(t testing.TB, newWorld func() gogate.World, options []Option) *subject {
+func newSubject(t testing.TB, newGate func() gate.Gate, options []Option) *subject {
 	s := &subject{settings: settings{patience: 5 * time.Second}, t: t}
 	for _, option := range options {
 		option(&s.settings)
@@ -85,14 +85,14 @@ func newSubject(t testing.TB, newWorld func() gogate.World, options []Option) *s
 	s.supply = &live.Supply{
 		Opaque:     true,
 		WholeCalls: s.wholeCalls,
-		Start:      func(fence.Config) live.Driver { return gogate.NewDriver(newWorld, s.patience) },
+		Start:      func(fence.Config) live.Driver { return gogate.NewDriver(newGate, s.patience) },
 	}
 	t.Cleanup(s.supply.Close)
 	return s
 }
 
 func inMemory[G gate.Gate](t testing.TB, newGate func() G, options []Option) *subject {
-	s := newSubject(t, func() gogate.World { return gogate.Memory(func() gate.Gate { return newGate() }) }, options)
+	s := newSubject(t, func() gate.Gate { return newGate() }, options)
 	s.supply.Effort = live.Thorough
 	s.defaults = scenarios.ForGates
 	s.replayCall = "fencetest.Replay(t, newGate"

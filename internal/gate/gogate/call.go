@@ -27,7 +27,6 @@ type Call struct {
 	yield   func(live.Response) bool
 	// unwinding says that the call was cut off, and must now come to an end.
 	unwinding bool
-	did       []string
 	// locked counts the locks taken, so that a call that gets one and waits for the next has moved.
 	locked int
 	// choice is what the last resume has chosen.
@@ -47,14 +46,9 @@ func (in *instance) step(r live.Request) (live.Response, error) {
 	}
 	c := in.calls[i]
 	c.choice = r.Choice
-	in.world.Enter(c)
 	in.running = c
 	response, _ := c.next()
 	in.running = nil
-	if len(c.did) > 0 {
-		response.Did = strings.Join(slices.DeleteFunc(append(c.did, response.Did), func(s string) bool { return s == "" }), "; ")
-		c.did = nil
-	}
 	ended := !response.Paused && !response.Blocked
 	if ended {
 		in.calls = slices.Delete(in.calls, i, i+1)
@@ -68,7 +62,7 @@ func (in *instance) step(r live.Request) (live.Response, error) {
 			return response, err
 		}
 	}
-	return response, in.world.Leave(ended)
+	return response, nil
 }
 
 // abandonLocks keeps locked what a call forgot to unlock, without tying it to the call's successor.
@@ -97,7 +91,6 @@ func (in *instance) newCall(r live.Request) (c *Call) {
 	}
 	c.request = r
 	c.unwinding = false
-	c.did = nil
 	c.locked = 0
 	return c
 }
@@ -134,7 +127,6 @@ func (in *instance) cut() {
 func (in *instance) unwind() {
 	for _, c := range in.cutOff {
 		c.unwinding = true
-		in.world.Enter(c)
 		c.next()
 	}
 	in.idle = append(in.idle, in.cutOff...)
@@ -146,12 +138,6 @@ func (in *instance) unwind() {
 func (c *Call) Wait(response live.Response) bool {
 	return !c.unwinding && c.yield(response) && !c.unwinding
 }
-
-// Did adds to the words of the current step.
-func (c *Call) Did(words string) { c.did = append(c.did, words) }
-
-// Unwinding says that the call was cut off, so nothing that it does may have an effect.
-func (c *Call) Unwinding() bool { return c.unwinding }
 
 // Pause implements gate.Scheduler.
 func (c *Call) Pause() {

@@ -14,62 +14,22 @@ import (
 	"github.com/fencesim/fencesim/model/fence/gate"
 )
 
-// A World is where a gate keeps its state.
-type World interface {
-	// Reset returns an empty gate.
-	Reset() (gate.Gate, error)
-	// Restart returns the gate after a crash, or errors.ErrUnsupported.
-	Restart(context.Context, gate.Gate) (gate.Gate, error)
-	// Enter is told which call is about to take a step, and Leave that the step, or the whole call, is over.
-	Enter(*Call)
-	Leave(ended bool) error
-	// Dump returns as JSON what the gate keeps outside itself, if anything.
-	Dump() (string, error)
-	Close()
-}
-
-// Memory is the world of a gate that holds all its state, and makes an empty one.
-type Memory func() gate.Gate
-
-// Reset implements World.
-func (m Memory) Reset() (gate.Gate, error) { return m(), nil }
-
-// Restart implements World.
-func (Memory) Restart(ctx context.Context, g gate.Gate) (gate.Gate, error) {
-	if restarter, ok := g.(gate.Restarter); ok {
-		return g, restarter.Restart(ctx)
-	}
-	return g, errors.ErrUnsupported
-}
-
-// Enter implements World.
-func (Memory) Enter(*Call) {}
-
-// Leave implements World.
-func (Memory) Leave(bool) error { return nil }
-
-// Dump implements World.
-func (Memory) Dump() (string, error) { return "", nil }
-
-// Close implements World.
-func (Memory) Close() {}
-
-// NewDriver returns the driver of gates in the worlds that newWorld makes. A world is given up when
+// NewDriver returns the driver of the gates that newGate makes. A gate is given up when
 // a request takes longer than patience.
-func NewDriver(newWorld func() World, patience time.Duration) live.Driver {
-	return &driver{newWorld: newWorld, patience: patience}
+func NewDriver(newGate func() gate.Gate, patience time.Duration) live.Driver {
+	return &driver{newGate: newGate, patience: patience}
 }
 
 type driver struct {
-	newWorld func() World
+	newGate  func() gate.Gate
 	patience time.Duration
 	*instance
 }
 
 // An instance runs the user's code on a goroutine of its own, which can be left behind if it hangs.
 type instance struct {
-	world World
-	gate  gate.Gate
+	newGate func() gate.Gate
+	gate    gate.Gate
 	// outside is the context of a read or a restart, which neither pauses nor waits.
 	outside context.Context
 	calls   []*Call
@@ -96,7 +56,7 @@ type instance struct {
 func (d *driver) Exchange(requests []live.Request, _ bool) ([]live.Response, error) {
 	if d.instance == nil {
 		d.instance = &instance{
-			world: d.newWorld(), locks: map[*gate.Mutex]*Call{}, places: map[string]bool{},
+			newGate: d.newGate, locks: map[*gate.Mutex]*Call{}, places: map[string]bool{},
 			requests: make(chan []live.Request), finished: make(chan error, 1), timer: time.NewTimer(d.patience),
 		}
 		d.outside = gate.WithScheduler(context.Background(), onlooker{d.instance})
@@ -119,7 +79,6 @@ func (d *driver) Exchange(requests []live.Request, _ bool) ([]live.Response, err
 			hung := d.instance
 			d.instance = nil
 			close(hung.requests)
-			hung.world.Close()
 			return append(hung.responses[:seen:seen], live.Response{Hung: true, Error: fmt.Sprintf(
 				"it hung for %v (a lock that is held across a Pause must be a gate.Mutex)", d.patience)}), nil
 		}
@@ -140,7 +99,6 @@ func (in *instance) serve() {
 		if requests == nil {
 			in.cut()
 			in.unwind()
-			in.world.Close()
 			for _, call := range in.idle {
 				call.stop()
 			}
@@ -171,8 +129,8 @@ func (in *instance) answer(r live.Request) (response live.Response, err error) {
 		in.cut()
 		in.unwind()
 		in.dumper.past = past{}
-		in.gate, err = in.world.Reset()
-		if err == nil && !in.inspected {
+		in.gate = in.newGate()
+		if !in.inspected {
 			in.named, err = inspect(in.gate)
 			in.named.Can |= live.CanClock | live.CanAge
 			in.inspected = err == nil
@@ -180,7 +138,11 @@ func (in *instance) answer(r live.Request) (response live.Response, err error) {
 		return in.named, err
 	case live.Restart:
 		in.cut()
-		in.gate, err = in.world.Restart(in.outside, in.gate)
+		restarter, ok := in.gate.(gate.Restarter)
+		if !ok {
+			return live.Response{Unsupported: true}, nil
+		}
+		err = restarter.Restart(in.outside)
 		if errors.Is(err, errors.ErrUnsupported) {
 			return live.Response{Unsupported: true}, nil
 		}
@@ -250,18 +212,8 @@ func (in *instance) dump() (live.Response, error) {
 	if custom {
 		value = dumper.Dump()
 	}
-	inside, err := in.dumper.dump(reflect.ValueOf(value))
-	if err != nil {
-		return live.Response{}, err
-	}
-	if custom || in.dumper.skipped {
-		inside = in.dumper.past.age(in.gate, 0).addTo(inside)
-	}
-	outside, err := in.world.Dump()
-	if outside != "" {
-		inside = `{"memory":` + inside + "," + outside[1:]
-	}
-	return live.Response{State: inside}, err
+	state, err := in.dumper.dump(reflect.ValueOf(value))
+	return live.Response{State: state}, err
 }
 
 // ended adds to a response what a method's error means.

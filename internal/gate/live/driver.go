@@ -155,8 +155,6 @@ type Response struct {
 	Paused, Blocked, Failed, Unsupported bool
 	// Marked says that the call passed a pause which its gate left out, because no other call could tell.
 	Marked bool
-	// Undone says that a blocked step was taken back, so what it saw does not matter.
-	Undone bool
 
 	Error string
 	// Crashed and Hung say that the Error cost a new process, or a long wait.

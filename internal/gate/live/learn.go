@@ -209,8 +209,6 @@ func (g *Gate) callAfter(e *edge, v *view) *call {
 	case unchanged && tells: // A call that only spins is blocked, whatever it says.
 		left.blocked = true
 	case tells:
-	case response.Undone:
-		left.seen = e.seen
 	case response.Saw != "":
 		left.seen = g.sight(sight{before: e.seen, state: e.state, choice: e.choice, saw: response.Saw, era: e.from.era})
 	default:
