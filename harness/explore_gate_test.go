@@ -38,9 +38,9 @@ func exploreGate(t *testing.T, lives *atomic.Int64, answers string) *harness.Exp
 	return exploreGateOf(t, func() gate.Gate { return memory.New() }, lives, answers)
 }
 
-func exploreGateOf(t *testing.T, world gogate.Memory, lives *atomic.Int64, answers string) *harness.Explorer {
+func exploreGateOf(t *testing.T, newGate func() gate.Gate, lives *atomic.Int64, answers string) *harness.Explorer {
 	supply := &live.Supply{Opaque: true, Start: func(fence.Config) live.Driver {
-		return mortalDriver{gogate.NewDriver(func() gogate.World { return world }, time.Minute), lives}
+		return mortalDriver{gogate.NewDriver(newGate, time.Minute), lives}
 	}}
 	t.Cleanup(supply.Close)
 	scenario, err := scenarios.Default().With("bounds.generations=1", "faults.restarts=0", "faults.strays=0", "bounds.answers="+answers)

@@ -50,8 +50,9 @@ func TestMergeGivesExactlyTheUnshardedResult(t *testing.T) {
 		t.Fatal(err)
 	}
 	small := slices.DeleteFunc(slices.Clone(bundled), func(s Scenario) bool { return s.Name == "sound" })
+	finite := slices.DeleteFunc(bundled, func(s Scenario) bool { return s.Name == "sound-unbounded" })
 	for name, job := range map[string]shardedJob{
-		"simulate":               simulateJob(t.Context(), Simulator{Runs: 1001, Seed: 1<<64 - 1}, bundled...),
+		"simulate":               simulateJob(t.Context(), Simulator{Runs: 1001, Seed: 1<<64 - 1}, finite...),
 		"fewer runs than shards": simulateJob(t.Context(), Simulator{Runs: 3}, scenarioWith(t, "no-fence", "bounds.attempts=50")),
 		"check":                  func(s Shard) (reports.Report, error) { return s.CheckAll(t.Context(), Checker{}, small) },
 		"fewer checks than shards": func(s Shard) (reports.Report, error) {

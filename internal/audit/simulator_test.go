@@ -16,12 +16,13 @@ import (
 
 // A log shows less than the simulator sees, and its reads can break linearizability where the calls alone do not.
 var seenOtherwiseInALog = map[string][]string{
-	"fence=none":          {fence.SealedAuthCountUnchanged, fence.SealIsTerminal, fence.AtMostOneCompensation, fence.Linearizable},
-	"stale-yes=open-next": {fence.Linearizable},
-	"early-seal=ignore":   {fence.SealIsTerminal, fence.Linearizable},
-	"token=not-on-labels": {fence.SealedAuthCountUnchanged, fence.OnlyMatchingYesAuthorizes, fence.Linearizable},
-	"token=not-on-seals":  {fence.SealedAuthCountUnchanged, fence.Linearizable},
-	"seal=after-label":    nil,
+	"fence=none":              {fence.SealedAuthCountUnchanged, fence.SealIsTerminal, fence.AtMostOneCompensation, fence.Linearizable},
+	"stale-yes=open-next":     {fence.Linearizable},
+	"early-seal=ignore":       {fence.SealIsTerminal, fence.Linearizable},
+	"token=not-on-labels":     {fence.SealedAuthCountUnchanged, fence.OnlyMatchingYesAuthorizes, fence.Linearizable},
+	"token=not-on-seals":      {fence.SealedAuthCountUnchanged, fence.Linearizable},
+	"seal=after-label":        nil,
+	"compensation=after-seal": nil,
 }
 
 func TestAuditAgreesWithTheSimulator(t *testing.T) {
@@ -43,7 +44,7 @@ func TestAuditAgreesWithTheSimulator(t *testing.T) {
 				if !differs {
 					want = simulated.Named(reports.Violated)
 				}
-				if sound := value == "after-open" || value == "late-yes"; sound != (simulated.Verdict == reports.Holds) {
+				if sound := value == "after-open" || value == "late-yes" || value == "outbox-keyed"; sound != (simulated.Verdict == reports.Holds) {
 					t.Fatalf("the simulator says %s", simulated.Verdict)
 				}
 				file, err := audit.Auditor{}.Audit(t.Context(), []string{log.Name()})
