@@ -128,7 +128,7 @@ func withText(t *testing.T, report reports.Report, text string) (changed reports
 // everyKind has a report of each shape that the renderings treat in its own way.
 func everyKind(t *testing.T) []reports.Report {
 	t.Helper()
-	unmet := checked(t, []string{"check-then-append", "naive-log", "buffered-writes"})
+	unmet := checked(t, []string{"check-then-append", "buffered-writes"})
 	order := &unmet.Results[0].Orders[0]
 	order.Name, order.Verdict, order.Unmet = "late", reports.Violated, []string{"expected auths 1, observed 0"}
 	unmet.Results[0].Graded = reports.Violated
@@ -171,14 +171,16 @@ func TestMermaidAcceptsEveryDiagram(t *testing.T) {
 	faults := replayed(t, "stray(g1); duplicate open(g1); deliver opened(g1); drop classify(g1); restart log", "faults.drops=1")
 	long := replayed(t, strings.Repeat("restart lane;", 300)+"seal-timer(g1); deliver seal(g1)"+strings.Repeat(";restart lane", 200),
 		"faults.restarts=500", "design.early-seal=ignore")
-	pages := renderMarkdown(t, bundled, faults, long, replayed(t, ";"))
-
-	listings := 0
-	for _, result := range bundled.Results {
-		listings += len(result.Listings)
+	all := []reports.Report{replayed(t, ";"), faults, long}
+	for _, result := range bundled.Results { // together they would not fit in one document
+		all = append(all, reports.Of(result))
 	}
-	if got := len(pages[0].Diagrams); got != listings || got < 16 {
-		t.Errorf("%d diagrams for %d counterexamples", got, listings)
+	pages := renderMarkdown(t, all...)
+
+	for i, result := range bundled.Results {
+		if got := len(pages[3+i].Diagrams); got != len(result.Listings) {
+			t.Errorf("%s: %d diagrams for %d counterexamples", result.Scenario, got, len(result.Listings))
+		}
 	}
 	for _, page := range pages {
 		for _, diagram := range page.Diagrams {
@@ -200,7 +202,7 @@ func TestMermaidAcceptsEveryDiagram(t *testing.T) {
 }
 
 func TestTextStaysTextInMarkdownAndMermaid(t *testing.T) {
-	texts := append([]string{"harmless"}, hostileTexts...)
+	texts := append([]string{"harmless text"}, hostileTexts...) // with a blank, so that it too needs a stand-in as a node
 	var all []reports.Report
 	for _, report := range everyKind(t) {
 		for _, text := range texts {

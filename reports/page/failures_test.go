@@ -15,7 +15,7 @@ import (
 
 // mortalGate is the sound gate. Each of its processes gets SIGKILL once the file called era changes,
 // and in the first era a seal never ends.
-const mortalGate = `import atexit, os, pathlib, signal, time, sound, fencegate
+const mortalGate = `import atexit, os, pathlib, signal, sound, fencegate
 era = pathlib.Path(__file__).with_name("era")
 born = era.read_text()
 signal.signal(signal.SIGALRM, lambda *_: era.read_text() == born or os.kill(os.getpid(), signal.SIGKILL))
@@ -25,7 +25,7 @@ class Gate(sound.Gate):
     def seal(self, attempt, generation):
         if born == "first":
             era.with_name("stalled").touch()
-            time.sleep(1000)
+            os.read(os.pipe()[0], 1)
         return super().seal(attempt, generation)
 fencegate.serve(Gate)
 `
@@ -64,11 +64,11 @@ func TestExplorerSaysThatAGateDiedAndRecovers(t *testing.T) {
 
 func TestExplorerRunsTheStepsAfterAHang(t *testing.T) {
 	needs.CI(t)
-	script := writeFile(t, t.TempDir(), "gate.py", `import time, faulty, fencegate
+	script := writeFile(t, t.TempDir(), "gate.py", `import os, faulty, fencegate
 class Gate(faulty.Gate):
     def seal(self, attempt, generation):
         if (attempt, generation) not in self.records:
-            time.sleep(1000)
+            os.read(os.pipe()[0], 1)
         return super().seal(attempt, generation)
 fencegate.serve(Gate)
 `)
