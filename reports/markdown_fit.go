@@ -88,8 +88,11 @@ func (d *document) fit(w io.Writer) error {
 	// Once the room runs out, the rest of it goes to rows, and not to headings with nothing under them.
 	full := false
 	for _, p := range ranked {
-		starts := p.role == details && p.heading == nil
-		p.kept = p.Len() <= room && !(starts && full) && (p.heading == nil || p.heading.kept)
+		wanted := p.role != details || !full
+		if p.heading != nil {
+			wanted = p.heading.kept
+		}
+		p.kept = wanted && p.Len() <= room
 		if p.kept {
 			room -= p.Len()
 		}

@@ -75,7 +75,7 @@ const needsOwnLine = ({ did = "" }) => did.length > 40;
 function effects(step) {
   return el(
     "div",
-    { class: "effects" },
+    { class: "effects", "data-place": step.to },
     step.did && !needsOwnLine(step) && el("b", {}, step.did),
     step.returns && el("span", { class: "returns" }, "returns ", el("b", {}, step.returns)),
     (step.changes ?? []).map(({ field, before, after }) => el("span", {}, `${field} ${before} → `, el("b", {}, after))),
