@@ -55,6 +55,7 @@ func TestTimePassesForAGoGate(t *testing.T) {
 	Check(t, newStamping(time.Hour), options("bounds.max-delay=10s")...)
 	needs.Failure(t, expired, func(t testing.TB) { Check(t, newStamping(time.Hour), options()...) })
 	needs.Failure(t, expired, func(t testing.TB) { Check(t, newStamping(time.Hour), options("bounds.max-delay=2h")...) })
+	needs.Failure(t, `wait\(45s\)`, func(t testing.TB) { Check(t, newStamping(40*time.Second), options("bounds.max-delay=45s")...) })
 	needs.Failure(t, expired, func(t testing.TB) {
 		Check(t, func() discreet { return discreet{newStamping(time.Hour)()} }, options()...)
 	})

@@ -52,7 +52,7 @@ func TestACallThatSpinsOnALock(t *testing.T) {
 		"is blocked":                        {locking{tries: math.MaxInt}, "0", ""},
 		"is seen to give up":                {locking{tries: 10}, "0", "sealed-auth-count-unchanged"},
 		"waits for ever after a crash":      {locking{tries: math.MaxInt}, "1", "a deadlock"},
-		"is overtaken when the key expires": {locking{tries: math.MaxInt, ttl: time.Minute}, "1", `(?s)sealed-auth-count-unchanged.*wait\(1m\) +lock expires`},
+		"is overtaken when the key expires": {locking{tries: math.MaxInt, ttl: time.Minute}, "0", `(?s)sealed-auth-count-unchanged.*wait\(1m\) +lock expires`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

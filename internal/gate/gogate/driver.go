@@ -213,6 +213,9 @@ func (in *instance) dump() (live.Response, error) {
 		value = dumper.Dump()
 	}
 	state, err := in.dumper.dump(reflect.ValueOf(value))
+	if err == nil && (custom || in.dumper.skipped) {
+		state = in.dumper.past.age(in.gate, 0).addTo(state)
+	}
 	return live.Response{State: state}, err
 }
 

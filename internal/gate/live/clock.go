@@ -124,6 +124,12 @@ func (g *Gate) deadlines(n *node) []time.Duration {
 	if g.ages(n) || !g.can.Has(CanAge) {
 		spans = append(spans, g.thresholds...)
 	}
+	if delay := g.config.Bounds.MaxDelay.Duration(); g.ages(n) && delay > 0 {
+		// A threshold that was rounded up past the longest delay may really lie below it.
+		if i, exact := slices.BinarySearch(roundSpans, delay); !exact && slices.Contains(g.thresholds, roundSpans[i]) {
+			spans = append(spans, delay)
+		}
+	}
 	// Single histories are not searched for thresholds, so there a gate that has read its clock gets the longest jump.
 	for t := n.path; t != nil && !g.merges; t = t.before {
 		if t.response.Clock || g.ages(n) {
