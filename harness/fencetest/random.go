@@ -75,10 +75,11 @@ func (s *subject) property() func(*rapid.T) {
 func (s *subject) walk() func(t tester, draw func(n int) int) {
 	all := s.scenarios()
 	converted := protocol.All(all)
+	ctx := s.t.Context() // A testing.F may not be asked inside its fuzz target.
 	return func(t tester, draw func(n int) int) {
 		t.Helper()
 		i := draw(len(all))
-		result, err := s.walker.Walk(s.t.Context(), converted[i], draw)
+		result, err := s.walker.Walk(ctx, converted[i], draw)
 		s.must(t, err)
 		if result.Outcome() != reports.Holds {
 			s.report(t, all[i], result)
