@@ -5,10 +5,13 @@ import subprocess
 import sys
 
 habit = sys.argv[1]
-psql = subprocess.Popen(["psql", "-XAtq"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+psql = subprocess.Popen(
+    ["psql", "-XAtq"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+)
 
 
-def sql(statement):
+def sql(statement: str) -> list[str]:
+    assert psql.stdout
     print(statement + ";\n\\echo :ERROR", file=psql.stdin, flush=True)
     rows = []
     while (line := psql.stdout.readline().strip()) not in ("true", "false"):
@@ -18,7 +21,7 @@ def sql(statement):
     return rows
 
 
-def answer(op, attempt="", generation=0, hash="", label="", call=0):
+def answer(op: str, attempt: str = "", generation: int = 0, hash: str = "", label: str = "", call: int = 0) -> object:
     key = f"'{attempt}/{generation}'"
     if op == "read":
         status, auths = (sql(f"SELECT status, auths FROM runs WHERE id = {key}") or ["absent|0"])[0].split("|")
@@ -26,7 +29,9 @@ def answer(op, attempt="", generation=0, hash="", label="", call=0):
     if op == "open":
         sql(f"INSERT INTO runs VALUES ({key}, 'open', '{hash}') ON CONFLICT DO NOTHING")
     elif op == "seal":
-        (auths,) = sql(f"INSERT INTO runs VALUES ({key}, 'sealed') ON CONFLICT (id) DO UPDATE SET status = 'sealed' RETURNING auths")
+        (auths,) = sql(
+            f"INSERT INTO runs VALUES ({key}, 'sealed') ON CONFLICT (id) DO UPDATE SET status = 'sealed' RETURNING auths"
+        )
         return {"auths": int(auths)}
     elif op == "label":
         is_open = f"id = {key} AND status = 'open' AND hash = '{hash}' AND auths = 0"
