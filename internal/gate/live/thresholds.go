@@ -33,8 +33,9 @@ var timeText = regexp.MustCompile(`\b\d{9,}(\.\d+)?|\d{4}-\d\d-\d\d([T ][\d:.]+)
 var hiddenTime = regexp.MustCompile(`(<|\\u003c)(time|deadline)(>|\\u003e)( old)?|,"` + AgedKey + `":"\w*"`)
 
 // incidental matches what may differ after a jump though the gate has decided alike: the deadline of a
-// timer that it has just set, and the number of the instance that a call has reached.
-var incidental = regexp.MustCompile(`(due|instance) \d+`)
+// timer that it has just set, the number of the instance that a call has reached, and what a store's driver
+// works out from facts that include the ages, which is the names of ids and the digest of unfinished calls.
+var incidental = regexp.MustCompile(`(due|instance) \d+|\\u003c[^\\]*\\u003e|,"` + UnfinishedKey + `":"\w*"`)
 
 // roundSpans are the thresholds that can be told apart while real time runs on.
 var roundSpans = []time.Duration{
@@ -183,6 +184,9 @@ func (g *Gate) trial(n *node, e *edge) *trial {
 func outcomeOf(responses []Response, dump string) outcome {
 	var shown strings.Builder
 	for _, r := range responses {
+		if r.Blocked { // How a driver words that depends on whether it had to try.
+			r.Did = ""
+		}
 		fmt.Fprintln(&shown, r, r.Did)
 	}
 	timeless := func(text string) string {
@@ -190,6 +194,10 @@ func outcomeOf(responses []Response, dump string) outcome {
 			text = pattern.ReplaceAllString(text, "")
 		}
 		return text
+	}
+	if hiddenTime.MatchString(dump) { // The order of a store's rows follows the names of their ids.
+		parts := strings.FieldsFunc(timeless(dump), func(r rune) bool { return strings.ContainsRune("[],", r) })
+		dump = strings.Join(slices.Sorted(slices.Values(parts)), ",")
 	}
 	return outcome{shown: timeless(shown.String()), dump: timeless(dump)}
 }
