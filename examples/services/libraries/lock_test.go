@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"math"
 	"testing"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -19,7 +18,6 @@ type locking struct {
 	onGoRedis
 	// tries is how often a call asks for the lock before it goes on without it.
 	tries int
-	ttl   time.Duration
 }
 
 var unlockScript = redis.NewScript(`return redis.call("GET", KEYS[1]) == ARGV[1] and redis.call("DEL", KEYS[1])`)
@@ -27,7 +25,7 @@ var unlockScript = redis.NewScript(`return redis.call("GET", KEYS[1]) == ARGV[1]
 func (s locking) lock(ctx context.Context) (unlock func()) {
 	token := rand.Text()
 	for range s.tries {
-		if taken, err := s.db.SetNX(ctx, "lock", token, s.ttl).Result(); taken || err != nil {
+		if taken, err := s.db.SetNX(ctx, "lock", token, 0).Result(); taken || err != nil {
 			break
 		}
 	}
@@ -49,10 +47,9 @@ func TestACallThatSpinsOnALock(t *testing.T) {
 		service           locking
 		restarts, failure string
 	}{
-		"is blocked":                        {locking{tries: math.MaxInt}, "0", ""},
-		"is seen to give up":                {locking{tries: 10}, "0", "sealed-auth-count-unchanged"},
-		"waits for ever after a crash":      {locking{tries: math.MaxInt}, "1", "a deadlock"},
-		"is overtaken when the key expires": {locking{tries: math.MaxInt, ttl: time.Minute}, "0", `(?s)sealed-auth-count-unchanged.*wait\(1m\) +lock expires`},
+		"is blocked":                   {locking{tries: math.MaxInt}, "0", ""},
+		"is seen to give up":           {locking{tries: 10}, "0", "sealed-auth-count-unchanged"},
+		"waits for ever after a crash": {locking{tries: math.MaxInt}, "1", "a deadlock"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
