@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
+	"github.com/fencesim/fencesim/internal/verdict"
 )
 
 const (
@@ -32,6 +33,9 @@ func (w *world) calibrate() (err error) {
 	}
 	if c.bypassed != "" {
 		w.miss(c.bypassed)
+	}
+	if slices.Contains(w.gaps, writtenAround) { // No dump of such a gate can be trusted, so a search could only mislead.
+		return verdict.Gap(writtenAround)
 	}
 	if !c.wrote {
 		w.miss("no call wrote anything through the proxy, so the gate's races cannot be seen; it must find its store in DATABASE_URL, the PG variables or REDIS_URL")

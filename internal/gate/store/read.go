@@ -7,13 +7,15 @@ import (
 	"github.com/fencesim/fencesim/internal/gate/live"
 )
 
+const writtenAround = "the data changed though no statement came through the proxy, so the gate's races cannot be seen; connect only to the address that it is given"
+
 // checkData finds writes that did not come through the proxy.
 func (w *world) checkData() error {
 	before := w.data
 	w.stale = true
 	err := w.readData()
 	if err == nil && !slices.Equal(before.facts, w.data.facts) {
-		w.miss("the data changed though no statement came through the proxy, so the gate's races cannot be seen; connect only to the address that it is given")
+		w.miss(writtenAround)
 	}
 	return err
 }
