@@ -41,6 +41,11 @@ func (b *bell) wait(sockets []syscall.Conn, patience time.Duration) (ready []int
 			return nil, err
 		}
 	}
+	if patience > 0 {
+		// This thread may be the one that Go had watching the pipes and sockets of other goroutines. The
+		// runtime takes up to 10 ms to notice that it is gone, but wakes another at once for a new goroutine.
+		go func() {}()
+	}
 	for {
 		_, err = unix.Poll(b.polled, int(patience.Milliseconds()))
 		if !errors.Is(err, unix.EINTR) {
