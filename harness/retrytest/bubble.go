@@ -30,6 +30,8 @@ type bubble struct {
 
 // Run implements retry.Candidate.
 func (b bubble) Run(ctx context.Context, p *partner.Partner) error {
+	leaveZone := enterZone(p)
+	defer leaveZone()
 	ctx, stopWatching := p.Watch(ctx, b.maxIdle)
 	defer stopWatching()
 	ended := make(chan error, 1)

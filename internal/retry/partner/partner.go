@@ -4,6 +4,7 @@ package partner
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -110,6 +111,11 @@ func (p *Partner) Pass(clock Clock, d time.Duration) {
 // UseClock says which clock the verdict shows until the candidate calls Sleep. The default is Frozen.
 func (p *Partner) UseClock(clock Clock) {
 	p.note(func(r *Record) { r.Clock = clock })
+}
+
+// SendsADate says whether a response of this run has a Retry-After in the form of a date.
+func (p *Partner) SendsADate() bool {
+	return slices.ContainsFunc(p.script, func(r *incident.Response) bool { return r.RetryAfter().Form == incident.AsDate })
 }
 
 // UseZone gives the time zone for a candidate that can be put in one.
