@@ -120,6 +120,8 @@ func (o Order) ruledOut(at int, design fence.Design) string {
 		return text + ": a flush needs design.writes=buffered and a write that is not on disk"
 	case event.kind == fence.Expire:
 		return text + ": a record expires only under design.tombstone-ttl, once it is sealed"
+	case event.kind == fence.Wait:
+		return text + ": it needs a supplied gate whose clock can be moved and may still jump; for the built-in gate, name expire"
 	case event.kind == fence.Background:
 		return text + ": it needs a supplied gate that has a background job"
 	case event.kind == fence.Act && event.gen.Number == 1:

@@ -54,10 +54,15 @@ func (o Order) solve(ctx context.Context, config fence.Config, gate fence.Supply
 	defer sim.Recover(&err)
 	s = &search{plan: plan{Order: o}, design: config.Design}
 	s.anyAnswer = config.Bounds.Answers[0]
-	s.timed = config.Bounds.MaxDelay != fence.NoLimit && o.expires()
+	s.timed = config.Bounds.MaxDelay != fence.NoLimit && o.takesTime()
 	s.appendOf, err = o.appends()
 	if err != nil {
 		return nil, nil, err
+	}
+	for _, event := range o {
+		if event.kind == fence.Wait && gate != nil {
+			gate.AddJumps(event.span)
+		}
 	}
 	system := fence.NewSystem(o.shrink(config), gate, fence.ToFind)
 	defer system.Close()

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/fencesim/fencesim/internal/input"
+	"github.com/fencesim/fencesim/internal/spans"
 	"github.com/fencesim/fencesim/model/fence"
 )
 
@@ -21,7 +23,7 @@ const (
 
 var (
 	answers = []string{string(fence.Yes), string(fence.No), string(fence.Unknown), string(fence.Misstamped), string(fence.Rogue)}
-	verbs   = append([]string{"seal", "open", "classify", "label", "stray", "append", "expire", "flush", "background", "action", "restart"}, answers...)
+	verbs   = append([]string{"seal", "open", "classify", "label", "stray", "append", "expire", "flush", "background", "action", "wait", "restart"}, answers...)
 	first   = fence.Generation{Attempt: 1, Number: 1}
 )
 
@@ -35,6 +37,7 @@ type Event struct {
 	answer fence.Answer     // of a label, and optionally of an append
 	node   string           // of a restart
 	action string           // in lower case
+	span   time.Duration    // of a wait
 }
 
 // Parse reads events with commas between.
@@ -137,6 +140,9 @@ func (e *Event) UnmarshalText(text []byte) error {
 		words = slices.Insert(words, 0, string(fence.Label))
 	}
 	*e = Event{kind: fence.Kind(words[0])}
+	if e.kind == fence.Wait {
+		return e.readSpan(strings.Join(words[1:], " "))
+	}
 	if err := e.readDetails(words[1:]); err != nil {
 		return err
 	}
@@ -153,6 +159,15 @@ func (e *Event) UnmarshalText(text []byte) error {
 	if e.hasGeneration() && e.gen == (fence.Generation{}) {
 		e.gen = first
 	}
+	return nil
+}
+
+func (e *Event) readSpan(text string) error {
+	span, valid := spans.Parse(text)
+	if !valid {
+		return errors.New(`a wait needs its length, as in "wait 30s": ` + spans.Expected)
+	}
+	e.span = span
 	return nil
 }
 
@@ -211,6 +226,8 @@ func (e Event) String() string {
 		word += " " + e.node
 	case e.kind == fence.Act:
 		word += " " + e.action
+	case e.kind == fence.Wait:
+		word += " " + spans.Text(e.span)
 	}
 	if !e.hasGeneration() || e.gen == first {
 		return word
@@ -222,7 +239,7 @@ func (e Event) String() string {
 func (e Event) IsLabel() bool { return e.kind == fence.Label || e.kind == fence.Stray }
 
 func (e Event) hasGeneration() bool {
-	return e.kind != fence.Restart && e.kind != fence.Flush && e.kind != fence.Background
+	return e.kind != fence.Restart && e.kind != fence.Flush && e.kind != fence.Background && e.kind != fence.Wait
 }
 
 // answered is what the server must say for the event to happen, if anything.

@@ -77,6 +77,16 @@ func (p plan) held(c call, at progress) bool {
 	return c.event != unnamed && p.appendOf[c.event] >= at.next
 }
 
+// onlySleeps is asked when no call runs on. It says that the running ones can then only be waiting for
+// time, and that the order does not say how long.
+func (p plan) onlySleeps(at progress) bool {
+	held := slices.ContainsFunc(at.running, func(c call) bool { return p.held(c, at) })
+	named := slices.ContainsFunc(p.Order[at.next:], func(e Event) bool { return e.kind == fence.Wait })
+	return len(at.running) > 0 && !held && !named
+}
+
+func isWait(step sim.Step) bool { return inputOf(step).Kind == fence.Wait }
+
 func inputOf(step sim.Step) fence.Input {
 	if step.Kind == sim.Restart {
 		return fence.Input{Kind: fence.Restart}
@@ -94,7 +104,7 @@ func (e Event) is(step sim.Step) bool {
 	case in.Kind == fence.Stray:
 		return e.IsLabel() && e.gen == in.Gen && e.answer == fence.Yes
 	default:
-		return e == Event{kind: in.Kind, gen: in.Gen, answer: in.Answer, action: strings.ToLower(in.Action)}
+		return e == Event{kind: in.Kind, gen: in.Gen, answer: in.Answer, action: strings.ToLower(in.Action), span: in.Span}
 	}
 }
 

@@ -52,10 +52,10 @@ func (s *search) useful(v *visit, step sim.Step, event int) bool {
 	return true
 }
 
-// letsTimePass says whether a step does away with something that is due before a record can expire.
+// letsTimePass says whether a step does away with something that is due before the time has passed.
 // The order may need it for nothing else.
 func (s *search) letsTimePass(v *visit, step sim.Step) bool {
-	if !s.timed || !s.Order[v.next:].expires() {
+	if !s.timed || !s.Order[v.next:].takesTime() {
 		return false
 	}
 	in := inputOf(step)
@@ -68,8 +68,8 @@ func (s *search) letsTimePass(v *visit, step sim.Step) bool {
 	return step.Kind == sim.Deliver || step.Kind == sim.Drop
 }
 
-func (o Order) expires() bool {
-	return slices.ContainsFunc(o, func(e Event) bool { return e.kind == fence.Expire })
+func (o Order) takesTime() bool {
+	return slices.ContainsFunc(o, func(e Event) bool { return e.kind == fence.Expire || e.kind == fence.Wait })
 }
 
 // prepares says whether an attempt may have to move out of its turn, to be ready for a step of a

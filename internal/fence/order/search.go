@@ -40,7 +40,7 @@ type search struct {
 	table  *sim.Table
 	// faults allows faults that are not named, and everything turns the pruning off.
 	faults, everything bool
-	// timed says that the order waits for a record to expire, while messages have a deadline.
+	// timed says that the order lets time pass, while messages have a deadline.
 	timed     bool
 	anyAnswer fence.Answer
 
@@ -82,6 +82,10 @@ func (s *search) expand(v *visit) (done bool) {
 			s.take(v, step, unnamed)
 			return false
 		}
+	}
+	if wait := slices.IndexFunc(steps, isWait); wait >= 0 && s.onlySleeps(v.progress) {
+		s.take(v, steps[wait], unnamed)
+		return false
 	}
 	switch {
 	case v.next == len(s.Order) || v.state.Halted:
@@ -160,7 +164,7 @@ func (s *search) key(v *visit) string {
 	key := make([]byte, 0, 64)
 	add := func(n int) { key = binary.AppendVarint(key, int64(n)) }
 	add(v.next)
-	whole := s.everything || s.timed && rest.expires()
+	whole := s.everything || s.timed && rest.takesTime()
 	for part, state := range v.state.Parts {
 		if gen, isLane := s.lanes[part]; isLane && !whole && !rest.needLane(gen) {
 			state = 0
