@@ -49,7 +49,7 @@ func (s Scenario) judge(result *reports.Result, f findings) {
 		}
 		own := verdict.Evidence{Broken: f.marks.Has(i), Gaps: slices.Clone(shared.Gaps)}
 		unjudged := declared.Kind == sim.AtRest && f.restless != "" && own.Verdict() == verdict.Holds
-		if unjudged && f.extent == TheScenario {
+		if unjudged && f.extent != SomeHistories {
 			own.Miss(f.restless)
 			whole.Miss(f.restless)
 		}
@@ -61,7 +61,7 @@ func (s Scenario) judge(result *reports.Result, f findings) {
 		result.Properties = append(result.Properties, property)
 	}
 
-	untested := f.extent == TheScenario && len(account.Untested) > 0
+	untested := f.extent != SomeHistories && len(account.Untested) > 0
 	if untested && whole.Verdict() == verdict.Holds {
 		whole.Miss(account.Untested...)
 	}

@@ -148,7 +148,10 @@ type Extent uint8
 const (
 	// SomeHistories is a verdict on the steps that were taken, as in a replay.
 	SomeHistories Extent = iota
-	// TheScenario is a verdict on the whole, as in a completed check or a simulation.
+	// ASample is a verdict on the whole from random histories. Shards are merged far from the user's code,
+	// so its account must follow from the marks alone.
+	ASample
+	// TheScenario is a verdict on the whole from a completed check.
 	TheScenario
 )
 

@@ -25,7 +25,7 @@ func (t *tally) result() reports.Result {
 		Timing: t.Timing, Any: t.frequency("", t.Any), Figures: t.figures(),
 	}
 
-	showed := findings{table: table, marks: marks, extent: TheScenario, restless: restlessUnless(t.Restless < histories), gaps: slices.Clone(t.Gaps)}
+	showed := findings{table: table, marks: marks, extent: ASample, restless: restlessUnless(t.Restless < histories), gaps: slices.Clone(t.Gaps)}
 	if t.CutShort != "" {
 		showed.gaps = append(showed.gaps, t.CutShort)
 	}

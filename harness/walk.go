@@ -33,7 +33,7 @@ func (w *Walker) Walk(ctx context.Context, scenario Scenario, draw func(n int) i
 	defer system.Close()
 	table := system.Table
 	path, marks := randomPath(table, draw, table.Breakable())
-	w.together = findings{table: table, marks: w.together.marks | marks, extent: TheScenario}
+	w.together = findings{table: table, marks: w.together.marks | marks, extent: ASample}
 	w.last = scenario
 
 	result := scenario.heading()

@@ -75,7 +75,8 @@ func (c Config) MostCalls() int {
 	return max(labels, f.Actions) + f.Duplicates
 }
 
-// Default returns the sound design with the faults on, so that an empty scenario is a hard test.
+// Default returns the sound design. Its faults are on, so that a scenario which says nothing of them
+// cannot pass for want of any.
 func Default() Config {
 	return Config{
 		Design: soundDesign,

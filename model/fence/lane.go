@@ -45,7 +45,6 @@ func (s *System) server(g Generation) sim.Node[bool, Input] {
 
 // markInMemory is a node whose whole state is one mark that a restart wipes.
 func (s *System) markInMemory(node string, g Generation, mark, witness string) sim.Node[bool, Input] {
-
 	return sim.Node[bool, Input]{
 		At: s.address(node, g),
 		Restart: func(marked bool, out *effects) bool {

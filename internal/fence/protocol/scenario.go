@@ -199,7 +199,7 @@ func (s scenario) choices() []reports.Choice {
 
 func (s scenario) account(table *sim.Table, marks sim.Marks, extent harness.Extent) harness.Account {
 	of := fence.OneHistory
-	if extent == harness.TheScenario {
+	if extent != harness.SomeHistories {
 		of = fence.TheGate
 	}
 	gate := fence.AccountFor(table, marks, of)
@@ -207,7 +207,9 @@ func (s scenario) account(table *sim.Table, marks sim.Marks, extent harness.Exte
 	if s.Bounds.Overlap > 1 && of == fence.TheGate {
 		account.Provided = append(account.Provided, fmt.Sprintf("at most %d calls overlap", s.Bounds.Overlap))
 	}
-	if gate.Timed {
+	if gate.Timed && extent == harness.ASample {
+		account.Provided = append(account.Provided, "the clock jumps only to a timer's deadline or by a year")
+	} else if gate.Timed {
 		account.Provided = append(account.Provided, s.Bounds.JumpsCovered(s.Gate.Jumps()))
 	}
 	if marks&table.Marks(fence.LateYesArrives) == 0 {
