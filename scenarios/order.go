@@ -11,15 +11,15 @@ import (
 // A NamedOrder is a question of a review, with its answer.
 type NamedOrder struct {
 	Name   string      `json:"name,omitempty" doc:"What a report calls it. The default is its events."`
-	Order  order.Order `json:"order" min:"1" max:"100" required:"true" doc:"The events that matter, such as: yes, seal, restart planner, yes."`
+	Order  order.Order `json:"order" min:"1" max:"100" required:"true" doc:"The events of an order that a check plays, such as: yes, seal, restart planner, yes."`
 	Expect Outcome     `json:"expect,omitzero" doc:"What should come of it. By default, that it is possible and breaks nothing."`
 }
 
 // An Outcome is what an order should lead to. Labels and Auths are compared only if they are given.
 type Outcome struct {
-	Labels     []string       `json:"labels,omitempty" oneof:"accept duplicate reject unfinished" doc:"What each label returns, in the order in which they arrive."`
+	Labels     []string       `json:"labels,omitempty" oneof:"accept duplicate reject unfinished" doc:"What each label returns, in the order of arrival: accept, duplicate, reject or unfinished."`
 	Auths      *int           `json:"auths,omitempty" min:"0" max:"100" doc:"The sum of all auth counts at the end."`
-	Violated   []PropertyName `json:"violated,omitempty" doc:"Exactly these properties break."`
+	Violated   []PropertyName `json:"violated,omitempty" doc:"Exactly these properties break in that history."`
 	Impossible bool           `json:"impossible,omitempty" doc:"No history within the bounds has this order."`
 }
 

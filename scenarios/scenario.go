@@ -21,7 +21,7 @@ const maxGenerations = 200_000
 type Scenario struct {
 	Format int    `json:"format" min:"1" max:"1" doc:"The version of this file format."`
 	Name   string `json:"name" doc:"The default is the file's name without its ending."`
-	About  string `json:"about,omitempty" doc:"One sentence for the reader of a report."`
+	About  string `json:"about,omitempty" doc:"One sentence for a report. It is dropped if the design is overridden."`
 	fence.Config
 	Expect Expect        `json:"expect,omitzero" doc:"What a completed check of this file should find."`
 	Orders []NamedOrder  `json:"orders,omitempty" max:"1000" doc:"Orders of events that a check plays, and what should come of each."`
@@ -45,7 +45,7 @@ type Scenario struct {
 
 // Expect is the outcome that counts as success.
 type Expect struct {
-	Violated []PropertyName `json:"violated" doc:"Exactly these properties break."`
+	Violated []PropertyName `json:"violated" doc:"A check succeeds if exactly these properties break."`
 }
 
 // A PropertyName is the name of a property of the built-in gate.

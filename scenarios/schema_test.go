@@ -1,7 +1,6 @@
 package scenarios_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -12,21 +11,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
 )
-
-const schemaFile = "../docs/scenario.schema.json"
-
-func TestTheCommittedSchemaIsCurrent(t *testing.T) {
-	var want bytes.Buffer
-	if err := reports.JSON(&want, scenarios.Schema()); err != nil {
-		t.Fatal(err)
-	}
-	if got, _ := os.ReadFile(schemaFile); !bytes.Equal(got, want.Bytes()) {
-		t.Error("run: go run ./cmd/fencesim schema > docs/scenario.schema.json")
-	}
-}
 
 // agree checks that the schema and the loader both take a document, or both refuse it.
 func agree(t *testing.T, schema *jsonschema.Resolved, document any, valid bool) {

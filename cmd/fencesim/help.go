@@ -11,7 +11,8 @@ var fenceHelp = map[string]struct{ use, long, example string }{
 	"check": {
 		long: `Cover every history within a scenario's bounds, and print the shortest order of events that breaks
 each property. A SCENARIO is a file, a folder of .yaml and .yml files, or a name from "fencesim list".
-With none, the bundled scenarios are checked; a gate given with --gate then meets two of its own.`,
+With none, the bundled scenarios are checked or, with --gate, a series from small to large that is
+made for gates.`,
 		example: `  fencesim check check-then-append
   fencesim check sound --set design.writes=buffered
   fencesim check --gate "python3 gate.py"
@@ -34,6 +35,8 @@ is filled in with the fewest faults and then the fewest steps. The log sees no o
   stray, rogue                   a yes that nobody asked for, or the lane's own seal, arrives at the log
   expire                         the log forgets a sealed record, under design.tombstone-ttl
   flush, background              the log writes to disk, or a supplied gate runs its background job
+  action NAME                    a further request of a supplied gate arrives
+  wait 30s                       a supplied gate's clock jumps by that much
   restart NODE                   planner, lane, server or log
 
 An event is about generation 1 unless it says otherwise: "yes g2", "seal a2.g1".

@@ -8,7 +8,7 @@ import (
 
 const module = "github.com/fencesim/fencesim/"
 
-// layers are the rows of the diagram in docs/architecture.md, from the top. A name stands for a
+// layers are the rows of the table in docs/architecture.md, from the top. A name stands for a
 // folder and all below it that no longer name does. A package imports only from its own row and
 // from those below, so the rows from harness down know of no model.
 var layers = [][]string{

@@ -23,7 +23,7 @@ import (
 	"github.com/fencesim/fencesim/internal/needs"
 )
 
-var update = flag.Bool("update", false, "rewrite the transcripts with what the commands print now")
+var update = flag.Bool("update", false, "rewrite the golden files with what the code gives now")
 
 // unsteady is all that differs between two runs of one command.
 var unsteady = regexp.MustCompile(`("elapsed_ms": )\d+`)
@@ -42,16 +42,25 @@ func Run(t *testing.T, pattern string) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			got := play(t, string(want))
-			if *update {
-				err = os.WriteFile(file, []byte(got), 0o666)
-			} else if diff := cmp.Diff(strings.Split(string(want), "\n"), strings.Split(got, "\n")); diff != "" {
-				err = fmt.Errorf("%s differs (-want +got); if that is meant, run the test with -update:\n%s", file, diff)
-			}
-			if err != nil {
-				t.Fatal(err)
-			}
+			Compare(t, file, play(t, string(want)))
 		})
+	}
+}
+
+// Compare fails the test unless a golden file holds this text. Under -update it rewrites the file instead.
+func Compare(t *testing.T, file, got string) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(file, []byte(got), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(strings.Split(string(want), "\n"), strings.Split(got, "\n")); diff != "" {
+		t.Errorf("%s differs (-want +got); if that is meant, run the test with -update:\n%s", file, diff)
 	}
 }
 

@@ -13,9 +13,9 @@ import (
 // A Contract says where a supplied gate rightly differs from the plain fence. No contract lets a sealed
 // generation gain an authorization, and none lets a gate pass by doing nothing.
 type Contract struct {
-	Accept AcceptTerm `json:"accept" oneof:"stays-open closes" doc:"Whether an accepted label ends the generation, as a completed job does."`
-	Label  LabelTerm  `json:"label" oneof:"must-accept may-refuse" doc:"Whether a matching yes on an open record may be rejected."`
-	Seal   SealTerm   `json:"seal" oneof:"must-seal may-decline" doc:"Whether a seal may change nothing and say so."`
+	Accept AcceptTerm `json:"accept" oneof:"stays-open closes" doc:"closes: in your gate, an accepted label ends the generation, as a completed job does."`
+	Label  LabelTerm  `json:"label" oneof:"must-accept may-refuse" doc:"may-refuse: your gate may reject a matching yes on an open record."`
+	Seal   SealTerm   `json:"seal" oneof:"must-seal may-decline" doc:"may-decline: your gate's seal may change nothing and say so."`
 	Waive  []Waivable `json:"waive,omitempty" max:"100" doc:"Properties that the gate does not promise. Their verdict is waived."`
 }
 

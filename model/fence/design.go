@@ -10,20 +10,20 @@ import (
 // Design is the choices that a reviewer makes. Seal, Advice and Writers are wiring, which holds
 // around any gate. The others describe the built-in gate.
 type Design struct {
-	Fence      FencePlace  `json:"fence" oneof:"at-append at-gate in-memory none" doc:"Where a label is held against the seal."`
-	StaleYes   StaleYes    `json:"stale-yes" oneof:"drop compensate open-next" doc:"What a yes does when it comes after the seal."`
-	Accept     AcceptRule  `json:"accept" oneof:"once every" doc:"Whether a second yes adds a second auth."`
-	RepeatOpen RepeatOpen  `json:"repeat-open" oneof:"ignore reset" doc:"What an open does to a record that exists."`
-	EarlySeal  EarlySeal   `json:"early-seal" oneof:"tombstone ignore" doc:"Whether a seal that finds no record writes one."`
-	Token      TokenUse    `json:"token" oneof:"checked not-on-labels not-on-seals" doc:"Which messages act on the latest generation, whichever they name."`
-	Stamp      StampUse    `json:"stamp" oneof:"checked ignored" doc:"Whether a yes must carry the hash of the error being judged."`
-	Unknown    UnknownRule `json:"unknown" oneof:"reject accept" doc:"Whether the answer unknown authorizes."`
-	Writes     Writes      `json:"writes" oneof:"synced buffered" doc:"Whether a write is on disk before it is answered."`
-	Seal       SealTime    `json:"seal" oneof:"own-clock after-open after-label" doc:"When the planner may seal."`
-	Advice     Advice      `json:"advice" oneof:"none late-yes" doc:"Whether the log tells the planner of a yes that came too late."`
-	Writers    Writers     `json:"writers" oneof:"split shared" doc:"Whether the lane can reach the seal writer."`
+	Fence      FencePlace  `json:"fence" oneof:"at-append at-gate in-memory none" doc:"When the gate turns labels away. at-append: if the record is not open, on arrival and again at the append. at-gate: on arrival only. in-memory: from the seal until a restart or a reset. none: never, and an accepted label reopens a sealed record."`
+	StaleYes   StaleYes    `json:"stale-yes" oneof:"drop compensate open-next" doc:"What an authorizing label does when it is turned away. drop: nothing. compensate: it adds a compensation to a sealed record. open-next: it opens the next generation, if that is absent and within bounds."`
+	Accept     AcceptRule  `json:"accept" oneof:"once every" doc:"once: a second yes is a duplicate. every: each yes adds an auth."`
+	RepeatOpen RepeatOpen  `json:"repeat-open" oneof:"ignore reset" doc:"What an open does to a record that exists. ignore: nothing. reset: it makes it open, with both counts 0."`
+	EarlySeal  EarlySeal   `json:"early-seal" oneof:"tombstone ignore" doc:"What a seal does if it finds no record. tombstone: it writes a sealed one. ignore: nothing."`
+	Token      TokenUse    `json:"token" oneof:"checked not-on-labels not-on-seals" doc:"checked: a message acts on the generation that it names. not-on-labels: a label acts on its attempt's latest later generation that has a record, if any. not-on-seals: a seal does."`
+	Stamp      StampUse    `json:"stamp" oneof:"checked ignored" doc:"checked: a yes must carry the hash of the error being judged. ignored: a misstamped one authorizes too."`
+	Unknown    UnknownRule `json:"unknown" oneof:"reject accept" doc:"reject: the answer unknown does not authorize. accept: it does."`
+	Writes     Writes      `json:"writes" oneof:"synced buffered" doc:"synced: a write is on disk at once. buffered: a restart takes the records back to the last flush."`
+	Seal       SealTime    `json:"seal" oneof:"own-clock after-open after-label" doc:"When the planner seals. own-clock: on a timer, at any time. after-open: on a timer, once the open is answered. after-label: when a label has been decided."`
+	Advice     Advice      `json:"advice" oneof:"none late-yes" doc:"late-yes: the log tells the planner when it rejects a yes for a sealed generation."`
+	Writers    Writers     `json:"writers" oneof:"split shared" doc:"split: the log ignores a seal from the lane. shared: it is a seal call, of which the planner hears nothing."`
 
-	Compensation Compensation `json:"compensation" oneof:"with-seal before-seal after-seal outbox outbox-keyed" doc:"How a seal comes to be compensated: in its own write, or by an outside call."`
+	Compensation Compensation `json:"compensation" oneof:"with-seal before-seal after-seal outbox outbox-keyed" doc:"How a seal's side effect, such as a refund, is carried out."`
 	TombstoneTTL TTL          `json:"tombstone-ttl" doc:"How long after it was last sealed a record is forgotten, such as 30s, or never."`
 }
 

@@ -11,18 +11,18 @@ import (
 // Timing is how long things take and how often faults strike. It decides how likely a history is,
 // never which histories exist.
 type Timing struct {
-	Seal         timed.Delay `json:"seal" doc:"The planner's seal timer."`
+	Seal         timed.Delay `json:"seal" doc:"The planner's seal timer. It starts with the generation or, under after-open, at opened."`
 	Retry        timed.Delay `json:"retry" doc:"The planner's timer for sending classify again."`
-	Answer       timed.Delay `json:"answer" doc:"The time that the model takes to answer."`
+	Answer       timed.Delay `json:"answer" doc:"The time that the server takes to answer."`
 	Append       timed.Delay `json:"append" doc:"From a label's arrival to its append, and each pause of a supplied gate."`
 	Flush        timed.Delay `json:"flush" doc:"From a buffered write to the flush, and between runs of a supplied gate's background job."`
-	Network      timed.Delay `json:"network" doc:"The delay of a message on any link that has none of its own."`
+	Network      timed.Delay `json:"network" doc:"The delay of a message."`
 	Compensation timed.Delay `json:"compensation" doc:"An outside call that compensates, where design.compensation makes one."`
-	Links        Links       `json:"links,omitzero" doc:"Delays of single links."`
+	Links        Links       `json:"links,omitzero" doc:"Delays of single links, in place of network."`
 	Redelivery   timed.Delay `json:"redelivery" doc:"From a message's delivery to that of its duplicate."`
 	Uptime       Uptime      `json:"uptime" doc:"The time until a node next restarts, or one delay for all four."`
 	Downtime     timed.Delay `json:"downtime" doc:"How long a restart takes. The node's messages and timers wait."`
-	Rates        Rates       `json:"rates" doc:"Chances from 0 to 1. Each applies while its budget under faults lasts."`
+	Rates        Rates       `json:"rates" doc:"The chance at each delivery or, for a stray, in each generation, while the budget under faults lasts."`
 	Answers      Mix         `json:"answers" doc:"The weight of each answer, among those that bounds.answers allows."`
 }
 
