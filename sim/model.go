@@ -1,9 +1,3 @@
-// Package sim describes a distributed protocol as pure state machines, for the engines in its
-// subpackages to search.
-//
-// A Model has nodes that exchange messages over a network, budgets of faults, observers that watch
-// the steps, invariants that look at several nodes, and properties. Model.Table compiles it: what a
-// handler makes of a state and an input is then remembered, and the engines see only small integers.
 package sim
 
 // An Address names a node, or one part of a node. Parts keep separate state and restart together.

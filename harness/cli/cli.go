@@ -2,6 +2,15 @@
 // merge, with the flags, formats and exit codes that fencesim has.
 //
 //	func main() { cli.Main(protocol) }
+//
+// For a protocol from harness.Define, the commands differ from fencesim's in these ways:
+//
+//   - A scenario file has the settings as its keys. A check seeks no fixes.
+//   - The explorer has a menu for each bool, each string with a oneof tag, and each number with at most 20 values.
+//   - An event of run --order is the name of a step, as in "commit, give-up(rm2)", and a delivery may go by its
+//     message alone. The search for the other steps ends at a million states.
+//   - In simulate, a message takes "median 5ms p99 50ms", an own step "mean 50ms", and a node fails after
+//     "mean 500ms". A history ends at 1,000 steps. Definition.Timing changes all of that. There is no --histories.
 package cli
 
 import (

@@ -1,5 +1,8 @@
 // Package linear judges linearizability against a porcupine model in two ways that must agree:
 // a Monitor that is part of the searched state, and porcupine itself on one History.
+//
+// A search needs the Monitor, since it meets far more histories than states. But the Monitor cannot know
+// that a call will never answer, so on one long recorded history porcupine is much the faster.
 package linear
 
 import (

@@ -1,8 +1,3 @@
-// Package symbolic searches a table with decision diagrams, which hold billions of states in a few
-// megabytes when the parts of a model are loosely coupled.
-//
-// A state is a path through levels. Each level holds the state of a part, the messages on a link from one
-// part to another, or both. The fault budgets are no levels: there is one set for each way to spend them.
 package symbolic
 
 import (
