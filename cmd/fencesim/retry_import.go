@@ -27,7 +27,12 @@ func retryImportCommand() *cobra.Command {
 		Short: "Make a redacted trace from a HAR file, or a cassette of VCR, vcrpy or go-vcr",
 		Long: `Make a redacted trace from a HAR file, or a cassette of VCR, vcrpy or go-vcr.
 
-The trace has one operation's idempotency key, statuses and retry headers. It has no body, URL or other header.`,
+The trace has one operation's idempotency key, statuses and retry headers. It has no body, URL or other header.
+A sensitive key is replaced. Stripe-Should-Retry and X-Should-Retry say whether a response is final.
+
+The operation is that of the only key, or of the only one that failed and was retried. Otherwise choose with
+--key, or with --url if the client changed its key. A retry that lost its key is kept, and a redirect is no
+attempt. --out never replaces a trace that differs.`,
 		Example: `  fencesim retry import incident.har --max-attempts 4 > trace.json
   fencesim retry import cassette.yaml --key evt_1042 --out spike`,
 		Args: cobra.ExactArgs(1),

@@ -2,6 +2,11 @@
 //
 // The code runs in a [testing/synctest] bubble, so time.Sleep, timers and deadlines take no real
 // time and are measured exactly. Build the client inside the candidate, so that it is in the bubble too.
+// A client that has no timeout is killed when the partner says nothing. Calls after the candidate has returned
+// count until an hour past the trace's deadline, and after 250 years on the frozen clock the kill is time-box.
+//
+// A run that meets a date replaces time.Local while it lasts, so do not call t.Parallel in a test that
+// depends on that zone.
 package retrytest
 
 import (

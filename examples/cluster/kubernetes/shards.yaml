@@ -1,4 +1,9 @@
-# An Indexed Job with one pod for each shard. When it is complete, apply merge.yaml.
+# An Indexed Job with one pod for each shard. When it is complete, apply merge.yaml:
+#
+#   kubectl apply -f shards.yaml
+#   kubectl wait --for=condition=complete --timeout=2h job/fencesim-shards
+#   kubectl apply -f merge.yaml
+#   kubectl logs --follow job/fencesim-merge
 #
 # It needs an image with sh and fencesim, and a ReadWriteMany claim named fencesim.
 # Give each run a new OUT, here and in merge.yaml, so that merge never takes the shards of an earlier one.
