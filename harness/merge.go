@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -156,10 +155,7 @@ func (w *work) add(more *work) bool {
 }
 
 func parseShard(file string, data []byte) (*reports.Shard, *work, error) {
-	data, err := io.ReadAll(input.Text(bytes.NewReader(data)))
-	if err != nil {
-		return nil, nil, input.FileError(file, err)
-	}
+	data = input.UTF8(data)
 	if mostValues(data) > maxShardValues {
 		return nil, nil, fmt.Errorf("%s: the file has more than the limit of %d values", file, maxShardValues)
 	}
@@ -167,7 +163,7 @@ func parseShard(file string, data []byte) (*reports.Shard, *work, error) {
 		Format int            `json:"format"`
 		Shard  *reports.Shard `json:"shard"`
 	}
-	err = json.Unmarshal(data, &result)
+	err := json.Unmarshal(data, &result)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line := 1 + bytes.Count(data[:syntax.Offset], []byte("\n"))
 		return nil, nil, fmt.Errorf("%s:%d: not a whole JSON result (%w); run that shard again, with --out or --format json", file, line, syntax)

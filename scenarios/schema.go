@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"reflect"
 	"strconv"
-	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -46,18 +45,17 @@ func describe(value reflect.Value, tag reflect.StructTag) *jsonschema.Schema {
 	case kind == reflect.Bool:
 		schema.Type = "boolean"
 	case value.CanInt(), value.CanFloat():
-		schema.Type = map[bool]string{true: "integer", false: "number"}[value.CanInt()]
+		schema.Type = "number"
+		if value.CanInt() {
+			schema.Type = "integer"
+		}
 		schema.Minimum, schema.Maximum = bound[float64](tag, "min"), bound[float64](tag, "max")
 		if input.TakesAny(tag) {
 			schema = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{schema, {Type: "string", Enum: []any{input.AnyWord}}}}
 		}
 	default:
 		schema.Type = "string"
-		words := strings.Fields(tag.Get("oneof"))
-		if listed, ok := value.Interface().(interface{ Words() []string }); ok {
-			words = listed.Words()
-		}
-		for _, word := range words {
+		for _, word := range input.Words(value.Type(), tag) {
 			schema.Enum = append(schema.Enum, word)
 		}
 	}

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/fencesim/fencesim/internal/fence/timing"
@@ -45,6 +46,7 @@ func parseTrace(file string, data []byte) (*Trace, error) {
 		return nil, input.NotATrace(file)
 	}
 	trace.Scenario.Source = file
+	trace.Scenario.Name = cmp.Or(strings.TrimSpace(trace.Scenario.Name), Default().Name)
 	return trace, trace.Scenario.validate()
 }
 

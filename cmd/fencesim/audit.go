@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
@@ -99,9 +97,5 @@ func readContract(assignments []string) (fence.Contract, error) {
 
 func readMapping(path string) (string, error) {
 	data, err := input.ReadFile(path, maxMappingMiB)
-	if err != nil {
-		return "", err
-	}
-	program, err := io.ReadAll(input.Text(bytes.NewReader(data)))
-	return string(program), err
+	return string(input.UTF8(data)), err
 }

@@ -29,7 +29,7 @@ func GenerateCommand(line string) Generator {
 		if err != nil {
 			return nil, err
 		}
-		return io.ReadAll(input.Text(bytes.NewReader(output.data)))
+		return input.UTF8(output.data), nil
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -18,8 +19,13 @@ const AnyWord = "any"
 // TakesAny says whether a field with this tag may be Any.
 func TakesAny(tag reflect.StructTag) bool { return tag.Get("any") != "" }
 
-// IsAny says whether typed text is the word for Any.
-func IsAny(text string) bool { return strings.EqualFold(text, AnyWord) }
+// IsAny says whether typed text is a word for Any.
+func IsAny(text string) bool { return strings.EqualFold(text, AnyWord) || IsUnlimited(text) }
+
+// IsUnlimited says whether typed text is a word that can only mean "no limit".
+func IsUnlimited(text string) bool {
+	return slices.Contains([]string{"unlimited", "unbounded", "infinite", "infinity", "inf", "no limit"}, strings.ToLower(text))
+}
 
 // MarshalWithAny is json.Marshal for a struct of limits, with the word in place of each Any.
 func MarshalWithAny(limits any) ([]byte, error) {

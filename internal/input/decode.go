@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -19,14 +18,14 @@ import (
 //
 // A field is known by its json tag. The tags min and max bound a number or the length of a list,
 // and oneof lists the words of a string, with spaces between. A number with the tag any also takes
-// that word. A type with UnmarshalText takes any
-// single value, and a field of type any takes what it is given.
+// that word as Any, and one with the tag zero:"any" takes it as 0. A type with UnmarshalText takes
+// any single value, and a field of type any takes what it is given.
 func Decode(file string, data []byte, target any) error {
 	root, err := Parse(file, data)
 	if err != nil {
 		return err
 	}
-	if problem := decode(root, reflect.ValueOf(target).Elem(), "", ""); problem != nil {
+	if problem := decodeRoot(root, target); problem != nil {
 		return fmt.Errorf("%s:%d: %w", file, problem.line, problem)
 	}
 	return nil
@@ -48,23 +47,19 @@ func Set(assignment string, target any) error {
 	for _, key := range slices.Backward(strings.Split(path, ".")) {
 		node = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Kind: yaml.ScalarNode, Value: key}, node}}
 	}
-	if problem := decode(node, reflect.ValueOf(target).Elem(), "", ""); problem != nil {
+	if problem := decodeRoot(node, target); problem != nil {
 		return problem
 	}
 	return nil
 }
 
-type problem struct {
-	line  int
-	path  string
-	cause error
-}
-
-func (p *problem) Error() string {
-	if p.path == "" {
-		return p.cause.Error()
+func decodeRoot(node *yaml.Node, target any) *problem {
+	root := reflect.ValueOf(target).Elem()
+	problem := decode(node, root, "", "")
+	if problem != nil {
+		problem.locate(root)
 	}
-	return strings.TrimPrefix(p.path, ".") + ": " + p.cause.Error()
+	return problem
 }
 
 func decode(node *yaml.Node, target reflect.Value, tag reflect.StructTag, path string) *problem {
@@ -141,7 +136,7 @@ func decodeMapping(node *yaml.Node, target reflect.Value, path string) *problem 
 		} else {
 			i, err := Choose("key", name, names)
 			if err != nil {
-				return &problem{key.Line, path, err}
+				return &problem{key.Line, path, unknownKey{err, name, names}}
 			}
 			name = names[i]
 			value = target.FieldByIndex(fields[i].Index)
@@ -167,7 +162,7 @@ func decodeList(node *yaml.Node, target reflect.Value, tag reflect.StructTag, pa
 		return &problem{node.Line, path, mismatch("a list", node)}
 	}
 	if node.Kind == yaml.ScalarNode && node.Value != "" && !isNull(node) {
-		items = []*yaml.Node{node} // one value is a list of one
+		items = itemsIn(node, target.Type().Elem(), tag)
 	}
 	if least, most := limits(tag); float64(len(items)) < least {
 		return &problem{node.Line, path, fmt.Errorf("the list needs at least %.0f", least)}
@@ -184,6 +179,18 @@ func decodeList(node *yaml.Node, target reflect.Value, tag reflect.StructTag, pa
 	return nil
 }
 
+// itemsIn reads a list that was typed without brackets. That is a list of one, unless its items are
+// words from a fixed set, which commas then separate.
+func itemsIn(node *yaml.Node, item reflect.Type, tag reflect.StructTag) (items []*yaml.Node) {
+	if Words(item, tag) == nil {
+		return []*yaml.Node{node}
+	}
+	for word := range strings.SplitSeq(node.Value, ",") {
+		items = append(items, &yaml.Node{Kind: yaml.ScalarNode, Value: word, Line: node.Line})
+	}
+	return items
+}
+
 func decodeScalar(node *yaml.Node, target reflect.Value, tag reflect.StructTag) error {
 	text := strings.TrimSpace(node.Value)
 	switch words := strings.Fields(tag.Get("oneof")); {
@@ -195,6 +202,9 @@ func decodeScalar(node *yaml.Node, target reflect.Value, tag reflect.StructTag) 
 		return err
 	case TakesAny(tag) && IsAny(text):
 		target.SetInt(Any)
+		return nil
+	case tag.Get("zero") == AnyWord && IsAny(text):
+		target.SetZero()
 		return nil
 	case len(words) > 0:
 		i, err := Choose("value", text, words)
@@ -224,52 +234,4 @@ func decodeScalar(node *yaml.Node, target reflect.Value, tag reflect.StructTag) 
 	}
 	target.Set(reflect.ValueOf(number).Convert(target.Type()))
 	return nil
-}
-
-// limits are at widest the whole numbers that JSON carries exactly.
-func limits(tag reflect.StructTag) (least, most float64) {
-	bound := func(key string, otherwise float64) float64 {
-		if value, err := strconv.ParseFloat(tag.Get(key), 64); err == nil {
-			return value
-		}
-		return otherwise
-	}
-	return bound("min", -(1<<53 - 1)), bound("max", 1<<53-1)
-}
-
-func mismatch(expected string, node *yaml.Node) error {
-	found := strconv.Quote(shorten(node.Value))
-	switch {
-	case node.Kind == yaml.MappingNode:
-		found = "keys with values"
-	case node.Kind == yaml.SequenceNode:
-		found = "a list"
-	case isNull(node):
-		found = "nothing"
-	}
-	return fmt.Errorf("expected %s, found %s", expected, found)
-}
-
-// A Field is a field of a struct that a document can set.
-type Field struct {
-	Key string
-	reflect.StructField
-}
-
-// knownFields has the Fields of each type that was asked for, since reflection is slow to list them.
-var knownFields sync.Map
-
-// Fields lists the keys of a struct type, those of embedded structs included. The list is shared.
-func Fields(structure reflect.Type) []Field {
-	if known, ok := knownFields.Load(structure); ok {
-		return known.([]Field)
-	}
-	var fields []Field
-	for _, field := range reflect.VisibleFields(structure) {
-		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
-			fields = append(fields, Field{key, field})
-		}
-	}
-	knownFields.Store(structure, fields)
-	return fields
 }

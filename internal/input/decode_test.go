@@ -54,7 +54,7 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		{"a.yaml", "tries: 1\nTries: 2", `a.yaml:2: the key "tries" is already set on line 1`},
 		{"a.yaml", "tries: 1\n---\ntries: 2", "a.yaml:2: a second document"},
 		{"a.yaml", "- 1", "a.yaml:1: expected keys with values, found a list"},
-		{"a.yaml", "inner:\n\ttries: 1", "a.yaml:2: not valid YAML"},
+		{"a.yaml", "inner:\n\ttries: 1", "a.yaml:2: not valid YAML: found character that cannot start any token; indent with spaces"},
 		{"a.yaml", "inner: &x {inner: *x}", "nested more than"},
 		{"a.yaml", "body: &x [*x]", "nested more than"},
 		{"a.yaml", strings.Repeat("\n", 9<<20), "limit of 8 MiB for YAML"},

@@ -15,10 +15,7 @@ import (
 // Parse gives the one document of a YAML or JSON file as a tree with line numbers. The tree is safe
 // to walk with its aliases written out: its depth and size are within the limits.
 func Parse(file string, data []byte) (*yaml.Node, error) {
-	data, err := io.ReadAll(Text(bytes.NewReader(data)))
-	if err != nil {
-		return nil, FileError(file, err)
-	}
+	data = UTF8(data)
 	if strings.EqualFold(filepath.Ext(file), ".json") {
 		return parseJSON(file, data)
 	}
@@ -78,7 +75,8 @@ func parseYAML(file string, data []byte) (*yaml.Node, error) {
 			return root, withinLimits(file, root, 0, &allowance{2*len(data) + maxAliased, maxTextMiB << 20})
 		}
 		if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
-			return nil, fmt.Errorf("%s:%d: not valid YAML: %s", file, max(syntax.Mark.Line, 1), syntax.Message)
+			line := max(syntax.Mark.Line, 1)
+			return nil, fmt.Errorf("%s:%d: not valid YAML: %s%s", file, line, syntax.Message, tabHint(data, line))
 		}
 		if err != nil {
 			return nil, FileError(file, err)
@@ -92,6 +90,17 @@ func parseYAML(file string, data []byte) (*yaml.Node, error) {
 		root = document.Content[0]
 		found = true
 	}
+}
+
+// tabHint names the commonest cause of an error, which the library does not.
+func tabHint(data []byte, number int) string {
+	for line := range bytes.Lines(data) {
+		number--
+		if number == 0 && bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")) {
+			return "; indent with spaces, not with tabs"
+		}
+	}
+	return ""
 }
 
 // parseJSON exists because YAML refuses some JSON, and encoding/json keeps no line numbers.

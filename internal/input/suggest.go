@@ -5,15 +5,20 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
 
-// Choose finds word among the valid ones, whatever its letter case. If it is not there, the error
-// calls it an unknown kind, such as "key", and names a valid one that is near.
+// Choose finds word among the valid ones, whatever its letter case, and with "_" for "-" or the
+// reverse. If it is not there, the error calls it an unknown kind, such as "key", and names a valid
+// one that is near.
 func Choose(kind, word string, valid []string) (int, error) {
 	word = strings.TrimSpace(word)
-	if i := slices.IndexFunc(valid, func(v string) bool { return strings.EqualFold(v, word) }); i >= 0 {
+	if i := slices.Index(valid, word); i >= 0 {
+		return i, nil
+	}
+	if i := slices.IndexFunc(valid, func(v string) bool { return sameWord(v, word) }); i >= 0 {
 		return i, nil
 	}
 	word = shorten(word)
@@ -24,6 +29,10 @@ func Choose(kind, word string, valid []string) (int, error) {
 		return 0, fmt.Errorf("unknown %s %q; did you mean %q? (valid: %s)", kind, word, near, strings.Join(valid, ", "))
 	}
 	return 0, fmt.Errorf("unknown %s %q (valid: %s)", kind, word, strings.Join(valid, ", "))
+}
+
+func sameWord(a, b string) bool {
+	return strings.EqualFold(strings.ReplaceAll(a, "_", "-"), strings.ReplaceAll(b, "_", "-"))
 }
 
 // Nearest returns the valid word that a person most likely meant, if any is near enough to be a
@@ -37,7 +46,8 @@ func Nearest(word string, valid []string) (nearest string, found bool) {
 		shuffled := distance <= 2 && slices.Equal(slices.Sorted(slices.Values([]rune(word))), slices.Sorted(slices.Values([]rune(other))))
 		stem := min(len(word), len(other), 4)
 		begins := stem >= 3 && word[:stem] == other[:stem]
-		if (3*distance <= max(len(word), len(other)) || shuffled || begins) && distance < best {
+		letters := max(utf8.RuneCountInString(word), utf8.RuneCountInString(other))
+		if (3*distance <= letters || shuffled || begins) && distance < best {
 			nearest = candidate
 			best = distance
 		}

@@ -18,6 +18,12 @@ func Text(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
+// UTF8 is Text for the bytes of a whole file.
+func UTF8(data []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // a decoder replaces what it cannot read
+	return text
+}
+
 // ReadFile returns the bytes of a file, and refuses one of more than limit MiB.
 func ReadFile(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)

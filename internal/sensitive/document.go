@@ -2,10 +2,8 @@
 package sensitive
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -23,10 +21,7 @@ type finding struct {
 // Check refuses a JSON or YAML file that holds anything sensitive, and names the place.
 // It also refuses one that it cannot read, and so cannot search.
 func Check(file string, data []byte) error {
-	text, err := io.ReadAll(input.Text(bytes.NewReader(data)))
-	if err != nil {
-		return input.FileError(file, err)
-	}
+	text := input.UTF8(data)
 	tree, unreadable := input.Parse(file, text)
 	if unreadable == nil {
 		if found := inValue("", tree); found != nil {

@@ -24,7 +24,7 @@ type Bounds struct {
 	Retries     int      `json:"retries" min:"0" max:"1000" any:"true" doc:"Times that the planner may send classify again in a generation."`
 	Answers     []Answer `json:"answers" min:"1" max:"100" oneof:"yes no unknown misstamped rogue" doc:"What the server may answer."`
 	// Overlap and Instances are 0 where they are not set.
-	Overlap   int `json:"overlap,omitempty" min:"0" max:"1000" doc:"Calls that may be unfinished at once. The default, 0, is any number."`
+	Overlap   int `json:"overlap,omitempty" min:"0" max:"1000" zero:"any" doc:"Calls that may be unfinished at once. The default, 0, is any number."`
 	Instances int `json:"instances,omitempty" min:"0" max:"8" doc:"Copies of a supplied gate that share its store. The default, 0, is 2 with a store and 1 without."`
 
 	MaxDelay MaxDelay `json:"max-delay,omitempty" doc:"The longest that a message stays in flight, that the server takes to answer, and that a call stays unfinished, such as 10s. The default, none, is no limit."`

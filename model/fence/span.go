@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fencesim/fencesim/internal/input"
 	"github.com/fencesim/fencesim/internal/spans"
 )
 
@@ -40,7 +41,7 @@ func (d MaxDelay) Duration() time.Duration {
 
 // UnmarshalText reads a span, or "never".
 func (t *TTL) UnmarshalText(text []byte) error {
-	if strings.EqualFold(string(text), string(Never)) {
+	if word := strings.ToLower(string(text)); word == string(Never) || word == "forever" || input.IsUnlimited(word) {
 		*t = Never
 		return nil
 	}
@@ -54,7 +55,7 @@ func (t *TTL) UnmarshalText(text []byte) error {
 
 // UnmarshalText reads a span, or "none".
 func (d *MaxDelay) UnmarshalText(text []byte) error {
-	if word := strings.ToLower(string(text)); word == "none" || word == "no limit" {
+	if word := string(text); strings.EqualFold(word, "none") || input.IsAny(word) {
 		*d = NoLimit
 		return nil
 	}

@@ -16,8 +16,12 @@ type Value struct {
 	Text []byte
 }
 
-// valueDepth is how deep Values looks, which bounds the length of a key.
-const valueDepth = 16
+const (
+	// valueDepth is how deep Values looks.
+	valueDepth = 16
+	// longestKey is where a key is cut, since each value below it gets a copy.
+	longestKey = 256
+)
 
 var errNoMore = errors.New("no more values are wanted")
 
@@ -40,7 +44,7 @@ func walk(decoder *jx.Decoder, key string, depth int, yield func(Value) bool) er
 			if key != "" {
 				inner = key + "." + inner
 			}
-			return walk(decoder, inner, depth+1, yield)
+			return walk(decoder, inner[:min(len(inner), longestKey)], depth+1, yield)
 		})
 	}
 	raw, err := decoder.Raw()

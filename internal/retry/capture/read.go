@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -88,11 +87,9 @@ type lists map[string]any
 // read lists a recording's exchanges in the order in which they began. Its errors quote nothing,
 // because a recording is not yet redacted.
 func read(file string, data []byte) ([]exchange, error) {
-	data, err := io.ReadAll(input.Text(bytes.NewReader(data)))
-	if err != nil {
-		return nil, input.FileError(file, err)
-	}
+	data = input.UTF8(data)
 	var r recording
+	var err error
 	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		err = json.Unmarshal(data, &r)
 	} else {

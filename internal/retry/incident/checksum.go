@@ -1,11 +1,9 @@
 package incident
 
 import (
-	"bytes"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -43,13 +41,9 @@ func verifyChecksum(trace, sum, named string) error {
 // recordedSum finds a file's sum in the output of sha256sum, with or without --tag. A lone sum
 // counts whatever its name; among several, the one whose path ends most like the file's does.
 func recordedSum(data []byte, file string) (string, error) {
-	text, err := io.ReadAll(input.Text(bytes.NewReader(data)))
-	if err != nil {
-		return "", err
-	}
 	var all, best []string
 	longest := 1
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(string(input.UTF8(data))) {
 		line = strings.TrimSpace(line)
 		sum, name, _ := strings.Cut(line, " ")
 		if tagged, ok := strings.CutPrefix(line, "SHA256 ("); ok {

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/fencesim/fencesim/internal/spans"
 )
 
 // A Trace is one captured failure: what the partner answered to each attempt of one operation.
@@ -33,7 +35,6 @@ const (
 	maxKeyLength = 1024
 	// defaultDeadline is when partners commonly forget a key.
 	defaultDeadline = 24 * time.Hour
-	maxDeadline     = 365 * 24 * time.Hour
 )
 
 var headerName = regexp.MustCompile(`^[\w-]+$`)
@@ -71,10 +72,11 @@ func (t *Trace) prepare() (err error) {
 		return errors.New("responses is missing or empty")
 	}
 	if t.Deadline != "" {
-		t.keyLife, err = time.ParseDuration(strings.ToLower(strings.ReplaceAll(t.Deadline, " ", "")))
-		if err != nil || t.keyLife <= 0 || t.keyLife > maxDeadline {
-			return errors.New("deadline: expected a time such as 90s, 30m or 72h, above zero and up to 8760h")
+		keyLife, valid := spans.Parse(t.Deadline)
+		if !valid {
+			return errors.New("deadline: " + spans.Expected)
 		}
+		t.keyLife = keyLife
 	}
 	if t.CapturedAt != "" {
 		t.captured, err = ParseDate(t.CapturedAt)
