@@ -45,7 +45,7 @@ a pass, until --map turns it into a call or --ignore says that it does not matte
 	flags.DurationVar(&auditor.MaxDelay, "max-delay", time.Minute, "with --follow, how late a line may come; a later one makes the result inconclusive")
 	flags.DurationVar(&auditor.Skew, "skew", 0, "the most by which the clocks of two hosts differ")
 	flags.IntVar(&auditor.Show, "show", 10, "show this `number` of bad generations and one for each broken property, or 0 for all")
-	flags.StringArrayVar(&assignments, "set", nil, "state a term of the contract, as `KEY=VALUE` such as contract.accept=closes")
+	flags.StringArrayVar(&assignments, "set", nil, "state a term of the contract or design.tombstone-ttl, as `KEY=VALUE` such as contract.accept=closes")
 	console.ChoiceFlag(cmd, &auditor.TimeUnit, "time-unit", "the unit of times that are numbers", audit.TimeUnits...)
 	limits, output := console.LimitFlags(cmd), console.OutputFlags(cmd)
 
@@ -60,11 +60,9 @@ a pass, until --map turns it into a call or --ignore says that it does not matte
 			}
 			auditor.Map = program
 		}
-		contract, err := readContract(assignments)
-		if err != nil {
+		if err := applyTerms(&auditor.Options, assignments); err != nil {
 			return err
 		}
-		auditor.Contract = contract
 		ctx, cancel, maxMemory := limits.Apply(cmd.Context())
 		defer cancel()
 		auditor.MaxMemory = maxMemory
@@ -82,17 +80,23 @@ a pass, until --map turns it into a call or --ignore says that it does not matte
 	return cmd
 }
 
-// readContract takes the keys that a scenario has under contract, and no others.
-func readContract(assignments []string) (fence.Contract, error) {
-	settings := struct {
+// applyTerms takes the keys of a scenario that bear on a recorded history, and no others.
+func applyTerms(options *audit.Options, assignments []string) error {
+	var terms struct {
 		Contract fence.Contract `json:"contract"`
-	}{fence.Default().Contract}
+		Design   struct {
+			TombstoneTTL fence.TTL `json:"tombstone-ttl"`
+		} `json:"design"`
+	}
+	terms.Contract = fence.Default().Contract
 	for _, assignment := range assignments {
-		if err := input.Set(assignment, &settings); err != nil {
-			return settings.Contract, &input.BadAssignment{Assignment: assignment, Cause: err}
+		if err := input.Set(assignment, &terms); err != nil {
+			return &input.BadAssignment{Assignment: assignment, Cause: err}
 		}
 	}
-	return settings.Contract, nil
+	options.Contract = terms.Contract
+	options.TombstoneTTL = terms.Design.TombstoneTTL.Duration()
+	return nil
 }
 
 func readMapping(path string) (string, error) {

@@ -8,6 +8,7 @@ package audit
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/verdict"
@@ -34,6 +35,8 @@ type Options struct {
 	MaxMemory int64
 	// Contract says where the system rightly differs from the plain fence.
 	Contract fence.Contract
+	// TombstoneTTL is how long the system keeps a sealed record, or 0 if it keeps it for good.
+	TombstoneTTL time.Duration
 	// Warn is told at once of each reason why a history can no longer pass.
 	Warn func(verdict.Gap)
 
@@ -48,6 +51,8 @@ type auditor struct {
 	board   scoreboard
 	// incomplete says that some line or part of a file, which may have held calls, was not understood.
 	incomplete bool
+	// sawLateWrite says that some call may have written a record whose tombstone had expired.
+	sawLateWrite bool
 }
 
 func newAuditor(options Options, sources ...Source) (*auditor, error) {
@@ -55,7 +60,7 @@ func newAuditor(options Options, sources ...Source) (*auditor, error) {
 		return nil, fmt.Errorf("--skew and --max-delay must be between 0 and %.0fh", maxTolerance.Hours())
 	}
 	a := &auditor{Options: options, judge: judge{contract: options.Contract}}
-	a.summary = Summary{Broken: map[string]bool{}, Contract: options.Contract}
+	a.summary = Summary{Broken: map[string]bool{}, Contract: options.Contract, TombstoneTTL: options.TombstoneTTL}
 	a.summary.Skew = options.Skew.String()
 	for _, source := range sources {
 		a.summary.Files = append(a.summary.Files, source.Name)
@@ -123,14 +128,23 @@ func (a *auditor) arrive(g *generation, c *call) error {
 		return fmt.Errorf("%s:%d: an earlier open of this generation has another hash, so it is not known which yes is misstamped", place.File, place.Line)
 	case c.op == opOpen && !g.opened:
 		a.board.generations.NoOpen--
-	case c.op == opSeal && c.outcome != unknown && g.digest.seal() == nil:
+	case c.answersSeal() && g.digest.seal() == nil:
 		a.board.generations.NoSeal--
 	}
-	g.arrive(*c)
+	if c.auths > 1 && len(g.digest) >= mostClasses && a.Contract.Waives(fence.AtMostOneAuth) && !slices.Contains(a.summary.Gaps, tooManyCounts) {
+		a.miss(tooManyCounts)
+	}
+	a.noteEnd(g, c)
+	if !a.mayFindExpired(c) {
+		g.arrive(*c)
+	}
 	return nil
 }
 
+const tooManyCounts verdict.Gap = "a generation shows more different auth counts than an audit can keep, so not all were compared"
+
 func (a *auditor) ripen(g *generation, c *call) {
+	a.judgeExpiry(g, c)
 	g.ripen(c)
 	a.board.count(g, c, a.skew())
 }

@@ -74,9 +74,10 @@ const (
 type outcome uint8
 
 const (
-	unknown outcome = iota
-	done            // of an open, or of a seal without a count
-	counted         // of a seal
+	unknown  outcome = iota
+	done             // of an open, or of a seal without a count
+	declined         // of a seal that the contract does not allow to decline
+	counted          // of a seal
 	accepted
 	duplicate
 	rejected
@@ -107,6 +108,8 @@ func (c class) output() any {
 		return linear.Unknown{}
 	case done:
 		return fence.Done
+	case declined:
+		return fence.Refusal
 	case counted:
 		return int(c.auths)
 	case accepted, duplicate, rejected:
@@ -128,11 +131,11 @@ func (c class) rank() uint64 {
 
 // changes says that such a call can change the record.
 func (c class) changes() bool {
-	return c.op == opOpen || c.op == opSeal || c.answer == yes && (c.outcome == accepted || c.outcome == unknown)
+	return c.op == opOpen || c.op == opSeal && c.outcome != declined || c.answer == yes && (c.outcome == accepted || c.outcome == unknown)
 }
 
-// expires says that such a call is allowed in one state only, which a later call can end.
-func (c class) expires() bool {
+// fleeting says that such a call is allowed in one state only, which a later call can end.
+func (c class) fleeting() bool {
 	return c.outcome == accepted || c.outcome == readAbsent || c.outcome == readOpen
 }
 
@@ -143,7 +146,13 @@ func (c class) harmless() bool {
 
 // impossible says that such a call is allowed in no state.
 func (c class) impossible() bool {
-	return c.auths > 1 || c.auths > 0 && c.outcome == readAbsent || c.answer != yes && (c.outcome == accepted || c.outcome == duplicate)
+	return c.auths > 1 || c.auths > 0 && c.outcome == readAbsent || c.outcome == declined ||
+		c.answer != yes && (c.outcome == accepted || c.outcome == duplicate)
+}
+
+// answersSeal says that the call is a seal which is known to have taken effect.
+func (c class) answersSeal() bool {
+	return c.op == opSeal && (c.outcome == done || c.outcome == counted)
 }
 
 // hasCount says that the call returned an auth count.

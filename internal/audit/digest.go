@@ -20,7 +20,8 @@ type entry struct {
 	several bool
 }
 
-// mostClasses stops a digest from growing with every count above 1. One such count is a violation already.
+// mostClasses stops a digest from growing with every count above 1. One such count is a violation
+// already, unless the contract waives that.
 const mostClasses = 48
 
 func (d *digest) add(c *call) {
@@ -57,7 +58,7 @@ func (d *digest) add(c *call) {
 // seal is the first seal to be answered, or nil.
 func (d digest) seal() (seal *call) {
 	for i := range d {
-		if e := &d[i]; e.op == opSeal && e.outcome != unknown && (seal == nil || e.soonest.end < seal.end) {
+		if e := &d[i]; e.answersSeal() && (seal == nil || e.soonest.end < seal.end) {
 			seal = &e.soonest
 		}
 	}
@@ -67,7 +68,7 @@ func (d digest) seal() (seal *call) {
 // existsBefore says that some call showed the record to exist before this time.
 func (d digest) existsBefore(time int64) bool {
 	for i := range d {
-		if e := &d[i]; e.soonest.end < time && e.outcome != rejected && e.outcome != readAbsent {
+		if e := &d[i]; e.soonest.end < time && e.outcome != rejected && e.outcome != readAbsent && e.outcome != declined {
 			return true
 		}
 	}
@@ -100,11 +101,11 @@ func (d digest) operations(all []operation, closes bool) []operation {
 		starts := &e.soonest
 		if e.changes() {
 			starts = &e.first
-		} else if e.expires() && e.last.start <= e.soonest.end {
+		} else if e.fleeting() && e.last.start <= e.soonest.end {
 			starts = &e.last
 		}
 		all = append(all, between(starts, &e.soonest))
-		if e.expires() && e.last.start > starts.start || closes && e.outcome == accepted && e.several {
+		if e.fleeting() && e.last.start > starts.start || closes && e.outcome == accepted && e.several {
 			all = append(all, between(&e.last, &e.last))
 		}
 	}

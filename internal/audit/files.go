@@ -31,7 +31,7 @@ func Read(options Options, sources ...Source) (*Summary, error) {
 		return nil, err
 	}
 	var g generation
-	var calls []call
+	calls := make([]call, 0, all.longest)
 	for number := range all.generations.size {
 		calls = all.callsOf(number, calls[:0])
 		a.begin(&g, all.name(number), calls[0].position)
@@ -81,11 +81,14 @@ type archive struct {
 	generations shelf[chain]
 	names       []byte // end to end
 	numbers     map[uint64]int32
+	// longest is the most calls of one generation, which are copied out to be judged.
+	longest int32
 }
 
 type chain struct {
 	nameEnd int
 	last    int32
+	calls   int32
 }
 
 // What an archive holds for each, with the room that its map and names take while they grow.
@@ -99,7 +102,9 @@ func (s *archive) add(r *record) int64 {
 	chain := s.chain(r.key, r.name)
 	s.previous.add(chain.last)
 	chain.last = s.calls.add(r.call)
-	return int64(s.calls.size)*bytesPerCall + int64(s.generations.size)*bytesPerGeneration + 2*int64(cap(s.names))
+	chain.calls++
+	s.longest = max(s.longest, chain.calls)
+	return (int64(s.calls.size)+int64(s.longest))*bytesPerCall + int64(s.generations.size)*bytesPerGeneration + 2*int64(cap(s.names))
 }
 
 func (s *archive) chain(key uint64, n name) *chain {
@@ -107,7 +112,7 @@ func (s *archive) chain(key uint64, n name) *chain {
 		number, known := s.numbers[key]
 		if !known {
 			s.names = append(s.names, n...)
-			number = s.generations.add(chain{len(s.names), -1})
+			number = s.generations.add(chain{nameEnd: len(s.names), last: -1})
 			s.numbers[key] = number
 		}
 		if bytes.Equal(s.name(number), n) {

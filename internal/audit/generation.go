@@ -14,6 +14,8 @@ type generation struct {
 	// sealedSince is the start of the first seal that is not the lane's.
 	sealedSince           int64
 	laneSeal, compensated *call
+	// endedSince is the start of the first call that may have sealed the record, if tombstones expire.
+	endedSince int64
 	// In a stream, waiting counts the calls that are not yet ripe.
 	key     uint64
 	waiting int
@@ -29,7 +31,7 @@ type standing struct {
 // reset keeps the generation's buffers for the next one.
 func (g *generation) reset(n name, first position) {
 	*g = generation{
-		standing: standing{ifOpened: absent, otherwise: anyState}, first: first, sealedSince: forever,
+		standing: standing{ifOpened: absent, otherwise: anyState}, first: first, sealedSince: forever, endedSince: forever,
 		name: append(g.name[:0], n...), digest: g.digest[:0], unstamped: g.unstamped[:0],
 	}
 }
@@ -51,6 +53,7 @@ func (g *generation) arrive(c call) {
 	switch {
 	case c.op == opOpen:
 		g.open(c.hash)
+	case c.outcome == declined:
 	case c.op == opSeal && !c.byLane:
 		g.sealedSince = min(g.sealedSince, c.start)
 	case c.op == opSeal && (g.laneSeal == nil || c.end < g.laneSeal.end):

@@ -102,8 +102,11 @@ var varying = regexp.MustCompile(`(\S*\d\S*|[^\w ./:-])( ?(\S*\d\S*|[^\w ./:-]))
 
 // likeThis gives a short pattern that matches a text and its like: "retry * of *" for "retry 2 of job-17".
 func likeThis(text []byte) string {
-	const most = 60
-	pattern := varying.ReplaceAllString(string(text), "*")
+	const most, mostRead = 60, 4096
+	pattern := varying.ReplaceAllString(string(text[:min(len(text), mostRead)]), "*")
+	if len(text) > mostRead {
+		pattern += "*"
+	}
 	if len(pattern) > most {
 		return strings.TrimSuffix(pattern[:most], "*") + "*"
 	}

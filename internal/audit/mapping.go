@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/itchyny/gojq"
 )
@@ -23,6 +24,10 @@ type mapping func(line []byte) ([][]byte, error)
 // gives is taken as the text of lines, so ".log" unwraps Docker's JSON.
 func compileMapping(ctx context.Context, program string) (mapping, error) {
 	query, err := gojq.Parse(program)
+	if syntax, ok := errors.AsType[*gojq.ParseError](err); ok {
+		line := 1 + strings.Count(program[:min(syntax.Offset, len(program))], "\n")
+		return nil, fmt.Errorf("the mapping is no jq program: %w on line %d", err, line)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the mapping is no jq program: %w", err)
 	}

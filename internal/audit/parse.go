@@ -123,6 +123,8 @@ func (r *reader) parseOutcome(line []byte) {
 	case r.given(unknownField) && lines.Bool(unknownField):
 	case c.op == opLabel && r.given(resultField):
 		c.outcome = accepted + outcome(lines.Word(resultField, resultWords))
+	case c.op == opSeal && r.isDeclined():
+		c.outcome = declined
 	case c.op == opSeal && r.given(authsField):
 		c.outcome = counted
 		c.auths = r.count(authsField)
@@ -153,8 +155,16 @@ func (r *reader) parseLabel() {
 	}
 	// A truth never moves the verdict, so one that cannot be read is no fault.
 	if truth := r.lines.Optional(truthField); len(truth) > 0 {
-		c.truth = [...]answer{unreadable, yes, no, unsure, yes, no}[1+wordIndex(truth, []string{"yes", "no", "unknown", "true", "false"})]
+		c.truth = truthIn(truth)
 	}
+}
+
+func truthIn(text []byte) answer {
+	i := wordIndex(text, []string{"yes", "no", "unknown", "true", "false"})
+	if i < 0 {
+		return unreadable
+	}
+	return [...]answer{yes, no, unsure, yes, no}[i]
 }
 
 func (r *reader) hash() uint32 {
@@ -192,6 +202,8 @@ func (r *reader) parseTimes() {
 		c.start = r.time(timeField)
 	case r.given(endField):
 		r.lines.Failf("end is given, but time is missing")
+	case r.TombstoneTTL > 0:
+		r.lines.Failf("time is missing, so it is not known when design.tombstone-ttl has passed")
 	case r.firstCall.file() != c.position.file():
 		r.lines.Failf("calls without times are in several files, so their order is unknown; join the files in the right order")
 	default:

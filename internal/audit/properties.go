@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"iter"
 
 	"github.com/fencesim/fencesim/model/fence"
 )
@@ -16,16 +17,22 @@ type breach struct {
 
 // breaches judges a generation by the properties besides linearizability, as far as its calls show them.
 func (g *generation) breaches(contract fence.Contract, horizon int64) (all []breach) {
-	countChanged := func(horizon int64) *breach { return cmp.Or(g.countChanged(horizon), g.gainedOnceEnded(contract)) }
-	for _, rule := range []func(int64) *breach{countChanged, g.unsealed, g.severalAuths, g.authWithoutYes, g.compensatedAgain, g.laneSealed} {
-		if b := rule(horizon); b != nil && !contract.Waives(b.property) {
+	for _, b := range [...]*breach{
+		cmp.Or(g.countChanged(), g.countChangedOnceEnded(contract)),
+		cmp.Or(g.unsealed(), g.unsealedOnceEnded(contract)),
+		g.severalAuths(),
+		g.authWithoutYes(horizon),
+		g.compensatedAgain(),
+		g.laneSealed(horizon),
+	} {
+		if b != nil && !contract.Waives(b.property) {
 			all = append(all, *b)
 		}
 	}
 	return all
 }
 
-func (g *generation) countChanged(int64) *breach {
+func (g *generation) countChanged() *breach {
 	seal := g.digest.seal()
 	if seal == nil {
 		return nil
@@ -56,39 +63,71 @@ func (g *generation) countChanged(int64) *breach {
 	return nil
 }
 
-// gainedOnceEnded is for a generation that has ended with no seal answered, which only a contract allows.
-func (g *generation) gainedOnceEnded(contract fence.Contract) *breach {
-	if contract.IsZero() {
-		return nil
-	}
-	for i := range g.digest {
-		ended := &g.digest[i]
-		auths := ended.auths
-		if ended.outcome == accepted && contract.Accept == fence.AcceptCloses {
-			auths = 1
-		} else if ended.outcome != readSealed {
-			continue
-		}
-		for k := range g.digest {
-			if e := &g.digest[k]; (e.outcome == accepted || e.auths > auths) && e.last.start > ended.soonest.end {
-				return &breach{fence.SealedAuthCountUnchanged, &e.last, &ended.soonest, "nothing is authorized once the generation has ended"}
-			}
-		}
-	}
-	return nil
-}
-
-func (g *generation) unsealed(int64) *breach {
+func (g *generation) unsealed() *breach {
 	seal := g.digest.seal()
 	for i := range g.digest {
 		if e := &g.digest[i]; seal != nil && e.op == opRead && e.outcome != readSealed && e.last.start > seal.end {
-			return &breach{fence.SealIsTerminal, &e.last, seal, "the record is sealed, as its seal was answered"}
+			return &breach{fence.SealIsTerminal, &e.last, seal, "the record is sealed, as its seal was answered" + expiryAdvice(e)}
 		}
 	}
 	return nil
 }
 
-func (g *generation) severalAuths(int64) *breach {
+func expiryAdvice(read *entry) string {
+	if read.outcome != readAbsent {
+		return ""
+	}
+	return " (if sealed records expire, set design.tombstone-ttl to how long they are kept)"
+}
+
+// afterEnd gives each call that shows the generation to have ended, with each that began after it.
+// Only a contract lets a generation end with no seal answered.
+func (g *generation) afterEnd(contract fence.Contract) iter.Seq2[*call, *call] {
+	return func(yield func(end, later *call) bool) {
+		if contract.IsZero() {
+			return
+		}
+		for i := range g.digest {
+			end := &g.digest[i].soonest
+			closed := end.outcome == accepted && contract.Accept == fence.AcceptCloses
+			if !closed && end.outcome != readSealed {
+				continue
+			}
+			for k := range g.digest {
+				if later := &g.digest[k].last; later.start > end.end && !yield(end, later) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (g *generation) countChangedOnceEnded(contract fence.Contract) *breach {
+	for end, later := range g.afterEnd(contract) {
+		auths := end.auths
+		if end.outcome == accepted {
+			auths = 1
+		}
+		if later.outcome == accepted || later.auths > auths {
+			return &breach{fence.SealedAuthCountUnchanged, later, end, "nothing is authorized once the generation has ended"}
+		}
+		if later.hasCount() && later.auths < auths {
+			return &breach{fence.SealedAuthCountUnchanged, later, end, fmt.Sprintf("auths stays %d once the generation has ended", auths)}
+		}
+	}
+	return nil
+}
+
+func (g *generation) unsealedOnceEnded(contract fence.Contract) *breach {
+	for end, later := range g.afterEnd(contract) {
+		if later.outcome == readOpen || later.outcome == readAbsent {
+			return &breach{fence.SealIsTerminal, later, end, "the record is sealed, as the generation has ended"}
+		}
+	}
+	return nil
+}
+
+func (g *generation) severalAuths() *breach {
 	for i := range g.digest {
 		if e := &g.digest[i]; e.auths > 1 {
 			return &breach{fence.AtMostOneAuth, &e.soonest, nil, "auths is at most 1"}
@@ -115,7 +154,7 @@ func (g *generation) authWithoutYes(horizon int64) *breach {
 	return nil
 }
 
-func (g *generation) compensatedAgain(int64) *breach {
+func (g *generation) compensatedAgain() *breach {
 	if g.compensated == nil {
 		return nil
 	}

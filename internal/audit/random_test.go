@@ -129,10 +129,12 @@ func TestStreamAgreesWithFile(t *testing.T) {
 			calls[i].Metadata = calls[i].Call + rapid.Int64Range(0, delay).Draw(t, "late")
 		}
 		slices.SortStableFunc(calls, func(a, b porcupine.Operation) int { return cmp.Compare(a.Metadata.(int64), b.Metadata.(int64)) })
-		options := Options{Contract: contract, MaxDelay: time.Duration(delay) * time.Second, Skew: time.Duration(skew) * time.Second}
+		contract.Waive = rapid.SampledFrom([][]fence.Waivable{nil, {fence.Linearizable}}).Draw(t, "waived")
+		ttl := rapid.SampledFrom([]time.Duration{0, 5 * time.Second}).Draw(t, "ttl")
+		options := Options{Contract: contract, TombstoneTTL: ttl, MaxDelay: time.Duration(delay) * time.Second, Skew: time.Duration(skew) * time.Second}
 		file, _ := Read(options, logOf(calls))
 		stream, err := Follow(options, logOf(calls))
-		if err != nil || stream.Generations.Bad != file.Generations.Bad || file.Generations.Bad == 0 && (stream.Gaps != nil || stream.Generations != file.Generations) {
+		if err != nil || stream.Generations.Bad != file.Generations.Bad || file.Generations.Bad == 0 && (len(stream.Gaps) != len(file.Gaps) || stream.Generations != file.Generations) {
 			t.Fatalf("the file gave %+v, and the stream %+v, %v, for %+v", file, stream, err, calls)
 		}
 	})

@@ -90,12 +90,8 @@ func (r *reader) takeObject(line []byte) {
 	found := wordIndex(word, opWords)
 	r.record = record{call: call{class: class{op: op(found)}, position: r.position()}}
 	switch {
-	case found >= 0 && r.op == opSeal && r.isDeclined():
-		if r.Contract.Seal == fence.SealMayDecline {
-			r.skip("declined seal") // It is allowed in every state, and changes none.
-		} else {
-			r.lines.Failf("this seal was declined; if the system may do that, give --set contract.seal=may-decline")
-		}
+	case r.op == opSeal && r.Contract.Seal == fence.SealMayDecline && r.isDeclined():
+		r.skip("declined seal") // It is allowed in every state, and changes none.
 		return
 	case found >= 0 && r.isCall(r.op):
 		r.calls++

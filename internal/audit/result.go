@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/fencesim/fencesim/internal/spans"
 	"github.com/fencesim/fencesim/internal/timeline"
 	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
@@ -21,8 +23,9 @@ type Summary struct {
 	Broken, Checked map[string]bool
 	// Gaps say why the history cannot pass even if nothing broke.
 	Gaps []verdict.Gap
-	// Contract is the one that it was judged under.
-	Contract fence.Contract
+	// Contract and TombstoneTTL are the terms that it was judged under.
+	Contract     fence.Contract
+	TombstoneTTL time.Duration
 
 	// accepts says that some label was accepted.
 	accepts  bool
@@ -55,6 +58,9 @@ func (s *Summary) Result() reports.Result {
 		if !whole.Broken && !s.accepts {
 			whole.Miss(fence.NoYesAccepted)
 		}
+	}
+	if s.TombstoneTTL > 0 {
+		result.Terms = append(result.Terms, reports.Term{Label: "tombstones", Text: "expire after " + spans.Text(s.TombstoneTTL)})
 	}
 	result.Verdict = whole.Verdict()
 	result.Reason = whole.Reason()

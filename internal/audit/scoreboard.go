@@ -1,9 +1,7 @@
 package audit
 
 import (
-	"maps"
-	"slices"
-
+	"github.com/fencesim/fencesim/internal/stats"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 )
@@ -16,7 +14,7 @@ type scoreboard struct {
 	// ids holds those of the labels that may still be delivered again.
 	ids                             map[uint64]struct{}
 	delayed, duplicated             int64
-	lateness                        map[int64]int64 // labels by nanoseconds, to three digits
+	lateness                        stats.Histogram // in nanoseconds
 	sawSeal, sawID, sawResult       bool
 	sawCount, sawReadAfterSeal      bool
 	sawCompensations, sawAnyRestart bool
@@ -28,8 +26,8 @@ type scoreboard struct {
 func (s *scoreboard) count(g *generation, c *call, skew int64) {
 	s.sawCount = s.sawCount || c.hasCount()
 	switch {
-	case c.op == opSeal:
-		s.sawSeal = s.sawSeal || c.outcome != unknown
+	case c.answersSeal():
+		s.sawSeal = true
 	case c.op == opRead && c.outcome != unknown && !s.sawReadAfterSeal:
 		seal := g.digest.seal()
 		s.sawReadAfterSeal = seal != nil && c.start > seal.end
@@ -94,13 +92,14 @@ func (s *scoreboard) forgetIDs() {
 func (s *scoreboard) countQuality(c *call, lateBy int64) {
 	q := &s.quality
 	q.Labels++
-	*[...]*int64{&q.Yes, &q.No, &q.Unknown, &q.Misstamped}[c.answer-yes]++
+	byAnswer := [...]*int64{yes: &q.Yes, no: &q.No, unsure: &q.Unknown, misstamped: &q.Misstamped}
+	*byAnswer[c.answer]++
 	if lateBy > 0 {
 		q.Late++
 		if s.lateness == nil {
-			s.lateness = map[int64]int64{}
+			s.lateness = stats.Histogram{}
 		}
-		s.lateness[threeDigits(lateBy)]++
+		s.lateness.Count(lateBy)
 	}
 	switch {
 	case c.truth == unanswered || c.answer == misstamped: // a misstamped yes is about another error
@@ -118,25 +117,9 @@ func (s *scoreboard) countQuality(c *call, lateBy int64) {
 	s.truth.Compared++
 }
 
-// threeDigits rounds, so that the times of an endless stream fit a few thousand counters.
-func threeDigits(n int64) int64 {
-	unit := int64(1)
-	for n/1000 >= unit {
-		unit *= 10
-	}
-	return (n/unit + n%unit*2/unit) * unit
-}
-
 // latenessAt gives the least time that this percentage of the late labels did not exceed.
 func (s *scoreboard) latenessAt(percent int64) (milliseconds float64) {
-	var seen int64
-	for _, nanoseconds := range slices.Sorted(maps.Keys(s.lateness)) {
-		seen += s.lateness[nanoseconds]
-		if seen*100 >= s.quality.Late*percent {
-			return float64(nanoseconds) / 1e6
-		}
-	}
-	return 0
+	return float64(s.lateness.Percentile(percent)) / 1e6
 }
 
 func (s *scoreboard) fill(summary *Summary) {

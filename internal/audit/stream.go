@@ -3,10 +3,12 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/verdict"
+	"github.com/fencesim/fencesim/model/fence"
 )
 
 // Follow judges a live stream, and returns at its end or at the first violation that later lines cannot undo.
@@ -16,7 +18,7 @@ func Follow(options Options, source Source) (*Summary, error) {
 		return nil, err
 	}
 	a.summary.MaxDelay = options.MaxDelay.String()
-	s := stream{auditor: a, horizon: never, live: map[uint64]*generation{}, settled: map[uint64]settled{}}
+	s := stream{auditor: a, horizon: never, live: map[uint64]*generation{}, settled: map[uint64]settled{}, endedSince: map[uint64]int64{}}
 	err = a.feed([]Source{source}, s.take)
 	if err == nil {
 		s.horizon = forever
@@ -36,7 +38,9 @@ type stream struct {
 	unripe  queue
 	live    map[uint64]*generation
 	settled map[uint64]settled
-	spare   []*generation
+	// endedSince keeps that field of each settled generation, if tombstones expire.
+	endedSince map[uint64]int64
+	spare      []*generation
 }
 
 // settled is all that is kept of a sealed generation that has no call near the horizon.
@@ -93,7 +97,7 @@ func (s *stream) take(r *record) error {
 		return fmt.Errorf("%w: it was followed up to the first violation", errStopped)
 	}
 	return s.checkMemory(int64(s.unripe.size())*bytesPerUnripe + int64(len(s.live))*bytesPerLive +
-		int64(len(s.settled))*bytesPerSettled + int64(len(s.board.ids))*bytesPerID)
+		int64(len(s.settled)+len(s.endedSince))*bytesPerSettled + int64(len(s.board.ids))*bytesPerID)
 }
 
 // tooLate lets the guard go on, without trusting what was concluded in the call's absence.
@@ -130,6 +134,9 @@ func (s *stream) generation(r *record) *generation {
 		g.reset(r.name, r.position)
 		g.hash = old.hash
 		g.standing = old.standing
+		if since, expires := s.endedSince[r.key]; expires {
+			g.endedSince = since
+		}
 		g.digest.add(&call{
 			class: class{op: opSeal, outcome: old.outcome, auths: int32(old.auths)},
 			start: old.answered - s.skew(), end: old.answered, position: position(old.lineHigh)<<32 | position(old.lineLow),
@@ -147,6 +154,14 @@ func (s *stream) settle(g *generation) {
 	seal := g.digest.seal()
 	if seal == nil {
 		return
+	}
+	// The count that reads have shown survives only in the states of the specification. Where that is
+	// waived, a generation can shrink only if its seal gave a count that fits.
+	if s.Contract.Waives(fence.Linearizable) && (!seal.hasCount() || seal.auths > math.MaxUint8) {
+		return
+	}
+	if s.TombstoneTTL > 0 {
+		s.endedSince[g.key] = g.endedSince
 	}
 	g.ifOpened = s.judge.ends(g, g.ifOpened)
 	if !g.opened {

@@ -37,8 +37,18 @@ func namesGeneration(line []byte) bool {
 	return bytes.Contains(text, []byte("gen")) && hasValue(attemptNamed, text) && hasValue(generationNamed, text)
 }
 
+// hasValue reports whether the text gives the name a value other than null.
 func hasValue(name *regexp.Regexp, text []byte) bool {
-	return slices.ContainsFunc(name.FindAllSubmatch(text, -1), func(match [][]byte) bool { return match[1] == nil })
+	for {
+		match := name.FindSubmatchIndex(text)
+		if match == nil {
+			return false
+		}
+		if isNull := match[2] >= 0; !isNull {
+			return true
+		}
+		text = text[match[1]:]
+	}
 }
 
 // isBinary allows the control characters that programs write to a terminal.

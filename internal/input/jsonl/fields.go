@@ -13,9 +13,20 @@ import (
 // Has reports whether the line gives the field. A null is as good as nothing.
 // The methods that return a value record a fault if the field is missing or of the wrong kind.
 func (r *Reader) Has(field int) bool {
-	value := r.fields[field].value
+	value := r.value(field)
 	return value != nil && value[0] != 'n'
 }
+
+func (r *Reader) value(field int) []byte {
+	f := &r.fields[field]
+	if f.twice {
+		r.failTwice(f)
+	}
+	return f.value
+}
+
+// failTwice stands apart so that value is small enough to be inlined.
+func (r *Reader) failTwice(f *field) { r.Failf("%s is given twice, with different values", f.key) }
 
 // Raw returns a field as the JSON that the line has, or nil.
 func (r *Reader) Raw(field int) []byte {
@@ -31,7 +42,7 @@ func (r *Reader) Text(field int) []byte { return r.scalar(field, "text") }
 
 // Optional returns a field's text without blanks around it. It is empty, and no fault, if there is no such text.
 func (r *Reader) Optional(field int) []byte {
-	text, _ := unquote(r.fields[field].value)
+	text, _ := unquote(r.value(field))
 	return bytes.TrimSpace(text)
 }
 

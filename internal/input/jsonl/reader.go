@@ -42,6 +42,7 @@ type field struct {
 	key   string
 	value []byte // raw JSON, or nil if the line has none
 	exact bool   // the line spells the key in the same letter case
+	twice bool   // the line gives it two values, which is a fault only if the caller asks for it
 }
 
 // NewReader reads a stream whose name is used in messages. Keys match in any letter case.
@@ -122,6 +123,7 @@ func (r *Reader) finishLong(start []byte) ([]byte, error) {
 func (r *Reader) TryParse(line []byte) bool {
 	for i := range r.fields {
 		r.fields[i].value = nil
+		r.fields[i].twice = false
 	}
 	r.decoder.ResetBytes(line)
 	err := r.decoder.ObjBytes(func(decoder *jx.Decoder, key []byte) error {
@@ -149,9 +151,11 @@ func (r *Reader) keep(key, value []byte) {
 		case !exact && !strings.EqualFold(string(key), f.key):
 			continue
 		case f.value == nil || exact && !f.exact:
-			f.value, f.exact = value, exact
+			f.value = value
+			f.exact = exact
+			f.twice = false
 		case exact == f.exact && !bytes.Equal(value, f.value):
-			r.Failf("%s is given twice, with different values", f.key)
+			f.twice = true
 		}
 		return
 	}
