@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"sync/atomic"
 	"time"
@@ -105,30 +104,12 @@ func retryExploreCommand() *cobra.Command {
 	return cmd
 }
 
-// showRetryProgress reports a long search on standard error until the returned function is called.
+// showRetryProgress keeps a terminal told of a long search until the returned function is called.
 func showRetryProgress(search *retry.Search) (stop func()) {
-	var runs, depth atomic.Int64
-	search.Progress = func(d int) {
-		runs.Add(1)
-		depth.Store(int64(d))
+	update, stop := console.ShowProgress()
+	if update != nil {
+		var runs atomic.Int64
+		search.Progress = func(depth int) { update(fmt.Sprintf("run %d, a sequence of length %d", runs.Add(1), depth)) }
 	}
-	every, end, erase := 10*time.Second, "\n", ""
-	if console.IsTerminal(os.Stderr) {
-		every, end, erase = time.Second, "\r", "\x1b[K"
-	}
-	done := make(chan struct{})
-	go func() {
-		for tick := time.Tick(every); ; {
-			select {
-			case <-tick:
-				fmt.Fprintf(os.Stderr, "%srun %d, a sequence of length %d%s", erase, runs.Load(), depth.Load(), end)
-			case <-done:
-				return
-			}
-		}
-	}()
-	return func() {
-		done <- struct{}{}
-		fmt.Fprint(os.Stderr, erase)
-	}
+	return stop
 }

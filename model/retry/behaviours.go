@@ -1,6 +1,8 @@
 package retry
 
 import (
+	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -34,13 +36,51 @@ func behaviours(trace *Trace) []*Response {
 		}
 		kept := list[i]
 		own.Charged = own.Charged || kept.Charged
-		if own.Final == nil {
+		if own.Final == nil && lookOf(&own) == lookOf(kept) {
 			own.Final = kept.Final
 		}
 		if own.RetryAfter().Longest() < kept.RetryAfter().Longest() {
-			own.Headers = kept.Headers
+			own.Headers = withWaitOf(kept, own.Headers)
 		}
 		list[i] = prepared(trace, &own)[0]
+	}
+	return list
+}
+
+// waitHeaders say how long a client should wait.
+var waitHeaders = []string{"Retry-After", "Retry-After-Ms", "Date"}
+
+func withWaitOf(other *Response, headers map[string]string) map[string]string {
+	headers = maps.Clone(headers)
+	for _, name := range waitHeaders {
+		delete(headers, name)
+		if value, given := other.Headers[name]; given {
+			headers[name] = value
+		}
+	}
+	return headers
+}
+
+// lookOf is all by which a client can tell one response from another, but for the length of its wait.
+func lookOf(r *Response) string {
+	headers := maps.Clone(r.Headers)
+	maps.DeleteFunc(headers, func(name, _ string) bool { return slices.Contains(waitHeaders, name) })
+	asked := r.RetryAfter()
+	return fmt.Sprintf("%d %s %d %t %q %q %q", r.Status, r.Error, asked.Form, asked.HasMs, headers, r.RawHeaders, r.Text())
+}
+
+// variants lists the trace's failures that a client can tell from the behaviour of their kind, as by
+// an error code in the body. A client may well act on that, so each is tried once in each position.
+func variants(trace *Trace, behaviours []*Response) (list []*Response) {
+	seen := map[string]bool{}
+	for _, behaviour := range behaviours {
+		seen[lookOf(behaviour)] = true
+	}
+	for _, own := range trace.Responses {
+		if look := lookOf(&own); !own.Succeeded() && !seen[look] {
+			seen[look] = true
+			list = append(list, &own)
+		}
 	}
 	return list
 }
@@ -68,12 +108,12 @@ func rareFailures(trace *Trace, behaviours []*Response) []*Response {
 	})
 }
 
-// isLike matches the responses that differ from r at most in how long they ask a client to wait.
+// isLike matches the responses of r's kind: those with its status, its way to name a wait, and its advice on a retry.
 func isLike(r *Response) func(*Response) bool {
 	return func(other *Response) bool {
 		a, b := r.RetryAfter(), other.RetryAfter()
 		return r.Status == other.Status && r.Error == other.Error && a.Form == b.Form && a.HasMs == b.HasMs &&
-			len(r.RawHeaders) == len(other.RawHeaders)
+			len(r.RawHeaders) == len(other.RawHeaders) && r.RetryAdvice() == other.RetryAdvice()
 	}
 }
 

@@ -61,7 +61,7 @@ func Explore(ctx context.Context, trace *Trace, candidate Candidate, search Sear
 	search.TimeBox = cmp.Or(search.TimeBox, DefaultTimeBox)
 	search.Workers = cmp.Or(search.Workers, 1)
 	found := &Exploration{Behaviours: behaviours(trace), Sequences: new(big.Int), Depth: -1}
-	found.Rare = rareFailures(trace, found.Behaviours)
+	found.Rare = append(rareFailures(trace, found.Behaviours), variants(trace, found.Behaviours)...)
 	e := explorer{Search: search, Exploration: found, trace: trace, candidate: candidate, ending: ending(trace)}
 	if err := e.search(ctx); err != nil {
 		return nil, err

@@ -38,7 +38,7 @@ func TestMergingStatesChangesNoResult(t *testing.T) {
 			return key + ": " + rapid.SampledFrom(values).Draw(r, key) + "\n"
 		}
 		trace := traceOf(t, rapid.IntRange(1, 3).Draw(r, "budget"),
-			"[{status: 502, headers: {Retry-After: 0}}, {status: 200}]\n"+pick("conflict", "final", "in-progress")+pick("deadline", "24h", "24h", "7s"))
+			"[{status: 502, body: a, headers: {Retry-After: 2}}, {status: 502, headers: {Retry-After: 0}}, {status: 200}]\n"+pick("conflict", "final", "in-progress")+pick("deadline", "24h", "24h", "7s"))
 		policy, err := parsePolicy("policy.yaml", []byte(pick("attempts", "3", "2", "4")+pick("backoff_ms", "200", "0", "6000", "200000")+
 			pick("jitter", "none", "full")+pick("retry_on", "transient", "[5xx, 429, timeout, reset]", "[4xx, transient]")+
 			pick("retry_after", "obey", "ignore")+pick("key", "same", "same", "fresh")))
@@ -138,6 +138,45 @@ func TestFindsAFaultOfOneStatus(t *testing.T) {
 		found := explore(t, traceOf(t, 3, "[{status: 200}]"), faulty(func(seen []string) bool { return len(seen) == 2 && seen[1] == status }), 1)
 		if found.Outcome != Kill || breaches(found.Verdict) != "key-drift@3" {
 			t.Errorf("%s: %+v", status, found)
+		}
+	}
+}
+
+func TestEveryFailureOfTheTraceIsTried(t *testing.T) {
+	for name, c := range map[string]struct {
+		responses string
+		drifts    func(*Response) bool
+	}{
+		"one of two bodies": {
+			`[{status: 503, body: busy}, {status: 503, body: down}, {status: 200}]`,
+			func(r *Response) bool { return r.Text() == "busy" },
+		},
+		"a header beside a short wait": {
+			`[{status: 429, headers: {Retry-After: 1, X-Scope: key}}, {status: 200}]`,
+			func(r *Response) bool { return r.Headers["X-Scope"] == "key" },
+		},
+		"the advice to retry, before the advice not to": {
+			`[{status: 500, final: false, headers: {Stripe-Should-Retry: true}}, {status: 500, final: true, headers: {Stripe-Should-Retry: false}}]`,
+			func(r *Response) bool { return r.RetryAdvice() == "true" },
+		},
+		"a plain status beside the advice not to retry": {
+			`[{status: 500, final: true, headers: {Stripe-Should-Retry: false}}]`,
+			func(r *Response) bool { return r.Status == 500 },
+		},
+	} {
+		candidate := candidateFunc(func(_ context.Context, p *partner.Partner) {
+			for key := p.Trace.Key; ; p.Sleep(5 * time.Second) {
+				answer, _ := p.Call(partner.Request{Key: key})
+				if answer.IsFinal() || answer.Attempt == p.Trace.Budget {
+					return
+				}
+				if c.drifts(answer.Response) {
+					key = "new"
+				}
+			}
+		})
+		if found := explore(t, traceOf(t, 3, c.responses), candidate, 1); found.Outcome != Kill || breaches(found.Verdict) != "key-drift@2" {
+			t.Errorf("%s: %s", name, found.Outcome)
 		}
 	}
 }

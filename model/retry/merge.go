@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"time"
 
+	"github.com/fencesim/fencesim/internal/retry/incident"
 	"github.com/fencesim/fencesim/internal/retry/partner"
 )
 
@@ -51,11 +52,14 @@ func (p *Policy) timeMatters(trace *Trace, failures []*Response) bool {
 
 // mergedEndings joins the sequences whose last failures the policy and the judge treat alike.
 func (p *Policy) mergedEndings(sequences []*sequence) []*sequence {
-	type treatment struct{ retried, needsRetry, namesWait bool }
+	type treatment struct {
+		retried, final, needsRetry bool
+		wait                       incident.RetryAfter
+	}
 	var distinct []*sequence
 	first := map[treatment]*sequence{}
 	for _, s := range sequences {
-		key := treatment{p.retries(s.last), s.last.NeedsRetry(), s.last.RetryAfter().Given()}
+		key := treatment{p.retries(s.last), s.last.IsFinal(), s.last.NeedsRetry(), s.last.RetryAfter()}
 		if kept := first[key]; kept != nil {
 			kept.weight = new(big.Int).Add(kept.weight, s.weight)
 		} else {

@@ -134,12 +134,12 @@ func (e exchange) response() incident.Response {
 		return incident.Response{Error: kind}
 	}
 	response := incident.Response{Status: e.status, Headers: map[string]string{}}
-	for _, name := range []string{"Retry-After", "Retry-After-Ms", "Stripe-Should-Retry", "X-Should-Retry"} {
+	for _, name := range append([]string{"Retry-After", "Retry-After-Ms"}, incident.AdviceHeaders...) {
 		if value := e.header.Get(name); value != "" {
 			response.Headers[name] = value
 		}
 	}
-	if again, err := strconv.ParseBool(cmp.Or(e.header.Get("Stripe-Should-Retry"), e.header.Get("X-Should-Retry"))); err == nil && e.failed() {
+	if again, err := strconv.ParseBool(response.RetryAdvice()); err == nil && e.failed() {
 		response.Final = new(!again) // the partner's own word outranks its status
 	}
 	retryAfter := e.header.Get("Retry-After")

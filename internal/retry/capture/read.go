@@ -138,7 +138,7 @@ func unmarshalYAML(data []byte, r *recording) error {
 			nodes[0].Tag = "!!binary"
 		}
 	}
-	return document.Decode(r)
+	return document.Load(r, yaml.WithUniqueKeys(false)) // The test for a repeated key takes quadratic time.
 }
 
 func (e entry) exchange() (exchange, error) {

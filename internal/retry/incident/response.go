@@ -109,6 +109,19 @@ func (r *Response) Succeeded() bool { return r.Status/100 == 2 && r.final }
 // RetryAfter is the wait that the response asks for.
 func (r *Response) RetryAfter() RetryAfter { return r.retryAfter }
 
+// AdviceHeaders are those in which a partner says "true" or "false" to a retry.
+var AdviceHeaders = []string{"Stripe-Should-Retry", "X-Should-Retry"}
+
+// RetryAdvice is the value of the first of the AdviceHeaders that the response has, or "".
+func (r *Response) RetryAdvice() string {
+	for _, name := range AdviceHeaders {
+		if advice := r.Headers[name]; advice != "" {
+			return advice
+		}
+	}
+	return ""
+}
+
 // Text is the body to send.
 func (r *Response) Text() string { return r.body }
 
@@ -118,6 +131,9 @@ func (r *Response) String() string {
 		return "599, trace exhausted"
 	}
 	text := cmp.Or(r.Error, strconv.Itoa(r.Status)) + r.retryAfter.suffix()
+	if advice := r.RetryAdvice(); advice != "" {
+		text += fmt.Sprintf(", Should-Retry %.10q", advice)
+	}
 	if r.Charged {
 		text += " that charged"
 	}

@@ -63,7 +63,7 @@ func (r Exploration) Text(w io.Writer, style reports.Style) error {
 		for _, behaviour := range found.Behaviours {
 			fmt.Fprintf(&text, "  %s\n", strings.Replace(behaviour.String(), "that charged", "that charged, and one that did not", 1))
 		}
-		fmt.Fprintf(&text, "Nor does any of the %d other transient statuses, each tried once in each position.\n\n", len(found.Rare))
+		fmt.Fprintf(&text, "Nor does any of the %d other failures, each tried once in each position.\n\n", len(found.Rare))
 	}
 	if r.Saved != "" {
 		fmt.Fprintf(&text, "Saved as %s, which retry replay takes.\n", reports.Printable(r.Saved))
