@@ -2,7 +2,6 @@ package harness
 
 import (
 	"cmp"
-	"container/heap"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fencesim/fencesim/internal/input"
+	"github.com/fencesim/fencesim/internal/priority"
 	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/sim"
@@ -70,9 +70,9 @@ func (f *filler) search(ctx context.Context) (*visit, error) {
 		next  int
 	}
 	done := map[place]bool{}
-	queue := &visits{{state: f.table.Start()}}
-	for made := 1; queue.Len() > 0; {
-		v := heap.Pop(queue).(*visit)
+	queue := priority.Queue[*visit]{{state: f.table.Start()}}
+	for made := 1; len(queue) > 0; {
+		v := queue.Take()
 		state := v.state
 		if v.from != nil { // a state is made only when its turn comes, which keeps the queue small
 			state = v.from.state.Clone()
@@ -96,7 +96,7 @@ func (f *filler) search(ctx context.Context) (*visit, error) {
 			if onward := f.take(v, step); onward != nil {
 				onward.number = made
 				made++
-				heap.Push(queue, onward)
+				queue.Add(onward)
 			}
 		}
 	}
@@ -161,19 +161,7 @@ func (f *filler) whyNot() string {
 	return why
 }
 
-// visits is a heap with the cheapest first. Among equals the earlier wins, so every run finds the same history.
-type visits []*visit
-
-func (v visits) Len() int      { return len(v) }
-func (v visits) Swap(i, j int) { v[i], v[j] = v[j], v[i] }
-func (v *visits) Push(x any)   { *v = append(*v, x.(*visit)) }
-
-func (v visits) Less(i, j int) bool {
-	return cmp.Or(v[i].faults-v[j].faults, v[i].steps-v[j].steps, v[i].number-v[j].number) < 0
-}
-
-func (v *visits) Pop() any {
-	last := (*v)[len(*v)-1]
-	*v = (*v)[:len(*v)-1]
-	return last
+// Before puts the cheapest first. Among equals the earlier wins, so every run finds the same history.
+func (v *visit) Before(other *visit) bool {
+	return cmp.Or(v.faults-other.faults, v.steps-other.steps, v.number-other.number) < 0
 }

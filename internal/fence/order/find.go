@@ -78,8 +78,10 @@ func (o Order) solve(ctx context.Context, config fence.Config, gate fence.Supply
 
 // shrink takes away what the order cannot use. The steps that remain keep their names and effects.
 func (o Order) shrink(config fence.Config) fence.Config {
-	last, b, f := o.lastGeneration(), &config.Bounds, &config.Faults
-	b.Attempts, b.Generations = min(b.Attempts, max(2, last.Attempt)), min(b.Generations, last.Number+1)
+	last := o.lastGeneration()
+	b, f := &config.Bounds, &config.Faults
+	b.Attempts = min(b.Attempts, max(2, last.Attempt))
+	b.Generations = min(b.Generations, last.Number+1)
 	for _, bound := range []*int{&b.Retries, &f.Duplicates, &f.Restarts.Planner, &f.Restarts.Log} {
 		*bound = min(*bound, len(o))
 	}

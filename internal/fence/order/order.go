@@ -103,7 +103,8 @@ func (o Order) appends() ([]int, error) {
 		appendOf[label] = at
 		for i := label + 1; i < at; i++ {
 			if o[i] == o[label] && appendOf[i] != 0 {
-				appendOf[label], appendOf[i], label = appendOf[i], at, i
+				appendOf[label], appendOf[i] = appendOf[i], at
+				label = i
 			}
 		}
 	}

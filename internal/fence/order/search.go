@@ -1,12 +1,12 @@
 package order
 
 import (
-	"container/heap"
 	"context"
 	"encoding/binary"
 	"fmt"
 	"slices"
 
+	"github.com/fencesim/fencesim/internal/priority"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim"
 )
@@ -44,7 +44,7 @@ type search struct {
 	timed     bool
 	anyAnswer fence.Answer
 
-	queue    queue
+	queue    priority.Queue[*visit]
 	best     map[string]int64
 	born     int
 	lanes    map[int]fence.Generation // the generation of each part of the lane and the server that has moved
@@ -53,7 +53,9 @@ type search struct {
 
 // run returns the end of the cheapest history, or nil if there is none.
 func (s *search) run(ctx context.Context) (*visit, error) {
-	s.queue, s.best, s.lanes = nil, map[string]int64{}, map[int]fence.Generation{}
+	s.queue = nil
+	s.best = map[string]int64{}
+	s.lanes = map[int]fence.Generation{}
 	s.push(&visit{state: s.table.Start()})
 	for len(s.queue) > 0 {
 		if ctx.Err() != nil {
@@ -62,7 +64,7 @@ func (s *search) run(ctx context.Context) (*visit, error) {
 		if len(s.best) > maxStates {
 			return nil, fmt.Errorf("filling in the order takes more than the limit of %d states; name fewer events", maxStates)
 		}
-		v := heap.Pop(&s.queue).(*visit)
+		v := s.queue.Take()
 		s.furthest = max(s.furthest, v.next)
 		if s.expand(v) {
 			return v, nil
@@ -119,7 +121,8 @@ func (s *search) take(from *visit, step sim.Step, event int) {
 	v := &visit{state: from.state.Clone(), progress: from.progress, from: from, step: step, event: event, cost: from.cost + cost}
 	sent := false
 	v.state.Do(step, func(outcome *sim.Outcome) {
-		v.progress, sent = v.after(outcome.Facts, event, nil), sent || len(outcome.Sends) > 0
+		v.progress = v.after(outcome.Facts, event, nil)
+		sent = sent || len(outcome.Sends) > 0
 	})
 	if v.state.Halted && event == unnamed && cost >= faultCost {
 		return // a gate that breaks down ends the order, but not over a fault that nobody asked for
@@ -152,8 +155,9 @@ func (s *search) push(v *visit) {
 	key := s.key(v)
 	if best, seen := s.best[key]; !seen || v.cost < best {
 		s.born++
-		s.best[key], v.born = v.cost, s.born
-		heap.Push(&s.queue, v)
+		s.best[key] = v.cost
+		v.born = s.born
+		s.queue.Add(v)
 	}
 }
 
@@ -189,18 +193,7 @@ func (s *search) key(v *visit) string {
 	return string(key)
 }
 
-type queue []*visit
-
-func (q queue) Len() int      { return len(q) }
-func (q queue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
-func (q *queue) Push(v any)   { *q = append(*q, v.(*visit)) }
-
-func (q queue) Less(i, j int) bool {
-	return q[i].cost < q[j].cost || q[i].cost == q[j].cost && q[i].born < q[j].born
-}
-
-func (q *queue) Pop() any {
-	last := (*q)[len(*q)-1]
-	*q = (*q)[:len(*q)-1]
-	return last
+// Before puts the cheapest visit first.
+func (v *visit) Before(other *visit) bool {
+	return v.cost < other.cost || v.cost == other.cost && v.born < other.born
 }

@@ -1,9 +1,9 @@
 package proof
 
 import (
-	"container/heap"
 	"slices"
 
+	"github.com/fencesim/fencesim/internal/priority"
 	"github.com/fencesim/fencesim/sim"
 )
 
@@ -28,7 +28,7 @@ type cover struct {
 	marks sim.Marks
 	// judgesRest says that a goal is judged at rest. Only then does it matter which messages are sure.
 	judgesRest bool
-	queue      queue
+	queue      priority.Queue[*coverCase]
 	cases      int
 }
 
@@ -52,7 +52,7 @@ func (c *cover) run() sim.Marks {
 	c.follow(c.first(), c.flood(budgets))
 	for len(c.queue) > 0 && c.goals&^c.marks != 0 {
 		c.keepGoing()
-		if next := heap.Pop(&c.queue).(*coverCase); !next.dropped {
+		if next := c.queue.Take(); !next.dropped {
 			c.expand(next.control, next.stock)
 		}
 	}
@@ -145,25 +145,13 @@ func (c *cover) add(to *control, have stock) {
 	}
 	fresh := &coverCase{control: to, stock: have, width: width, number: c.cases}
 	to.cases = append(to.cases, fresh)
-	heap.Push(&c.queue, fresh)
+	c.queue.Add(fresh)
 }
 
-// A queue gives the widest case first, as what follows from it will include most of the others.
-type queue []*coverCase
-
-func (q queue) Len() int      { return len(q) }
-func (q queue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
-func (q *queue) Push(c any)   { *q = append(*q, c.(*coverCase)) }
-
-func (q queue) Less(i, j int) bool {
-	if q[i].width != q[j].width {
-		return q[i].width > q[j].width
+// Before puts the widest case first, as what follows from it will include most of the others.
+func (c *coverCase) Before(other *coverCase) bool {
+	if c.width != other.width {
+		return c.width > other.width
 	}
-	return q[i].number < q[j].number
-}
-
-func (q *queue) Pop() any {
-	last := (*q)[len(*q)-1]
-	*q = (*q)[:len(*q)-1]
-	return last
+	return c.number < other.number
 }
