@@ -39,7 +39,7 @@ func (s Style) boards(w io.Writer, boards []auditBoard) {
 	for _, board := range boards {
 		fmt.Fprintf(w, "\n%s\n", board.Title)
 		for _, fact := range board.Facts {
-			fmt.Fprintf(w, "  %s %s\n", s.Faint(fmt.Sprintf("%-19s", fact.Name)), Printable(fact.Value))
+			fmt.Fprintf(w, "  %s %s\n", s.Faint(fmt.Sprintf("%-19s", fact.Label)), Printable(fact.Text))
 		}
 	}
 }

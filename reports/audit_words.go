@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // The phrases of an audit, shared by every rendering. They are plain text, to be escaped by the caller.
@@ -12,10 +11,8 @@ import (
 // An auditBoard is a titled group of facts.
 type auditBoard struct {
 	Title string
-	Facts []auditFact
+	Facts remarks
 }
-
-type auditFact struct{ Name, Value string }
 
 // auditBoards is all that an audit shows besides its verdicts, its ratio and its findings.
 func (r Result) auditBoards() []auditBoard {
@@ -27,7 +24,7 @@ func (r Result) auditBoards() []auditBoard {
 	if a.Lines.Calls == 0 {
 		return boards
 	}
-	boards = append(boards, auditBoard{"Canaries", []auditFact{
+	boards = append(boards, auditBoard{"Canaries", remarks{
 		{"delayed label", canaryPhrase(a.Canaries.DelayedLabel, "the log has no seal")},
 		{"duplicated label", canaryPhrase(a.Canaries.DuplicatedLabel, "no label has an id")},
 		{"restarted side lane", canaryPhrase(a.Canaries.RestartedLane, "the log has no restart line")},
@@ -35,14 +32,14 @@ func (r Result) auditBoards() []auditBoard {
 	if a.Quality.Labels == 0 {
 		return boards
 	}
-	return append(boards, auditBoard{"Label quality (no part of the verdict)", []auditFact{
+	return append(boards, auditBoard{"Label quality (no part of the verdict)", remarks{
 		{"answers", answersPhrase(a.Quality)}, {"after the seal", latenessPhrase(a.Quality)}, {"truth", truthPhrase(a.Quality.Truth)},
 	}})
 }
 
-func logFacts(a *Audit) []auditFact {
+func logFacts(a *Audit) remarks {
 	lines, generations := a.Lines, a.Generations
-	facts := []auditFact{
+	facts := remarks{
 		{"calls", countWithParts(lines.Calls, countPart{lines.Unknown, "with unknown outcome"}, countPart{lines.TooLate, "too late"})},
 		{"skipped lines", skipsPhrase(a)},
 	}
@@ -56,29 +53,19 @@ func logFacts(a *Audit) []auditFact {
 			order += " and lines up to " + a.MaxDelay + " late"
 		}
 	}
-	return append(facts, auditFact{"generations", countWithParts(generations.Seen,
+	return append(facts, remark{"generations", countWithParts(generations.Seen,
 		countPart{generations.Bad, "bad"}, countPart{generations.LateYes, "with a late yes"},
 		countPart{generations.NoOpen, "with no open"}, countPart{generations.NoSeal, "with no seal"},
-	)}, auditFact{"order", order})
-}
-
-type countPart struct {
-	count int64
-	what  string
+	)}, remark{"order", order})
 }
 
 // countWithParts is "1,200 (3 bad, 5 with no open)". It leaves out the parts that are 0.
 func countWithParts(total int64, parts ...countPart) string {
-	var phrases []string
-	for _, part := range parts {
-		if part.count > 0 {
-			phrases = append(phrases, grouped(fmt.Sprint(part.count))+" "+part.what)
-		}
-	}
+	phrases := countsAboveZero(parts...)
 	if phrases == nil {
-		return grouped(fmt.Sprint(total))
+		return grouped(total)
 	}
-	return fmt.Sprintf("%s (%s)", grouped(fmt.Sprint(total)), strings.Join(phrases, ", "))
+	return fmt.Sprintf("%s (%s)", grouped(total), strings.Join(phrases, ", "))
 }
 
 func skipsPhrase(a *Audit) string {
@@ -95,7 +82,7 @@ func canaryPhrase(canary Canary, whyNot string) string {
 	if canary.Seen == nil {
 		return "not recorded (" + whyNot + ")"
 	}
-	return grouped(fmt.Sprint(*canary.Seen))
+	return grouped(*canary.Seen)
 }
 
 func answersPhrase(q LabelQuality) string {
@@ -104,24 +91,23 @@ func answersPhrase(q LabelQuality) string {
 
 func shareOf(part, whole int64) string {
 	permille := part * 1000 / max(whole, 1) // rounded down, so that 100% means all
-	return fmt.Sprintf("%s of %s (%g%%)", grouped(fmt.Sprint(part)), grouped(fmt.Sprint(whole)), float64(permille)/10)
+	return fmt.Sprintf("%s of %s (%g%%)", grouped(part), grouped(whole), float64(permille)/10)
 }
 
 func latenessPhrase(q LabelQuality) string {
 	if q.Lateness == nil {
 		return shareOf(q.Late, q.Labels)
 	}
-	span := func(ms float64) time.Duration { return time.Duration(ms*1e6 + 0.5) }
-	return fmt.Sprintf("%s; late by: median %v, p95 %v, max %v", shareOf(q.Late, q.Labels), span(q.Lateness.MedianMS), span(q.Lateness.P95MS), span(q.Lateness.MaxMS))
+	return fmt.Sprintf("%s; late by: median %v, p95 %v, max %v", shareOf(q.Late, q.Labels), milliseconds(q.Lateness.MedianMS), milliseconds(q.Lateness.P95MS), milliseconds(q.Lateness.MaxMS))
 }
 
 func truthPhrase(t *Truth) string {
 	if t == nil {
 		return "not recorded (no label has a truth)"
 	}
-	phrase := fmt.Sprintf("%s agree; %s wrong yes, %s wrong no", shareOf(t.Agreed, t.Compared), grouped(fmt.Sprint(t.WrongYes)), grouped(fmt.Sprint(t.WrongNo)))
+	phrase := fmt.Sprintf("%s agree; %s wrong yes, %s wrong no", shareOf(t.Agreed, t.Compared), grouped(t.WrongYes), grouped(t.WrongNo))
 	if t.Unreadable > 0 {
-		phrase += "; " + grouped(fmt.Sprint(t.Unreadable)) + " unreadable"
+		phrase += "; " + grouped(t.Unreadable) + " unreadable"
 	}
 	return phrase
 }
@@ -150,7 +136,7 @@ func lineCells(a *Audit, line FindingLine) [4]string {
 // unshownFindings says how many bad generations the result leaves out, or is empty.
 func unshownFindings(a *Audit) string {
 	if more := a.Generations.Bad - int64(len(a.Findings)); more > 0 {
-		return counted(more, "more bad generation is", "more bad generations are") + " not shown; --show 0 shows all."
+		return Counted(more, "more bad generation is", "more bad generations are") + " not shown; --show 0 shows all."
 	}
 	return ""
 }

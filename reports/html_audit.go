@@ -10,11 +10,7 @@ func (p *pageResult) addAudit(r Result) {
 		return
 	}
 	for _, board := range r.auditBoards() {
-		exhibit := pageExhibit{Title: board.Title}
-		for _, fact := range board.Facts {
-			exhibit.Facts.add(capitalized(fact.Name), Printable(fact.Value), "")
-		}
-		p.Exhibits = append(p.Exhibits, exhibit)
+		p.Exhibits = append(p.Exhibits, pageExhibit{Title: board.Title, Facts: factsOnPage(board.Facts)})
 	}
 	for i, finding := range r.Audit.Findings {
 		history := findingOnPage(r.Audit, finding)

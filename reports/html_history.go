@@ -31,12 +31,12 @@ type pageStep struct {
 }
 
 func (l Listing) onPage() pageHistory {
-	h := pageHistory{Title: "History of " + counted(len(l.Steps), "step", "steps"), Breaches: l.Breaches, Command: l.Command, Start: l.Stage, Trace: l.Trace, Steps: []pageStep{}}
+	h := pageHistory{Title: "History of " + Counted(len(l.Steps), "step", "steps"), Breaches: l.Breaches, Command: l.Command, Start: l.Stage, Trace: l.Trace, Steps: []pageStep{}}
 	h.AlsoBreaks = l.AlsoBreaks
-	h.nameFile(counted(len(l.Steps), "step", "steps"))
+	h.nameFile(Counted(len(l.Steps), "step", "steps"))
 	if len(l.Breaches) > 0 {
 		h.nameFile(l.Breaches[0].Property)
-		h.Title = "Counterexample in " + counted(len(l.Steps), "step", "steps")
+		h.Title = "Counterexample in " + Counted(len(l.Steps), "step", "steps")
 	}
 	for _, breach := range l.Breaches {
 		h.Notes.add("Broken", breach.Promise, breach.Property)

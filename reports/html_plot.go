@@ -49,11 +49,11 @@ func latencyHistogram(latency Latency) pageExhibit {
 		{latency.MedianMS, "median " + latency.quantile(latency.MedianMS)}, {latency.P99MS, "p99 " + latency.quantile(latency.P99MS)},
 	}}
 	for _, bucket := range latency.Histogram {
-		text := fmt.Sprintf("%s to %s: %s", latency.quantile(bucket.FromMS), latency.quantile(bucket.ToMS), counted(bucket.Count, "generation", "generations"))
+		text := fmt.Sprintf("%s to %s: %s", latency.quantile(bucket.FromMS), latency.quantile(bucket.ToMS), Counted(bucket.Count, "generation", "generations"))
 		height := 100 * float64(bucket.Count) / float64(latency.Sealed)
 		plot.Bars = append(plot.Bars, pageBar{bucket.FromMS, bucket.ToMS, height, text})
 	}
-	note := fmt.Sprintf("The share of %s in each span of time; %s never sealed.", counted(latency.Sealed, "sealed generation", "sealed generations"), grouped(fmt.Sprint(latency.NeverSealed)))
+	note := fmt.Sprintf("The share of %s in each span of time; %s never sealed.", Counted(latency.Sealed, "sealed generation", "sealed generations"), grouped(latency.NeverSealed))
 	return pageExhibit{Title: "Seal latency", Note: note, Plot: &plot}
 }
 

@@ -83,7 +83,11 @@ func (r Result) onPage(title string) pageResult {
 	if r.Acceptance != nil {
 		p.Figures = append(p.Figures, r.ratioFigure())
 	}
-	p.Figures.add("Histories "+map[bool]string{true: "drawn", false: "covered"}[r.sampled()], grouped(r.Histories), "")
+	if r.sampled() {
+		p.Figures.add("Histories drawn", grouped(r.Histories), "")
+	} else {
+		p.Figures.add("Histories covered", grouped(r.Histories), "")
+	}
 	p.Figures.add("States", grouped(r.States), "")
 	p.Facts = factsOnPage(r.Terms)
 	if p.Figures != nil && len(p.Facts) > 0 {
@@ -131,27 +135,28 @@ func (r Result) lead() string {
 	case r.sampled():
 		sentences = append(sentences, "These histories were drawn at random, so this is no proof.")
 	case r.Audit != nil:
-		sentences = append(sentences, counted(held, "property holds", "properties hold")+" in the recorded history.")
+		sentences = append(sentences, Counted(held, "property holds", "properties hold")+" in the recorded history.")
 	case r.coverage() != "":
-		sentences = append(sentences, counted(held, "property holds", "properties hold")+" in every history within the bounds.")
+		sentences = append(sentences, Counted(held, "property holds", "properties hold")+" in every history within the bounds.")
 	case len(r.Listings) == 1:
 		sentences = append(sentences, "This one history breaks no property.")
 	}
 	if len(r.Assumes) > 0 {
-		sentences = append(sentences, "That rests on "+counted(len(r.Assumes), "assumption", "assumptions")+" about the gate, listed below.")
+		sentences = append(sentences, "That rests on "+Counted(len(r.Assumes), "assumption", "assumptions")+" about the gate, listed below.")
 	}
 	if r.Reason != "" {
-		sentences = append(sentences, capitalized(r.Reason)+".")
+		sentences = append(sentences, capitalized(Printable(r.Reason))+".")
 	}
 	return strings.Join(sentences, " ")
 }
 
+// capitalized leaves a text alone that begins with the name of a file or a key, where the case counts.
 func capitalized(text string) string {
-	if text == "" {
+	first, _, _ := strings.Cut(text, " ")
+	if first == "" || strings.ContainsFunc(first, func(r rune) bool { return r < 'a' || r > 'z' }) {
 		return text
 	}
-	letters := []rune(text)
-	return strings.ToUpper(string(letters[:1])) + string(letters[1:])
+	return strings.ToUpper(text[:1]) + text[1:]
 }
 
 func (r Result) ratioFigure() pageFact {
@@ -160,7 +165,7 @@ func (r Result) ratioFigure() pageFact {
 	if r.emptyRatio(a) {
 		figure.Value = string(standsUntested)
 	} else if a.Denominator != "" && a.Denominator != "0" {
-		figure.Note = fmt.Sprintf("%s of %s with a late label kept their count", grouped(a.Numerator), counted(a.Denominator, "generation", "generations"))
+		figure.Note = fmt.Sprintf("%s of %s with a late label kept their count", grouped(a.Numerator), Counted(a.Denominator, "generation", "generations"))
 	}
 	return figure
 }
@@ -179,7 +184,7 @@ func (r Result) propertyClaim(property Property, histories []pageHistory) pageCl
 		return slices.ContainsFunc(h.Breaches, func(b Breach) bool { return b.Property == property.Name })
 	})
 	if property.Steps > 0 {
-		claim.Status = "broken in " + counted(property.Steps, "step", "steps")
+		claim.Status = "broken in " + Counted(property.Steps, "step", "steps")
 	} else if claim.Verdict == standing(Holds) && r.sampled() {
 		claim.Status = "not seen to break"
 	}

@@ -30,23 +30,8 @@ func (p *page) addComparison(report Report) {
 			p.Outcome = standing(Violated)
 		}
 	}
-	p.Title = counted(len(report.Results), "design", "designs")
-	var parts []string
-	for _, verdict := range []Verdict{Holds, Violated, Inconclusive} {
-		count := map[bool]int{}
-		for _, result := range report.Results {
-			if result.Verdict == verdict {
-				count[result.sampled() && verdict == Holds]++
-			}
-		}
-		if word := string(verdict); count[false] > 0 {
-			parts = append(parts, counted(count[false], word, strings.TrimSuffix(word, "s")))
-		}
-		if count[true] > 0 {
-			parts = append(parts, counted(count[true], "not seen to break", "not seen to break"))
-		}
-	}
-	p.Summary = strings.Join(parts, ", ")
+	p.Title = Counted(len(report.Results), "design", "designs")
+	p.Summary = comparisonSummary(report.Results)
 
 	header, rows := report.comparisonTable()
 	table := pageExhibit{Title: "Side by side", Note: strings.Join(report.comparisonNotes(), "\n"), Header: header}
@@ -56,4 +41,28 @@ func (p *page) addComparison(report Report) {
 		table.Rows = append(table.Rows, cells)
 	}
 	p.Exhibits = append([]pageExhibit{table}, comparisonPlots(report)...)
+}
+
+// comparisonSummary is such as "2 hold, 1 not seen to break, 3 violated".
+func comparisonSummary(results []Result) string {
+	var proved, sampled, violated, inconclusive int64
+	for _, result := range results {
+		switch {
+		case result.Verdict == Violated:
+			violated++
+		case result.Verdict != Holds:
+			inconclusive++
+		case result.sampled():
+			sampled++
+		default:
+			proved++
+		}
+	}
+	var parts []string
+	if proved > 0 {
+		parts = append(parts, Counted(proved, "holds", "hold"))
+	}
+	parts = append(parts, countsAboveZero(countPart{sampled, "not seen to break"},
+		countPart{violated, string(Violated)}, countPart{inconclusive, string(Inconclusive)})...)
+	return strings.Join(parts, ", ")
 }

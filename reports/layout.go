@@ -99,7 +99,7 @@ func (r Result) propertiesPhrase() string {
 	if n := r.count(standing(Holds)); n > 0 && r.sampled() {
 		parts = append(parts, fmt.Sprintf("%d not seen to break", n))
 	} else if n > 0 {
-		parts = append(parts, counted(n, "holds", "hold"))
+		parts = append(parts, Counted(n, "holds", "hold"))
 	}
 	for _, open := range []standing{standsUntested, standing(Inconclusive)} {
 		if n := r.count(open); n > 0 {

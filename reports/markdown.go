@@ -66,7 +66,7 @@ func (m markdown) tableOf(results []Result, header []string, rows [][]string) {
 }
 
 func (m markdown) comparison(report Report) {
-	m.heading(2, badge(report.Outcome())+" "+counted(len(report.Results), "design", "designs")+" compared")
+	m.heading(2, badge(report.Outcome())+" "+Counted(len(report.Results), "design", "designs")+" compared")
 	header, rows := report.comparisonTable()
 	m.tableOf(report.Results, header, rows)
 	for i, result := range report.Results {
@@ -103,13 +103,9 @@ func (m markdown) result(level int, r Result) {
 	m.remarks(append(facts, r.facts()...))
 	r.drawEvidence(markdownCanvas{m, level + 1})
 	for _, board := range r.auditBoards() {
-		var facts remarks
-		for _, fact := range board.Facts {
-			facts.add(fact.Name, fact.Value)
-		}
 		m.more()
 		m.heading(level+1, board.Title)
-		m.remarks(facts)
+		m.remarks(board.Facts)
 	}
 }
 
@@ -180,7 +176,11 @@ func (m markdown) finding(level int, summary *Audit, f Finding) {
 	m.header([]string{"", "Where", "When", "Call", "Returns"})
 	for _, line := range f.Lines {
 		cells := lineCells(summary, line)
-		m.row(append([]string{map[bool]string{true: badge(Violated)}[line.Blamed]}, cells[:]...))
+		mark := ""
+		if line.Blamed {
+			mark = badge(Violated)
+		}
+		m.row(append([]string{mark}, cells[:]...))
 	}
 	fmt.Fprintln(m)
 }

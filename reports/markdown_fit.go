@@ -110,7 +110,7 @@ func (d *document) fit(w io.Writer) error {
 	}
 	if len(left) > 0 {
 		fmt.Fprintf(&text, "**Left out**, to stay within GitHub's %s characters: %s. The report that `--out` writes has everything.\n",
-			grouped(fmt.Sprint(maxComment)), leftOut(left))
+			grouped(maxComment), leftOut(left))
 	}
 	_, err := text.WriteTo(w)
 	return err

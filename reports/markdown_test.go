@@ -95,7 +95,8 @@ func replayed(t *testing.T, steps string, assignments ...string) reports.Report 
 func withText(t *testing.T, report reports.Report, text string) (changed reports.Report) {
 	t.Helper()
 	free := strings.Fields("scenario about reason name order event why result input step to from returns field before after " +
-		"property promise expected observed command overtaken choice value unmet impossible attempt generation call time keys values")
+		"property promise expected observed command overtaken choice value unmet impossible attempt generation call time keys values " +
+		"did resent elapsed claim label text assumes provided bound because")
 	var replace func(key string, value any) any
 	replace = func(key string, value any) any {
 		switch value := value.(type) {
@@ -132,6 +133,9 @@ func everyKind(t *testing.T) []reports.Report {
 	order := &unmet.Results[0].Orders[0]
 	order.Name, order.Verdict, order.Unmet = "late", reports.Violated, []string{"expected auths 1, observed 0"}
 	unmet.Results[0].Graded = reports.Violated
+	unmet.Results[0].Listings[0].Steps[0].Did = "UPDATE runs SET auths = 1"
+	unmet.Results[0].Assumes = []string{"a call is atomic"}
+	unmet.Results[0].Kept = []reports.KeptBound{{Bound: "there is 1 attempt", Because: "the gate is supplied"}}
 	all, _ := scenarios.Load([]string{"check-then-append"}, nil)
 	run, err := harness.Run(t.Context(), protocol.All(all), nil)
 	if err != nil {
@@ -161,6 +165,16 @@ func audited(t *testing.T) reports.Report {
 func TestMarkdownShowsTheLinesOfAFinding(t *testing.T) {
 	var out strings.Builder
 	if err := reports.Markdown(&out, audited(t), false); err != nil || !strings.Contains(out.String(), "| ❌ | line 3 |") {
+		t.Errorf("%v\n%s", err, &out)
+	}
+}
+
+func TestADiagramShowsTheStartOfWhatTheCodeDid(t *testing.T) {
+	report := replayed(t, "deliver open(g1)")
+	report.Results[0].Listings[0].Steps[0].Did = "INSERT INTO runs " + strings.Repeat("x", 1000)
+	var out strings.Builder
+	want := "Note over log: INSERT INTO runs<br>" + strings.Repeat("x", 53) + "...\n"
+	if err := reports.Markdown(&out, report, false); err != nil || !strings.Contains(out.String(), want) {
 		t.Errorf("%v\n%s", err, &out)
 	}
 }

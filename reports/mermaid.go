@@ -23,6 +23,9 @@ const (
 // noteWidth is the most letters in a line of a note. Mermaid widens the whole diagram for a longer one.
 const noteWidth = 28
 
+// longestDid is how many letters a note has of what a user's code did, such as its SQL. The listing has them all.
+const longestDid = 70
+
 // mermaid writes a listing as a sequence diagram. Of a long one it has the steps that lead to the first breach.
 func mermaid(w io.Writer, l Listing) {
 	fmt.Fprintln(w, "sequenceDiagram")
@@ -63,9 +66,13 @@ func mermaidStep(w io.Writer, l Listing, number int) {
 		text += " (raced)"
 		band = racedBand
 	}
-	var notes []string
+	did := step.Did
+	if letters := []rune(did); len(letters) > longestDid {
+		did = string(letters[:longestDid]) + "..."
+	}
+	notes := wrapped(did, noteWidth)
 	if step.Returns != "" {
-		notes = wrapped("returns "+step.Returns, noteWidth)
+		notes = append(notes, wrapped("returns "+step.Returns, noteWidth)...)
 	}
 	for _, message := range step.Resent {
 		notes = append(notes, "sends "+message+" again")

@@ -3,12 +3,11 @@ package reports
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
 )
 
 // sampled says that the verdict rests on random histories, which prove nothing.
@@ -25,10 +24,10 @@ func (r Result) simulationFacts() (all remarks) {
 	}
 	fact("drawn", "%s", s.drawn())
 	if s.Unconfirmed > 0 {
-		fact("porcupine", "gave up on %s with too many calls at once, which the monitor judged alone", counted(s.Unconfirmed, "history", "histories"))
+		fact("porcupine", "gave up on %s with too many calls at once, which the monitor judged alone", Counted(s.Unconfirmed, "history", "histories"))
 	}
 	if s.Unfinished > 0 {
-		fact("unfinished", "the limit on steps ended %s", counted(s.Unfinished, "history", "histories"))
+		fact("unfinished", "the limit on steps ended %s", Counted(s.Unfinished, "history", "histories"))
 	}
 	if len(s.Violations) != 1 {
 		fact("frequency", "any violation: %s", s.frequency(s.Any))
@@ -40,15 +39,15 @@ func (r Result) simulationFacts() (all remarks) {
 		return all
 	}
 	if f := s.measures(); f != nil {
-		fact("timed", "%s, %s; ratio %s", counted(f.Attempts, "attempt", "attempts"), counted(f.Generations, "generation", "generations"), r.ratio(f.Acceptance))
+		fact("timed", "%s, %s; ratio %s", Counted(f.Attempts, "attempt", "attempts"), Counted(f.Generations, "generation", "generations"), r.ratio(f.Acceptance))
 		fact("seal latency", "median %s, p99 %s, never sealed %s", f.SealLatency.quantile(f.SealLatency.MedianMS), f.SealLatency.quantile(f.SealLatency.P99MS), f.neverSealed())
 		for _, cost := range f.costs(f.OutsideCalls > 0) {
-			fact(cost.name, "%s%s (%s an attempt)", humanize.Comma(cost.count), cost.what, f.perAttempt(cost.count))
+			fact(cost.name, "%s%s (%s an attempt)", grouped(cost.count), cost.what, f.perAttempt(cost.count))
 		}
 	}
 	var struck []string
 	for _, name := range slices.Sorted(maps.Keys(s.Figures.Faults)) {
-		struck = append(struck, name+" "+humanize.Comma(s.Figures.Faults[name]))
+		struck = append(struck, name+" "+grouped(s.Figures.Faults[name]))
 	}
 	if struck != nil {
 		fact("struck", "%s", strings.Join(struck, ", "))
@@ -57,19 +56,19 @@ func (r Result) simulationFacts() (all remarks) {
 }
 
 func (s Simulation) drawn() string {
-	return fmt.Sprintf("%s timed and %s hunted histories, from seed %s", humanize.Comma(s.Timed), humanize.Comma(s.Hunted), s.Seed)
+	return fmt.Sprintf("%s timed and %s hunted histories, from seed %s", grouped(s.Timed), grouped(s.Hunted), s.Seed)
 }
 
 func (s Simulation) frequency(f Frequency) string {
 	var parts []string
 	if s.Timed > 0 {
-		parts = append(parts, fmt.Sprintf("%s timed, %s (95%%: %s)", humanize.Comma(f.Timed), percentOf(f.Rate), f.bounds()))
+		parts = append(parts, fmt.Sprintf("%s timed, %s (95%%: %s)", grouped(f.Timed), percentOf(f.Rate), f.bounds()))
 	}
 	if f.Attempts > 0 && s.measures() != nil {
 		parts = append(parts, percentOf(float64(f.Attempts)/float64(s.Figures.Attempts))+" of the timed attempts")
 	}
 	if s.Hunted > 0 {
-		parts = append(parts, humanize.Comma(f.Hunted)+" hunted")
+		parts = append(parts, grouped(f.Hunted)+" hunted")
 	}
 	if parts == nil {
 		return "not measured"
@@ -104,7 +103,7 @@ func (f Measures) perAttempt(count int64) string {
 
 func (f Measures) neverSealed() string {
 	if never := f.SealLatency.NeverSealed; never > 0 {
-		return fmt.Sprintf("%s (%s)", humanize.Comma(never), f.neverSealedShare())
+		return fmt.Sprintf("%s (%s)", grouped(never), f.neverSealedShare())
 	}
 	return "0"
 }
@@ -117,8 +116,10 @@ func (l Latency) quantile(ms float64) string {
 	if l.Sealed == 0 {
 		return "none"
 	}
-	return time.Duration(ms*1e6 + 0.5).String()
+	return milliseconds(ms).String()
 }
+
+func milliseconds(ms float64) time.Duration { return time.Duration(math.Round(ms * 1e6)) }
 
 // percentOf never rounds a share below 1 up to 100%.
 func percentOf(share float64) string {

@@ -13,24 +13,38 @@ import (
 
 // The phrases in this file are shared by every rendering. They are plain text, to be escaped by the caller.
 
-// grouped puts commas in a decimal count.
-func grouped(count string) string {
-	if n, ok := new(big.Int).SetString(count, 10); ok {
+// grouped puts commas in a count, which is a number or a decimal string.
+func grouped(count any) string {
+	text := fmt.Sprint(count)
+	if n, ok := new(big.Int).SetString(text, 10); ok {
 		return humanize.BigComma(n)
 	}
-	return count
+	return text
 }
 
-// counted is "1 step" or "12 steps".
-func counted(count any, one, many string) string {
+// Counted is "1 step" or "1,200 steps". The count is a number or a decimal string.
+func Counted(count any, one, many string) string {
 	if text := fmt.Sprint(count); text != "1" {
 		return grouped(text) + " " + many
 	}
 	return "1 " + one
 }
 
-// Counted is "1 step" or "1,200 steps", for a protocol that words its own terms.
-func Counted(count int, one, many string) string { return counted(count, one, many) }
+// A countPart is a count and what it counts.
+type countPart struct {
+	count int64
+	what  string
+}
+
+// countsAboveZero words each part that is not 0, as in "1,200 bad".
+func countsAboveZero(parts ...countPart) (phrases []string) {
+	for _, part := range parts {
+		if part.count > 0 {
+			phrases = append(phrases, grouped(part.count)+" "+part.what)
+		}
+	}
+	return phrases
+}
 
 // headline is the verdict together with what expect made of it.
 func (r Result) headline() string {
@@ -58,9 +72,9 @@ func (r Result) bareHeadline() string {
 func (r Result) verdictPhrase() string {
 	switch unmet := len(r.unmetOrders()); {
 	case unmet > 0 && (r.Expect == nil || r.Expect.Met):
-		return string(r.Verdict) + ", but " + counted(unmet, "named order", "named orders") + " did not come out as expected"
+		return string(r.Verdict) + ", but " + Counted(unmet, "named order", "named orders") + " did not come out as expected"
 	case r.sampled() && r.Verdict == Holds:
-		return "no violation in " + counted(r.Histories, "history", "histories")
+		return "no violation in " + Counted(r.Histories, "history", "histories")
 	case r.Expect == nil:
 		return string(r.Verdict)
 	case r.Expect.Met:
@@ -78,7 +92,7 @@ func (r Result) keptLines() (lines []string) {
 }
 
 func (r Result) coverage() string {
-	states := counted(r.States, "state", "states")
+	states := Counted(r.States, "state", "states")
 	switch {
 	case r.Engine == EngineProof && r.Complete:
 		return "every history, by a proof that counts no states"
@@ -91,7 +105,7 @@ func (r Result) coverage() string {
 	case r.Histories == Unbounded:
 		return "every history (they are unbounded), through " + states
 	}
-	return "all " + counted(r.Histories, "history", "histories") + ", through " + states
+	return "all " + Counted(r.Histories, "history", "histories") + ", through " + states
 }
 
 func (a Acceptance) String() string {

@@ -229,10 +229,13 @@ func (t tab) wasNotHacked() {
 }
 
 // longTrace has 500 steps and every kind of fault. Its last step breaks the seal.
-func longTrace() *scenarios.Trace {
+func longTrace() *scenarios.Trace { return traceOfLength(500) }
+
+// traceOfLength is like longTrace, with as many steps as asked for, rounded down to a round of faults.
+func traceOfLength(length int) *scenarios.Trace {
 	scenario := must(scenarios.Default().With("design.fence=none", "bounds.retries=1000", "faults={duplicates: 1000, drops: 1000, restarts: 1000}"))
 	steps := []string{"deliver open(g1)", "deliver opened(g1)"}
-	for range 70 {
+	for range (length - 10) / 7 {
 		steps = append(steps, "duplicate classify(g1)", "deliver infer(g1)", "restart server", "drop classify(g1)", "retry-timer(g1)", "restart lane", "restart log")
 	}
 	return &scenarios.Trace{Scenario: scenario, Steps: append(steps, "deliver classify(g1)", "deliver infer(g1)", "decide(g1, yes)",

@@ -167,6 +167,7 @@ func BenchmarkExplorerClick(b *testing.B) {
 	for name, start := range map[string]func(*testing.B) *scenarios.Trace{
 		"default-scenario": func(*testing.B) *scenarios.Trace { return bundled("sound") },
 		"500-steps":        func(*testing.B) *scenarios.Trace { return longTrace() },
+		"5000-steps":       func(*testing.B) *scenarios.Trace { return traceOfLength(5000) },
 		"python-gate":      func(b *testing.B) *scenarios.Trace { return withPythonGate(b, pythonGates+"/faulty.py") },
 	} {
 		b.Run(name, func(b *testing.B) {

@@ -2,6 +2,7 @@ package page_test
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -177,11 +178,31 @@ func TestReportIsLightOrDarkAndFitsNarrowWindows(t *testing.T) {
 	}
 }
 
-// BenchmarkReportStep times one key press in a 500-step trace, with the layout that it causes.
+var benchmarkLengths = []int{500, 5000}
+
+// BenchmarkReportLoad times a report of a long trace from its address until it is laid out.
+func BenchmarkReportLoad(b *testing.B) {
+	for _, length := range benchmarkLengths {
+		b.Run(fmt.Sprint(length, "-steps"), func(b *testing.B) {
+			address := saved(b, only(replay(traceOfLength(length))))
+			page := newTab(b, address)
+			for b.Loop() {
+				page.do(chromedp.Navigate(address))
+				evaluate[int](page, `document.body.offsetHeight`)
+			}
+		})
+	}
+}
+
+// BenchmarkReportStep times one key press in a long trace, with the layout that it causes.
 func BenchmarkReportStep(b *testing.B) {
-	page := newTab(b, saved(b, only(replay(longTrace()))))
-	page.click(".properties .link")
-	for b.Loop() {
-		evaluate[int](page, `dispatchEvent(new KeyboardEvent("keydown", { key: "f" })), document.body.offsetHeight`)
+	for _, length := range benchmarkLengths {
+		b.Run(fmt.Sprint(length, "-steps"), func(b *testing.B) {
+			page := newTab(b, saved(b, only(replay(traceOfLength(length)))))
+			page.click(".properties .link")
+			for b.Loop() {
+				evaluate[int](page, `dispatchEvent(new KeyboardEvent("keydown", { key: "f" })), document.body.offsetHeight`)
+			}
+		})
 	}
 }
