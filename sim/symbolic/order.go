@@ -72,8 +72,8 @@ type style struct {
 // messages stay, since a link's content then follows from the states at its ends. Duplicates make a
 // merged level very large, which a race over the fault-free states would not show.
 func stylesFor(table *sim.Table) []style {
-	apart := []style{{}, {upsideDown: true}, {busiest: true}, {busiest: true, upsideDown: true}}
-	merged := slices.Clone(apart)
+	apart := []style{{upsideDown: true}, {}, {busiest: true}, {busiest: true, upsideDown: true}}
+	merged := []style{{}, {upsideDown: true}, {busiest: true}, {busiest: true, upsideDown: true}}
 	for i := range merged {
 		merged[i].merged = true
 	}
@@ -182,11 +182,24 @@ func (p *planner) levelsOf(part *sim.Part) (levels [][]variable) {
 			out = append(out, c.variable)
 		}
 	}
-	variables := append(slices.Concat(in, out), variable{to: part})
+	links, state := slices.Concat(in, out), []variable{{to: part}}
 	if p.merged {
-		return [][]variable{variables}
+		return [][]variable{slices.Concat(links, state)}
 	}
-	return slices.Collect(slices.Chunk(variables, 1))
+	return slices.Concat(slices.Collect(slices.Chunk(links, 1)), p.placeObservers(part), [][]variable{state})
+}
+
+// placeObservers lays out the observers for which this is the last of the parts that they watch. They go
+// between it and the earlier ones, which halves the cost of a referee.
+func (p *planner) placeObservers(part *sim.Part) (levels [][]variable) {
+	for _, observer := range slices.Backward(part.Watchers()) {
+		waits := slices.ContainsFunc(p.wires[observer.Index], func(c wire) bool { return !p.placed[c.from.Index] })
+		if !waits && !p.placed[observer.Index] {
+			p.placed[observer.Index] = true
+			levels = slices.Concat(levels, [][]variable{{{to: observer}}}, alone(p.company[observer.Index]))
+		}
+	}
+	return levels
 }
 
 // clusters splits the parts that are not placed into connected ones. Single parts come first, and then
