@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/sim/internal/zone"
 )
 
@@ -58,7 +59,15 @@ type standIn struct {
 	races []*race
 	// frozen ends a history where time would have to pass, so that all the histories are real.
 	frozen bool
+	// impatient limits the races that the search has found to mostZones.
+	impatient bool
 }
+
+// mostZones takes a few seconds. Each further timer in a race makes that about three times as long.
+const mostZones = 1 << 12
+
+// ErrTooManyTimers ends a search in time that would run for very long, if it may be given up.
+const ErrTooManyTimers = verdict.Gap("what is left to decide rests on a long chain of delays; fix what is broken first, or lower the bounds")
 
 // addReferees makes a table a stand-in. It must have all its other parts.
 func (t *Table) addReferees() {
@@ -112,6 +121,9 @@ func (r *referee) rule(ages zone.Zone, midStep bool) ruling {
 }
 
 func (r *referee) react(state any, input *Input) (any, *Outcome) {
+	if len(r.zones) > mostZones && r.found != nil && r.part.table.standIn.impatient {
+		Abort(ErrTooManyTimers)
+	}
 	ages := r.zones[state.(ruling).ages]
 	heard, isNotice := input.Value.(notice)
 	if isNotice {

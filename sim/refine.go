@@ -30,7 +30,7 @@ func SearchInTime(ctx context.Context, table *Table, options Options, engine Eng
 	err = r.search()
 	traced := options.Traced(table)
 	maps.DeleteFunc(result.Paths, func(property int, _ []Step) bool { return !traced.Has(property) })
-	if err == nil && result.Marks&options.Until == 0 {
+	if err == nil && !options.Ends(result.Marks) {
 		err = options.unjudged(table, result)
 	}
 	return result, err
@@ -82,7 +82,7 @@ func (r *refiner) search() error {
 // cover makes the search that was asked for on a stand-in.
 func (r *refiner) cover() (Result, error) {
 	if r.options.Until != 0 {
-		found, _, err := r.find(r.options.Until, r.start.Left)
+		found, _, err := r.find(Options{Until: r.options.Until, AnyPath: r.options.AnyPath || r.options.NoPaths}, r.start.Left)
 		return found, err
 	}
 	found, paths, err := r.run(standIn{races: r.races}, r.options, r.start.Left)
@@ -92,30 +92,41 @@ func (r *refiner) cover() (Result, error) {
 
 // confirm settles which of a stand-in's marks are real.
 func (r *refiner) confirm(doubted Marks) error {
+	if r.options.Needs != 0 {
+		doubted &= r.options.Needs
+	}
+	traced := r.options.Traced(r.table)
 	// Most witnesses need no time to pass, and one search shows all of those without a path for each.
-	if untraced := doubted &^ r.result.Marks &^ r.options.Traced(r.table); untraced != 0 {
-		atOnce, _, err := r.run(standIn{frozen: true}, Options{NoPaths: true}, r.start.Left)
+	if witnesses := doubted & r.table.OfKind(Sometimes) &^ r.result.Marks &^ traced; witnesses != 0 {
+		atOnce, _, err := r.run(standIn{frozen: true}, Options{NoPaths: true, Needs: witnesses}, r.start.Left)
 		if err != nil {
 			return err
 		}
-		r.result.Marks |= atOnce.Marks & untraced
+		r.result.Marks |= atOnce.Marks & doubted &^ traced
 	}
-	for doubted&^r.result.Marks != 0 {
-		_, real, err := r.find(doubted&^r.result.Marks, r.start.Left)
-		if err != nil || !real {
+	if err := r.findAll(Options{Until: doubted & traced}); err != nil {
+		return err
+	}
+	return r.findAll(Options{Until: doubted &^ traced, AnyPath: true})
+}
+
+// findAll finds a real path to each of the marks in goal.Until that has one.
+func (r *refiner) findAll(goal Options) error {
+	for goal.Until &^= r.result.Marks; goal.Until != 0; goal.Until &^= r.result.Marks {
+		if _, real, err := r.find(goal, r.start.Left); err != nil || !real {
 			return err
 		}
 	}
 	return nil
 }
 
-// find looks for a real path to any of the wanted marks, on ever finer stand-ins. If there is none,
+// find looks for a real path to any of the marks in goal.Until, on ever finer stand-ins. If there is none,
 // the result is that of a completed search.
-func (r *refiner) find(wanted Marks, left []int) (found Result, real bool, err error) {
+func (r *refiner) find(goal Options, left []int) (found Result, real bool, err error) {
 	for {
-		found, paths, err := r.run(standIn{races: r.races}, Options{Until: wanted}, left)
+		found, paths, err := r.run(standIn{races: r.races}, goal, left)
 		real := r.keepReal(paths)
-		if real || err != nil || found.Marks&wanted == 0 {
+		if real || err != nil || found.Marks&goal.Until == 0 {
 			return found, real, err
 		}
 	}
@@ -134,7 +145,7 @@ func (r *refiner) cheapest(property int, guess []int) ([]int, error) {
 		for fault, spent := range r.table.Spent(r.start.Left) {
 			left[fault] -= spent
 		}
-		if _, real, err := r.find(1<<property, left); real || err != nil {
+		if _, real, err := r.find(Options{Until: 1 << property, AnyPath: true}, left); real || err != nil {
 			return guess, err
 		}
 		finer, _, err := r.run(standIn{races: r.races}, Options{}, r.start.Left)
@@ -155,7 +166,7 @@ func total(numbers []int) (sum int) {
 
 // run lets the engine search a stand-in, with these budgets left. It returns the paths by their names.
 func (r *refiner) run(kind standIn, options Options, left []int) (found Result, paths map[int][]string, err error) {
-	table := r.table.compile(&standIn{races: kind.races})
+	table := r.table.compile(&standIn{races: kind.races, impatient: r.options.Impatient || r.result.Marks&r.table.Breakable() != 0})
 	options.MaxMemory = r.options.MaxMemory
 	options.Progress = r.options.Progress
 	// Only the first search from the very start is held to meet every budget's steps.

@@ -13,7 +13,7 @@ import (
 // rules the others out of later stand-ins.
 func (r *refiner) keepReal(paths map[int][]string) (some bool) {
 	for _, property := range slices.Sorted(maps.Keys(paths)) {
-		path, real := r.replay(paths[property])
+		path, real := r.replay(paths[property], property)
 		if real && !r.result.Marks.Has(property) {
 			r.result.Marks |= 1 << property
 			r.result.Paths[property] = path
@@ -23,7 +23,7 @@ func (r *refiner) keepReal(paths map[int][]string) (some bool) {
 	return some
 }
 
-func (r *refiner) replay(names []string) (path []Step, real bool) {
+func (r *refiner) replay(names []string, property int) (path []Step, real bool) {
 	state := r.start.Clone()
 	for _, name := range names {
 		steps := state.appendTimeless(nil)
@@ -32,6 +32,9 @@ func (r *refiner) replay(names []string) (path []Step, real bool) {
 			slip("the step %s was possible in one search and not in another. A handler must be pure", name)
 		}
 		if !state.moment.allows(steps[at]) {
+			if path := r.reorder(names, property); path != nil {
+				return path, true
+			}
 			r.requireProgress(names)
 			r.ruleOut(state, steps[at])
 			return nil, false
@@ -40,6 +43,39 @@ func (r *refiner) replay(names []string) (path []Step, real bool) {
 		path = append(path, steps[at])
 	}
 	return path, true
+}
+
+// reorder returns the same steps in an order that can happen in time and marks the property, or nil if it
+// finds none soon. A step often comes too early only because it passes a message that could as well go first,
+// and ruling that out would take a search for each such message.
+func (r *refiner) reorder(names []string, property int) []Step {
+	const mostTries = 400
+	tried := map[string]bool{}
+	var goOn func(state *State, rest []string) []Step
+	goOn = func(state *State, rest []string) []Step {
+		key := state.Key() + strings.Join(rest, ";")
+		if tried[key] || len(tried) >= mostTries+len(names) {
+			return nil
+		}
+		tried[key] = true
+		steps := state.Steps()
+		possible := r.table.Names(steps)
+		for i, name := range rest {
+			at := slices.Index(possible, name)
+			if at < 0 {
+				continue
+			}
+			next := state.Clone()
+			if next.Do(steps[at], nil).Has(property) {
+				return []Step{steps[at]}
+			}
+			if path := goOn(next, slices.Concat(rest[:i], rest[i+1:])); path != nil {
+				return slices.Insert(path, 0, steps[at])
+			}
+		}
+		return nil
+	}
+	return goOn(r.start, names)
 }
 
 // requireProgress ends a search that would go on for ever, as a path that was ruled out has come again.

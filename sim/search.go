@@ -20,8 +20,15 @@ type Options struct {
 	// Until ends the search as soon as one of these properties is broken or reached. Only they get a
 	// path, and a search that ends in this way counts nothing.
 	Until Marks
+	// AnyPath says that the path which Until asks for need not be a shortest one, which is quicker to find.
+	AnyPath bool
 	// NoPaths leaves the counterexamples out.
 	NoPaths bool
+	// Needs, unless 0, has the only properties that the caller will look at. The result may lack the marks of
+	// others. With NoPaths, a search may end as soon as it has marked all of these, and then counts nothing.
+	Needs Marks
+	// Impatient lets a search in time end with ErrTooManyTimers. Any search may, once a property is broken.
+	Impatient bool
 	// MaxMemory is a limit in bytes on the whole process.
 	MaxMemory int64
 	// Progress is called now and then with a phrase that says how far the search is.
@@ -37,6 +44,11 @@ func (o Options) Traced(t *Table) Marks {
 		return o.Until
 	}
 	return t.Breakable()
+}
+
+// Ends says whether a search that has found these marks need not go on.
+func (o Options) Ends(found Marks) bool {
+	return found&o.Until != 0 || o.NoPaths && o.Needs != 0 && o.Needs&^found == 0
 }
 
 // A Result is what a search found.
@@ -93,7 +105,7 @@ func (o Options) Run(ctx context.Context, t *Table, walk Walk) (result Result, e
 		return result, err
 	}
 	t.Recheck(ctx)
-	if result.Marks&o.Until != 0 {
+	if o.Ends(result.Marks) {
 		return result, nil
 	}
 	if !rested {

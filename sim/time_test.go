@@ -12,11 +12,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/internal/simtest"
 	"github.com/fencesim/fencesim/sim/timed"
 )
-
-// Tests are seeded, unless -rapid.seed says otherwise.
-func init() { _ = flag.Set("rapid.seed", "1") }
 
 var mostDials = flag.Int("dials", 300, "the most states of a model that is searched tick by tick")
 
@@ -105,6 +103,7 @@ func TestEnginesFindWhatTicksFind(t *testing.T) {
 			if until.Marks.Has(property) != want.Marks.Has(property) || until.Marks&^want.Marks != 0 {
 				t.Fatalf("%s, until property %d: marks %b, want as in %b", name, property, until.Marks, want.Marks)
 			}
+			simtest.CheckHurried(t, search, table, start, sim.Marks(rapid.IntRange(1, 1<<len(table.Properties)-1).Draw(t, "wanted")), want.Marks)
 		}
 		searched++
 		if timeless, _ := engines["explicit"](t.Context(), dials[0].table, sim.Options{From: dials[0].state}); timeless.Marks != want.Marks {

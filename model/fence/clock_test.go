@@ -11,6 +11,7 @@ import (
 
 	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/internal/fence/protocol"
+	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/scenarios"
@@ -206,6 +207,20 @@ func TestWithNoLimitOnDelayEveryTTLIsViolated(t *testing.T) {
 	}
 }
 
+// With no fence, whether a second yes can outlast the record rests on every message of two generations.
+func TestAViolatedCheckGivesUpOnALongChainOfDelays(t *testing.T) {
+	needs.CI(t)
+	t.Parallel()
+	s, err := scenarios.Default().With("design.fence=none", "design.tombstone-ttl=10m", "bounds.max-delay=10s")
+	if err != nil {
+		t.Fatal(err)
+	}
+	result := check(t, s, false)
+	if result.Verdict != reports.Violated || !slices.Contains(result.Named(reports.Inconclusive), fence.AtMostOneAuth) {
+		t.Errorf("it is %s, and leaves %q open", result.Verdict, result.Named(reports.Inconclusive))
+	}
+}
+
 func TestADelayAloneChangesNoCount(t *testing.T) {
 	const settings = "faults.duplicates=1 bounds.retries=1"
 	want := check(t, smallest(t, settings), false)
@@ -264,9 +279,9 @@ func TestSpansAsPeopleTypeThem(t *testing.T) {
 }
 
 // With a TTL and a delay, the default scenario should cost at most ten times what it does without,
-// whatever their ratio.
+// whatever their ratio, and also where it is violated and explained.
 func BenchmarkTombstones(b *testing.B) {
-	for _, ttl := range []string{"never", "30s", "1m", "24h"} {
+	for _, ttl := range []string{"never", "5s", "20s", "30s", "1m", "24h"} {
 		b.Run(ttl, func(b *testing.B) {
 			s, err := scenarios.Default().With("design.tombstone-ttl=" + ttl)
 			if ttl != "never" {
@@ -275,8 +290,8 @@ func BenchmarkTombstones(b *testing.B) {
 			for err == nil && b.Loop() {
 				var result reports.Result
 				result, err = harness.Checker{}.Check(b.Context(), protocol.Of(s))
-				if result.Verdict != reports.Holds {
-					b.Fatalf("it is %s; error %v", result.Verdict, err)
+				if result.Verdict == reports.Inconclusive {
+					b.Fatalf("%s; error %v", result.Reason, err)
 				}
 			}
 			if err != nil {

@@ -66,6 +66,16 @@ type region struct {
 	states set
 }
 
+// has says that at least so much is left of each budget.
+func (r region) has(least []int) bool {
+	for fault, left := range r.left {
+		if left < least[fault] {
+			return false
+		}
+	}
+	return true
+}
+
 func (s *search) roots() (roots []set) {
 	for _, l := range append([]layer{s.before, s.after}, s.layers...) {
 		for _, r := range l {
@@ -97,8 +107,8 @@ func (s *search) cover() {
 			}
 			seen |= s.marks &^ sim.Halt
 			s.result.Marks |= seen
-			s.trace(seen & traced)
-			if seen&s.options.Until != 0 {
+			s.trace(seen&traced, r.left)
+			if s.options.Ends(seen) {
 				return
 			}
 			if s.options.Progress != nil {

@@ -8,8 +8,12 @@ import (
 )
 
 // trace finds a shortest path to each of these properties that has none yet. They are known to break,
-// so it adds layers until they do.
-func (s *search) trace(wanted sim.Marks) {
+// with these budgets left, so it adds layers until they do.
+func (s *search) trace(wanted sim.Marks, left []int) {
+	keep := make([]int, len(left))
+	if s.options.AnyPath && s.options.Until != 0 {
+		keep = left // a shorter path may spend more, but most of the work is in looking for it
+	}
 	for {
 		for property := range s.result.Paths {
 			wanted &^= 1 << property
@@ -21,7 +25,7 @@ func (s *search) trace(wanted sim.Marks) {
 			s.options.Progress(fmt.Sprintf("looking for a shortest counterexample, %d steps deep", len(s.layers)))
 		}
 		s.requireFit()
-		s.deepen()
+		s.deepen(keep)
 	}
 }
 
@@ -31,8 +35,9 @@ type culprit struct {
 	region
 }
 
-// deepen adds a layer, and a path for each property that first breaks on the way to it.
-func (s *search) deepen() {
+// deepen adds a layer, and a path for each property that first breaks on the way to it. It leaves so much
+// of each budget unspent.
+func (s *search) deepen(keep []int) {
 	depth := len(s.layers) - 1
 	last := s.layers[depth]
 	untraced := s.options.Traced(s.table)
@@ -55,7 +60,7 @@ func (s *search) deepen() {
 		return to
 	}
 
-	next := last.successors(true)
+	next := slices.DeleteFunc(last.successors(true), func(r region) bool { return !r.has(keep) })
 	s.layers = append(s.layers, next)
 	// A state that is at fault itself goes first, since its path is a step shorter.
 	for _, r := range last {

@@ -83,6 +83,23 @@ func Check(t *rapid.T, engine sim.Engine) {
 			t.Fatalf("until property %d: %d steps, want %d", property, len(until.Paths[property]), shortest[0])
 		}
 	}
+	wanted := sim.Marks(rapid.IntRange(1, 1<<len(table.Properties)-1).Draw(t, "wanted"))
+	CheckHurried(t, engine, table, start, wanted, want.Marks)
+}
+
+// CheckHurried holds the searches that may do less, as they need only the wanted marks, to all the marks that there are.
+func CheckHurried(t *rapid.T, engine sim.Engine, table *sim.Table, start *sim.State, wanted, all sim.Marks) {
+	needed, err := engine(t.Context(), table, sim.Options{From: start, Needs: wanted, NoPaths: true})
+	if err != nil && !isGap(err) || needed.Marks&wanted != all&wanted || needed.Marks&^all != 0 {
+		t.Fatalf("with a need for %b: marks %b, want as in %b; error %v", wanted, needed.Marks, all, err)
+	}
+	first, err := engine(t.Context(), table, sim.Options{From: start, Until: wanted, AnyPath: true})
+	if err != nil && !isGap(err) || (len(first.Paths) == 0) != (all&wanted == 0) || first.Marks&^all != 0 {
+		t.Fatalf("for any path to %b: %d paths and marks %b, want as in %b; error %v", wanted, len(first.Paths), first.Marks, all, err)
+	}
+	for property, path := range first.Paths {
+		follow(t, table, start.Clone(), path, property)
+	}
 }
 
 func isGap(err error) bool {
