@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/reports"
@@ -21,13 +22,13 @@ type Checker struct {
 	NoExplain bool
 	// MaxMemory is a limit in bytes on the whole process.
 	MaxMemory int64
-	// Progress, if set, is told now and then how far the work is.
+	// Progress, if set, is told now and then how far the work is, by more than one goroutine.
 	Progress func(string)
 	// Finished, if set, gets each result of CheckAll as soon as it is known.
 	Finished func(reports.Result)
 
 	// fragility remembers which of the hardest scenarios break, as the fixes of many checks ask about the same ones.
-	fragility map[string]bool
+	fragility *sync.Map
 	// toFirstViolation leaves the other properties open once one is broken.
 	toFirstViolation bool
 	// uncounted spares a search whose counts nobody will see the work of counting histories.

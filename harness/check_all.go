@@ -17,7 +17,7 @@ const maxAhead = 3
 // CheckAll checks scenarios, and reports them in turn. Once the context has ended, the rest are inconclusive.
 func (c Checker) CheckAll(ctx context.Context, all []Scenario) (reports.Report, error) {
 	report := reports.Of()
-	c.fragility = map[string]bool{}
+	c.fragility = new(sync.Map)
 	checks := make([]check, len(all))
 	ahead, cancel := context.WithCancel(ctx)
 	var helpers sync.WaitGroup
@@ -57,7 +57,6 @@ type check struct {
 // checkAhead takes scenarios from the end of the list, while CheckAll takes them from the start.
 func (c Checker) checkAhead(ctx context.Context, all []Scenario, checks []check) {
 	c.Progress = nil
-	c.fragility = map[string]bool{}
 	for i := len(all) - 1; i > 0 && ctx.Err() == nil; i-- {
 		if all[i].SideBySide && !checks[i].helped.Swap(true) {
 			checks[i].once.Do(func() { checks[i].result, checks[i].err = c.Check(ctx, all[i]) })

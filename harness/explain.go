@@ -1,10 +1,14 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/fencesim/fencesim/reports"
 	"github.com/fencesim/fencesim/sim"
@@ -25,6 +29,8 @@ func (c Checker) explain(ctx context.Context, result *reports.Result, scenario S
 		return nil
 	}
 	c.Engine = "auto" // the engine that was asked for may not cope with the hardest scenario
+	c.uncounted = true
+	c.fragility = cmp.Or(c.fragility, new(sync.Map))
 	e := explainer{Checker: c, scenario: scenario, listings: result.Listings, explanations: map[string]*reports.Explanation{}}
 	for place, spent := range found.Cheapest {
 		e.explanations[table.Properties[place].Name] = fewestFaults(table, spent)
@@ -58,40 +64,63 @@ func fewestFaults(table *sim.Table, spent []int) *reports.Explanation {
 	return explanation
 }
 
-// seek finds each listing's race, and then the changes of design that keep each property.
+// searchesAtOnce is how many searches an explanation runs side by side. Each may need as much memory as the check.
+const searchesAtOnce = 2
+
+// seek finds each listing's race, the threshold, and the changes of design that keep each property.
 func (e *explainer) seek(ctx context.Context, table *sim.Table) (err error) {
 	defer sim.Recover(&err)
-	var choices []reports.Choice
-	if e.scenario.Fixes != nil {
-		choices = e.scenario.Choices()
-		for _, explanation := range e.explanations {
-			explanation.Fixes = []reports.Fix{}
-		}
-	}
+	trials := e.trials()
 	for i, listing := range e.listings {
 		e.listings[i].Race = findRace(ctx, table, listing, !e.scenario.JudgedWhereItRaces)
 	}
+	var group errgroup.Group
+	group.SetLimit(searchesAtOnce)
 	if e.scenario.Delay != nil {
-		if err := e.findThreshold(ctx, table); err != nil {
-			return err
+		group.Go(func() error { return e.findThreshold(ctx, table) })
+	}
+	for _, t := range slices.Backward(trials) { // the slowest tend to be listed last
+		group.Go(func() error { return e.try(ctx, t) })
+	}
+	err = group.Wait()
+	for _, t := range trials {
+		for _, name := range t.kept {
+			e.explanations[name].Fixes = append(e.explanations[name].Fixes, t.fix)
 		}
 	}
-	for _, choice := range choices {
+	return err
+}
+
+// A trial is one change of design. It is a fix for the properties that it is found to keep.
+type trial struct {
+	fix       reports.Fix
+	isDefault bool
+	kept      []string
+}
+
+// trials lists the changes to try, and notes in each explanation that fixes are sought.
+func (e *explainer) trials() (trials []*trial) {
+	if e.scenario.Fixes == nil {
+		return nil
+	}
+	for _, explanation := range e.explanations {
+		explanation.Fixes = []reports.Fix{}
+	}
+	for _, choice := range e.scenario.Choices() {
 		for _, value := range choice.Values {
-			if value == choice.Value {
-				continue
-			}
-			if err := e.try(ctx, choice, value); err != nil {
-				return err
+			if value != choice.Value {
+				trials = append(trials, &trial{fix: reports.Fix{Choice: choice.Key, Value: value}, isDefault: value == choice.Default})
 			}
 		}
 	}
-	return nil
+	return trials
 }
 
 // try checks one change. Only a completed search at the scenario's own bounds can make it a fix.
-func (e *explainer) try(ctx context.Context, choice reports.Choice, value string) error {
-	assignment := e.scenario.Prefix + choice.Key + "=" + value
+func (e *explainer) try(ctx context.Context, t *trial) (err error) {
+	defer sim.Recover(&err)
+	fix := &t.fix
+	assignment := e.scenario.Prefix + fix.Choice + "=" + fix.Value
 	changed, err := e.scenario.With(assignment)
 	if err != nil {
 		return err
@@ -99,13 +128,17 @@ func (e *explainer) try(ctx context.Context, choice reports.Choice, value string
 	system := changed.Build(Checking)
 	defer system.Close()
 	table := system.Table
-	options := sim.Options{NoPaths: true, Progress: e.progress(fmt.Sprintf("%s: trying %s=%s", changed.Name, choice.Key, value))}
+	options := sim.Options{
+		NoPaths: true, Impatient: true,
+		Needs:    table.Breakable() | table.OfKind(sim.Sometimes)&^table.Marks(e.scenario.Fixes.Unread...),
+		Progress: e.progress(fmt.Sprintf("%s: trying %s=%s", changed.Name, fix.Choice, fix.Value)),
+	}
 	kept, marks, err := e.keeping(ctx, changed, table, options)
 	if err != nil || kept == nil {
 		return err
 	}
 
-	fix := reports.Fix{Choice: choice.Key, Value: value, Untested: len(changed.Account(table, marks, TheScenario).Untested) > 0}
+	fix.Untested = len(changed.Account(table, marks, TheScenario).Untested) > 0
 	for place := range (marks & table.Breakable()).All() {
 		if name := table.Properties[place].Name; e.explanations[name] != nil {
 			fix.Leaves = append(fix.Leaves, name)
@@ -113,16 +146,13 @@ func (e *explainer) try(ctx context.Context, choice reports.Choice, value string
 			fix.Breaks = append(fix.Breaks, name)
 		}
 	}
-	if value != choice.Default && !fix.Untested && fix.Breaks == nil {
+	if !t.isDefault && !fix.Untested && fix.Breaks == nil {
 		fix.Fragile, err = e.fragile(ctx, assignment, changed, options)
 		if err != nil {
 			return err
 		}
 	}
-	for _, name := range kept {
-		explanation := e.explanations[name]
-		explanation.Fixes = append(explanation.Fixes, fix)
-	}
+	t.kept = kept
 	return nil
 }
 
@@ -176,16 +206,17 @@ func (e *explainer) fragile(ctx context.Context, assignment string, checked Scen
 	if err != nil || reflect.DeepEqual(hard.Setup, checked.Setup) {
 		return false, err // the fix says already what breaks there
 	}
-	if fragile, known := e.fragility[string(hard.Saved)]; known {
-		return fragile, nil
+	if fragile, known := e.fragility.Load(string(hard.Saved)); known {
+		return fragile.(bool), nil
 	}
 	system := hard.Build(Checking)
 	defer system.Close()
 	options.Until = system.Table.Breakable()
+	options.Needs = options.Until
 	found, _, err := e.search(ctx, system.Table, options)
 	fragile := found.Marks&options.Until != 0
-	if err == nil && e.fragility != nil {
-		e.fragility[string(hard.Saved)] = fragile
+	if err == nil {
+		e.fragility.Store(string(hard.Saved), fragile)
 	}
 	return fragile, err
 }

@@ -164,11 +164,14 @@ type Calls struct {
 	Name func(input any) (operation, argument string)
 }
 
-// Fixes says how to weigh a change of design that keeps a broken property.
+// Fixes says how to weigh a change of design that keeps a broken property. Changed scenarios are
+// built and searched side by side.
 type Fixes struct {
 	// Hardest returns the protocol's hardest scenario with one assignment. A change may hold here
 	// only because this scenario lacks the fault that defeats it.
 	Hardest func(assignment string) (Scenario, error)
+	// Unread names the witnesses that Account does not read, so the search of a change need not settle them.
+	Unread []string
 }
 
 // A Clock says how a scenario is simulated.

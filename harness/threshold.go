@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"sort"
 	"time"
@@ -23,61 +24,73 @@ type Delay struct {
 //
 // A longer delay only adds histories. So a counterexample shows that the threshold is no higher than the
 // least delay under which it plays, and a search just below that either holds or gives a better one.
-func (e *explainer) findThreshold(ctx context.Context, table *sim.Table) error {
+func (e *explainer) findThreshold(ctx context.Context, table *sim.Table) (err error) {
+	defer sim.Recover(&err)
 	delay := e.scenario.Delay
-	var broken sim.Marks
-	for name := range e.explanations {
-		broken |= table.Marks(name)
-	}
-	options := sim.Options{NoPaths: true, Progress: e.progress(e.scenario.Name + ": looking for the longest " + delay.Key)}
-	late, _, err := e.holding(ctx, Argument{}, e.under(time.Millisecond), broken, options)
-	if err != nil || late == 0 {
-		return err
-	}
-
-	breaksFrom := delay.Longest
+	known := leastDelays{}
 	for _, listing := range e.listings {
-		if table.Marks(listing.Breaches[0].Property)&late != 0 {
-			breaksFrom = e.leastDelay(listing.StepNames(), breaksFrom)
+		least := e.leastDelay(listing.StepNames())
+		for _, breach := range listing.Breaches {
+			known.add(table.Marks(breach.Property), least)
 		}
 	}
+	options := sim.Options{AnyPath: true, Impatient: true, Progress: e.progress(e.scenario.Name + ": looking for the longest " + delay.Key)}
 	for {
-		below := e.under(breaksFrom - time.Millisecond)
-		found, _, err := e.search(ctx, below, sim.Options{Until: late, Progress: options.Progress})
+		late, breaksFrom := known.late()
+		if late == 0 {
+			return nil
+		}
+		holdsUpTo := breaksFrom - shortestDelay
+		below := e.under(holdsUpTo)
+		options.Until = late
+		options.Needs = late
+		found, _, err := e.search(ctx, below, options)
 		if err != nil {
 			return err
 		}
-		if found.Marks&late == 0 {
-			break
+		for place, path := range found.Paths {
+			known.add(1<<place, e.leastDelay(below.Names(path)))
 		}
-		for _, path := range found.Paths {
-			breaksFrom = e.leastDelay(below.Names(path), breaksFrom)
+		if found.Marks&late != 0 {
+			continue
 		}
-	}
-	if !e.breaksUnder(breaksFrom) { // it takes a longer delay than can be set
+		if breaksFrom > delay.Longest { // it takes a longer delay than can be set
+			return nil
+		}
+		threshold := &reports.Threshold{Key: delay.Key, HoldsUpTo: spans.Text(holdsUpTo), BreaksFrom: spans.Text(breaksFrom)}
+		for place := range late.All() {
+			e.explanations[table.Properties[place].Name].Threshold = threshold
+		}
 		return nil
 	}
-	threshold := &reports.Threshold{Key: delay.Key, HoldsUpTo: spans.Text(breaksFrom - time.Millisecond), BreaksFrom: spans.Text(breaksFrom)}
-	for place := range late.All() {
-		e.explanations[table.Properties[place].Name].Threshold = threshold
-	}
-	return nil
 }
 
-// breaksUnder is false for the highest delay that can be set if no listing plays under it.
-func (e *explainer) breaksUnder(delay time.Duration) bool {
-	for _, listing := range e.listings {
-		if e.plays(listing.StepNames(), delay) {
-			return true
+// shortestDelay is the least that can be set, and the step from one to the next.
+const shortestDelay = time.Millisecond
+
+// leastDelays has, for each broken property, the least delay under which it is known to break.
+type leastDelays map[sim.Marks]time.Duration
+
+func (l leastDelays) add(property sim.Marks, delay time.Duration) {
+	l[property] = min(delay, cmp.Or(l[property], delay))
+}
+
+// late returns the properties that a shorter delay may yet keep, and the least of their delays.
+func (l leastDelays) late() (properties sim.Marks, least time.Duration) {
+	for property, delay := range l {
+		if delay > shortestDelay {
+			properties |= property
+			least = min(delay, cmp.Or(least, delay))
 		}
 	}
-	return delay < e.scenario.Delay.Longest
+	return properties, least
 }
 
-// leastDelay returns the least delay under which the steps can happen, or most if that is less.
-func (e *explainer) leastDelay(steps []string, most time.Duration) time.Duration {
-	delayAt := func(i int) time.Duration { return time.Duration(i+1) * time.Millisecond }
-	return delayAt(sort.Search(int(most.Milliseconds())-1, func(i int) bool { return e.plays(steps, delayAt(i)) }))
+// leastDelay returns the least delay under which the steps can happen. If there is none up to the
+// longest, it returns the next after that.
+func (e *explainer) leastDelay(steps []string) time.Duration {
+	delayAt := func(i int) time.Duration { return time.Duration(i+1) * shortestDelay }
+	return delayAt(sort.Search(int(e.scenario.Delay.Longest/shortestDelay), func(i int) bool { return e.plays(steps, delayAt(i)) }))
 }
 
 func (e *explainer) plays(steps []string, delay time.Duration) bool {

@@ -76,7 +76,7 @@ func Of(from scenarios.Scenario) harness.Scenario {
 		h.Rung = s.Rung
 		h.SideBySide = s.SideBySide
 	} else { // the choices describe the built-in gate
-		h.Fixes = &harness.Fixes{Hardest: scenario{scenarios.Default()}.withOne}
+		h.Fixes = &harness.Fixes{Hardest: scenario{scenarios.Default()}.withOne, Unread: []string{fence.RatioBelowOne}}
 		h.Delay = s.delay()
 	}
 	return h
