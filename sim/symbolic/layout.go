@@ -1,10 +1,10 @@
 package symbolic
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/internal/numbering"
 )
 
 // A layout gives each variable a level. Level 0 is the top.
@@ -23,8 +23,7 @@ type level struct {
 	part  *sim.Part // or nil
 	links []variable
 	// contents says what each value stands for.
-	contents []content
-	numbers  map[contentKey]uint32
+	contents numbering.List[contentKey, content]
 }
 
 type content struct {
@@ -39,20 +38,13 @@ type contentKey struct {
 
 // number returns the value that stands for a content.
 func (l *level) number(c content) uint32 {
-	key := contentKey{c.state, fingerprint(c.bag)}
-	value, known := l.numbers[key]
-	if !known {
-		value = uint32(len(l.contents))
-		l.numbers[key] = value
-		l.contents = append(l.contents, c)
-	}
-	return value
+	return l.contents.Number(contentKey{c.state, numbering.Fingerprint(c.bag)}, c)
 }
 
 func newLayout(table *sim.Table, w *wiring, order [][]variable) *layout {
 	l := &layout{wiring: w, table: table, byVariable: map[variable]int{}, partLevels: make([]int, len(table.Parts))}
 	for at, variables := range order {
-		level := level{numbers: map[contentKey]uint32{}}
+		var level level
 		for _, v := range variables {
 			l.byVariable[v] = at
 			if v.from == nil {
@@ -113,38 +105,7 @@ func (l *layout) values(state *sim.State) [][]uint32 {
 func (l *layout) partStates(path []uint32) []sim.StateID {
 	states := make([]sim.StateID, len(l.partLevels))
 	for i, at := range l.partLevels {
-		states[i] = l.levels[at].contents[path[at]].state
+		states[i] = l.levels[at].contents.Items[path[at]].state
 	}
 	return states
-}
-
-// sequences numbers lists of inputs. The empty list is 0.
-type sequences struct {
-	numbers map[string]batch
-	lists   [][]*sim.Input
-}
-
-func newSequences() sequences {
-	return sequences{numbers: map[string]batch{"": 0}, lists: [][]*sim.Input{nil}}
-}
-
-func (s *sequences) items(b batch) []*sim.Input { return s.lists[b] }
-
-func (s *sequences) number(inputs []*sim.Input) batch {
-	key := fingerprint(inputs)
-	number, known := s.numbers[key]
-	if !known {
-		number = batch(len(s.lists))
-		s.numbers[key] = number
-		s.lists = append(s.lists, inputs)
-	}
-	return number
-}
-
-func fingerprint(inputs []*sim.Input) string {
-	key := make([]byte, 0, 32)
-	for _, input := range inputs {
-		key = binary.AppendUvarint(key, uint64(input.ID))
-	}
-	return string(key)
 }

@@ -16,13 +16,13 @@ func (r *relation) needsPass(o *op, value uint32) bool {
 	case o.handle.Input == nil:
 		return o.give != 0 && r.batches.items(o.give)[0].From == nil
 	}
-	return o.handle.Input.From != nil || level.part.Allows(level.contents[value].state, o.handle)
+	return o.handle.Input.From != nil || level.part.Allows(level.contents.Items[value].state, o.handle)
 }
 
 // mayApply is a quick look at whether the first op of an event is worth learning for a value.
 func (r *relation) mayApply(o *op, value uint32) bool {
 	level := &r.levels[o.level]
-	c := level.contents[value]
+	c := level.contents.Items[value]
 	if o.take.Input != nil {
 		return isHead(c.bag, o.take.Input)
 	}
@@ -35,7 +35,7 @@ func (r *relation) learn(o *op, value uint32) arc {
 		return r.learnReading(o.reading, value)
 	}
 	level := &r.levels[o.level]
-	c := level.contents[value]
+	c := level.contents.Items[value]
 	c.bag = slices.Clip(c.bag)
 	if o.take.Input != nil {
 		if !isHead(c.bag, o.take.Input) {

@@ -1,6 +1,9 @@
 package symbolic
 
-import "github.com/fencesim/fencesim/sim"
+import (
+	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/internal/numbering"
+)
 
 // An op is what a step does at one level, linked to what it does further down. Equal ops are the
 // same pointer, so steps that end alike share their cached work.
@@ -26,7 +29,18 @@ type action struct {
 }
 
 // A batch numbers a list of messages and signals. Batch 0 is empty.
-type batch int
+type batch uint32
+
+// batches numbers the lists. The empty one must be given first.
+type batches struct {
+	lists numbering.List[string, []*sim.Input]
+}
+
+func (b *batches) items(number batch) []*sim.Input { return b.lists.Items[number] }
+
+func (b *batches) number(inputs []*sim.Input) batch {
+	return batch(b.lists.Number(numbering.Fingerprint(inputs), inputs))
+}
 
 func (o *op) arc(value uint32) arc {
 	if int(value) < len(o.arcs) {

@@ -87,7 +87,7 @@ func (r *relation) learnReading(at reading, value uint32) arc {
 }
 
 func (r *relation) content(at reading, value uint32) content {
-	return r.levels[at.level()].contents[value]
+	return r.levels[at.level()].contents.Items[value]
 }
 
 // readStill passes a part that is idle, and messages whose receivers may not be ready for them.
@@ -111,9 +111,9 @@ func (r *relation) newWaiting(mail int, receiver *sim.Part) *group {
 		}
 		contentOf := func(level int) content {
 			if level == at.level() {
-				return r.levels[level].contents[value]
+				return r.levels[level].contents.Items[value]
 			}
-			return r.levels[level].contents[at.memory]
+			return r.levels[level].contents.Items[at.memory]
 		}
 		for message := range sim.Heads(contentOf(mail).bag) {
 			if message.To[0] == receiver && receiver.Allows(contentOf(home).state, sim.Step{Kind: sim.Deliver, Input: message}) {

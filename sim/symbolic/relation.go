@@ -11,7 +11,7 @@ type relation struct {
 	*layout
 	ops     map[action]*op
 	tags    uint32
-	batches sequences
+	batches batches
 	// projections has a tag for each level.
 	projections []uint32
 
@@ -34,9 +34,10 @@ type variant struct {
 
 func newRelation(l *layout, start *sim.State, heed func()) *relation {
 	r := &relation{
-		layout: l, ops: map[action]*op{}, batches: newSequences(), joint: map[*sim.Input]*transition{},
+		layout: l, ops: map[action]*op{}, joint: map[*sim.Input]*transition{},
 		registered: map[variant]bool{}, met: make([][]bool, len(l.table.Parts)),
 	}
+	r.batches.number(nil)
 	for fault := sim.NoFault; fault < len(l.table.Faults); fault++ {
 		r.transitions = append(r.transitions, &transition{groups: []*group{r.newGroup()}, fault: fault})
 	}
