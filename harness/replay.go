@@ -16,9 +16,6 @@ import (
 // Replay runs a trace again and judges that one history. If the context ends first, the result is
 // of the steps that were played, and no pass.
 func Replay(ctx context.Context, trace Trace) (reports.Result, error) {
-	if trace.Scenario.Foresee != nil {
-		trace.Scenario.Foresee(trace.Steps)
-	}
 	replayed, err := play(ctx, trace)
 	if isLimit(ctx, err) {
 		replayed.gaps = append(replayed.gaps, verdict.Gap("the replay was cut short: "+err.Error()))
@@ -48,7 +45,11 @@ func (p playback) result(scenario Scenario) reports.Result {
 }
 
 func play(ctx context.Context, trace Trace) (playback, error) {
-	system, err := trace.Scenario.build(Replaying)
+	scenario := trace.Scenario
+	if scenario.Foresee != nil {
+		scenario.Build = scenario.Foresee(trace.Steps)
+	}
+	system, err := scenario.build(Replaying)
 	if err != nil {
 		return playback{}, err
 	}

@@ -87,8 +87,8 @@ type Extras struct {
 	// Variants lists inputs that stand for this one under another design. With them, the explorer
 	// keeps a step whose message has only changed a detail.
 	Variants func(input any) []any
-	// Foresee is told the steps of a replay before its model is built.
-	Foresee func(steps []string)
+	// Foresee returns the Build for a replay of these steps.
+	Foresee func(steps []string) func(Use) System
 }
 
 // A Search covers a further table with the engine and the limits of the check that is running.

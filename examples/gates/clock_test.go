@@ -48,7 +48,7 @@ func TestTimePasses(t *testing.T) {
 	}{
 		{"tombstone.py", "", `^violated.*seal-is-terminal.*wait\(1m\)`, true},
 		{"tombstone.py", "bounds.max-delay=1m", `^violated.*seal-is-terminal`, false},
-		{"tombstone.py", "bounds.max-delay=59s", `^holds.*the clock jumps at most twice, by 1m or 366d`, false},
+		{"tombstone.py", "bounds.max-delay=59s", `^holds.*the clock jumps at most twice, by 1s or 59s or 1m, or once by 366d`, false},
 		{"stamps.py", "", `^holds[^j]*$`, true}, // with no word of jumps
 		{"rescue.py 6", "", `^violated own-invariant .*a live job was rescued.*wait\(6m\)`, false},
 		{"rescue.py 70", "", `^holds.*by 1h10m`, false},

@@ -2,6 +2,10 @@ package fencetest
 
 import (
 	"context"
+	"database/sql"
+	"runtime"
+	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -9,57 +13,311 @@ import (
 	"github.com/fencesim/fencesim/model/fence/gate"
 )
 
-// stamping notes when each generation was sealed. With a ttl, an open takes no notice of an older seal.
-type stamping struct {
+// timely is a ledger under one lock, with something done before each call. The tests fill in those hooks.
+type timely struct {
+	mu sync.Mutex
 	ledger
-	sealedAt map[gate.ID]time.Time
-	ttl      time.Duration
+	at    map[string]time.Time
+	notes map[string]string
+	hooks
 }
 
-func newStamping(ttl time.Duration) func() *stamping {
-	return func() *stamping { return &stamping{newLedger(), map[gate.ID]time.Time{}, ttl} }
+type hooks struct {
+	start             func(*timely)
+	open, label, seal func(context.Context, *timely, gate.ID)
 }
 
-func (g *stamping) Open(ctx context.Context, id gate.ID, hash string) error {
-	if at, sealed := g.sealedAt[id]; sealed && g.ttl > 0 && time.Since(at) > g.ttl {
-		delete(g.jobs, id)
+func (h hooks) newGate() *timely {
+	g := &timely{ledger: newLedger(), at: map[string]time.Time{}, notes: map[string]string{}, hooks: h}
+	if h.start != nil {
+		h.start(g)
 	}
+	return g
+}
+
+// enter runs a hook, and then takes the lock.
+func (g *timely) enter(ctx context.Context, hook func(context.Context, *timely, gate.ID), id gate.ID) (leave func()) {
+	if hook != nil {
+		hook(ctx, g, id)
+	}
+	g.mu.Lock()
+	return g.mu.Unlock
+}
+
+func (g *timely) Open(ctx context.Context, id gate.ID, hash string) error {
+	defer g.enter(ctx, g.open, id)()
 	return g.ledger.Open(ctx, id, hash)
 }
 
-func (g *stamping) Seal(ctx context.Context, id gate.ID) (int, error) {
-	g.sealedAt[id] = time.Now()
+func (g *timely) Label(ctx context.Context, id gate.ID, hash, label string) (gate.Result, error) {
+	defer g.enter(ctx, g.label, id)()
+	return g.ledger.Label(ctx, id, hash, label)
+}
+
+func (g *timely) Seal(ctx context.Context, id gate.ID) (int, error) {
+	defer g.enter(ctx, g.seal, id)()
 	return g.ledger.Seal(ctx, id)
 }
 
-// discreet leaves its times out of its dump.
-type discreet struct{ *stamping }
-
-func (g discreet) Dump() any { return g.ledger }
-
-type onTimer struct{ ledger }
-
-func (g onTimer) Seal(ctx context.Context, id gate.ID) (int, error) {
-	time.AfterFunc(time.Hour, func() { delete(g.jobs, id) })
-	return g.ledger.Seal(ctx, id)
+func (g *timely) Read(ctx context.Context, id gate.ID) (gate.Record, error) {
+	defer g.enter(ctx, nil, id)()
+	return g.ledger.Read(ctx, id)
 }
 
-func TestTimePassesForAGoGate(t *testing.T) {
-	t.Parallel()
-	options := func(more ...string) []Option {
-		return []Option{WholeCalls(), Scenario("sound"), Set(more...),
-			Set("bounds.generations=1", "bounds.retries=0", "bounds.answers=[yes]", "faults.strays=0", "faults.restarts=0")}
+func (g *timely) forget(id gate.ID) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.jobs, id)
+}
+
+func (g *timely) stamp(name string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.at[name] = time.Now()
+}
+
+// age is 0 for what has no stamp.
+func (g *timely) age(name string) time.Duration {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if at, stamped := g.at[name]; stamped {
+		return time.Since(at)
 	}
-	const expired = `(?s)seal-is-terminal.*wait\(1h\)`
-	Check(t, newStamping(0), options()...)
-	Check(t, newStamping(time.Hour), options("bounds.max-delay=10s")...)
-	needs.Failure(t, expired, func(t testing.TB) { Check(t, newStamping(time.Hour), options()...) })
-	needs.Failure(t, expired, func(t testing.TB) { Check(t, newStamping(time.Hour), options("bounds.max-delay=2h")...) })
-	needs.Failure(t, `wait\(45s\)`, func(t testing.TB) { Check(t, newStamping(40*time.Second), options("bounds.max-delay=45s")...) })
-	needs.Failure(t, expired, func(t testing.TB) {
-		Check(t, func() discreet { return discreet{newStamping(time.Hour)()} }, options()...)
-	})
-	needs.Failure(t, "(?s)inconclusive.*calls time.AfterFunc at clock_test.go", func(t testing.TB) {
-		Check(t, func() onTimer { return onTimer{newLedger()} }, options()...)
-	})
+	return 0
+}
+
+func (g *timely) sealed(id gate.ID) bool {
+	record, _ := g.Read(context.Background(), id)
+	return record.Status == gate.Sealed
+}
+
+func stampSeal(_ context.Context, g *timely, _ gate.ID) { g.stamp("seal") }
+
+// openForgets has an open take no notice of a seal whose age is to its liking.
+func openForgets(when func(age time.Duration) bool) hooks {
+	return hooks{seal: stampSeal, open: func(_ context.Context, g *timely, id gate.ID) {
+		if when(g.age("seal")) {
+			g.forget(id)
+		}
+	}}
+}
+
+func oneOfEach(more ...string) []Option {
+	return []Option{WholeCalls(), Scenario("sound"),
+		Set("bounds.generations=1", "bounds.retries=0", "bounds.answers=[yes]", "faults.strays=0", "faults.restarts=0"), Set(more...)}
+}
+
+func mustFail(t *testing.T, pattern string, h hooks, more ...string) {
+	t.Helper()
+	needs.Failure(t, "(?s)"+pattern, func(t testing.TB) { Check(t, h.newGate, oneOfEach(more...)...) })
+}
+
+var theOnly = gate.ID{Attempt: "a1", Generation: 1}
+
+// Each of these keeps a tombstone for an hour.
+func TestEveryFormOfATombstoneExpires(t *testing.T) {
+	var sealedAt time.Time
+	for name, h := range map[string]hooks{
+		"a field": openForgets(func(age time.Duration) bool { return age >= time.Hour }),
+		"a variable outside the gate": {
+			start: func(*timely) { sealedAt = time.Time{} },
+			seal: func(context.Context, *timely, gate.ID) {
+				if sealedAt.IsZero() {
+					sealedAt = time.Now()
+				}
+			},
+			open: func(_ context.Context, g *timely, id gate.ID) {
+				if !sealedAt.IsZero() && time.Since(sealedAt) >= time.Hour {
+					g.forget(id)
+				}
+			},
+		},
+		"text": {
+			seal: func(_ context.Context, g *timely, _ gate.ID) {
+				g.notes["until"] = strconv.FormatInt(time.Now().Unix()+3600, 36)
+			},
+			open: func(_ context.Context, g *timely, id gate.ID) {
+				if until, err := strconv.ParseInt(g.notes["until"], 36, 64); err == nil && time.Now().Unix() >= until {
+					g.forget(id)
+				}
+			},
+		},
+		"a timer": {seal: func(_ context.Context, g *timely, id gate.ID) { time.AfterFunc(time.Hour, func() { g.forget(id) }) }},
+		"a sleep": {seal: func(_ context.Context, g *timely, id gate.ID) {
+			go func() {
+				time.Sleep(time.Hour)
+				g.forget(id)
+			}()
+		}},
+		"a janitor": {seal: stampSeal, start: func(g *timely) {
+			go func() {
+				for range time.Tick(time.Second) {
+					if g.age("seal") >= time.Hour && g.sealed(theOnly) {
+						g.forget(theOnly)
+					}
+				}
+			}()
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			mustFail(t, `violated.*wait\(1h\)`, h)
+			Check(t, h.newGate, oneOfEach("bounds.max-delay=10s")...)
+		})
+	}
+}
+
+func TestStampsAloneBringNoJump(t *testing.T) {
+	t.Parallel()
+	s := inMemory(t, hooks{seal: stampSeal, open: func(_ context.Context, g *timely, _ gate.ID) {
+		g.notes["opened"] = time.Now().Format(time.RFC1123)
+		g.notes["latency"] = g.age("seal").String()
+	}}.newGate, oneOfEach())
+	s.check()
+	if jumps := s.supply.Jumps(s.scenarios()[0].Bounds); jumps.Spans != nil {
+		t.Errorf("the search had these: %v", jumps)
+	}
+}
+
+func TestThresholdsThatTheLongestJumpHides(t *testing.T) {
+	during := func(from, to time.Duration) hooks {
+		return openForgets(func(age time.Duration) bool { return from < age && age < to })
+	}
+	// inStages forgets a record once so many duplicates of its seal have each come a minute after the last.
+	inStages := func(stages int) hooks {
+		return hooks{seal: func(_ context.Context, g *timely, id gate.ID) {
+			if g.age("seal") >= time.Minute {
+				g.notes[string(rune('a'+len(g.notes)))] = "reached"
+			}
+			g.stamp("seal")
+		}, open: func(_ context.Context, g *timely, id gate.ID) {
+			if len(g.notes) >= stages {
+				g.forget(id)
+			}
+		}}
+	}
+	for name, c := range map[string]struct {
+		hooks
+		failure string
+		set     []string
+	}{
+		"a window":                      {during(13*time.Second, time.Minute), `seal-is-terminal.*wait\(13.001s\)`, nil},
+		"a short window at a round age": {during(10*time.Minute, 10*time.Minute+time.Second), `seal-is-terminal.*wait\(10m0.001s\)`, nil},
+		"too many thresholds": {hooks{seal: stampSeal, open: func(_ context.Context, g *timely, _ gate.ID) {
+			g.notes["tier"] = strconv.Itoa(min(20, int(g.age("seal")/time.Minute)))
+		}}, `inconclusive.*more than 8 lengths of time`, nil},
+		"two stamps that are compared later": {hooks{seal: stampSeal,
+			open: func(_ context.Context, g *timely, _ gate.ID) { g.stamp("open") },
+			label: func(_ context.Context, g *timely, id gate.ID) {
+				if g.sealed(id) && g.at["open"].After(g.at["seal"]) {
+					g.authorize(id)
+				}
+			}}, `sealed-auth-count-unchanged.*wait\(1ms\)`, nil},
+		"three jumps":                  {inStages(3), `seal-is-terminal.*wait\(1m\).*wait\(1m\).*wait\(1m\)`, []string{"faults.duplicates=3"}},
+		"more jumps than a check adds": {inStages(9), `inconclusive.*after 4 jumps.*bounds.jumps`, []string{"faults.duplicates=5"}},
+		"jumps that the user asks for": {inStages(5), `seal-is-terminal`, []string{"faults.duplicates=5", "bounds.jumps=5"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			mustFail(t, c.failure, c.hooks, c.set...)
+		})
+	}
+}
+
+func TestACallMayWaitForTime(t *testing.T) {
+	for name, wait := range map[string]func(context.Context, *timely){
+		"a nap under a lock": func(_ context.Context, g *timely) {
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			time.Sleep(time.Millisecond)
+		},
+		"a sleep": func(context.Context, *timely) { time.Sleep(time.Minute) },
+		"a timer": func(context.Context, *timely) { <-time.After(time.Minute) },
+		"a timeout": func(ctx context.Context, _ *timely) {
+			ctx, cancel := context.WithTimeout(ctx, time.Minute)
+			defer cancel()
+			<-ctx.Done()
+		},
+		"a poll": func(_ context.Context, g *timely) {
+			for g.age("open") < time.Minute {
+				time.Sleep(time.Millisecond)
+			}
+		},
+		"helpers": func(context.Context, *timely) {
+			var helpers sync.WaitGroup
+			helpers.Go(func() {})
+			helpers.Go(runtime.Gosched)
+			helpers.Wait()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			h := hooks{start: func(g *timely) { g.stamp("open") }, label: func(ctx context.Context, g *timely, _ gate.ID) { wait(ctx, g) }}
+			Check(t, h.newGate, oneOfEach("faults.restarts.log=1")...)
+			h.label = func(ctx context.Context, g *timely, id gate.ID) {
+				wait(ctx, g)
+				g.authorize(id)
+			}
+			mustFail(t, `sealed-auth-count-unchanged`, h)
+		})
+	}
+}
+
+func TestWorkThatACallLeavesBehindIsNoPass(t *testing.T) {
+	for name, h := range map[string]hooks{
+		"a goroutine that does nothing unless it is late": {open: func(_ context.Context, g *timely, id gate.ID) {
+			if !g.sealed(id) {
+				go func() {
+					if g.sealed(id) {
+						g.forget(id)
+					}
+				}()
+			}
+		}},
+		"a worker": func() hooks {
+			var queue chan gate.ID
+			return hooks{start: func(g *timely) {
+				own := make(chan gate.ID, 9)
+				queue = own
+				go func() {
+					for range own {
+						g.stamp("seen")
+					}
+				}()
+			}, open: func(_ context.Context, _ *timely, id gate.ID) { queue <- id }}
+		}(),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			mustFail(t, `inconclusive.*open leaves work to a goroutine`, h)
+		})
+	}
+}
+
+// A cache commonly stops its janitor from a finalizer, which must not touch the bubble's channel.
+func TestAFinalizerDoesNotEndTheProcess(t *testing.T) {
+	t.Parallel()
+	Check(t, hooks{start: func(g *timely) {
+		stop := make(chan bool)
+		go func() { <-stop }()
+		runtime.SetFinalizer(g, func(*timely) { stop <- true })
+	}}.newGate, oneOfEach()...)
+	runtime.GC()
+}
+
+type onDatabase struct {
+	*timely
+	db *sql.DB
+}
+
+func TestAGateWithAConnectionKeepsTheRealClock(t *testing.T) {
+	t.Parallel()
+	started := time.Now()
+	h := hooks{open: func(context.Context, *timely, gate.ID) {
+		if time.Since(started) > time.Hour {
+			t.Error("the clock is not the real one")
+		}
+	}}
+	Check(t, func() onDatabase { return onDatabase{h.newGate(), new(sql.DB)} }, oneOfEach()...)
+	Check(t, h.newGate, append(oneOfEach(), RealClock())...)
 }

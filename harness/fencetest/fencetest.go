@@ -26,9 +26,9 @@ import (
 type Option func(*settings)
 
 type settings struct {
-	sources, assignments []string
-	patience             time.Duration
-	wholeCalls           bool
+	sources, assignments  []string
+	patience              time.Duration
+	wholeCalls, realClock bool
 }
 
 // Scenario names a file, a folder or a bundled scenario to use in place of the default ones.
@@ -48,6 +48,10 @@ func Timeout(d time.Duration) Option { return func(s *settings) { s.patience = d
 // Without it, a gate in which no call ever pauses is inconclusive, since no race in it could show.
 // On PostgreSQL it runs each call in one step, which makes wide bounds affordable.
 func WholeCalls() Option { return func(s *settings) { s.wholeCalls = true } }
+
+// RealClock states that time decides nothing in the gate, which then keeps the real clock. A gate needs
+// that if it uses the network through a connection that its fields do not reach.
+func RealClock() Option { return func(s *settings) { s.realClock = true } }
 
 // Check fails the test unless the gate holds in every history, and then prints the shortest
 // counterexample. newGate must return an empty gate each time.
@@ -77,27 +81,33 @@ type subject struct {
 	walker harness.Walker
 }
 
-func newSubject(t testing.TB, newGate func() gate.Gate, options []Option) *subject {
+func newSubject(t testing.TB, options []Option) *subject {
 	s := &subject{settings: settings{patience: 5 * time.Second}, t: t}
 	for _, option := range options {
 		option(&s.settings)
 	}
-	s.supply = &live.Supply{
-		Opaque:     true,
-		WholeCalls: s.wholeCalls,
-		Start:      func(fence.Config) live.Driver { return gogate.NewDriver(newGate, s.patience) },
-	}
+	s.supply = &live.Supply{Opaque: true, WholeCalls: s.wholeCalls}
 	t.Cleanup(s.supply.Close)
 	return s
 }
 
 func inMemory[G gate.Gate](t testing.TB, newGate func() G, options []Option) *subject {
-	s := newSubject(t, func() gate.Gate { return newGate() }, options)
+	s := newSubject(t, options)
+	driver := &gogate.Driver{NewGate: func() gate.Gate { return newGate() }, Patience: s.patience, RealClock: s.realClock}
+	driver.Test, _ = t.(*testing.T)
+	t.Cleanup(driver.Close)
+	s.supply.Start = func(fence.Config) live.Driver { return lasting{driver} }
 	s.supply.Effort = live.Thorough
 	s.defaults = scenarios.ForGates
 	s.replayCall = "fencetest.Replay(t, newGate"
 	return s
 }
+
+// A lasting driver serves every search of a test, in turns. It would be fatal for a gate to keep
+// a channel from one driver's bubble to the next.
+type lasting struct{ live.Driver }
+
+func (lasting) Close() {}
 
 func (s *subject) replay(steps string) {
 	s.t.Helper()
@@ -190,6 +200,9 @@ func (s *subject) repeat(scenario scenarios.Scenario, listing reports.Listing) s
 	}
 	if s.wholeCalls {
 		call += ", fencetest.WholeCalls()"
+	}
+	if s.realClock {
+		call += ", fencetest.RealClock()"
 	}
 	return call + ")"
 }

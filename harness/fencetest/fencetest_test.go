@@ -185,22 +185,18 @@ func TestNothingDoubtfulPasses(t *testing.T) {
 		}), `label\(a1, 1, \w+\) has paused 101 times in a row`},
 		"no restart": {func() gate.Gate { return withoutRestart{newLedger()} },
 			`(?s)inconclusive.*declines a restart.*faults.restarts.log=0`},
-		"a time as text": {withLabel(func(_ context.Context, g *onLabel[string], _ gate.ID) error {
-			g.state = time.Now().String()
-			return nil
-		}), `state\.state`},
 		"a fresh id": {withLabel(func(_ context.Context, g *onLabel[struct{ id uint64 }], _ gate.ID) error {
 			g.state.id = rand.Uint64()
 			return nil
 		}), `state\.state\.id`},
 		"state that outlives a reset": {withLabel(func(_ context.Context, g none, id gate.ID) error {
-			if labels.Add(1) > 30 && g.jobs[id].Status == gate.Open {
+			if labels.Add(1) > 100 && g.jobs[id].Status == gate.Open {
 				g.authorize(id)
 			}
 			return nil
 		}), `(?s)First: reset; .*Later: reset; `},
 		"a dump that hides state": {func() gate.Gate { return &forgetful{ledger: newLedger()} },
-			`dump hides state.*\nFirst: reset; .*\n  → .*\nLater: reset; .*seal.*label.*label.*\n  → `},
+			`dump hides state.*\nFirst: reset; .*seal.*label.*\n  → .*\nLater: reset; .*seal.*label.*\n  → `},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

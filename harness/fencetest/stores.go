@@ -73,7 +73,7 @@ func onServers(t testing.TB, servers []store.Server, with Stores, options []Opti
 	t.Helper()
 	service := &store.Service{Servers: servers, Launch: gogate.Launcher(build)}
 	t.Cleanup(service.Close)
-	s := newSubject(t, nil, options)
+	s := newSubject(t, options)
 	service.Patience = s.patience
 	s.must(t, service.SetUp(t.Context(), with.setUp))
 	service.Supply(t.Context(), s.supply)

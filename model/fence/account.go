@@ -20,6 +20,7 @@ const (
 	backgroundRan      = "background-ran"
 	clockless          = "clockless"
 	timeDecides        = "time-decides"
+	dueIsChosen        = "due-is-chosen"
 	invariantRan       = "invariant-ran"
 	hasAtRest          = "has-at-rest"
 	atRestRan          = "at-rest-ran"
@@ -40,6 +41,7 @@ var SuppliedProperties = slices.Concat(GateProperties, []sim.Property{
 	{Name: backgroundRan, Kind: sim.Sometimes, Claim: "The gate runs its background job."},
 	{Name: clockless, Kind: sim.Sometimes, Claim: "The gate lets no time pass."},
 	{Name: timeDecides, Kind: sim.Sometimes, Claim: "The gate has a timer, or decides by its clock."},
+	{Name: dueIsChosen, Kind: sim.Sometimes, Claim: "A generation lacks a compensation that a choice may have made due."},
 	{Name: invariantRan, Kind: sim.Sometimes, Claim: "The gate's invariant is run."},
 	{Name: hasAtRest, Kind: sim.Sometimes, Claim: "The gate has an at_rest."},
 	{Name: atRestRan, Kind: sim.Sometimes, Claim: "The gate's at_rest is run."},
@@ -104,6 +106,10 @@ func AccountFor(table *sim.Table, marks sim.Marks, extent Extent) (account Accou
 	}
 	if reached[stepSkipped] {
 		account.Gaps = append(account.Gaps, "the gate hung or kept crashing, so no further calls were tried")
+	}
+	if reached[dueIsChosen] {
+		account.Gaps = append(account.Gaps, "a choice decides whether a generation is compensated, so a lost compensation would not show; "+
+			"show the choice in the record's outcome, or waive "+EverySealCompensated)
 	}
 	if missed[compensationsShown] {
 		account.Unchecked = append(account.Unchecked, AtMostOneCompensation, EverySealCompensated)

@@ -28,6 +28,7 @@ type Bounds struct {
 	Instances int `json:"instances,omitempty" min:"0" max:"8" doc:"Copies of a supplied gate that share its store. The default, 0, is 2 with a store and 1 without."`
 
 	MaxDelay MaxDelay `json:"max-delay,omitempty" doc:"The longest that a message stays in flight, that the server takes to answer, and that a call stays unfinished, such as 10s. The default, none, is no limit."`
+	Jumps    int      `json:"jumps,omitempty" min:"0" max:"8" doc:"Jumps of a supplied gate's clock in one history. The default, 0, is 2 for one generation and 1 for more, and up to 2 further ones that would have a new effect."`
 }
 
 // Faults are budgets for a whole history.

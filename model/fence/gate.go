@@ -65,6 +65,8 @@ type Load struct {
 	Choosing bool
 	// Timer is the time that is left on a supplied gate's next timer, or 0.
 	Timer time.Duration
+	// Timed says that time may decide something.
+	Timed bool
 }
 
 // A GateState is any comparable value.

@@ -29,6 +29,8 @@ type System struct {
 	// Monitor, if set, returns the observer that stands in for each linearizability monitor.
 	Monitor func(sim.Observer[int, linear.Event]) sim.Observer[int, linear.Event]
 
+	// singly says that a supplied gate plays single histories, in which no state comes twice.
+	singly bool
 	// deadline is bounds.max-delay if the model has a clock, and otherwise 0.
 	deadline time.Duration
 }

@@ -51,7 +51,7 @@ func (l *logPart) judgeAtRest(state GateState, findings *sim.Findings) {
 		return
 	}
 	expected := "the gate's at_rest is true once nothing more can happen"
-	last := l.runJob(state, func(GateState) bool { return false })
+	last := l.runJob(state)
 	if last != state && l.Gate.Load(last).Unfinished == 0 {
 		state = last
 		expected += " and its background job has run out"

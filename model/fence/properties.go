@@ -59,10 +59,9 @@ type sealMemory struct {
 	outcome  string
 	// late and changed outlast their step only under RememberLate.
 	late, changed bool
-	// neverOpened says that it was sealed with no record, where that changes what it is due.
-	neverOpened bool
-	ghost       ghost
-	closure     closure
+	past          past
+	ghost         ghost
+	closure       closure
 }
 
 // judge holds one generation to every property but linearizability.
@@ -72,8 +71,8 @@ func (s *System) judge(g Generation, dues *ledger) sim.Observer[sealMemory, Touc
 		Hears:   func(t Touch) bool { return t.Gen == g },
 		Observe: func(seal sealMemory, t Touch, findings *sim.Findings) sealMemory {
 			t = seal.ghost.see(t)
-			if dues != nil && t.Before.Status != StatusSealed && t.After.Status == StatusSealed {
-				seal.neverOpened = t.Before.Status == StatusAbsent && dues.openingMatters(g)
+			if dues != nil {
+				seal.past = dues.follow(seal.past, t)
 			}
 			seal.witness(t, findings)
 			if !s.Contract.IsZero() {

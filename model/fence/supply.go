@@ -13,11 +13,12 @@ type Supply interface {
 	RepeatFlags() []string
 	// Digest differs between supplies that the user gave differently, even in the words that are left out.
 	Digest() string
-	// Jumps lists the spans by which the clocks of its gates could jump so far, and says whether a gate
-	// has declined one at some moment.
-	Jumps() (spans []time.Duration, declined bool)
-	// AddJumps offers these to its later gates in every state, as a saved trace needs.
+	// Jumps says which jumps of the clock its gates have been offered so far, within these bounds.
+	Jumps(Bounds) Jumps
+	// AddJumps offers these to its later gates in every state.
 	AddJumps(...time.Duration)
+	// Scripted returns a supply whose gates make only these jumps, in this order, as a saved trace needs.
+	Scripted([]time.Duration) Supply
 }
 
 // A Purpose says what a gate is wanted for. That decides whether equal dumps count as one state.
@@ -38,7 +39,7 @@ func NewSystem(config Config, supply Supply, purpose Purpose) System {
 	if supply == nil {
 		return System{Config: config, Gate: newBuiltInGate(config)}
 	}
-	return System{Config: config, Gate: supply.Gate(config, purpose)}
+	return System{Config: config, Gate: supply.Gate(config, purpose), singly: purpose == ToPlay}
 }
 
 // Close ends what the gate has running. The zero System has no gate yet.

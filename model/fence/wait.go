@@ -1,6 +1,7 @@
 package fence
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,10 +14,14 @@ import (
 // LongWait is the longest jump of a supplied gate's clock.
 const LongWait = spans.Longest
 
-// Jumps is how often a supplied gate's clock may jump in one history while no call waits for that. Each
-// further jump multiplies the states, so only a single generation gets a second.
-func (b Bounds) Jumps() int {
-	if b.Attempts == 1 && b.Generations == 1 {
+// UsualJumps is how often a supplied gate's clock may jump in one history while no call waits for that.
+// Each further jump multiplies the states, so unless the user says otherwise, only a single generation
+// starts with a second. A check adds more where they would have a new effect.
+func (b Bounds) UsualJumps() int {
+	switch {
+	case b.Jumps > 0:
+		return b.Jumps
+	case b.Attempts == 1 && b.Generations == 1:
 		return 2
 	}
 	return 1
@@ -45,24 +50,6 @@ func (l *logPart) withWaits(state GateState, steps []sim.OwnStep[Input]) []sim.O
 	return steps
 }
 
-// runTimer lets a supplied gate's next timer run out, unless a record would expire. It says whether a
-// record shows that.
-func (s *System) runTimer(state GateState) (next GateState, shows bool) {
-	span := s.Gate.Load(state).Timer
-	if span == 0 {
-		return state, false
-	}
-	next = s.runWhole(state, Input{Kind: Wait, Span: span})
-	for _, g := range s.scopeOf(Generation{1, 1}) {
-		before, after := s.Gate.Read(state, g), s.Gate.Read(next, g)
-		if before.Status != after.Status {
-			return state, false
-		}
-		shows = shows || before != after
-	}
-	return next, shows
-}
-
 func spanText(span time.Duration) string {
 	const day = 24 * time.Hour
 	if span%day == 0 {
@@ -82,18 +69,28 @@ func WaitsIn(steps []string) (jumps []time.Duration) {
 	return jumps
 }
 
-// JumpsCovered words the condition of a pass in which time could decide something.
-func (b Bounds) JumpsCovered(jumps []time.Duration, declined bool) string {
-	often := map[int]string{1: "once", 2: "twice"}[b.Jumps()]
+// Jumps is what a search has covered of a supplied gate's clock.
+type Jumps struct {
+	// Spans are the lengths of the jumps, and Most is how many one history could have.
+	Spans []time.Duration
+	Most  int
+	// Declined says that the gate has declined one at some moment.
+	Declined bool
+}
+
+// String words the condition of a pass in which time could decide something.
+func (j Jumps) String() string {
+	often := cmp.Or(map[int]string{1: "once", 2: "twice"}[j.Most], fmt.Sprint(j.Most, " times"))
 	var words []string
-	for _, span := range jumps {
+	for _, span := range j.Spans {
 		words = append(words, spanText(span))
 	}
-	if words == nil {
-		words = []string{"the time to a deadline"}
+	var alone string
+	if last := len(words) - 1; j.Most > 1 && last > 0 && j.Spans[last] == LongWait {
+		words, alone = words[:last], ", or once by "+words[last]
 	}
-	text := fmt.Sprintf("the clock jumps at most %s, by %s", often, strings.Join(words, " or "))
-	if declined {
+	text := fmt.Sprintf("the clock jumps at most %s, by %s%s", often, cmp.Or(strings.Join(words, " or "), "the time to a deadline"), alone)
+	if j.Declined {
 		text += ", and not while a call holds a lock or a stored time"
 	}
 	return text

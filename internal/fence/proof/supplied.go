@@ -47,7 +47,7 @@ func (a *argument) coverSupplied(config fence.Config, r round, goals sim.Marks, 
 	a.evidence.Miss(account.Gaps...)
 	a.provided = append(a.provided, account.Provided...)
 	if account.Timed {
-		a.provided = append(a.provided, limited.Bounds.JumpsCovered(nil, false))
+		a.provided = append(a.provided, a.Supply.Jumps(instanceOf(limited, largestInstance).Bounds).String())
 	}
 	return possible, nil
 }

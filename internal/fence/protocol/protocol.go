@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/scenarios"
 )
 
@@ -102,6 +103,8 @@ func (g *Gate) trace(read func(string) (*scenarios.Trace, error), source string,
 	if err != nil {
 		return harness.Trace{}, err
 	}
-	scenario{all[0]}.foresee(saved.Steps)
+	if all[0].Supplied() { // The explorer needs the jumps of the clock, which only a search would find.
+		all[0].Gate.AddJumps(fence.WaitsIn(saved.Steps)...)
+	}
 	return harness.Trace{Scenario: Of(all[0]), Steps: saved.Steps, TimesMS: saved.TimesMS}, nil
 }

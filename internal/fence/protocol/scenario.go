@@ -210,7 +210,7 @@ func (s scenario) account(table *sim.Table, marks sim.Marks, extent harness.Exte
 	if gate.Timed && extent == harness.ASample {
 		account.Provided = append(account.Provided, "the clock jumps only to a timer's deadline or by a year")
 	} else if gate.Timed {
-		account.Provided = append(account.Provided, s.Bounds.JumpsCovered(s.Gate.Jumps()))
+		account.Provided = append(account.Provided, s.Gate.Jumps(s.Bounds).String())
 	}
 	if marks&table.Marks(fence.LateYesArrives) == 0 {
 		account.Untested = append(account.Untested, fence.NoLateYes)
@@ -247,11 +247,12 @@ func (s scenario) acceptance(table *sim.Table, found sim.Result, search harness.
 	return &acceptance, nil
 }
 
-// foresee offers a supplied gate the jumps of the clock in some steps, which only a search would find.
-func (s scenario) foresee(steps []string) {
+// foresee builds a model in which a supplied gate's clock makes just the jumps of some steps.
+func (s scenario) foresee(steps []string) func(harness.Use) harness.System {
 	if s.Supplied() {
-		s.Gate.AddJumps(fence.WaitsIn(steps)...)
+		s.Gate = s.Gate.Scripted(fence.WaitsIn(steps))
 	}
+	return s.build
 }
 
 // variants are a sealed(g, n) with other counts. Under another design the same reply may carry one of them.

@@ -1,10 +1,10 @@
 package gogate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"path"
 	"reflect"
 	"runtime"
@@ -13,18 +13,21 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/fencesim/fencesim/internal/gate/gogate/bubble"
 	"github.com/fencesim/fencesim/internal/gate/live"
 	"github.com/fencesim/fencesim/model/fence/gate"
 )
 
-// A Call is an unfinished call of a gate's method. Once it has ended, its coroutine serves another.
+// A Call is one call of a gate's method.
 type Call struct {
 	in      *instance
-	ctx     context.Context
+	worker  *worker
 	request live.Request
-	next    func() (live.Response, bool)
-	stop    func()
-	yield   func(live.Response) bool
+	// said is how its last step ended.
+	said live.Response
+	// stalled says that it is blocked where no gate.Pause is: in a sleep, or on a channel. Polls says that it
+	// has slept again and again.
+	stalled, polls, ended bool
 	// unwinding says that the call was cut off, and must now come to an end.
 	unwinding bool
 	// locked counts the locks taken, so that a call that gets one and waits for the next has moved.
@@ -33,12 +36,20 @@ type Call struct {
 	choice int
 }
 
+// A worker is a goroutine that runs one call after another.
+type worker struct {
+	// turns brings the call whose turn it is, and replies how that ended.
+	turns   chan *Call
+	replies chan live.Response
+	sleep   bubble.Timer
+}
+
 // unwound is the panic that ends a call that was cut off.
 type unwound struct{}
 
-func (in *instance) step(r live.Request) (live.Response, error) {
+func (in *instance) step(r live.Request) (response live.Response, err error) {
 	if r.Op != live.Resume {
-		in.calls = append(in.calls, in.newCall(r))
+		in.calls = append(in.calls, &Call{in: in, worker: in.hire(), request: r})
 	}
 	i := slices.IndexFunc(in.calls, func(c *Call) bool { return c.request.Call == r.Call })
 	if i < 0 { // it ended sooner than last time, which the response before this one has shown
@@ -46,97 +57,117 @@ func (in *instance) step(r live.Request) (live.Response, error) {
 	}
 	c := in.calls[i]
 	c.choice = r.Choice
-	in.running = c
-	response, _ := c.next()
-	in.running = nil
-	ended := !response.Paused && !response.Blocked
-	if ended {
-		in.calls = slices.Delete(in.calls, i, i+1)
-		in.idle = append(in.idle, c)
-		in.abandonLocks(c)
+	if in.bubble == nil {
+		response = in.run(c)
+		return response, in.findHeldLock(c)
 	}
-	// At the first pause in each place, find a held sync.Mutex before a read hangs on it.
-	if response.Paused && response.State == "" && !in.places[response.Did] {
-		in.places[response.Did] = true
-		if _, err := in.dumper.dump(reflect.ValueOf(in.gate)); errors.Is(err, errHeldLock) {
-			return response, err
-		}
-	}
-	return response, nil
+	before, said := in.goroutines(), c.said
+	response = in.run(c)
+	// Nothing shows a look at the clock, so any step may have had one, unless it only found that it must still wait.
+	response.Clock = !response.Blocked || response != said || c.polls
+	response.Gap, err = in.afterStep(c, before)
+	return response, cmp.Or(err, in.findHeldLock(c))
 }
 
-// abandonLocks keeps locked what a call forgot to unlock, without tying it to the call's successor.
-func (in *instance) abandonLocks(c *Call) {
-	for mutex, holder := range in.locks {
-		if holder == c {
-			in.locks[mutex] = &Call{}
-		}
+// findHeldLock looks for a sync.Mutex that a call holds while it waits, before a read hangs on it. Once for each pause is enough.
+func (in *instance) findHeldLock(c *Call) error {
+	if c.ended || !c.stalled && in.places[c.said.Did] {
+		return nil
 	}
+	in.places[c.said.Did] = true
+	if _, err := in.dumper.dump(reflect.ValueOf(in.gate)); errors.Is(err, errHeldLock) {
+		return err
+	}
+	return nil
 }
 
-func (in *instance) newCall(r live.Request) (c *Call) {
+// run lets a call go on until it pauses, ends or stalls.
+func (in *instance) run(c *Call) live.Response {
+	in.running.Store(c)
+	defer in.running.Store(nil)
+	switch {
+	case !c.stalled:
+		c.worker.turns <- c
+	case !c.woken() && !in.wake(c):
+		return c.said
+	}
+	var stalls <-chan struct{}
+	if in.bubble != nil {
+		stalls = in.bubble.Stalls()
+		in.bubble.SkipNaps(c.worker.sleep)
+		defer in.bubble.SkipNaps(in.sleep)
+	}
+	select {
+	case c.said = <-c.worker.replies:
+		c.setStalled(false)
+		c.ended = !c.said.Paused && !c.said.Blocked
+	case <-stalls:
+		c.said = live.Response{Blocked: true, Did: "waits for time or a channel"}
+		c.setStalled(true)
+		c.polls = in.bubble.Polls()
+	}
+	if c.ended {
+		in.idle = append(in.idle, c.worker)
+		in.calls = slices.DeleteFunc(in.calls, func(other *Call) bool { return other == c })
+	}
+	return c.said
+}
+
+func (c *Call) setStalled(stalled bool) {
+	switch {
+	case stalled == c.stalled:
+		return
+	case stalled:
+		c.in.stalled = append(c.in.stalled, c)
+	default:
+		c.in.stalled = slices.DeleteFunc(c.in.stalled, func(other *Call) bool { return other == c })
+	}
+	c.stalled = stalled
+	c.polls = false
+}
+
+// woken says that a stalled call has gone on by itself, as far as its next pause or its end.
+func (c *Call) woken() bool { return len(c.worker.replies) > 0 }
+
+func (in *instance) hire() *worker {
 	if n := len(in.idle); n > 0 {
-		c = in.idle[n-1]
+		w := in.idle[n-1]
 		in.idle = in.idle[:n-1]
-	} else {
-		c = &Call{in: in}
-		c.ctx = gate.WithScheduler(context.Background(), c)
-		c.next, c.stop = iter.Pull(func(yield func(live.Response) bool) {
-			c.yield = yield
-			gate.RunCall(func() {
-				for yield(invoke(c.ctx, in.gate, c.request)) {
-				}
-			})
-		})
+		return w
 	}
-	c.request = r
-	c.unwinding = false
-	c.locked = 0
-	return c
-}
-
-// invoke runs the method that a request names.
-func invoke(ctx context.Context, g gate.Gate, r live.Request) (response live.Response) {
-	defer recoverInto(&response)
-	id := gate.ID{Attempt: r.Attempt, Generation: r.Generation}
-	switch r.Op {
-	case live.Open:
-		return ended(response, g.Open(ctx, id, r.Hash))
-	case live.Label:
-		result, err := g.Label(ctx, id, r.Hash, r.Label)
-		return ended(live.Response{Result: string(result)}, err)
-	case live.Seal:
-		auths, err := g.Seal(ctx, id)
-		if errors.Is(err, gate.ErrDeclined) {
-			return live.Response{Declined: true}
+	w := &worker{turns: make(chan *Call), replies: make(chan live.Response, 1)}
+	in.others++
+	go gate.RunCall(func() {
+		if in.bubble != nil {
+			w.sleep = in.bubble.Enrol()
 		}
-		return ended(live.Response{Auths: live.Count{N: auths, Given: true}}, err)
-	case live.Act:
-		return ended(response, g.(gate.Actor).Actions()[r.Name](ctx, id))
-	}
-	return ended(response, g.(gate.Worker).Background(ctx))
+		w.replies <- live.Response{}
+		for c := range w.turns {
+			w.replies <- invoke(gate.WithScheduler(context.Background(), c), in.gate, c.request)
+		}
+	})
+	<-w.replies
+	return w
 }
 
 // cut ends the running calls as a crash does, and with them their locks.
 func (in *instance) cut() {
 	in.cutOff = append(in.cutOff, in.calls...)
 	in.calls = in.calls[:0]
+	in.stalled = in.stalled[:0]
 	clear(in.locks)
 }
 
+// unwind frees the workers of the calls that were cut off, but for those that are stalled.
 func (in *instance) unwind() {
-	for _, c := range in.cutOff {
+	in.cutOff = slices.DeleteFunc(in.cutOff, func(c *Call) bool {
 		c.unwinding = true
-		c.next()
-	}
-	in.idle = append(in.idle, in.cutOff...)
-	in.cutOff = in.cutOff[:0]
-}
-
-// Wait lets other calls run until this one is resumed, and is false if it was cut off meanwhile.
-// The response's State is what the call has learned since it last waited, other than from the dump.
-func (c *Call) Wait(response live.Response) bool {
-	return !c.unwinding && c.yield(response) && !c.unwinding
+		for !c.ended && (!c.stalled || c.woken()) {
+			in.run(c)
+		}
+		return c.ended
+	})
+	in.stalled = in.stalled[:0]
 }
 
 // Pause implements gate.Scheduler.
@@ -154,35 +185,55 @@ func (c *Call) Choose(n int) int {
 // pause. Where the lock is held, being blocked serves as the pause.
 func (c *Call) Lock(m *gate.Mutex) {
 	at := pausePlace()
-	if c.in.locks[m] == nil && !c.unwinding {
+	if !c.hasTurn() || c.unwinding {
+		return
+	}
+	if c.in.locks[m] == nil || c.stalled {
 		c.waitOrUnwind(live.Response{Paused: true, Did: at.pauses})
 	}
 	for c.in.locks[m] != nil {
 		c.waitOrUnwind(live.Response{Blocked: true, Did: at.blocks, State: strconv.Itoa(c.locked)})
 	}
-	if !c.unwinding {
-		c.in.locks[m] = c
-		c.locked++
-	}
+	c.in.locks[m] = c
+	c.locked++
 }
 
+// waitOrUnwind lets other calls run until this one is resumed.
 func (c *Call) waitOrUnwind(response live.Response) {
-	c.in.mustRun(c)
-	if !c.Wait(response) {
+	if !c.hasTurn() {
+		return
+	}
+	if !c.unwinding {
+		c.worker.replies <- response
+		<-c.worker.turns
+	}
+	if c.unwinding {
 		panic(unwound{})
 	}
 }
 
+// hasTurn is false for a timer or a goroutine that uses the call's context between its steps.
+func (c *Call) hasTurn() bool {
+	if c.in.running.Load() == c || c.stalled {
+		return true
+	}
+	c.in.mustRun(c)
+	return false
+}
+
 // mustRun catches a call that uses the context that it kept from another call, a read or a restart.
 func (in *instance) mustRun(owner *Call) {
-	if in.running != nil && in.running != owner {
+	if running := in.running.Load(); running != nil && running != owner {
 		panic(gate.ErrWrongContext)
 	}
 }
 
 // Unlock implements gate.Scheduler.
 func (c *Call) Unlock(m *gate.Mutex) {
-	if c.in.locks[m] == nil && !c.unwinding {
+	if !c.hasTurn() || c.unwinding {
+		return
+	}
+	if c.in.locks[m] == nil {
 		panic("unlock of an unlocked gate.Mutex")
 	}
 	delete(c.in.locks, m)

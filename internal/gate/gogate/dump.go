@@ -20,14 +20,17 @@ import (
 type dumper struct {
 	text []byte
 	// met has the pointers and maps so far, because two fields that share one are not two equal fields.
-	met        []reference
-	plans      map[reflect.Type]*structPlan
-	locks      map[*gate.Mutex]*Call
-	past       past
-	showsTimes bool
-	// skipped says that a field has been left out by its tag.
-	skipped bool
+	met   []reference
+	plans map[reflect.Type]*structPlan
+	locks map[*gate.Mutex]*Call
+	// mutexes are those that have been met.
+	mutexes []mutex
 	err     error
+}
+
+type mutex interface {
+	TryLock() bool
+	Unlock()
 }
 
 type reference struct {
@@ -39,7 +42,6 @@ type reference struct {
 type structPlan struct {
 	fields []int
 	names  []string
-	skips  bool
 	custom func(*dumper, reflect.Value)
 }
 
@@ -49,21 +51,31 @@ var plumbing = []string{"context", "database/sql", "log", "log/slog", "os", "tes
 // clients are the modules through which a gate reaches a store. Their pools and caches are plumbing too.
 var clients = []string{"github.com/jackc/", "gorm.io/", "github.com/redis/", "github.com/go-redis/", "github.com/gomodule/redigo/", "github.com/jmoiron/sqlx", "github.com/uptrace/bun"}
 
-func isPlumbingPackage(path string) bool {
-	isClient := hasPrefix(path, clients...)
-	return slices.Contains(plumbing, path) || isClient && !strings.HasSuffix(path, "/pgtype")
+func isClient(path string) bool {
+	return hasPrefix(path, clients...) && !strings.HasSuffix(path, "/pgtype")
 }
 
+func isPlumbingPackage(path string) bool { return slices.Contains(plumbing, path) || isClient(path) }
+
 var (
-	errHeldLock    = errors.New("a sync.Mutex or sync.RWMutex of the gate is locked while no call runs: one that is held across a pause must be a gate.Mutex")
+	errHeldLock    = errors.New("a sync.Mutex or sync.RWMutex of the gate is locked while no call runs: one that is held across a pause or a wait for time must be a gate.Mutex")
 	errFullChannel = errors.New("a channel of the gate holds items, which cannot be dumped: give the gate a Dump method")
 )
 
 func (d *dumper) dump(v reflect.Value) (string, error) {
 	d.text = d.text[:0]
 	d.met = d.met[:0]
+	d.mutexes = d.mutexes[:0]
 	d.err = nil
 	d.value(v)
+	// This comes last, so that the race detector sees the dump end before a goroutine next takes the lock.
+	for _, m := range d.mutexes {
+		if m.TryLock() {
+			m.Unlock()
+		} else {
+			d.err = errHeldLock
+		}
+	}
 	return string(d.text), d.err
 }
 
@@ -79,14 +91,21 @@ func (d *dumper) quote(text string) {
 	d.text = append(append(append(d.text, '"'), text...), '"')
 }
 
-// time hides a time, unless the gate has a store, whose driver does that.
-func (d *dumper) time(t time.Time) {
-	if d.showsTimes {
-		d.quote(t.UTC().Format(time.RFC3339Nano))
+// time writes a time.Time, even from a field that is not exported. It leaves out the zone.
+func (d *dumper) time(v reflect.Value) {
+	var t time.Time
+	to := reflect.ValueOf(&t).Elem()
+	exposed(to.Field(0)).Elem().SetUint(v.Field(0).Uint())
+	exposed(to.Field(1)).Elem().SetInt(v.Field(1).Int())
+	if t.IsZero() {
+		d.write("null")
 	} else {
-		d.quote(d.past.word(t))
+		d.quote(t.UTC().Format(time.RFC3339Nano))
 	}
 }
+
+// exposed returns a pointer to a value, through which it can be used even if it is not exported.
+func exposed(v reflect.Value) reflect.Value { return reflect.NewAt(v.Type(), v.Addr().UnsafePointer()) }
 
 // end closes a list or an object, in place of its last comma.
 func (d *dumper) end(bracket byte) {
@@ -100,17 +119,15 @@ func (d *dumper) value(v reflect.Value) {
 	case kind == reflect.Bool:
 		d.text = strconv.AppendBool(d.text, v.Bool())
 	case v.CanInt():
-		if t, unit := d.past.unixTime(v.Int()); unit != 0 {
-			d.time(t)
-		} else {
-			d.text = strconv.AppendInt(d.text, v.Int(), 10)
-		}
+		d.text = strconv.AppendInt(d.text, v.Int(), 10)
 	case v.CanUint():
 		d.text = strconv.AppendUint(d.text, v.Uint(), 10)
-	case v.CanFloat(), v.CanComplex():
+	case v.CanFloat():
+		d.quote(strconv.FormatFloat(v.Float(), 'f', -1, 64))
+	case v.CanComplex():
 		d.quote(fmt.Sprint(v))
-	case kind == reflect.Struct && v.Type() == timeType && d.past.isRecent(timeIn(v)):
-		d.time(timeIn(v))
+	case kind == reflect.Struct && v.Type() == reflect.TypeFor[time.Time]():
+		d.time(v)
 	case kind == reflect.Struct:
 		d.structure(v)
 	case kind == reflect.Slice, kind == reflect.Array:
@@ -196,9 +213,8 @@ func (d *dumper) structure(v reflect.Value) {
 		}
 		d.plans[v.Type()] = plan
 	}
-	d.skipped = d.skipped || plan.skips
 	if plan.custom != nil && v.CanAddr() {
-		plan.custom(d, reflect.NewAt(v.Type(), v.Addr().UnsafePointer()))
+		plan.custom(d, exposed(v))
 		return
 	}
 	d.write("{")
@@ -230,7 +246,6 @@ func planFor(t reflect.Type) *structPlan {
 		}
 	}
 	for field := range t.Fields() {
-		plan.skips = plan.skips || field.Tag.Get("fencesim") == "-"
 		if field.Tag.Get("fencesim") != "-" && field.Name != "_" {
 			plan.fields = append(plan.fields, field.Index[0])
 			plan.names = append(plan.names, `"`+field.Name+`":`)
@@ -240,16 +255,8 @@ func planFor(t reflect.Type) *structPlan {
 }
 
 func (d *dumper) lock(p reflect.Value) {
-	mutex := p.Interface().(interface {
-		TryLock() bool
-		Unlock()
-	})
 	d.write("{}")
-	if mutex.TryLock() {
-		mutex.Unlock()
-	} else {
-		d.err = errHeldLock
-	}
+	d.mutexes = append(d.mutexes, p.Interface().(mutex))
 }
 
 func (d *dumper) syncMap(p reflect.Value) {

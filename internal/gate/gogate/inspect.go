@@ -23,7 +23,6 @@ func inspect(g gate.Gate) (named live.Response, err error) {
 	if err := findUnrun(g); err != nil {
 		return named, err
 	}
-	named.Gap = findTimer(reflect.TypeOf(g), maxEmbedding)
 	if _, keeps := g.(gate.Keeper); keeps {
 		named.Can |= live.CanInvariant
 	}

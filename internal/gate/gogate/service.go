@@ -22,7 +22,6 @@ func Launcher(build Builder) store.Launcher {
 	return func(env []string, deliver func(live.Response, error)) (store.Process, error) {
 		s := &service{build: build, env: env, deliver: deliver, tasks: map[int]*task{}, locks: map[*gate.Mutex]*Call{}}
 		s.dumper.locks = s.locks
-		s.dumper.showsTimes = true
 		return s, nil
 	}
 }

@@ -14,12 +14,8 @@ import (
 // a timer, which the gate tells, or a threshold in its code, which thresholds.go finds. A gate with
 // neither is offered no jump, so time costs it nothing.
 
-const (
-	// maxTimers is how many of the gate's next deadlines a jump may lead to.
-	maxTimers = 3
-	// maxJumps ends a history in which the calls wait for time again and again.
-	maxJumps = 8
-)
+// maxJumps ends a history in which the calls wait for time again and again.
+const maxJumps = 8
 
 // An era is the time since a jump. Before the first one, it is nil.
 type era struct {
@@ -43,7 +39,7 @@ func (g *Gate) eraAfter(e *edge) *era {
 		return e.from.era
 	}
 	next := era{before: e.from.era, span: e.Span}
-	if g.readsClock && !timeText.MatchString(e.from.dump) || g.ages(e.from) {
+	if g.readsClock && !g.onStore() && g.skeletonOf(e.from.dump).stamps == nil {
 		next.dump = e.from.dump
 	}
 	if g.eras[next] == nil {
@@ -56,26 +52,18 @@ func (g *Gate) eraAfter(e *edge) *era {
 func JoinTimers(left []time.Duration) string {
 	var words []string
 	for _, span := range left {
-		words = append(words, strconv.FormatInt(max(1, span.Milliseconds()), 10))
+		words = append(words, strconv.FormatInt(max(1, (span+time.Millisecond-1).Milliseconds()), 10))
 	}
 	return strings.Join(words, " ")
 }
 
-// splitTimers returns the nearest deadlines among those of a Response.
+// splitTimers returns the deadlines of a Response, the nearest first.
 func splitTimers(text string) (left []time.Duration) {
 	for word := range strings.FieldsSeq(text) {
 		millis, _ := strconv.ParseInt(word, 10, 64) // JoinTimers has written it.
 		left = append(left, time.Duration(millis)*time.Millisecond)
 	}
-	left = distinct(left)
-	return left[:min(len(left), maxTimers)]
-}
-
-func nextTimer(n *node) time.Duration {
-	if n.view == nil || len(n.timers) == 0 {
-		return 0
-	}
-	return n.timers[0]
+	return slices.DeleteFunc(distinct(left), func(span time.Duration) bool { return span > fence.LongWait })
 }
 
 // AgedKey is the key under which the dump of a driver that CanAge tells which times are old.
@@ -85,10 +73,6 @@ const AgedKey = "~aged"
 // a threshold must be passed all the same.
 func Aging(span time.Duration) time.Duration { return span.Truncate(time.Second) + 2*time.Second }
 
-func distinct(spans []time.Duration) []time.Duration {
-	return slices.Compact(slices.Sorted(slices.Values(spans)))
-}
-
 func waitFor(span time.Duration) fence.Input { return fence.Input{Kind: fence.Wait, Span: span} }
 
 // waits lists the jumps that the clock can make in a state.
@@ -96,13 +80,7 @@ func (g *Gate) waits(s state) (steps []sim.OwnStep[fence.Input]) {
 	if !g.can.Has(CanClock) || s.settled != nil {
 		return nil
 	}
-	var spans []time.Duration
-	if s.era.jumps() < g.config.Bounds.Jumps() {
-		spans = g.deadlines(s.node)
-	}
-	if s.era != nil { // A long jump before another, or after one, would show little for all its states.
-		spans = slices.DeleteFunc(spans, func(span time.Duration) bool { return max(span, s.era.span) == fence.LongWait })
-	}
+	spans := g.deadlines(s.node)
 	if g.stuck(s.node) && s.era.jumps() < maxJumps && g.wake(s.node) > 0 {
 		spans = append(spans, g.wake(s.node))
 	}
@@ -110,7 +88,9 @@ func (g *Gate) waits(s state) (steps []sim.OwnStep[fence.Input]) {
 		// A gate may decline a jump for now, as when a timer would have to wait for a call's lock.
 		e := g.edge(s.node, g.start(s.node, waitFor(span)))
 		declined := e != nil && e.response.Unsupported
-		g.supply.jumps.offer(span, declined)
+		if g.script == nil {
+			g.supply.jumps.offer(span, declined)
+		}
 		if !declined {
 			steps = append(steps, sim.OwnStep[fence.Input]{Input: waitFor(span)})
 		}
@@ -118,23 +98,28 @@ func (g *Gate) waits(s state) (steps []sim.OwnStep[fence.Input]) {
 	return steps
 }
 
-// deadlines lists the spans after which the gate may behave otherwise.
+// deadlines lists the spans after which the gate may behave otherwise, if the history has a jump left.
 func (g *Gate) deadlines(n *node) []time.Duration {
-	spans := slices.Clone(n.timers)
-	if g.ages(n) || !g.can.Has(CanAge) {
-		spans = append(spans, g.thresholds...)
+	made := n.era.jumps()
+	if g.script != nil {
+		return slices.Clone((*g.script)[min(made, len(*g.script)):min(made+1, len(*g.script))])
 	}
-	if delay := g.config.Bounds.MaxDelay.Duration(); g.ages(n) && delay > 0 {
-		// A threshold that was rounded up past the longest delay may really lie below it.
-		if i, exact := slices.BinarySearch(roundSpans, delay); !exact && slices.Contains(g.thresholds, roundSpans[i]) {
-			spans = append(spans, delay)
-		}
+	if made >= g.mostJumps {
+		return nil
+	}
+	spans := slices.Concat(n.timers, g.thresholds)
+	// No one message may be late enough for a deadline that a chain of them reaches, with steps of the gate between.
+	delay := g.config.Bounds.MaxDelay.Duration()
+	inReach := func(span time.Duration) bool { return delay < span && span <= delay*time.Duration(g.mostJumps-made) }
+	if slices.ContainsFunc(spans, inReach) {
+		spans = append(spans, delay)
 	}
 	// Single histories are not searched for thresholds, so there a gate that has read its clock gets the longest jump.
-	for t := n.path; t != nil && !g.merges; t = t.before {
-		if t.response.Clock || g.ages(n) {
-			return append(spans, fence.LongWait)
-		}
+	if !g.merges && n.timed {
+		spans = append(spans, fence.LongWait)
+	}
+	if n.era != nil { // A long jump before another, or after one, would show little for all its states.
+		spans = slices.DeleteFunc(spans, func(span time.Duration) bool { return max(span, n.era.span) == fence.LongWait })
 	}
 	return spans
 }
@@ -151,9 +136,9 @@ func (g *Gate) wake(n *node) time.Duration {
 	}
 	spans := slices.Clone(n.timers)
 	for _, c := range n.calls {
-		if e := n.known(move{call: c, resume: true}); e != nil && g.mayReadClock(e) {
+		if e := n.known(move{call: c, resume: true}); e != nil && e.response.Clock {
 			t := g.trial(n, e)
-			spans = append(spans, t.first(func(o outcome) bool { return o.shown != t.at(0).shown })...)
+			spans = append(spans, t.changes(0, fence.LongWait, t.decidesAlike, 1)...)
 		}
 	}
 	n.wake = new(time.Duration)
@@ -162,11 +147,6 @@ func (g *Gate) wake(n *node) time.Duration {
 	}
 	return *n.wake
 }
-
-// ages says that a node holds times which a jump moves back. Any step may then compare them with a clock.
-func (g *Gate) ages(n *node) bool { return g.can.Has(CanAge) && hiddenTime.MatchString(n.dump) }
-
-func (g *Gate) mayReadClock(e *edge) bool { return e.response.Clock || g.ages(e.from) }
 
 // timeReply adds to the reply of an edge what the checker needs to know of the clock.
 func (g *Gate) timeReply(e *edge, reply *fence.Reply) {
@@ -180,7 +160,6 @@ func (g *Gate) timeReply(e *edge, reply *fence.Reply) {
 func (g *Gate) judgeStuck(n *node, reply *fence.Reply) {
 	wakes := g.can.Has(CanClock) && g.wake(n) > 0
 	watchesClock := slices.ContainsFunc(n.edges, func(e *edge) bool { return e.resume && e.response.Clock })
-	watchesClock = watchesClock || g.ages(n) && strings.Contains(n.dump, "deadline")
 	switch {
 	case wakes && n.era.jumps() < maxJumps:
 	case wakes || watchesClock:

@@ -19,9 +19,12 @@ type Gate struct {
 	own   fence.Own
 	reads []Request
 	can   Abilities
-	// thresholds are the jumps of the clock that every state is offered.
+	// thresholds are the jumps of the clock that every state is offered, and mostJumps is how many a history has.
 	thresholds []time.Duration
-	readsClock bool
+	mostJumps  int
+	// script, if set, has the only jumps that a history makes, in their order.
+	script                        *[]time.Duration
+	readsClock, tooManyThresholds bool
 
 	// merges takes equal views with equal calls as one node. Without it the graph is a tree.
 	merges             bool
@@ -217,7 +220,12 @@ func (g *Gate) canResume(n *node, c *call) bool {
 // Load implements fence.Gate.
 func (g *Gate) Load(from fence.GateState) fence.Load {
 	s := from.(state)
-	return fence.Load{Unfinished: len(s.calls), Choosing: s.settled != nil, Timer: nextTimer(s.node)}
+	load := fence.Load{Unfinished: len(s.calls), Choosing: s.settled != nil}
+	if s.view != nil && len(s.timers) > 0 {
+		load.Timer = s.timers[0]
+	}
+	load.Timed = g.can.Has(CanClock) && (load.Timer > 0 || g.thresholds != nil || !g.merges && s.timed)
+	return load
 }
 
 // Running implements fence.Gate.

@@ -23,19 +23,21 @@ type graph struct {
 	// readable has the records that go with each digest of what a read can see.
 	readable map[string][]Response
 	// dumps has the distinct dumps that go with each set of records.
-	dumps map[string]map[string]bool
+	dumps     map[string]map[string]bool
+	skeletons map[string]skeleton
 }
 
 func newGraph() graph {
 	return graph{
-		root:     &node{},
-		byKey:    map[nodeKey]*node{},
-		views:    map[string][]*view{},
-		calls:    map[identity]*call{},
-		sights:   map[sight]*sight{},
-		eras:     map[era]*era{},
-		readable: map[string][]Response{},
-		dumps:    map[string]map[string]bool{},
+		root:      &node{},
+		byKey:     map[nodeKey]*node{},
+		views:     map[string][]*view{},
+		calls:     map[identity]*call{},
+		sights:    map[sight]*sight{},
+		eras:      map[era]*era{},
+		readable:  map[string][]Response{},
+		skeletons: map[string]skeleton{},
+		dumps:     map[string]map[string]bool{},
 	}
 }
 
@@ -50,6 +52,8 @@ type node struct {
 	edges []*edge
 	// revisited says that a replay has led to the same view.
 	revisited bool
+	// timed says that a step on the first way here has read the clock.
+	timed bool
 	// wake is the result of Gate.wake, once that has been asked.
 	wake *time.Duration
 }
@@ -73,7 +77,7 @@ type view struct {
 	// records has the reply to each read, and then that to the invariant if there is one.
 	records []Response
 	era     *era
-	// timers has the times that are left until the next few deadlines.
+	// timers has the times that are left until the deadlines.
 	timers []time.Duration
 	// watched says that watchDumps has counted it.
 	watched bool

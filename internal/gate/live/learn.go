@@ -191,7 +191,7 @@ func (g *Gate) follow(e *edge, v *view) {
 		return
 	}
 	path := e.from.path.then(e)
-	e.to = g.add(&node{view: v, calls: callsAfter(e), path: path})
+	e.to = g.add(&node{view: v, calls: callsAfter(e), path: path, timed: e.from.timed || e.response.Clock})
 	if path.length() < e.to.path.length() {
 		e.to.path = path
 	}

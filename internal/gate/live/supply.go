@@ -76,9 +76,10 @@ func (s *Supply) Gate(config fence.Config, purpose fence.Purpose) fence.Gate {
 		supply:     s,
 		config:     config,
 		thresholds: s.jumps.known(),
+		mostJumps:  s.Jumps(config.Bounds).Most,
 		merges:     purpose != fence.ToPlay,
 		needsDump:  purpose == fence.ToCover,
-		hasty:      purpose == fence.ToCover && !s.Opaque && !s.unhurried.Load() && !s.jumps.racesRealTime(),
+		hasty:      purpose == fence.ToCover && !s.Opaque && !s.unhurried.Load(),
 	}
 }
 

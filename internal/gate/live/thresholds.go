@@ -4,128 +4,118 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
+	"math/rand/v2"
 	"slices"
-	"sort"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim"
 )
 
 // A gate that reads its clock may only stamp a record, or it may decide by a threshold that nothing shows,
 // as in `if now - started > 6 minutes`. So after a search, each step that read the clock is taken again
-// after the longest jump. If all go as before, time decides nothing, and the search stands. If one does not,
-// bisection finds the shortest jump that changes it, and the search starts again with that jump as a step.
+// after a jump. If all go as before, time decides nothing, and the search stands. If one does not, bisection
+// finds each length of jump at which it changes, and the search starts again with those jumps as steps.
 
-// maxThresholds limits the jumps that every state is offered.
-const maxThresholds = 4
+const (
+	// maxThresholds limits the jumps that every state is offered, besides the longest.
+	maxThresholds = 8
+	// maxAddedJumps limits how often a search starts again with one more jump in each history.
+	maxAddedJumps = 2
+	// walkLength is the steps of a random walk.
+	walkLength = 24
+)
 
 // errThresholds has the search start again, by way of SlowDown.
 var errThresholds = errors.New("the gate decides by its clock, so it needs a search in which time passes")
 
-// timeText matches a time in the usual forms. One that it misses only costs a needless search.
-var timeText = regexp.MustCompile(`\b\d{9,}(\.\d+)?|\d{4}-\d\d-\d\d([T ][\d:.]+)?|datetime\.date(time)?\([\d, ]+`)
-
-// hiddenTime matches what stands for times in the dump of a driver that CanAge.
-var hiddenTime = regexp.MustCompile(`(<|\\u003c)(time|deadline)(>|\\u003e)( old)?|,"` + AgedKey + `":"\w*"`)
-
-// incidental matches what may differ after a jump though the gate has decided alike: the deadline of a
-// timer that it has just set, the number of the instance that a call has reached, and what a store's driver
-// works out from facts that include the ages, which is the names of ids and the digest of unfinished calls.
-var incidental = regexp.MustCompile(`(due|instance) \d+|\\u003c[^\\]*\\u003e|,"` + UnfinishedKey + `":"\w*"`)
-
-// roundSpans are the thresholds that can be told apart while real time runs on.
-var roundSpans = []time.Duration{
-	10 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 15 * time.Minute, 30 * time.Minute,
-	time.Hour, 2 * time.Hour, 6 * time.Hour, 12 * time.Hour, day, 7 * day, 30 * day, 90 * day, fence.LongWait,
-}
-
-const day = 24 * time.Hour
-
-// jumps is what the gates of one supply have learned of its clock.
-type jumps struct {
-	mu                  sync.Mutex
-	thresholds, offered []time.Duration
-	declined, realTime  bool
-}
-
-// racesRealTime says that the gate decides by the real clock. A driver must then not answer from what it
-// has saved, as that grows old by itself.
-func (j *jumps) racesRealTime() bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.realTime
-}
-
-func (j *jumps) add(spans []time.Duration, realTime bool) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.thresholds = distinct(slices.Concat(j.thresholds, spans))
-	j.realTime = j.realTime || realTime
-}
-
-func (j *jumps) known() []time.Duration {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.thresholds
-}
-
-func (j *jumps) offer(span time.Duration, declined bool) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.declined = j.declined || declined
-	if !slices.Contains(j.offered, span) {
-		j.offered = append(j.offered, span)
+// rungs are the jumps after which each kind of step is tried. A step may go otherwise only for a while, as
+// in a grace period. Such a window is found if it starts at a round time, or lasts as long as it is old.
+var rungs = func() (spans []time.Duration) {
+	for unit, counts := range map[time.Duration][]time.Duration{
+		time.Millisecond: {10, 20, 50, 100, 200, 300, 500},
+		time.Second:      {1, 2, 3, 5, 10, 15, 20, 30, 45},
+		time.Minute:      {1, 2, 3, 5, 10, 15, 20, 30, 45},
+		time.Hour:        {1, 2, 3, 4, 6, 8, 12},
+		24 * time.Hour:   {1, 2, 3, 5, 7, 14, 28, 30, 60, 90, 180},
+	} {
+		for _, count := range counts {
+			spans = append(spans, count*unit+tick)
+		}
 	}
-}
+	return distinct(spans)
+}()
 
-// AddJumps implements fence.Supply.
-func (s *Supply) AddJumps(spans ...time.Duration) { s.jumps.add(spans, false) }
-
-// Jumps implements fence.Supply.
-func (s *Supply) Jumps() (spans []time.Duration, declined bool) {
-	s.jumps.mu.Lock()
-	defer s.jumps.mu.Unlock()
-	return distinct(s.jumps.offered), s.jumps.declined
-}
-
-// missesJumps says that the supply has thresholds which this gate's search did not know.
-func (g *Gate) missesJumps() bool { return !slices.Equal(g.thresholds, g.supply.jumps.known()) }
-
-// findThresholds tries the steps that were taken before any jump.
+// findThresholds returns errThresholds if the search has left out a jump that could matter.
 func (g *Gate) findThresholds(ctx context.Context) error {
-	if !g.can.Has(CanClock) {
+	if !g.can.Has(CanClock) || !g.readsClock && len(g.eras) == 0 {
 		return nil
 	}
-	tried := map[any]bool{}
-	for _, n := range g.nodes {
+	var last []*trial
+	for _, t := range g.trials() {
 		if ctx.Err() != nil {
 			sim.Abort(context.Cause(ctx))
 		}
-		// On a store each try is dear, so there the calls are only tried alone.
-		if n.era != nil || n.chooser() != nil || g.sparesReads() && len(n.calls) > 0 {
-			continue
+		if made := t.from.era.jumps(); made == g.mostJumps {
+			last = append(last, t)
+		} else if made < g.mostJumps && !g.tooManyThresholds {
+			g.tryLater(t)
 		}
-		if !tried[n.view] && (g.ages(n) || slices.ContainsFunc(n.records, func(r Response) bool { return r.Clock })) {
-			tried[n.view] = true
-			g.tryLater(n, nil)
-		}
-		for _, e := range n.edges {
-			// What a step does depends on its own call and on the view, whichever other calls are unfinished.
-			key := [2]any{n.view, e.move}
-			if !tried[key] && e.to != nil && e.Kind != fence.Wait && slices.ContainsFunc(chosen(e), g.mayReadClock) {
-				tried[key] = true
-				g.tryLater(n, e)
-			}
-		}
+	}
+	if !g.missesJumps() && !g.tooManyThresholds {
+		g.tryWalks(ctx)
+	}
+	if !g.missesJumps() && !g.tooManyThresholds && g.config.Bounds.Jumps == 0 {
+		g.tryAnotherJump(ctx, last)
 	}
 	if g.missesJumps() {
 		return errThresholds
 	}
 	return nil
+}
+
+// trials lists those of the looks and the steps in which time may play a part.
+func (g *Gate) trials() (trials []*trial) {
+	type key struct {
+		dump string
+		era  *era
+		move
+	}
+	listed := map[key]bool{}
+	list := func(n *node, e *edge, m move) {
+		// What a step does depends on its own call and on the gate, whichever other calls are unfinished.
+		k := key{n.dump, n.era, m}
+		if g.onStore() {
+			k.dump, _, _ = strings.Cut(n.dump, UnfinishedKey)
+		}
+		if !listed[k] {
+			listed[k] = true
+			trials = append(trials, g.trial(n, e))
+		}
+	}
+	for _, n := range g.nodes {
+		// A node with no edges lies behind a jump for which no history has the time.
+		if n.chooser() != nil || n.edges == nil {
+			continue
+		}
+		if len(n.timers) > 0 || slices.ContainsFunc(n.records, func(r Response) bool { return r.Clock }) {
+			list(n, nil, move{})
+		}
+		for _, e := range n.edges {
+			if e.to != nil && e.Kind != fence.Wait && slices.ContainsFunc(chosen(e), func(e *edge) bool { return e.response.Clock }) {
+				list(n, e, e.move)
+			}
+			// A trial follows the first of a call's choices. Each of the others gets one too.
+			for _, choice := range chosen(e)[1:] {
+				if choice.choice > 1 && choice.to != nil && (e.response.Clock || choice.response.Clock) {
+					trials = append(trials, g.trialOf(n.path, n, append([]*edge{e}, wholeCall(choice)...)))
+				}
+			}
+		}
+	}
+	return trials
 }
 
 // chosen lists an edge, and those that follow it within its step once a choice is made.
@@ -136,133 +126,118 @@ func chosen(e *edge) []*edge {
 	return append([]*edge{e}, e.to.edges...)
 }
 
-// tryLater adds the first and the last threshold at which a step changes. With no edge, that is the look at the node.
-func (g *Gate) tryLater(n *node, e *edge) {
-	if len(g.supply.jumps.known()) > maxThresholds {
+// tryLater adds the thresholds at which a trial changes.
+func (g *Gate) tryLater(t *trial) {
+	spans := []time.Duration{0, fence.LongWait}
+	if g.supply.jumps.note(t.kind()) {
+		spans = append(spans, rungs...)
+	}
+	if g.thresholds != nil {
+		spans = append(spans, t.likely()...)
+	}
+	spans = slices.DeleteFunc(distinct(spans), func(span time.Duration) bool { return span < 0 })
+	alike := t.goesAlike
+	if t.drifts().exists {
+		alike = t.driftsAlike
+	}
+	var found []time.Duration
+	for i := 1; i < len(spans); i++ {
+		found = append(found, t.changes(spans[i-1], spans[i], alike, maxThresholds+1-len(found))...)
+	}
+	g.supply.jumps.note(t.effects()...)
+	g.addThresholds(t.from, found)
+}
+
+// addThresholds has a jump offered into each stretch of time that begins at one of these, as seen from a node.
+func (g *Gate) addThresholds(n *node, starts []time.Duration) {
+	var added []time.Duration
+	known := g.supply.jumps.known()
+	for i, start := range starts {
+		end := fence.LongWait
+		if i+1 < len(starts) {
+			end = starts[i+1]
+		}
+		// Any jump into the stretch will do for a second one. Were each exact, their differences would never end.
+		if delay := g.config.Bounds.MaxDelay.Duration(); n.era == nil {
+			end = start + tick
+		} else if start <= delay {
+			end = min(end, delay+tick)
+		}
+		if !slices.ContainsFunc(slices.Concat(n.timers, known), func(span time.Duration) bool { return start <= span && span < end }) {
+			added = append(added, start)
+		}
+	}
+	if added == nil {
 		return
 	}
-	t := g.trial(n, e)
-	last := t.at(fence.LongWait)
-	if last.declined || last == t.learned() {
+	all := distinct(slices.Concat(known, added, []time.Duration{fence.LongWait}))
+	g.tooManyThresholds = len(all) > maxThresholds+1
+	if g.tooManyThresholds {
+		g.evidence.Miss(verdict.Gap(fmt.Sprintf("the gate goes otherwise after more than %d lengths of time, such as %v, %v and %v, which are too many to search; "+
+			"give it fewer deadlines for the check, and leave a count of ticks out of its dump", maxThresholds, all[0], all[1], all[2])))
+		// A fault may still show at the first of them, or after the last.
+		if g.thresholds == nil {
+			g.supply.jumps.add(all[0], fence.LongWait)
+		}
 		return
 	}
-	found := t.first(func(o outcome) bool { return o != t.at(0) })
-	if last.shown != t.at(0).shown {
-		found = append(found, t.first(func(o outcome) bool { return o.shown == last.shown })...)
+	g.supply.jumps.add(all...)
+}
+
+// tryWalks finds the times that decide something only in a later step, as when two stamps are compared. While
+// the clock stands still those are equal, and no trial of one call shows it. So time passes between all
+// the steps of some random walks, though less in all than up to any deadline that is known.
+func (g *Gate) tryWalks(ctx context.Context) {
+	span := fence.LongWait
+	if known := slices.Concat(g.thresholds, g.supply.Jumps(g.config.Bounds).Spans); known != nil {
+		span = (slices.Min(known) / (walkLength + 1)).Truncate(tick)
 	}
-	found = slices.DeleteFunc(found, func(span time.Duration) bool { return slices.Contains(n.timers, span) })
-	if len(found) > 0 {
-		g.supply.jumps.add(append(found, fence.LongWait), g.can.Has(CanAge))
-	}
-}
-
-// A trial takes the rest of one call from a node, after jumps of various lengths.
-type trial struct {
-	*Gate
-	from     *node
-	edges    []*edge
-	outcomes map[time.Duration]outcome
-}
-
-// An outcome is how a trial went, with all times left out.
-type outcome struct {
-	// shown has the replies and the records.
-	shown, dump string
-	declined    bool
-}
-
-func (g *Gate) trial(n *node, e *edge) *trial {
-	t := &trial{Gate: g, from: n, outcomes: map[time.Duration]outcome{}}
-	if e != nil && e.to == n {
-		t.edges = []*edge{e}
-	} else if e != nil {
-		t.edges = wholeCall(e)
-	}
-	return t
-}
-
-func outcomeOf(responses []Response, dump string) outcome {
-	var shown strings.Builder
-	for _, r := range responses {
-		if r.Blocked { // How a driver words that depends on whether it had to try.
-			r.Did = ""
+	dice := rand.New(rand.NewPCG(1, 1))
+	for i := 0; i < g.supply.Effort.Histories && span > 0 && ctx.Err() == nil; i++ {
+		steps := g.walk(dice)
+		whole := g.trialOf(nil, g.root, steps)
+		if got := whole.play(span, true); got.declined || got.decidesAs(whole.at(0)) {
+			continue
 		}
-		fmt.Fprintln(&shown, r, r.Did)
-	}
-	timeless := func(text string) string {
-		for _, pattern := range []*regexp.Regexp{incidental, timeText, hiddenTime} {
-			text = pattern.ReplaceAllString(text, "")
+		var before *trail
+		for i, e := range steps {
+			if t := g.trialOf(before, e.from, steps[i:]); e.choice == 0 && !t.decidesAlike(0, span) {
+				g.addThresholds(e.from, t.changes(0, span, t.decidesAlike, 1))
+				return
+			}
+			before = before.then(e)
 		}
-		return text
+		// It takes more than one jump.
+		g.addThresholds(g.root, []time.Duration{min(span, fence.LongWait/2)})
+		return
 	}
-	if hiddenTime.MatchString(dump) { // The order of a store's rows follows the names of their ids.
-		parts := strings.FieldsFunc(timeless(dump), func(r rune) bool { return strings.ContainsRune("[],", r) })
-		dump = strings.Join(slices.Sorted(slices.Values(parts)), ",")
-	}
-	return outcome{shown: timeless(shown.String()), dump: timeless(dump)}
 }
 
-// learned is the outcome that the search has seen.
-func (t *trial) learned() outcome {
-	var responses []Response
-	end := t.from
-	for _, e := range t.edges {
-		responses = append(responses, e.response)
-		end = e.to
-	}
-	return outcomeOf(append(responses, end.records...), end.dump)
-}
-
-// at plays the trial on the real gate.
-func (t *trial) at(span time.Duration) outcome {
-	if known, tried := t.outcomes[span]; tried {
-		return known
-	}
-	defer t.takeTurn()()
-	p := &plan{cautious: t.can.Has(CanAge) && span != fence.LongWait && span != 0}
-	p.replay(t.Gate, t.from.path)
-	if span > 0 {
-		p.send(request(waitFor(span)), expectation{op: Advance, trail: p.trail})
-	}
-	first := len(p.requests)
-	for _, e := range t.edges {
-		p.ask(e)
-		p.took(e)
-	}
-	p.node = nil
-	p.look(t.Gate)
-	responses := t.run(p)
-	var result outcome
-	switch last := lastOf(responses); {
-	case last.Error != "":
-		result.shown = "it broke down"
-	case t.hasDump:
-		result = outcomeOf(responses[first:len(responses)-1], last.State)
-	default:
-		result = outcomeOf(responses[first:], "")
-	}
-	result.declined = len(responses) >= first && responses[first-1].Unsupported
-	t.outcomes[span] = result
-	return result
-}
-
-// first returns the shortest jump whose outcome has changed, if there is one. The known deadlines are
-// tried first, since most steps that change do so at one of those.
-func (t *trial) first(changed func(outcome) bool) []time.Duration {
-	if !changed(t.at(fence.LongWait)) {
-		return nil
-	}
-	if t.can.Has(CanAge) {
-		spans := distinct(slices.Concat(t.from.timers, roundSpans))
-		first := sort.Search(len(spans)-1, func(i int) bool { return changed(t.at(spans[i])) })
-		return []time.Duration{spans[first]}
-	}
-	const tick = time.Millisecond
-	for _, span := range slices.Concat(t.from.timers, t.supply.jumps.known()) {
-		if changed(t.at(span)) && !changed(t.at(span-tick)) {
-			return []time.Duration{span}
+// walk draws steps from the root, with no jump among them. It does not end within a step, at a choice.
+func (g *Gate) walk(dice *rand.Rand) (steps []*edge) {
+	for n := g.root; len(steps) < walkLength; n = steps[len(steps)-1].to {
+		onward := slices.DeleteFunc(slices.Clone(n.edges), func(e *edge) bool { return e.to == nil || e.Kind == fence.Wait })
+		if len(onward) == 0 {
+			break
 		}
+		steps = append(steps, onward[dice.IntN(len(onward))])
 	}
-	ticks := sort.Search(int(fence.LongWait/tick), func(i int) bool { return changed(t.at(time.Duration(i) * tick)) })
-	return []time.Duration{time.Duration(max(1, ticks)) * tick}
+	for len(steps) > 0 && steps[len(steps)-1].response.Choices > 0 {
+		steps = steps[:len(steps)-1]
+	}
+	return steps
+}
+
+// tryAnotherJump is given the trials from where a history has had all its jumps. If one more would have an
+// effect that no earlier one has had, as when a tombstone is only made once a lease has run out, histories get one more.
+func (g *Gate) tryAnotherJump(ctx context.Context, trials []*trial) {
+	if !slices.ContainsFunc(trials, func(t *trial) bool { return ctx.Err() == nil && g.supply.jumps.hasNew(t.effects()) }) {
+		return
+	}
+	if g.mostJumps < g.config.Bounds.UsualJumps()+maxAddedJumps {
+		g.supply.jumps.allowAnother(g.config.Bounds)
+		return
+	}
+	g.evidence.Miss(verdict.Gap(fmt.Sprintf("after %d jumps of its clock, another would still take the gate somewhere new; "+
+		"state with bounds.jumps how many a history may have", g.mostJumps)))
 }

@@ -1,0 +1,141 @@
+package gogate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fencesim/fencesim/internal/gate/gogate/bubble"
+	"github.com/fencesim/fencesim/internal/gate/live"
+	"github.com/fencesim/fencesim/model/fence"
+)
+
+// onTime is how many timers one jump fires at their own deadlines. The rest fire late, at its end, so a
+// ticker skips ticks as it does in a process that is held up.
+const onTime = 8
+
+// An alarm is a pending timer of the gate.
+type alarm struct {
+	bubble.Timer
+	// due is its deadline, even once the clock has passed that.
+	due int64
+	// owner is the call that set it. The timers of the gate itself, such as a janitor's, have none.
+	owner *Call
+}
+
+// held says that the alarm may wake a stalled call, which must only go on in a step of its own.
+func (a alarm) held() bool { return a.owner != nil && a.owner.stalled }
+
+// polls says that the alarm is a nap of a call that polls, and so no deadline.
+func (a alarm) polls() bool { return a.held() && a.owner.polls && a.Timer == a.owner.worker.sleep }
+
+func now() int64 { return time.Now().UnixNano() }
+
+// noteAlarms brings the list up to date after a step, in the order of the deadlines. The step's call may be nil.
+// Spawned says that the step has left a new goroutine.
+func (in *instance) noteAlarms(c *Call, spawned bool) {
+	in.alarms = slices.DeleteFunc(in.alarms, func(a alarm) bool { return a.Deadline() == 0 })
+	for _, timer := range in.bubble.Timers() {
+		i := slices.IndexFunc(in.alarms, func(a alarm) bool { return a.Timer == timer })
+		switch {
+		case i < 0 && c != nil && (c.stalled || spawned || timer.RunsFunction()):
+			in.alarms = append(in.alarms, alarm{timer, timer.Deadline(), c})
+		case i < 0:
+			in.alarms = append(in.alarms, alarm{timer, timer.Deadline(), nil})
+		case in.alarms[i].due > now() || timer.Deadline() > now()+1:
+			in.alarms[i].due = timer.Deadline()
+		}
+	}
+	slices.SortStableFunc(in.alarms, func(a, b alarm) int { return cmp.Compare(a.due, b.due) })
+}
+
+// advance moves the clock, and runs each timer that is due until its work ends or blocks.
+func (in *instance) advance(span time.Duration) (response live.Response) {
+	end := now() + int64(span)
+	next := func() int {
+		return slices.IndexFunc(in.alarms, func(a alarm) bool { return a.due <= end && !a.held() })
+	}
+	// A timer has no call's context, so it would walk past a gate.Mutex. That of a running call is its timeout.
+	intrudes := func(a alarm) bool { return a.due <= end && (a.owner == nil || a.owner.ended) }
+	if len(in.locks) > 0 && slices.ContainsFunc(in.alarms, intrudes) {
+		return live.Response{Unsupported: true}
+	}
+	for fired := 0; next() >= 0; fired++ {
+		a := &in.alarms[next()]
+		if fired < onTime {
+			in.bubble.MoveTo(max(a.due, now()))
+		} else {
+			in.bubble.MoveTo(end)
+		}
+		in.fire(a)
+		in.settle()
+		in.noteAlarms(nil, false)
+		response.Did = "a timer runs"
+	}
+	in.bubble.MoveTo(end)
+	return response
+}
+
+func (in *instance) fire(a *alarm) {
+	in.bubble.Fire(a.Timer)
+	a.due = now() + 1 // It is no longer overdue, should it be set again.
+}
+
+// wake fires the first timer that a stalled call has been kept waiting for, if there is one.
+func (in *instance) wake(c *Call) bool {
+	i := slices.IndexFunc(in.alarms, func(a alarm) bool { return a.owner == c && (a.due <= now() || a.polls()) })
+	if i >= 0 {
+		in.fire(&in.alarms[i])
+	}
+	return i >= 0
+}
+
+// stopAlarmsOfCalls does to timers what a crash does. Those of the gate itself would be set again.
+func (in *instance) stopAlarmsOfCalls() {
+	for _, a := range in.alarms {
+		if a.owner != nil {
+			in.bubble.Stop(a.Timer)
+		}
+	}
+	in.noteAlarms(nil, false)
+}
+
+// withWaits adds to a dump the timers and the stalled calls, which no field of the gate shows.
+func (in *instance) withWaits(state string) live.Response {
+	var words []string
+	var left []time.Duration
+	for _, a := range in.alarms {
+		span := time.Duration(a.due - now())
+		if a.polls() || span > fence.LongWait {
+			continue
+		}
+		if span > 0 {
+			left = append(left, span)
+		}
+		word := fmt.Sprintf("due %d", time.Duration(a.due-bubble.Epoch.UnixNano()).Milliseconds())
+		if a.owner != nil {
+			word += fmt.Sprintf(" for %s, which %s", a.owner.request, a.owner.said)
+		}
+		words = append(words, word)
+	}
+	// Two of a kind stand for any more, or the dump would never repeat.
+	slices.Sort(words)
+	for i := len(words) - 1; i >= 2; i-- {
+		if words[i] == words[i-2] {
+			words = slices.Delete(words, i, i+1)
+		}
+	}
+	// A channel serves those who wait for it in their order.
+	for _, c := range in.stalled {
+		words = append(words, fmt.Sprintf("%s waits, and is woken: %t", c.request, c.woken()))
+	}
+	if words == nil {
+		return live.Response{State: state}
+	}
+	return live.Response{
+		State:  fmt.Sprintf(`{"memory":%s,%q:%q}`, state, live.UnfinishedKey, strings.Join(words, "; ")),
+		Timers: live.JoinTimers(left),
+	}
+}

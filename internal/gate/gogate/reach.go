@@ -1,0 +1,52 @@
+package gogate
+
+import (
+	"reflect"
+	"slices"
+)
+
+// connections are the types through which a gate does real input and output. So are those of the clients.
+var connections = []string{"sql.DB", "sql.Conn", "net.netFD", "http.Transport", "exec.Cmd", "grpc.ClientConn"}
+
+// A prospector looks for a connection in all that a value can reach.
+type prospector map[reference]bool
+
+// isConnected says that a gate holds a connection. Such a gate cannot run in a bubble: the goroutines that wait
+// on its sockets would never count as blocked, and its pools outlive the check.
+func isConnected(g any) bool { return prospector{}.finds(reflect.ValueOf(g)) }
+
+func (p prospector) finds(v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.Interface:
+		return p.finds(v.Elem())
+	case reflect.Pointer:
+		return !v.IsNil() && p.isNew(v) && p.finds(v.Elem())
+	case reflect.Struct:
+		path := v.Type().PkgPath()
+		if slices.Contains(connections, v.Type().String()) || isClient(path) {
+			return true
+		}
+		for _, field := range v.Fields() {
+			if !isPlumbingPackage(path) && p.finds(field) {
+				return true
+			}
+		}
+	case reflect.Map, reflect.Slice, reflect.Array:
+		if v.Kind() != reflect.Array && !p.isNew(v) {
+			return false
+		}
+		for _, item := range v.Seq2() {
+			if p.finds(item) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (p prospector) isNew(v reflect.Value) bool {
+	r := reference{v.Pointer(), v.Type()}
+	isNew := !p[r]
+	p[r] = true
+	return isNew
+}

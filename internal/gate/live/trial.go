@@ -1,0 +1,261 @@
+package live
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fencesim/fencesim/model/fence"
+)
+
+// tick is the shortest jump.
+const tick = time.Millisecond
+
+var digits = regexp.MustCompile(`\d+`)
+
+// A trial takes some known steps again after a jump, to see whether its length makes a difference.
+type trial struct {
+	*Gate
+	// before leads to the node at which the clock jumps, and steps follow that.
+	before   *trail
+	from     *node
+	steps    []*edge
+	outcomes map[time.Duration]*outcome
+	// drift is the result of drifts, once that has been asked.
+	drift *drift
+}
+
+// An outcome is how a trial went.
+type outcome struct {
+	// responses are those to the steps, and then to the reads.
+	responses []Response
+	dump      string
+	declined  bool
+}
+
+// trial returns that of the rest of one call. With no edge, it is that of the look at the node.
+func (g *Gate) trial(n *node, e *edge) *trial {
+	var steps []*edge
+	if e != nil && e.to == n {
+		steps = []*edge{e}
+	} else if e != nil {
+		steps = wholeCall(e)
+	}
+	return g.trialOf(n.path, n, steps)
+}
+
+func (g *Gate) trialOf(before *trail, from *node, steps []*edge) *trial {
+	learned := &outcome{}
+	end := from
+	for _, e := range steps {
+		learned.responses = append(learned.responses, e.response)
+		end = e.to
+	}
+	learned.responses = append(learned.responses, end.records...)
+	learned.dump = end.dump
+	return &trial{g, before, from, steps, map[time.Duration]*outcome{0: learned}, nil}
+}
+
+// at plays the trial on the real gate.
+func (t *trial) at(span time.Duration) *outcome {
+	if t.outcomes[span] == nil {
+		t.outcomes[span] = t.play(span, false)
+	}
+	return t.outcomes[span]
+}
+
+// play jumps before the first step, or before each.
+func (t *trial) play(span time.Duration, beforeEach bool) *outcome {
+	defer t.takeTurn()()
+	p := &t.scratch
+	p.begin(cursor{})
+	p.replay(t.Gate, t.before)
+	first := len(p.requests)
+	jump := func() { p.send(request(waitFor(span)), expectation{op: Advance, trail: p.trail}) }
+	jump()
+	for i, e := range t.steps {
+		if beforeEach && i > 0 && e.choice == 0 {
+			jump()
+		}
+		p.ask(e)
+		p.took(e)
+	}
+	p.node = nil
+	p.look(t.Gate)
+
+	result := &outcome{}
+	for i, response := range t.run(p) {
+		switch op := p.requests[i].Op; {
+		case i < first:
+		case op == Dump && response.Error == "":
+			result.dump = response.State
+		case op == Advance && response.Error == "":
+			result.declined = result.declined || response.Unsupported
+		default:
+			result.responses = append(result.responses, response)
+		}
+	}
+	return result
+}
+
+// gist is what a response decides, without the words, which may hold a time.
+func gist(r Response) Response {
+	if r.Error != "" {
+		return Response{Error: "an error"}
+	}
+	g := Response{
+		Result: r.Result, Status: r.Status, Auths: r.Auths, Compensations: r.Compensations, Choices: r.Choices,
+		Declined: r.Declined, Paused: r.Paused && !r.Blocked, Blocked: r.Blocked, Failed: r.Failed, Unsupported: r.Unsupported,
+	}
+	if r.Broken != "" {
+		g.Broken = "its invariant"
+	}
+	return g
+}
+
+func (o *outcome) decidesAs(other *outcome) bool {
+	return slices.EqualFunc(o.responses, other.responses, func(a, b Response) bool { return gist(a) == gist(b) })
+}
+
+// decidesAlike says that the replies and the records are the same after two jumps.
+func (t *trial) decidesAlike(a, b time.Duration) bool { return t.at(a).decidesAs(t.at(b)) }
+
+// goesAlike says that all else is the same too, but for the values of times.
+func (t *trial) goesAlike(a, b time.Duration) bool {
+	first, second := t.at(a), t.at(b)
+	alike := func(a, b string) bool { return a == b || t.timeless(a) == t.timeless(b) }
+	// How a driver words that a call is blocked depends on whether it had to try.
+	wordsAlike := func(a, b Response) bool { return alike(a.Outcome, b.Outcome) && (a.Blocked || alike(a.Did, b.Did)) }
+	if !first.decidesAs(second) || !slices.EqualFunc(first.responses, second.responses, wordsAlike) {
+		return false
+	}
+	return first.dump == second.dump || alike(first.dump, second.dump) && slices.Equal(t.renewed(a), t.renewed(b))
+}
+
+// renewed says of each stamp in the dump whether a jump has changed it, as a step may renew a lease only once
+// that is old. A stamp may be in whole seconds, so a shorter jump would not show it.
+func (t *trial) renewed(span time.Duration) (changed []bool) {
+	was := t.skeletonOf(t.at(0).dump).stamps
+	if was == nil {
+		return nil
+	}
+	is := t.skeletonOf(t.at(max(span, time.Second)).dump).stamps
+	for i := 0; len(is) == len(was) && i < len(is); i++ {
+		changed = append(changed, is[i] != was[i])
+	}
+	return changed
+}
+
+// A drift is a measure of time that timeText does not know, such as an age. It may be in the words of a
+// response, or in these fields of the dump.
+type drift struct {
+	exists bool
+	fields map[string]string
+}
+
+// drifts finds what still changes during the last day of the longest jump.
+func (t *trial) drifts() drift {
+	const earlier = fence.LongWait - 23*time.Hour - time.Minute - time.Second - tick
+	if t.drift == nil {
+		t.drift = &drift{}
+		if !t.goesAlike(0, fence.LongWait) && !t.goesAlike(earlier, fence.LongWait) {
+			t.drift = &drift{true, t.differences(earlier, fence.LongWait)}
+		}
+	}
+	return *t.drift
+}
+
+// differences has the value, after the second jump, of each field of the dump that is not as after the first.
+func (t *trial) differences(a, b time.Duration) map[string]string {
+	before, after := fields(t.at(a).dump), fields(t.at(b).dump)
+	for field := range before {
+		after[field] += ""
+	}
+	maps.DeleteFunc(after, func(field, value string) bool {
+		return strings.Contains(field, UnfinishedKey) || t.timeless(value) == t.timeless(before[field])
+	})
+	return after
+}
+
+// steadyDifferences leaves out of those the fields that drift. A key may drift too, so no field counts that only one dump has.
+func (t *trial) steadyDifferences(a, b time.Duration) map[string]string {
+	all := t.differences(a, b)
+	if drift := t.drifts(); drift.exists {
+		before := fields(t.at(a).dump)
+		maps.DeleteFunc(all, func(field, value string) bool { return drift.fields[field] != "" || value == "" || before[field] == "" })
+	}
+	return all
+}
+
+// driftsAlike is goesAlike for a trial in which something drifts.
+func (t *trial) driftsAlike(a, b time.Duration) bool {
+	return t.decidesAlike(a, b) && (t.onStore() || len(t.steadyDifferences(a, b)) == 0)
+}
+
+// changes finds each jump between two that does not go as a tick less does, up to a number of them. It tries
+// the likely ones first, and otherwise bisects. So it misses a change that is undone before the next jump that it tries.
+func (t *trial) changes(low, high time.Duration, alike func(a, b time.Duration) bool, most int) []time.Duration {
+	switch {
+	case most <= 0 || alike(low, high):
+		return nil
+	case high-low <= tick && t.at(high).declined:
+		return nil
+	case high-low <= tick:
+		return []time.Duration{high}
+	}
+	middle := (low + (high-low)/2).Truncate(tick)
+	for _, likely := range t.likely() {
+		if low < likely && likely <= high {
+			middle = min(likely, high-tick)
+			break
+		}
+	}
+	found := t.changes(low, middle, alike, most)
+	return append(found, t.changes(middle, high, alike, most-len(found))...)
+}
+
+// likely lists the deadlines that are known, and what the last jump has left of them.
+func (t *trial) likely() []time.Duration {
+	known := t.supply.jumps.known()
+	spans := slices.Concat(t.from.timers, known)
+	for i := 0; t.from.era != nil && i < len(known); i++ {
+		spans = append(spans, known[i]-t.from.era.span)
+	}
+	return slices.DeleteFunc(spans, func(span time.Duration) bool { return span == fence.LongWait })
+}
+
+// kind is the same for the trials of one input on like records, whichever generation they are of.
+func (t *trial) kind() string {
+	var words []string
+	for _, r := range t.from.records {
+		words = append(words, gist(r).String())
+	}
+	if len(t.steps) == 0 {
+		return fmt.Sprint("a look at ", slices.Compact(slices.Sorted(slices.Values(words))))
+	}
+	e := t.steps[0]
+	if i := slices.Index(t.generations, e.Gen); i >= 0 {
+		words = words[i : i+1]
+	}
+	return fmt.Sprint(e.Kind, e.Answer, e.Action, e.resume, e.to.view == t.from.view, gist(e.response), slices.Compact(slices.Sorted(slices.Values(words))))
+}
+
+// effects words each difference that the longest jump makes, whichever generation it is in.
+func (t *trial) effects() (effects []string) {
+	was, is := t.at(0), t.at(fence.LongWait)
+	if is.declined || t.goesAlike(0, fence.LongWait) {
+		return nil
+	}
+	for i := range min(len(was.responses), len(is.responses)) {
+		if before, after := gist(was.responses[i]), gist(is.responses[i]); before != after {
+			effects = append(effects, fmt.Sprint(before, " becomes ", after))
+		}
+	}
+	for field, value := range t.steadyDifferences(0, fence.LongWait) {
+		effects = append(effects, digits.ReplaceAllString(t.timeless(field+" becomes "+value), ""))
+	}
+	return effects
+}
