@@ -56,6 +56,7 @@ func (c Checker) search(ctx context.Context, table *sim.Table, options sim.Optio
 		return found, reports.EngineSymbolic, nil
 	}
 	options.NoPaths = true
+	counter.CountUpTo = explicit.Always
 	counted, err := counter.Search(ctx, table, options)
 	if err == nil && (counted.States.Cmp(found.States) != 0 || counted.Marks != found.Marks) {
 		err = fmt.Errorf("a fault in fencesim: its engines disagree, with %v and %v states", counted.States, found.States)

@@ -24,7 +24,7 @@ func (s *search[K]) judge(batch []successor[K], k K, index uint32, quiet bool) {
 		if m.marks&s.unsettled == 0 {
 			continue
 		}
-		c := culprit{index, s.hops[batch[m.at].hop].step, faultsLeft}
+		c := culprit{index, s.hops.Items[batch[m.at].hop].step, faultsLeft}
 		if s.table.Spends(c.last) != sim.NoFault {
 			c.faultsLeft--
 		}
@@ -64,9 +64,9 @@ func (s *search[K]) settle() {
 		if c.last.Input != nil {
 			path = append(path, c.last)
 		}
-		i := int(c.state)
-		for ; i >= s.starts; i = int(s.visited.at(i).parent) {
-			path = append(path, s.hops[s.visited.at(i).hop].step)
+		i := c.state
+		for ; int(i) >= s.starts; i = s.visited.at(i).parent {
+			path = append(path, s.hops.Items[s.visited.at(i).hop].step)
 		}
 		slices.Reverse(path)
 		s.codec.decode(s.visited.at(i).key)
@@ -74,7 +74,7 @@ func (s *search[K]) settle() {
 	}
 	clear(s.culprits)
 	for property, c := range s.cheapest {
-		if c.faultsLeft == s.budgets[0].total { // nothing can be cheaper
+		if c.faultsLeft == s.budgets.Items[0].total { // nothing can be cheaper
 			s.unsettled &^= 1 << property
 		}
 	}
@@ -84,7 +84,7 @@ func (s *search[K]) settle() {
 func (s *search[K]) spent() map[int][]int {
 	spent := map[int][]int{}
 	for property, c := range s.cheapest {
-		spent[property] = s.table.Spent(s.budgetOf(s.visited.at(int(c.state)).key).left)
+		spent[property] = s.table.Spent(s.budgetOf(s.visited.at(c.state).key).left)
 		if c.last.Input != nil && s.table.Spends(c.last) != sim.NoFault {
 			spent[property][s.table.Spends(c.last)]++
 		}

@@ -13,8 +13,8 @@ import (
 // A sieve picks the histories that use no barred edge. It has a byte for each label, 1 if that is barred.
 type sieve string
 
-// lanes is how many sieves are counted in one pass. That is all of them for two sound generations.
-const lanes = 3
+// mostLanes is how many sieves are counted in one pass. That is all of them for two sound generations.
+const mostLanes = 3
 
 // count sums over all histories without listing them.
 //
@@ -22,7 +22,7 @@ const lanes = 3
 // all of them, less those that avoid its Among edges. Among the paths that avoid its Unless edges, the
 // same difference gives its part of the numerator. Equal sieves are counted once, so a design that
 // never breaks Unless costs half as much.
-func (g *graph) count(reserve func(bytes int)) *sim.Counts {
+func (g *graph) count() *sim.Counts {
 	type term struct{ reached, spoiled, either sieve }
 	all := g.without()
 	sieves := []sieve{all}
@@ -36,11 +36,11 @@ func (g *graph) count(reserve func(bytes int)) *sim.Counts {
 	slices.Sort(sieves)
 
 	g.addEnd()
-	c := counter{graph: g, reserve: reserve, width: 2, paths: map[sieve]*big.Int{}}
+	c := counter{graph: g, width: 2, paths: map[sieve]*big.Int{}}
 	if !c.sortStates() {
 		return &sim.Counts{Unbounded: true}
 	}
-	for some := range slices.Chunk(slices.Compact(sieves), lanes) {
+	for some := range slices.Chunk(slices.Compact(sieves), mostLanes) {
 		for !c.pass(some) {
 			c.width *= 2
 		}
@@ -56,13 +56,12 @@ func (g *graph) count(reserve func(bytes int)) *sim.Counts {
 // A counter counts the paths of a graph.
 type counter struct {
 	*graph
-	reserve func(bytes int)
 	// waves has all states. The edges of each wave lead only to later ones.
 	waves [][]uint32
 	// rows has, for each state and lane, the number of paths from there, in width words.
-	rows  []uint
-	width int
-	paths map[sieve]*big.Int
+	rows         []uint
+	lanes, width int
+	paths        map[sieve]*big.Int
 }
 
 // sortStates fills in the waves, unless the states form a cycle.
@@ -79,13 +78,15 @@ func (c *counter) sortStates() (acyclic bool) {
 			order = append(order, uint32(state))
 		}
 	}
+	present := make([]uint64, c.vertices.count/64+1)
 	for done := 0; done < len(order); {
 		c.reserve(0)
 		wave := order[done:]
+		sortLarge(wave, present)
 		c.waves = append(c.waves, wave)
 		done = len(order)
 		for _, state := range wave {
-			targets, _ := c.edges(c.vertices.at(int(state)))
+			targets, _ := c.edges(c.vertices.at(state))
 			for _, to := range targets {
 				incoming[to]--
 				if incoming[to] == 0 {
@@ -97,15 +98,34 @@ func (c *counter) sortStates() (acyclic bool) {
 	return len(order) == c.vertices.count
 }
 
+// sortLarge puts a large wave in order, so that the passes over it read memory in order too. Present has a bit
+// for each state, and all are 0 before and after.
+func sortLarge(wave []uint32, present []uint64) {
+	if len(wave) < len(present)/8 {
+		return
+	}
+	for _, state := range wave {
+		present[state/64] |= 1 << (state % 64)
+	}
+	wave = wave[:0]
+	for i, word := range present {
+		for ; word != 0; word &= word - 1 {
+			wave = append(wave, uint32(64*i+bits.TrailingZeros64(word)))
+		}
+	}
+	clear(present)
+}
+
 func (c *counter) row(state uint32) []uint {
-	size := lanes * c.width
+	size := c.lanes * c.width
 	return c.rows[int(state)*size:][:size]
 }
 
 // pass counts the paths through some sieves, unless a count needs more than width words.
 func (c *counter) pass(sieves []sieve) (fits bool) {
 	const worthSharing = 1 << 10
-	if size := c.vertices.count * lanes * c.width; len(c.rows) != size {
+	c.lanes = len(sieves)
+	if size := c.vertices.count * c.lanes * c.width; len(c.rows) < size {
 		c.rows = memory.Make[uint](size, c.reserve)
 	}
 	for _, wave := range slices.Backward(c.waves) {
@@ -136,22 +156,20 @@ func (c *counter) pass(sieves []sieve) (fits bool) {
 func (c *counter) sum(states []uint32, sieves []sieve) (fits bool) {
 	var overflow uint
 	for _, state := range states {
-		v := c.vertices.at(int(state))
+		v := c.vertices.at(state)
 		own := c.row(state)
-		clear(own)
-		for lane := 0; v.quiet && lane < lanes; lane++ {
-			own[lane*c.width] = 1
-		}
 		targets, labels := c.edges(v)
-		for i, to := range targets {
-			next := c.row(to)
-			if labels[i] == 0 && c.width == 2 {
-				overflow |= addPairs((*[2 * lanes]uint)(own), (*[2 * lanes]uint)(next))
+		for lane, sieve := range sieves {
+			sum := own[lane*c.width:][:c.width]
+			clear(sum)
+			sum[0] = uint(bit(v.quiet))
+			if c.width == 2 {
+				overflow |= addPairs((*[2]uint)(sum), c.rows[2*lane:], 2*c.lanes, targets, labels, sieve)
 				continue
 			}
-			for lane, sieve := range sieves {
+			for i, to := range targets {
 				if sieve[labels[i]] == 0 {
-					overflow |= add(own[lane*c.width:][:c.width], next[lane*c.width:])
+					overflow |= add(sum, c.row(to)[lane*c.width:])
 				}
 			}
 		}
@@ -166,16 +184,20 @@ func add(sum, addend []uint) (carry uint) {
 	return carry
 }
 
-// addPairs is add for all lanes at the usual width. Most of a count's time goes here, so it is written out.
-func addPairs(sum, addend *[2 * lanes]uint) (overflow uint) {
-	var a, b, c uint
-	sum[0], a = bits.Add(sum[0], addend[0], 0)
-	sum[1], a = bits.Add(sum[1], addend[1], a)
-	sum[2], b = bits.Add(sum[2], addend[2], 0)
-	sum[3], b = bits.Add(sum[3], addend[3], b)
-	sum[4], c = bits.Add(sum[4], addend[4], 0)
-	sum[5], c = bits.Add(sum[5], addend[5], c)
-	return a | b | c
+// addPairs adds one lane over all of a state's edges, at the usual width. Most of a count's time goes here,
+// so it keeps the sum in registers.
+func addPairs(sum *[2]uint, rows []uint, stride int, targets []uint32, labels []uint16, barred sieve) (overflow uint) {
+	low, high := sum[0], sum[1]
+	for i, to := range targets {
+		open := uint(barred[labels[i]]) - 1
+		pair := (*[2]uint)(rows[int(to)*stride:])
+		var carry uint
+		low, carry = bits.Add(low, pair[0]&open, 0)
+		high, carry = bits.Add(high, pair[1]&open, carry)
+		overflow |= carry
+	}
+	sum[0], sum[1] = low, high
+	return overflow
 }
 
 func number(words []uint) *big.Int {

@@ -2,40 +2,35 @@ package explicit
 
 import (
 	"context"
-	"fmt"
 	"math/bits"
 	"slices"
 
 	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/internal/numbering"
 )
 
 // An expander lists the successors of a key. Only one goroutine uses it, and with it the table.
 type expander[K key] struct {
-	ctx     context.Context
-	table   *sim.Table
+	ctx   context.Context
+	table *sim.Table
+	// codec has a field for each slot, one for the budget, and one that is always 0.
 	codec   codec[K]
 	slots   []slot[K]
-	budgets []*budget[K]
-	byLeft  map[string]uint32
-	joint   []*joint
-	hopIDs  map[hop]uint32
-	hops    []hop // the first is that of a start
-	undo    []undo
-	states  []sim.StateID // for partStates
+	budgets numbering.List[string, *budget[K]]
+	// restarts is by kind, and joint has the other steps of several parts, as they turn up.
+	restarts [64]*joint[K]
+	joint    []*joint[K]
+	sleep
+	// empty is the parcel that changes nothing. A move with no other has it, which spares expand a branch.
+	empty  *parcel[K]
+	undo   []undo
+	states []sim.StateID // for partStates
 
-	// withIdle keeps the steps that change nothing, which only a count of histories needs.
-	withIdle bool
+	// idles says that some state has a step that changes nothing. Such steps are left out.
+	idles bool
 	// A transition with one of the wanted marks is added to marked.
 	wanted sim.Marks
 	marked []marked
-}
-
-// A budget is what is left of all the faults.
-type budget[K key] struct {
-	left   []int
-	total  int
-	allows uint64 // as value.offers
-	after  []K    // by fault: the change in spending one, or zero until it is needed
 }
 
 type successor[K key] struct {
@@ -44,93 +39,101 @@ type successor[K key] struct {
 }
 
 type marked struct {
-	at       int // among the successors
-	marks    sim.Marks
-	findings []sim.Finding
+	at int // among the successors
+	*report
 }
 
 // newExpander gives the start number 0 in every field, so the first key is all zeros.
 func newExpander[K key](ctx context.Context, table *sim.Table, start *sim.State) *expander[K] {
+	parts := len(table.Parts)
 	x := &expander[K]{
-		ctx: ctx, table: table, codec: newCodec[K](len(table.Parts) + 1), slots: make([]slot[K], len(table.Parts)),
-		byLeft: map[string]uint32{}, hopIDs: map[hop]uint32{}, hops: []hop{{awake: allSlots}},
+		ctx: ctx, table: table, codec: newCodec[K](parts + 2), slots: make([]slot[K], parts), sleep: newSleep(table),
+		empty: &parcel[K]{slot: parts + 1, arrivals: []arrival[K]{{simple: true}}},
 	}
 	for _, restart := range table.Restarts {
-		x.addJoint(restart)
+		x.restarts[kindOf(restart.Fault)] = x.newJoint(restart)
 	}
 	for i, part := range table.Parts {
-		x.slots[i] = slot[K]{part: part, ids: map[string]uint32{}, byItems: map[string]int{}}
+		x.slots[i] = slot[K]{part: part, parcels: map[string]*parcel[K]{}}
 		inbox := slices.DeleteFunc(slices.Clone(start.Network), func(m *sim.Input) bool { return m.To[0] != part })
-		x.value(&x.slots[i], start.Parts[i], inbox)
+		x.slots[i].value(start.Parts[i], inbox)
 	}
-	x.budget(start.Left)
+	x.budgetID(start.Left)
 	return x
 }
 
 // expand appends the successors of a state by the steps of the slots that are awake. A step that
 // halts leads back to the state itself.
-func (x *expander[K]) expand(out []successor[K], k K, index uint32, awake slotSet) (_ []successor[K], quiet bool) {
-	ids := x.codec.decode(k)
-	left := x.budgets[ids[len(x.slots)]]
-	var offers uint64
-	for i := range x.slots {
-		v := x.slots[i].values[ids[i]]
-		if !v.listed {
-			x.list(&x.slots[i], v)
+func (x *expander[K]) expand(out []successor[K], k K, index uint32, awake *awake) (_ []successor[K], quiet bool) {
+	left := x.budgetOf(k)
+	if left.spend == nil {
+		x.learnSpending(left)
+	}
+	ids := x.codec.numbers
+	// Most of a search's time goes in this loop, so a simple move makes no call.
+	for _, i := range awake.slots {
+		s := &x.slots[i]
+		if s.menus[ids[i]].unlearned&left.allows != 0 {
+			x.learnMenu(s, ids[i], left.allows)
 		}
-		offers |= v.offers
-		if awake>>(i%64)&1 == 0 {
-			continue
-		}
-		for kinds := v.offers & left.allows; kinds != 0; kinds &= kinds - 1 {
-			kind := bits.TrailingZeros64(kinds)
-			if v.moves[kind] == nil {
-				x.learnMoves(&x.slots[i], ids[i], kind-1)
+		menu := &s.menus[ids[i]]
+		allowed := menu.offered & left.allows
+		for j := range menu.moves {
+			m := &menu.moves[j]
+			fromHere := allowed >> (m.kind % 64)
+			if fromHere == 0 {
+				break
 			}
-			base := k
-			if kind > 0 {
-				base = xor(k, x.spend(left, kind-1))
+			if fromHere&1 == 0 {
+				continue
 			}
-			moves := v.moves[kind]
-			for j := range moves {
-				m := &moves[j]
-				if m.idle && !x.withIdle {
-					break
-				}
-				next := xor(base, m.delta)
-				if len(m.sends) > 0 || m.marks != 0 {
-					next = x.finish(m, k, next, len(out))
-				}
-				out = append(out, successor[K]{next, index, m.hop})
+			next := xor(xor(k, m.delta), left.spend[m.kind])
+			arrivals, id := m.first.arrivals, int(ids[m.first.slot])
+			if id < len(arrivals) && arrivals[id].simple && m.simple && m.marks&x.wanted == 0 {
+				next = xor(next, arrivals[id].delta)
+			} else {
+				next = x.finish(m, k, next, len(out))
 			}
+			out = append(out, successor[K]{next, index, m.hop})
 		}
 	}
-	quiet = offers&offerBit(sim.NoFault) == 0
+	for due := awake.restarts & left.allows; due != 0; due &= due - 1 {
+		kind := bits.TrailingZeros64(uint64(due))
+		out = x.together(out, k, xor(k, left.spend[kind]), index, x.restarts[kind])
+	}
+	quiet = x.slotsRest()
 	for _, j := range x.joint {
-		fault := j.input.Fault
+		kind := kindOf(j.input.Fault)
 		switch {
-		case fault == sim.NoFault:
+		case j.input.Fault == sim.NoFault:
 			before := len(out)
 			out = x.together(out, k, k, index, j)
 			quiet = quiet && len(out) == before
-		case left.left[fault] > 0 && (j.slots&awake != 0 || awake == allSlots):
-			out = x.together(out, k, xor(k, x.spend(left, fault)), index, j)
+		case left.allows>>kind&1 != 0 && awake.meets(j.slots):
+			out = x.together(out, k, xor(k, left.spend[kind]), index, j)
 		}
 	}
 	return out, quiet
 }
 
+// slotsRest says that no slot has a step of its own but faults, in the state being expanded. A slot that sleeps
+// has the value that it had in the state before, so its menu is known too.
+func (x *expander[K]) slotsRest() bool {
+	for _, i := range x.ranking {
+		if x.slots[i].menus[x.codec.numbers[i]].offered&faultless != 0 {
+			return false
+		}
+	}
+	return true
+}
+
 // finish adds to a move of one slot what it does to others, and notes its marks for the successor at this place.
 func (x *expander[K]) finish(m *move[K], k, next K, at int) K {
 	if m.marks&x.wanted != 0 {
-		x.mark(at, m.marks, m.outcome.Findings)
+		x.marked = append(x.marked, marked{at, &m.report})
 	}
-	for _, to := range m.sends {
-		a := x.arrival(to, x.codec.numbers[to.slot])
-		next = xor(next, a.delta)
-		if a.marks&x.wanted != 0 {
-			x.mark(at, a.marks, *a.findings)
-		}
+	for _, p := range m.parcels {
+		next = xor(next, x.receive(p, at).delta)
 	}
 	if m.marks&sim.Halt != 0 {
 		return k
@@ -138,22 +141,25 @@ func (x *expander[K]) finish(m *move[K], k, next K, at int) K {
 	return next
 }
 
-func (x *expander[K]) arrival(to send, id uint32) *arrival[K] {
-	if received := x.slots[to.slot].values[id].received; int(to.parcel) < len(received) && received[to.parcel].known {
-		return &received[to.parcel]
+// receive is arrival, and notes its marks for the successor at this place.
+func (x *expander[K]) receive(p *parcel[K], at int) *arrival[K] {
+	a := x.arrival(p)
+	if !a.simple && a.report.marks&x.wanted != 0 {
+		x.marked = append(x.marked, marked{at, a.report})
 	}
-	return x.learnArrival(to, id)
+	return a
 }
 
-func (x *expander[K]) mark(at int, marks sim.Marks, findings []sim.Finding) {
-	x.marked = append(x.marked, marked{at, marks, findings})
+// stateOf returns a part's state in the key that was last decoded.
+func (x *expander[K]) stateOf(slot int) sim.StateID {
+	return x.slots[slot].values.Items[x.codec.numbers[slot]].state
 }
 
-// partStates returns the parts' states in the key that was last decoded.
+// partStates is stateOf for all parts.
 func (x *expander[K]) partStates() []sim.StateID {
 	x.states = x.states[:0]
 	for i := range x.slots {
-		x.states = append(x.states, x.slots[i].values[x.codec.numbers[i]].state)
+		x.states = append(x.states, x.stateOf(i))
 	}
 	return x.states
 }
@@ -175,35 +181,3 @@ func (x *expander[K]) judgeState(quiet bool) (marks sim.Marks) {
 	}
 	return marks
 }
-
-func (x *expander[K]) budget(left []int) uint32 {
-	name := fmt.Sprint(left)
-	if _, known := x.byLeft[name]; !known {
-		b := &budget[K]{left: left, allows: offerBit(sim.NoFault), after: make([]K, len(left))}
-		for fault, n := range left {
-			b.total += n
-			if n > 0 {
-				b.allows |= offerBit(fault)
-			}
-		}
-		x.byLeft[name] = uint32(len(x.budgets))
-		x.budgets = append(x.budgets, b)
-	}
-	return x.byLeft[name]
-}
-
-// spend returns the change to the key being expanded, whose budget is b.
-func (x *expander[K]) spend(b *budget[K], fault int) K {
-	if b.after[fault] == *new(K) {
-		x.learnSpend(b, fault)
-	}
-	return b.after[fault]
-}
-
-func (x *expander[K]) learnSpend(b *budget[K], fault int) {
-	left := slices.Clone(b.left)
-	left[fault]--
-	b.after[fault] = x.codec.change(len(x.slots), x.codec.numbers[len(x.slots)], x.budget(left))
-}
-
-func (x *expander[K]) budgetOf(k K) *budget[K] { return x.budgets[x.codec.decode(k)[len(x.slots)]] }

@@ -13,7 +13,8 @@ import (
 
 // Engine is the explicit search. The zero value covers every state and counts no histories.
 type Engine struct {
-	// CountUpTo is the most states for which histories and the ratio are counted.
+	// CountUpTo is the most states for which histories and the ratio are counted. Always is quicker for a
+	// table that is known to have few enough.
 	CountUpTo int
 	// GiveUpAfter, if above zero, ends the search with ErrTooManyStates past this many states.
 	GiveUpAfter int

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/internal/memory"
 )
 
 // A graph is every transition between the visited states. The search records it as it goes, for as
@@ -14,12 +15,15 @@ type graph struct {
 	// targets and labels have the edges, batch by batch as the search filed them.
 	targets [][]uint32
 	labels  [][]uint16
-	// open has the labels of the batch that is being expanded.
-	open []uint16
+	slab    memory.Slab[uint16]
+	// open has the labels of the batch that is being expanded, as far as any is set, and expanded has its vertices.
+	open     []uint16
+	expanded []vertex
 	// meanings says what each label stands for. The first is an edge with no bearing on any count.
 	meanings []meaning
 	// starts is the number of states in which a history can begin. They come first.
-	starts int
+	starts  int
+	reserve func(bytes int)
 }
 
 // A vertex says where a state's edges are.
@@ -42,13 +46,16 @@ type tally struct {
 
 // addVertex records the next state, whose successors are these of the open batch.
 func (g *graph) addVertex(first, end int, quiet bool) {
-	g.vertices.push(vertex{uint32(len(g.labels)), uint32(first), uint32(end), quiet})
-	g.open = append(g.open, make([]uint16, end-first)...)
+	g.expanded = append(g.expanded, vertex{uint32(len(g.labels)), uint32(first), uint32(end), quiet})
 }
 
-func (g *graph) endBatch() {
-	g.labels = append(g.labels, slices.Clone(g.open))
-	g.open = g.open[:0]
+func (g *graph) endBatch(edges int) {
+	labels := g.slab.Take(edges, g.reserve)
+	copy(labels, g.open)
+	g.labels = append(g.labels, labels)
+	clear(g.open)
+	g.vertices.push(g.reserve, g.expanded...)
+	g.expanded = g.expanded[:0]
 }
 
 func (g *graph) edges(v *vertex) (targets []uint32, labels []uint16) {
@@ -58,7 +65,7 @@ func (g *graph) edges(v *vertex) (targets []uint32, labels []uint16) {
 // addEnd adds a last, quiet state, and leads the edges that halt to it.
 func (g *graph) addEnd() {
 	end := uint32(g.vertices.count)
-	g.vertices.push(vertex{quiet: true})
+	g.vertices.push(g.reserve, vertex{quiet: true})
 	if !slices.ContainsFunc(g.meanings, func(m meaning) bool { return m.halts }) {
 		return
 	}
@@ -73,10 +80,23 @@ func (g *graph) addEnd() {
 
 // label adds to the meaning of an edge in the open batch.
 func (g *graph) label(m marked, ratio sim.Ratio) {
-	earlier := g.meanings[g.open[m.at]]
-	halts := earlier.halts || m.marks&sim.Halt != 0
+	g.open = grown(g.open, uint32(m.at))
+	label := &g.open[m.at]
+	if *label != 0 {
+		*label = g.labelWith(g.meanings[*label], m.report, ratio)
+		return
+	}
+	if m.label == 0 {
+		m.label = g.labelWith(meaning{}, m.report, ratio)
+	}
+	*label = m.label
+}
+
+// labelWith returns the label of an earlier meaning together with that of a report.
+func (g *graph) labelWith(earlier meaning, r *report, ratio sim.Ratio) uint16 {
+	halts := earlier.halts || r.marks&sim.Halt != 0
 	tallies := append(make([]tally, 0, 8), earlier.tallies...)
-	for _, finding := range m.findings {
+	for _, finding := range r.findings {
 		if finding.Property == ratio.Among || finding.Property == ratio.Unless {
 			tallies = append(tallies, tally{finding.By, finding.Property == ratio.Unless})
 		}
@@ -89,7 +109,7 @@ func (g *graph) label(m marked, ratio sim.Ratio) {
 	if label > math.MaxUint16 {
 		sim.Abort(ErrTooManyStates)
 	}
-	g.open[m.at] = uint16(label)
+	return uint16(label)
 }
 
 // observers lists those that reach the ratio's Among on some edge.

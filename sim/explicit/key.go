@@ -11,8 +11,10 @@ type key interface {
 	[1]uint64 | [2]uint64 | [4]uint64 | [32]uint64
 }
 
+// xor leaves the first word out of its loop, so that the compiler drops the loop for a key of one word.
 func xor[K key](a, b K) K {
-	for i := 0; i < len(a); i++ {
+	a[0] ^= b[0]
+	for i := 1; i < len(a); i++ {
 		a[i] ^= b[i]
 	}
 	return a
@@ -54,12 +56,13 @@ func (c *codec[K]) change(field int, from, to uint32) (delta K) {
 
 // decode is quick for a key near the last one, as the next in a breadth-first queue is.
 func (c *codec[K]) decode(k K) []uint32 {
+	numbers, owners := c.numbers, c.owners
 	for i := 0; i < len(k); i++ {
 		for differ := k[i] ^ c.current[i]; differ != 0; differ &= differ - 1 {
-			owner := c.owners[64*i+bits.TrailingZeros64(differ)]
-			c.numbers[owner.field] ^= owner.weight
+			owner := owners[64*i+bits.TrailingZeros64(differ)]
+			numbers[owner.field] ^= owner.weight
 		}
 	}
 	c.current = k
-	return c.numbers
+	return numbers
 }

@@ -17,13 +17,17 @@ type search[K key] struct {
 	options sim.Options
 	*expander[K]
 	visited *visited[K]
-	spare   chan []successor[K]
+	// batch is filled by the expanding goroutine, and then copied to a spare one in one go. Writing one successor
+	// at a time to memory that the other core has read would wait for each cache line.
+	batch []successor[K]
+	spare chan []successor[K]
 	// start is where the search begins, and starts the number of states that it stands for. They are visited first.
 	start  *sim.State
 	starts int
-	// graph is nil unless the histories may yet be counted. While it is recorded, no step is left out.
-	graph    *graph
-	maySleep bool
+	// graph is nil unless the histories may yet be counted.
+	graph *graph
+	// sleeps says that steps are left out, as sleep.go describes. None is while the graph is recorded.
+	sleeps bool
 
 	result sim.Result
 	rested bool
@@ -35,25 +39,44 @@ type search[K key] struct {
 }
 
 const (
-	batchSize = 4096
+	batchSize = 8192
 	batches   = 8
+	// A first search records its graph only up to this share of the states that may be counted.
+	trialShare = 64
 )
 
 func searchWith[K key](ctx context.Context, engine Engine, table *sim.Table, options sim.Options) (sim.Result, error) {
 	return options.Run(ctx, table, func(start *sim.State) (sim.Result, bool, error) {
-		s := &search[K]{
-			Engine: engine, ctx: ctx, options: options, start: start, visited: newVisited[K](engine.CountUpTo > 0), maySleep: maySleep(table),
-			spare:  make(chan []successor[K], batches),
-			result: sim.Result{States: new(big.Int), Paths: map[int][]sim.Step{}}, traced: options.Traced(table),
-			culprits: map[int]culprit{}, cheapest: map[int]culprit{},
+		// A search that records its graph is much slower, and all for nothing if the states turn out to be too
+		// many to count. So it stops recording early, and runs again if they were few enough after all.
+		trial := engine
+		trial.CountUpTo /= trialShare
+		result, rested, err := walk[K](ctx, trial, table, options, start)
+		complete := err == nil && result.Marks&options.Until == 0
+		if complete && result.Counts == nil && result.States.Int64() <= int64(engine.CountUpTo) {
+			var counted sim.Result
+			counted, _, err = walk[K](ctx, engine, table, options, start)
+			result.Counts = counted.Counts
 		}
-		err := s.run(table)
-		s.settle() // a level that was cut short still gave shortest paths
-		if err == nil || s.visited.count > 1 {
-			s.result.States.SetInt64(int64(s.visited.count))
-		}
-		return s.result, s.rested, err
+		return result, rested, err
 	})
+}
+
+// walk is a sim.Walk.
+func walk[K key](ctx context.Context, engine Engine, table *sim.Table, options sim.Options, start *sim.State) (sim.Result, bool, error) {
+	s := &search[K]{
+		Engine: engine, ctx: ctx, options: options, start: start,
+		spare:  make(chan []successor[K], batches),
+		result: sim.Result{States: new(big.Int), Paths: map[int][]sim.Step{}}, traced: options.Traced(table),
+		culprits: map[int]culprit{}, cheapest: map[int]culprit{},
+	}
+	s.visited = newVisited[K](engine.CountUpTo > 0, s.reserve)
+	err := s.run(table)
+	s.settle() // a level that was cut short still gave shortest paths
+	if err == nil || s.visited.count > 1 {
+		s.result.States.SetInt64(int64(s.visited.count))
+	}
+	return s.result, s.rested, err
 }
 
 func (s *search[K]) run(table *sim.Table) (err error) {
@@ -65,7 +88,7 @@ func (s *search[K]) run(table *sim.Table) (err error) {
 	s.unsettled = ^sim.Halt
 	s.addStarts()
 	if s.CountUpTo > 0 {
-		s.graph = &graph{starts: s.starts, meanings: []meaning{{}}}
+		s.graph = &graph{reserve: s.reserve, starts: s.starts, meanings: []meaning{{}}}
 	}
 
 	for first, depth := 0, 0; first < s.visited.count; depth++ {
@@ -86,8 +109,11 @@ func (s *search[K]) run(table *sim.Table) (err error) {
 	}
 	s.result.Cheapest = s.spent()
 	if s.graph != nil {
-		s.visited.cells, s.visited.places = nil, nil
-		s.result.Counts = s.graph.count(s.reserve)
+		s.visited.table = hashTable[K]{} // The count can use its memory.
+		s.result.Counts = &sim.Counts{Unbounded: true}
+		if !s.idles {
+			s.result.Counts = s.graph.count()
+		}
 	}
 	return nil
 }
@@ -96,9 +122,12 @@ func (s *search[K]) run(table *sim.Table) (err error) {
 func (s *search[K]) prepare() {
 	if s.visited.count > s.CountUpTo {
 		s.graph = nil
-		s.visited.places = nil
+		s.visited.table.places = list[uint32]{}
 	}
-	s.withIdle = s.graph != nil
+	s.sleeps = s.graph == nil && maySleep(s.table)
+	if s.sleeps {
+		s.rank(func(slot int) int { return len(s.slots[slot].menus) })
+	}
 	s.counted = 0
 	if s.graph != nil {
 		s.counted = sim.Halt
@@ -119,16 +148,15 @@ func (s *search[K]) addStarts() {
 		slot := &s.slots[part.Index]
 		earlier := s.visited.count
 		for id := 1; id < part.Starts(); id++ {
-			delta := s.codec.change(part.Index, 0, s.value(slot, sim.StateID(id), slot.values[0].inbox))
+			delta := s.codec.change(part.Index, 0, slot.value(sim.StateID(id), slot.values.Items[0].inbox))
 			for first := 0; first < earlier; first += batchSize {
 				var batch []successor[K]
 				for i := first; i < min(first+batchSize, earlier); i++ {
-					batch = append(batch, successor[K]{key: xor(s.visited.at(i).key, delta)})
+					batch = append(batch, successor[K]{key: xor(s.visited.at(uint32(i)).key, delta)})
 				}
 				if s.tooMany() {
 					sim.Abort(ErrTooManyStates)
 				}
-				s.visited.makeRoom(len(batch), s.reserve)
 				s.visited.add(batch)
 			}
 		}
@@ -167,22 +195,23 @@ func (s *search[K]) level(first, end int) {
 	}()
 
 	for i := first; i < end && len(failed) == 0; {
-		batch := (<-s.spare)[:0]
+		batch := s.batch[:0]
 		for ; i < end && len(batch) < batchSize; i++ {
-			batch = s.visit(batch, queue.at(i), uint32(i))
+			batch = s.visit(batch, queue.at(uint32(i)), uint32(i))
 		}
 		if s.graph != nil {
-			s.graph.endBatch()
+			s.graph.endBatch(len(batch))
 		}
-		full <- batch
+		s.batch = batch
+		full <- append((<-s.spare)[:0], batch...)
 	}
 }
 
 // visit appends the successors of a state to a batch, and takes up what there is to note about them.
 func (s *search[K]) visit(batch []successor[K], state *successor[K], index uint32) []successor[K] {
-	awake := allSlots
-	if s.maySleep && s.graph == nil {
-		awake = s.hops[state.hop].awake
+	awake := &s.everyone
+	if s.sleeps {
+		awake = &s.after[state.hop]
 	}
 	first := len(batch)
 	batch, quiet := s.expand(batch, state.key, index, awake)
@@ -206,7 +235,6 @@ func (s *search[K]) file(batch []successor[K]) (err error) {
 		return ErrTooManyStates
 	}
 	s.reserve(0)
-	s.visited.makeRoom(len(batch), s.reserve)
 	targets := s.visited.add(batch)
 	if s.graph != nil {
 		s.graph.targets = append(s.graph.targets, targets)

@@ -1,116 +1,87 @@
 package explicit
 
-import (
-	"math/bits"
+import "github.com/fencesim/fencesim/sim/internal/memory"
 
-	"github.com/fencesim/fencesim/sim/internal/memory"
-)
-
-// A visited set holds whole keys in an open-addressed table, and again in the order of their
-// finding, which is the search's queue. The zero key is the start, so it also marks a free cell.
+// A visited set holds whole keys in a hash table, and again in the order of their finding, which is the
+// search's queue. The zero key is the start.
 type visited[K key] struct {
 	list[successor[K]]
-	cells []K
-	shift int
-	// places has, by cell, the place of its key in the list. It is nil unless the graph is being recorded.
-	places []uint32
-	// sink keeps the compiler from dropping the reads of touch.
-	sink uint64
+	// table has each key's place in the list too, for as long as the graph is being recorded.
+	table   hashTable[K]
+	targets memory.Slab[uint32]
+	reserve func(bytes int)
+
+	// latest has, by hash, where in its batch the last such successor was.
+	latest [batchSize]uint16
+	// twins has, for each successor in a batch, its own index or that of an earlier one with the same key.
+	twins  []uint32
+	probes []probe[K]
+	fresh  []successor[K]
 }
 
-// prefetch is how many cells are touched at once, so that their cache misses overlap.
-const prefetch = 64
-
-func newVisited[K key](recording bool) *visited[K] {
-	v := &visited[K]{cells: make([]K, 1<<10), shift: 64 - 10}
-	if recording {
-		v.places = make([]uint32, len(v.cells))
-	}
-	v.push(successor[K]{})
+func newVisited[K key](recording bool, reserve func(bytes int)) *visited[K] {
+	v := &visited[K]{list: newList[successor[K]](), table: newHashTable[K](recording), reserve: reserve}
+	v.push(reserve, successor[K]{})
 	return v
 }
 
-func (v *visited[K]) home(k K) uint64 {
-	var h uint64
-	for i := 0; i < len(k); i++ {
-		hi, lo := bits.Mul64(h^k[i]^0x2d358dccaa6c78a5, 0x9e3779b97f4a7c15)
-		h = (hi ^ lo) * 0x8bb84b93962eacc9
-	}
-	return h >> (v.shift & 63)
-}
-
-// find returns the cell that holds a key, or else the free one where it belongs.
-func (v *visited[K]) find(k K, at uint64) uint64 {
-	for mask := uint64(len(v.cells) - 1); v.cells[at] != k && v.cells[at] != *new(K); {
-		at = (at + 1) & mask
-	}
-	return at
-}
-
-func (v *visited[K]) touch(run []successor[K], homes *[prefetch]uint64) {
-	var sum uint64
-	for i := range run {
-		homes[i] = v.home(run[i].key)
-	}
-	for _, home := range homes[:len(run)] {
-		sum += v.cells[home][0]
-	}
-	if v.places != nil {
-		for _, home := range homes[:len(run)] {
-			sum += uint64(v.places[home])
-		}
-	}
-	v.sink += sum
-}
-
-// add keeps the successors that are new. There must be room for all. While the graph is being
-// recorded, it also returns the place of each successor.
+// add keeps the successors that are new. While the graph is being recorded, it returns the place of each successor.
 func (v *visited[K]) add(batch []successor[K]) (targets []uint32) {
-	if v.places != nil {
-		targets = make([]uint32, 0, len(batch))
+	v.table.makeRoom(v.count+len(batch), v.reserve)
+	if v.table.hasPlaces() {
+		targets = v.targets.Take(len(batch), v.reserve)
 	}
-	var homes [prefetch]uint64
-	for len(batch) > 0 {
-		run := batch[:min(prefetch, len(batch))]
-		v.touch(run, &homes)
-		for i := range run {
-			k := run[i].key
-			cell := v.find(k, homes[i])
-			if v.cells[cell] != k {
-				v.cells[cell] = k
-				if v.places != nil {
-					v.places[cell] = uint32(v.count)
-				}
-				v.push(run[i])
-			}
-			if v.places != nil {
-				targets = append(targets, v.places[cell]) // a free cell has 0, the place of the start
-			}
+	probes := v.sift(batch)
+	v.fresh = sized(v.fresh, len(probes))
+	fresh, n := v.fresh, uint32(0)
+	var run []probe[K]
+	for len(run)+len(probes) > 0 {
+		next := probes[:min(len(probes), runSize)]
+		v.table.prefetch(next)
+		v.table.insert(run)
+		if v.table.hasPlaces() {
+			v.place(run, targets, uint32(v.count)+n)
 		}
-		batch = batch[len(run):]
+		for i := range run {
+			fresh[n] = batch[run[i].tag]
+			n += run[i].isNew
+		}
+		run, probes = next, probes[len(next):]
+	}
+	v.push(v.reserve, fresh[:n]...)
+	for i := range targets {
+		targets[i] = targets[v.twins[i]]
 	}
 	return targets
 }
 
-// makeRoom grows the table if this many more keys would crowd it. It asks reserve first.
-func (v *visited[K]) makeRoom(more int, reserve func(bytes int)) {
-	for (v.count+more)*10 > len(v.cells)*6 {
-		cells, places := v.cells, v.places
-		v.cells = memory.Make[K](2*len(cells), reserve)
-		if places != nil {
-			v.places = memory.Make[uint32](2*len(cells), reserve)
-		}
-		v.shift--
-		// A key's home is the top of its hash, so this pass reads and writes in order.
-		for i, k := range cells {
-			if k == *new(K) {
-				continue
-			}
-			cell := v.find(k, v.home(k))
-			v.cells[cell] = k
-			if places != nil {
-				v.places[cell] = places[i]
-			}
-		}
+// sift returns a probe for each successor, with its index for a tag, but for most of those that repeat an earlier
+// one. Neighbours in the queue share many successors, and to spot that here is quicker than to ask the table.
+func (v *visited[K]) sift(batch []successor[K]) []probe[K] {
+	v.probes = sized(v.probes, len(batch))
+	v.twins = sized(v.twins, len(batch))
+	probes, twins, mask, n := v.probes, v.twins, v.table.mask, uint32(0)
+	for i := range uint32(len(batch)) {
+		k := batch[i].key
+		h := hash(k)
+		latest := &v.latest[h%batchSize]
+		twin := min(uint32(*latest), i) // It may be left over from another batch.
+		*latest = uint16(i)
+		alone := bit(twin == i) | bit(batch[twin].key != k)
+		twins[i] = twin + (i-twin)*alone
+		probes[n] = probe[K]{key: k, cell: h & mask, tag: i}
+		n += alone
+	}
+	return probes[:n]
+}
+
+// place gives the new keys their places in the list, from next on, and fills in the targets of all.
+func (v *visited[K]) place(probes []probe[K], targets []uint32, next uint32) {
+	places := &v.table.places
+	for i := range probes {
+		place := places.at(probes[i].cell)
+		*place |= next * probes[i].isNew
+		targets[probes[i].tag] = *place // The start is found in a free cell, which has its place of 0.
+		next += probes[i].isNew
 	}
 }
