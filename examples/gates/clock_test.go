@@ -1,12 +1,12 @@
 package gates_test
 
 import (
+	"encoding/json"
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/internal/fence/protocol"
@@ -22,14 +22,9 @@ faults: {duplicates: 0, strays: 0, restarts: 0}`
 
 func clockGate(t *testing.T, line string, assignments ...string) (string, scenarios.Scenario) {
 	t.Helper()
-	python := languages[0]
-	folder, _ := python.unpack(t)
-	archive, err := txtar.ParseFile("testdata/clock.txtar")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := txtar.Write(archive, folder); err != nil {
-		t.Fatal(err)
+	l := languages[0]
+	if strings.Contains(line, ".mjs") {
+		l = languages[1]
 	}
 	scenario, err := scenarios.Parse("tiny.yaml", []byte(tiny))
 	if err == nil {
@@ -38,7 +33,7 @@ func clockGate(t *testing.T, line string, assignments ...string) (string, scenar
 	if err != nil {
 		t.Fatal(err)
 	}
-	return python.command(folder, line), scenario
+	return l.command(l.unpack(t), line), scenario
 }
 
 func TestTimePasses(t *testing.T) {
@@ -92,6 +87,51 @@ func TestAJumpReplays(t *testing.T) {
 		result, err := harness.Replay(t.Context(), harness.Trace{Scenario: protocol.Of(scenario), Steps: steps})
 		if err != nil || (result.Verdict == reports.Violated) != want {
 			t.Errorf("after %s the verdict is %s (%v)", wait, result.Verdict, err)
+		}
+	}
+}
+
+// clocks returns what each clock of the gate in clocks.py or clocks.mjs shows.
+func (h *helper) clocks() map[string]float64 {
+	h.Helper()
+	var reply struct{ Outcome map[string]float64 }
+	if err := json.Unmarshal([]byte(h.expect("read", 0, `"clock":true`)), &reply); err != nil || len(reply.Outcome) == 0 {
+		h.Fatalf("no clock was shown: %v", err)
+	}
+	return reply.Outcome
+}
+
+func TestEveryClockJumps(t *testing.T) {
+	const day = 24 * time.Hour
+	for file, l := range map[string]language{"clocks.py": languages[0], "clocks.mjs": languages[1]} {
+		for mode, store := range map[string]*mockStore{"in memory": {}, "on a store": newMockStore(t)} {
+			t.Run(file+" "+mode, func(t *testing.T) {
+				t.Parallel()
+				h := startHelper(t, l, file, store)
+				h.expect("reset", 0, `"clock"`)
+				start := h.clocks()
+				expectAll := func(passed time.Duration) {
+					for name, seconds := range h.clocks() {
+						if got := seconds - start[name]; got != passed.Seconds() {
+							t.Errorf("after %v, %s has moved by %v s", passed, name, got)
+						}
+					}
+				}
+
+				h.expect("open", 1, `"blocked"`)
+				h.expect("dump", 0, `"timers":[3600000]`)
+				fmt.Fprintf(h.input, `{"op":"advance","ms":%d}`+"\n", day.Milliseconds())
+				h.next()
+				expectAll(day)
+				h.send("resume", 1)
+				if reply, _ := h.next(); reply != `{}` && reply != `{"call":1}` {
+					t.Errorf("the call that slept replied %s", reply)
+				}
+
+				h.expect("open", 2, `"blocked"`)
+				h.expect("reset", 0, "can")
+				expectAll(0)
+			})
 		}
 	}
 }

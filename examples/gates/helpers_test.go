@@ -4,6 +4,7 @@ package gates_test
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,22 +29,25 @@ type language struct{ name, program string }
 
 var languages = []language{{"python", "python3"}, {"node", "node"}}
 
-// unpack returns a new folder with the helper, the examples and the archive's files.
-func (l language) unpack(t testing.TB) (string, []txtar.File) {
+func archive(t testing.TB, name string) *txtar.Archive {
 	t.Helper()
-	needs.Program(t, l.program)
-	archive, err := txtar.ParseFile(filepath.Join("testdata", l.name+".txtar"))
+	archive, err := txtar.ParseFile(filepath.Join("testdata", name+".txtar"))
 	if err != nil {
 		t.Fatal(err)
 	}
+	return archive
+}
+
+// unpack returns a new folder with the helper, the examples, and the files of its archive and the clock's.
+func (l language) unpack(t testing.TB) string {
+	t.Helper()
+	needs.Program(t, l.program)
 	folder := t.TempDir()
-	if err := os.CopyFS(folder, os.DirFS(l.name)); err != nil {
+	err := errors.Join(os.CopyFS(folder, os.DirFS(l.name)), txtar.Write(archive(t, l.name), folder), txtar.Write(archive(t, "clock"), folder))
+	if err != nil {
 		t.Fatal(err)
 	}
-	if err := txtar.Write(archive, folder); err != nil {
-		t.Fatal(err)
-	}
-	return folder, archive.Files
+	return folder
 }
 
 func (l language) command(folder, file string) string {
@@ -97,8 +101,8 @@ func TestHelpers(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, l := range languages {
-		folder, files := l.unpack(t)
-		for _, file := range files {
+		folder := l.unpack(t)
+		for _, file := range archive(t, l.name).Files {
 			first, _, _ := strings.Cut(string(file.Data), "\n")
 			_, wish, isGate := strings.Cut(first, " want ")
 			if !isGate {
@@ -153,7 +157,7 @@ func TestPausedCallsSayWhatTheyKnow(t *testing.T) {
 		{languages[1], "sound.mjs", `"saw"`},
 	} {
 		cmd := exec.CommandContext(t.Context(), gate.program, gate.file)
-		cmd.Dir, _ = gate.unpack(t)
+		cmd.Dir = gate.unpack(t)
 		cmd.Stdin = strings.NewReader(requests)
 		if replies, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(replies), gate.key) {
 			t.Errorf("%s gave no %s: %v\n%s", gate.file, gate.key, err, replies)

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/fencesim/fencesim/internal/gate/command"
 )
 
 const patience = time.Minute
@@ -62,13 +64,17 @@ type helper struct {
 	store   *mockStore
 }
 
-func startHelper(t *testing.T, l language, file string) *helper {
-	folder, _ := l.unpack(t)
-	h := &helper{T: t, replies: make(chan string, 16), store: newMockStore(t)}
+// startHelper starts a gate, with a mock store unless that is the zero value.
+func startHelper(t *testing.T, l language, file string, store *mockStore) *helper {
+	folder := l.unpack(t)
+	h := &helper{T: t, replies: make(chan string, 16), store: store}
 	cmd := exec.CommandContext(t.Context(), l.program, file)
 	cmd.Dir = folder
 	cmd.Stderr = os.Stderr
-	cmd.Env = append(os.Environ(), "FENCESIM_STORE=redis", "REDIS_URL=redis://"+h.store.Addr().String())
+	cmd.Env = append(command.Environment(false), "TZ=UTC")
+	if store.Listener != nil {
+		cmd.Env = append(cmd.Env, "FENCESIM_STORE=redis", "FENCESIM_NOW=2100000000000", "REDIS_URL=redis://"+store.Addr().String())
+	}
 	h.input, _ = cmd.StdinPipe()
 	output, _ := cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {
@@ -150,7 +156,7 @@ func TestHelpersWithAStore(t *testing.T) {
 	for file, l := range map[string]language{"store_threads.py": languages[0], "store_loop.py": languages[0], "store_loop.mjs": languages[1]} {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
-			h := startHelper(t, l, file)
+			h := startHelper(t, l, file, newMockStore(t))
 			h.expect("reset", 0, `"overlap"`)
 			empty := h.expect("dump", 0, "state")
 

@@ -14,8 +14,9 @@ import { createHash } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { readSync, writeFileSync } from "node:fs";
 import { Session } from "node:inspector";
-import { syncBuiltinESMExports } from "node:module";
+import { createRequire, syncBuiltinESMExports } from "node:module";
 import { Socket } from "node:net";
+import os from "node:os";
 import { basename } from "node:path";
 import { createInterface } from "node:readline";
 import timers from "node:timers";
@@ -77,11 +78,17 @@ let gap;
 /** @param {string} file */
 const isOwnFile = (file) => /^(file:|\/|\w:\\|\[eval)/.test(file) && !file.includes("node_modules") && file !== import.meta.url;
 
+/** The clients and pools whose own timeouts keep the real time, so that no jump makes them fail. */
+const DRIVERS = /node_modules.(pg|pg-\w+|postgres|ioredis|iovalkey|redis|@redis|@prisma|knex|tarn|\w+-pool|undici|pino)[\\/]/;
+
+/** Says whether the code in a file lives by the gate's clock. @param {string} file */
+const isTimedFile = (file) => isOwnFile(file) || (file.includes("node_modules") && !DRIVERS.test(file));
+
 /**
- * Returns where a function was called from, as "gate.mjs:12", or "" if that is not the user's code.
+ * Returns the file and the line from which a function was called.
  * @param {Function} callee
  */
-function siteOf(callee) {
+function callerOf(callee) {
   const { prepareStackTrace, stackTraceLimit } = Error;
   Error.prepareStackTrace = (_, frames) => frames;
   Error.stackTraceLimit = 2;
@@ -93,9 +100,17 @@ function siteOf(callee) {
   const frame = /^(catch|finally)$/.test(first?.getFunctionName() ?? "") ? second : first;
   Error.prepareStackTrace = prepareStackTrace;
   Error.stackTraceLimit = stackTraceLimit;
-  const file = frame?.getFileName() ?? "";
-  return isOwnFile(file) ? `${basename(file)}:${frame?.getLineNumber()}` : "";
+  return { file: frame?.getFileName() ?? "", line: frame?.getLineNumber() };
 }
+
+/** Returns where a function was called from, as "gate.mjs:12", or "" if that is not the user's code. @param {Function} callee */
+function siteOf(callee) {
+  const { file, line } = callerOf(callee);
+  return isOwnFile(file) ? `${basename(file)}:${line}` : "";
+}
+
+/** Names a file for a message: the user's by itself, and a library's by its package. @param {string} file */
+const nameOf = (file) => /.*node_modules.((@[^\\/]+.)?[^\\/]+)/.exec(file)?.[1] ?? basename(file);
 
 /** Looks through the inspector at what JavaScript hides: private fields, closures, and where code comes from. */
 class Lens {
@@ -161,6 +176,14 @@ class Lens {
     });
   }
 
+  /** Returns every live object that has a prototype. @type {(prototype: object) => any[]} */
+  instances(prototype) {
+    return this.look(prototype, ({ objectId }) => {
+      const { objects } = this.post("Runtime.queryObjects", { prototypeObjectId: objectId, objectGroup: "gate" });
+      return this.fetch(objectId, [objects])[0];
+    });
+  }
+
   /** Returns copies of the scopes that a function sees, the innermost first. @type {(code: Function) => Record<string, any>[]} */
   scopes(code) {
     return this.look(code, (all) => {
@@ -205,6 +228,7 @@ function kindOf(object) {
   for (let base = prototype; base && base !== Object.prototype; base = Object.getPrototypeOf(base)) {
     const maker = Object.hasOwn(base, "constructor") && typeof base.constructor === "function" && base.constructor;
     kind.hasPrivate ||= maker && /\.#\w+\b(?!\()/.test(sourceOf(maker));
+    if (maker) clock.checkLibrary(maker);
     if (maker && isOwn(maker)) kind.own = true;
     else kind.client ||= CLOSERS.some((name) => Object.hasOwn(base, name));
   }
@@ -259,7 +283,7 @@ class Picture {
       this.clients.push(value);
       return null; // as it was before it was made
     }
-    if (!STORE && value === realDateNow) gap ??= `${path} holds the real clock, which stood still; give it () => Date.now()`;
+    if (typeof value === "function") clock.check(value, path);
     this.paths.set(value, path);
     const picture = this.parts(value, path);
     if (this.flat) this.paths.delete(value);
@@ -340,13 +364,15 @@ class Modules {
   objects = [];
   /** Variables and private fields, which can be watched but not put back. @type {Map<string, {get: () => unknown, first: unknown}>} */
   variables = new Map();
+  /** Those among them that are objects of a library. @type {Set<string>} */
+  foreign = new Set();
   hasClients = false;
 
   /** @type {(value: any, path: string) => void} */
   adopt(value, path) {
+    clock.check(value, path);
     if (!isObject(value) || this.paths.has(value)) return;
     this.paths.set(value, path);
-    if (!STORE && value === realDateNow) gap ??= `${path} holds the real clock, which stood still; give it () => Date.now()`;
     if (isClient(value)) this.hasClients = true;
     else if (typeof value === "function") this.adoptCode(value, path);
     else if (types.isModuleNamespaceObject(value)) Object.values(value).forEach((item) => this.adopt(item, path));
@@ -374,15 +400,17 @@ class Modules {
     if (picture.clients.length) this.hasClients = true;
     else if (picture.paths.size < 64 && ["set", "acquire", "add"].some((name) => name in object)) {
       this.watch(path, () => JSON.stringify(new Picture().of(object, path)));
+      this.foreign.add(path);
     }
   }
 
   /** @type {(code: Function, path: string) => void} */
   adoptCode(code, path) {
-    if (!isOwn(code)) return;
+    if (!isOwn(code)) return clock.checkLibrary(code);
     this.adoptData(code, code.name || path);
     this.adopt(Object.getPrototypeOf(code), path);
     const text = sourceOf(code);
+    clock.checkCode(text, nameOf(lens.fileOf(code)));
     const words = new Set(text.match(/[\w$]+/g));
     for (const name of lens.scopes(code).flatMap(Object.keys).filter((each) => words.has(each))) {
       const get = () => lens.scopes(code).find((scope) => name in scope)?.[name];
@@ -419,6 +447,9 @@ class Modules {
   }
 
   restore() {
+    for (const [path] of STORE || !this.foreign.size ? [] : this.changedVariables()) {
+      if (this.foreign.has(path)) throw new Error(`a reset cannot put back ${path}; make it in the function that you give serve`);
+    }
     for (const { object, first } of this.changedObjects()) {
       if (object instanceof Map || object instanceof Set) object.clear();
       else if (Array.isArray(object)) object.length = 0;
@@ -540,7 +571,7 @@ class Reads {
 
 /**
  * A piece of a call that is ready to run, or will be once its delay is over.
- * @typedef {{run: (choice: number) => void, site: string, order: number, delay?: number, reply?: Reply, callback?: Function}} Task
+ * @typedef {{run: (choice: number) => void, site: string, order: number, delay?: number, jitters?: boolean, reply?: Reply, callback?: Function}} Task
  * @typedef {{paused?: boolean, blocked?: boolean, choices?: number, did?: string, saw?: string, [key: string]: unknown}} Reply
  */
 
@@ -555,6 +586,8 @@ class Call {
   site = "";
   /** It has sent its store something since the user's code last ran. */
   asks = false;
+  /** How many bytes each connection had read when this call last wrote to it. @type {Map<Socket, number>} */
+  asked = new Map();
   /** It has replied that it pauses, and has not been resumed. */
   held = false;
   offered = false;
@@ -567,6 +600,8 @@ class Call {
   /** It has read the clock since its last timer, and how many timers it has set after doing so. */
   readClock = false;
   polls = 0;
+  /** It has drawn a random number since its last timer. */
+  drew = false;
   /** @type {Reply | undefined} */
   reply;
 
@@ -585,12 +620,23 @@ class Call {
     realThen.call(context.run(this, work), end, (error) => end(broke(error)));
   }
 
-  /** Returns the tasks of which one runs next. Timers come last, so a timeout loses every race. */
+  /** Notes that the user's code runs. It comes back unseen from the await of a thenable, such as a query builder. */
+  noteOwnCode() {
+    this.asks &&= [...this.asked].some(([socket, bytes]) => !socket.destroyed && socket.bytesRead === bytes);
+  }
+
+  /** Returns the tasks of which one runs next. Timers come last, so a timeout wins a race only by the clock. */
   next() {
     const choosing = this.ready.filter((task) => task.reply?.choices);
     if (choosing.length) return choosing.slice(0, 1);
     if (this.ready.length || this.asks) return this.ready.sort((a, b) => a.order - b.order);
     return this.timers.sort((a, b) => (a.delay ?? 0) - (b.delay ?? 0)).slice(0, 1);
+  }
+
+  /** Puts the short timers that are losing a race on the clock as well, so that a jump lets them win. */
+  armTimeouts() {
+    const next = this.next();
+    for (const task of this.timers) if (task.delay && !task.jitters && !next.includes(task)) clock.set(this, task);
   }
 
   /** Words where the call stands, once it has run as far as it can. @returns {Reply} */
@@ -626,8 +672,8 @@ class Call {
 
   /** @param {Reply} reply */
   end(reply) {
-    for (const task of STORE ? [] : this.timers.splice(0)) clock.set(this, task);
-    const [left] = [...this.ready, ...this.timers];
+    for (const task of this.timers.splice(0)) clock.set(this, task);
+    const [left] = this.ready;
     if (!reply.error && (left || this.waits > 0 || (!STORE && loop.hasRequests()))) {
       gap ??= `${this.name.split(" ")[0]} leaves work behind (${left?.site || this.site || "a callback"}), which fencesim cannot order`;
     }
@@ -670,7 +716,7 @@ async function finish(result) {
 // ---- The event loop ----
 
 const realThen = Promise.prototype.then;
-const real = { setTimeout, setInterval, setImmediate, clearTimeout, clearInterval, clearImmediate, now: performance.now.bind(performance) };
+const real = { setTimeout, setInterval, setImmediate, clearTimeout, clearInterval, clearImmediate, Date, dateNow: Date.now, now: performance.now.bind(performance) };
 /** How long a call that could be waiting for another may wait for input first, in milliseconds. */
 const GRACE = 100;
 
@@ -764,6 +810,7 @@ class Loop {
     if (site) {
       call.waits++;
       call.site = site;
+      call.noteOwnCode();
     }
     this.stir();
     /** @type {(handler: (value: unknown) => unknown) => (value: unknown) => unknown} */
@@ -781,6 +828,13 @@ class Loop {
       const gaveWay = STORE ? site && turn !== this.turn && heard === this.heard && !resumed : this.running !== call || (site && !resumed);
       if (call.abandoned && (!STORE || call.over)) return new Promise(() => {});
       if (call.abandoned && site && (gaveWay || resumed)) return rejected(new Error("abandoned by fencesim"));
+      // A timeout that ran out while the store had the call wins the race against the store's answer.
+      const late = STORE && site && !resumed && call.ready.find((task) => task.delay);
+      if (late && !call.held) {
+        call.drop(late);
+        late.run(0);
+        return realThen.call(new Promise((resolve) => real.setImmediate(resolve)), go);
+      }
       if (!gaveWay || call.over) return go();
       return realThen.call(new Promise((run) => call.ready.push({ run, order, site })), go);
     };
@@ -847,83 +901,6 @@ function takeOverPromises() {
   Object.defineProperty(Promise.prototype, "then", { value: then });
 }
 
-/** No timer takes real time. A call's short one fires when fencesim resumes the call, and any other by the clock. */
-function takeOverTimers() {
-  /** @type {(start: Function, repeats: boolean, delayed: boolean) => any} */
-  const replace = (start, repeats, delayed) => {
-    /** @type {(callback: Function, ...rest: any[]) => unknown} */
-    const set = (callback, ...rest) => {
-      const call = context.getStore();
-      const site = siteOf(set);
-      if (site && (!call || call.over) && (repeats || !STORE)) gap ??= `the timer at ${site} runs outside any call, where fencesim cannot order it`;
-      if (!call || call.over || (!site && (STORE || loop.resumed !== call))) return start(callback, ...rest);
-      const delay = delayed ? Number(rest.shift()) || 0 : 0;
-      return setTimer(call, site, delay, repeats, callback, rest);
-    };
-    return set;
-  };
-  /** @type {(clear: Function) => any} */
-  const replaceClear = (clear) => (/** @type {any} */ timer) => (timer?.cancel ? timer.cancel() : clear(timer));
-  /** @type {(start: Function, delayed: boolean) => any} */
-  const replacePromise = (start, delayed) => {
-    /** @param {any[]} rest */
-    const wait = (...rest) => {
-      const call = context.getStore();
-      const site = siteOf(wait);
-      if (!call || call.over || (STORE && !site)) return start(...rest);
-      const delay = delayed ? Number(rest.shift()) || 0 : 0;
-      return new Promise((resolve, reject) => {
-        const timer = setTimer(call, site, delay, false, resolve, rest.slice(0, 1));
-        rest[1]?.signal?.addEventListener("abort", () => {
-          timer.cancel();
-          reject(rest[1].signal.reason);
-        });
-      });
-    };
-    return wait;
-  };
-  const promised = { setTimeout: replacePromise(timerPromises.setTimeout, true), setImmediate: replacePromise(timerPromises.setImmediate, false) };
-  const replaced = {
-    setTimeout: Object.assign(replace(real.setTimeout, false, true), { [promisify.custom]: promised.setTimeout }),
-    setImmediate: Object.assign(replace(real.setImmediate, false, false), { [promisify.custom]: promised.setImmediate }),
-    setInterval: replace(real.setInterval, true, true),
-    clearTimeout: replaceClear(real.clearTimeout),
-    clearImmediate: replaceClear(real.clearImmediate),
-    clearInterval: replaceClear(real.clearInterval),
-  };
-  Object.assign(globalThis, replaced);
-  Object.assign(timers, replaced);
-  Object.assign(timerPromises, promised);
-  syncBuiltinESMExports();
-}
-
-/** @type {(call: Call, site: string, delay: number, repeats: boolean, callback: Function, values: unknown[]) => {cancel: () => void}} */
-function setTimer(call, site, delay, repeats, callback, values) {
-  const run = () => {
-    if (repeats) timer.refresh();
-    callback(...values);
-  };
-  // A call that polls the clock waits for any change.
-  const polls = !STORE && call.readClock && ++call.polls > 1;
-  call.readClock = false;
-  const task = { run, site, delay, order: ++loop.order, callback, reply: polls ? { blocked: true } : undefined };
-  const timer = {
-    cancel: () => call.drop(task),
-    ref: () => timer,
-    unref: () => timer,
-    hasRef: () => true,
-    refresh() {
-      call.drop(task);
-      task.delay = delay;
-      if (!STORE && (call.over || (delay > SHORT && call.number))) clock.set(call, task);
-      else call.timers.push(task);
-      loop.stir();
-      return timer;
-    },
-  };
-  return timer.refresh();
-}
-
 /** Keeps track of the connections to the store: to tell its answers from other input, and to close them. */
 function watchSockets() {
   const { DATABASE_URL, REDIS_URL, PGPORT } = process.env;
@@ -932,7 +909,9 @@ function watchSockets() {
   /** @param {Socket} socket */
   const ask = (socket) => {
     const call = context.getStore();
-    if (call && loop.sockets.has(socket)) call.asks = true;
+    if (!call || !loop.sockets.has(socket)) return;
+    call.asks = true;
+    call.asked.set(socket, socket.bytesRead ?? 0);
   };
   Object.assign(Socket.prototype, {
     /** @this {Socket} @param {any[]} given */
@@ -959,29 +938,50 @@ function watchSockets() {
 
 // ---- The clock ----
 
-/** With no store, the clock stands at this Unix time until fencesim moves it. A store's data is aged instead. */
-const EPOCH = 2e12;
+/** The clock stands at this Unix time until fencesim moves it. */
+const START = Number(process.env.FENCESIM_NOW) || 2e12;
 /** A call's timer of up to this many milliseconds only lets others run, which a pause does at no cost. */
 const SHORT = 1000;
+/**
+ * A call that has read the clock between this many short timers is waiting for time to pass. With a
+ * store it more often waits for a row or a key, so the proxy gets the time to find that out first.
+ */
+const POLLS = STORE ? 250 : 1;
+const JUMPS_ON_STORES = Boolean(process.env.FENCESIM_NOW);
+const DAY = 86_400_000;
+const IMPORT_FIRST = "import fencegate.mjs before any other module";
+/** A command or a query in which a server's clock decides. */
+const EXPIRES = /\.(p?expire(at)?|p?setex)\(|["'][EP]X["']|\b[EP]X:|[<>]=?\s*(now\(\)|current_timestamp)|\binterval\s+'/i;
 
-/** The gate's time, in milliseconds since the reset, and the timers that wait for it. */
+/** The gate's time and its timers. */
 class Clock {
+  unix = START;
+  /** The milliseconds that it has jumped since the reset, which is what timers go by. */
   now = 0;
   /** @type {Map<Task, {call: Call, due: number}>} */
   timers = new Map();
-  /** The current request has read it. */
+  /** Libraries' real timers, which a jump must not leave behind. A cache may keep the time until one runs. @type {Map<any, number>} */
+  strays = new Map();
+  /** It has been read since the last reply. */
   used = false;
+  /** The functions that it has replaced. @type {Set<unknown>} */
+  replaced = new Set();
+  /** The name of a variable that was set from the real clock. */
+  early = "";
 
+  /** Returns the Unix time. The monotonic clocks give it too, so fencesim knows their values for times. */
   read() {
     const call = context.getStore();
     if (call) call.readClock = true;
     this.used = true;
-    return EPOCH + this.now;
+    if (this.early) gap ??= `${this.early} was set from the real clock; ${IMPORT_FIRST}`;
+    return STORE && !JUMPS_ON_STORES ? real.dateNow() : this.unix;
   }
 
   /** @type {(call: Call, task: Task) => void} */
   set(call, task) {
-    this.timers.set(task, { call, due: this.now + Math.max(1, Math.ceil(task.delay ?? 0)) });
+    if (STORE && !JUMPS_ON_STORES && call.over) gap ??= `the timer at ${task.site} outlives its call`;
+    if (!this.timers.has(task)) this.timers.set(task, { call, due: this.now + Math.max(1, Math.ceil(task.delay ?? 0)) });
   }
 
   /** @param {Call} call */
@@ -989,38 +989,302 @@ class Clock {
     return [...this.timers.values()].some((timer) => timer.call === call);
   }
 
+  /** Runs the real timers that are due within some milliseconds. @param {number} ms */
+  runStrays(ms) {
+    for (const [timer, delay] of [...this.strays].filter(([each, left]) => left <= ms || each._destroyed)) {
+      const callback = !timer._destroyed && timer._onTimeout;
+      this.strays.delete(timer);
+      real.clearTimeout(timer);
+      if (callback && delay <= ms) callback(...(timer._timerArgs ?? []));
+    }
+  }
+
   /** Words the timers for a dump. Two of a kind stand for any more, or the dump would never repeat. @param {Picture} picture */
   picture(picture) {
     const words = [...this.timers].map(([task, { call, due }]) => {
       const own = Object.assign(new Picture(picture.flat), { paths: new Map(picture.paths) });
-      return JSON.stringify([`due ${due}`, call.name, call.over, task.site, own.of(task.callback, "timer")]);
+      return JSON.stringify([STORE ? `left ${due - this.now}` : `due ${due}`, call.name, call.over, task.site, own.of(task.callback, "timer")]);
     });
     return words.sort().filter((word, i) => word !== words[i - 2]);
+  }
+
+  // What no jump would reach
+
+  /** Looks for the real clock, or a time that it gave, in one of the user's values. @type {(value: unknown, path: string) => void} */
+  check(value, path) {
+    if (this.replaced.has(value)) gap ??= `${path} holds the real clock or its timers; ${IMPORT_FIRST}`;
+    const time = value instanceof Date ? +value : value;
+    if (typeof time !== "number") return;
+    const isWall = (!STORE || JUMPS_ON_STORES) && Math.abs(time - real.dateNow()) < DAY && Math.abs(time - START) > DAY;
+    const isMonotonic = time > 10 && time < real.now() && String(time).length > 8;
+    if (isWall || isMonotonic) this.early = path;
+  }
+
+  /** Looks for the real clock in the variables of a library's module. @param {Function} code */
+  checkLibrary(code) {
+    const file = lens.fileOf(code);
+    if (!isTimedFile(file) || isOwnFile(file)) return;
+    const held = lens.scopes(code).flatMap(Object.values);
+    if (held.some((value) => this.replaced.has(value))) gap ??= `${nameOf(file)} holds the real clock or its timers; ${IMPORT_FIRST}`;
+  }
+
+  /** Looks for the clocks outside the process in the text of the user's code. @type {(text: string, file: string) => void} */
+  checkCode(text, file) {
+    if (/\.([acm]|birth)time(Ms|Ns)?\b/.test(text)) {
+      gap ??= `${file} reads the time of a file, which no jump moves; keep the time in the file or its name`;
+    }
+    if (!STORE && EXPIRES.test(text) && Object.keys(require.cache).some((each) => DRIVERS.test(each) || /node_modules.(sqlite3|@?libsql)/.test(each))) {
+      gap ??= `${file} lets a database's clock decide, which no jump moves; name its server with --store, or pass it Date.now()`;
+    }
+  }
+
+  /** Looks for the real timers that modules have set while they were loaded. */
+  checkTimers() {
+    const sample = real.setTimeout(() => {});
+    real.clearTimeout(sample);
+    for (const timer of lens.instances(Object.getPrototypeOf(sample))) {
+      const file = !timer._destroyed && timer._onTimeout ? lens.fileOf(timer._onTimeout) : "";
+      if (!isTimedFile(file)) continue;
+      if (!isOwnFile(file) && !timer._repeat && timer._idleTimeout <= SHORT) this.strays.set(timer, timer._idleTimeout);
+      else gap ??= `${nameOf(file)} set a timer before serve(), where no jump reaches it; make its object in the function that you give serve`;
+    }
   }
 }
 
 const clock = new Clock();
-const realDateNow = Date.now;
+const require = createRequire(import.meta.url);
 
+/** Replaces a function of an object with what `make` makes of it. @type {(holder: any, name: string, make: (original: any) => unknown) => void} */
+function replace(holder, name, make) {
+  clock.replaced.add(holder[name]);
+  holder[name] = make(holder[name]);
+}
+
+/** Makes every clock of JavaScript and Node the gate's. */
 function takeOverClocks() {
-  const RealDate = Date;
-  const nanoseconds = () => BigInt(clock.read()) * 1_000_000n;
-  /** @param {[number, number]} since */
-  const hrtime = (since = [0, 0]) => {
-    const millis = clock.read() - since[0] * 1000 - since[1] / 1e6;
-    return [Math.floor(millis / 1000), (millis % 1000) * 1e6];
+  /** @type {(holder: any, name: string, answer: (now: number, ...given: any[]) => unknown) => void} */
+  const replaceClock = (holder, name, answer) => {
+    replace(holder, name, (original) => {
+      const read = (/** @type {unknown[]} */ ...given) => (keepsRealTime(read) ? original.apply(holder, given) : answer(clock.read(), ...given));
+      return Object.assign(read, original);
+    });
   };
-  Date.now = performance.now = () => clock.read();
-  Object.assign(process, { hrtime: Object.assign(hrtime, { bigint: nanoseconds }) });
-  globalThis.Date = new Proxy(RealDate, {
-    construct: (target, given, made) => Reflect.construct(target, given.length ? given : [clock.read()], made),
-    apply: () => String(new RealDate(clock.read())),
+  const keepsRealTime = (/** @type {Function} */ callee) => STORE && DRIVERS.test(callerOf(callee).file);
+  replaceClock(Date, "now", (now) => now);
+  replaceClock(performance, "now", (now) => now);
+  replaceClock(process, "uptime", () => clock.now / 1000);
+  replaceClock(os, "uptime", () => clock.now / 1000);
+  replaceClock(process.hrtime, "bigint", (now) => BigInt(now) * 1_000_000n);
+  replaceClock(process, "hrtime", (now, [seconds, nanos] = [0, 0]) => {
+    const millis = now - seconds * 1000 - nanos / 1e6;
+    return [Math.floor(millis / 1000), (millis % 1000) * 1e6];
   });
+  Object.defineProperty(performance, "timeOrigin", { value: 0 });
+  const { mark: markAt, measure } = performance;
+  performance.mark = (name, options) => markAt.call(performance, name, { startTime: clock.read(), ...options });
+  performance.measure = (/** @type {string} */ name, /** @type {any} */ start, /** @type {any} */ end) =>
+    Reflect.apply(measure, performance, typeof start === "string" && !end ? [name, { start, end: clock.read() }] : [name, start, end]);
+
+  replace(globalThis, "Date", (original) => {
+    return (Date.prototype.constructor = new Proxy(original, {
+      construct: (target, given, made) => Reflect.construct(target, given.length ? given : [clock.read()], made),
+      apply: () => String(new original(clock.read())),
+    }));
+  });
+
+  const formats = Intl.DateTimeFormat.prototype;
+  const { format, formatToParts } = Object.getOwnPropertyDescriptors(formats);
+  Object.defineProperty(formats, "format", {
+    get() {
+      return (/** @type {unknown} */ date = clock.read()) => /** @type {any} */ (format.get).call(this)(date);
+    },
+  });
+  formats.formatToParts = function (date = clock.read()) {
+    return Reflect.apply(/** @type {Function} */ (formatToParts.value), this, [date]);
+  };
+
+  const { Temporal } = /** @type {any} */ (globalThis);
+  if (!Temporal) return;
+  const zoned = (/** @type {number} */ now, zone = new Intl.DateTimeFormat().resolvedOptions().timeZone) => Temporal.Instant.fromEpochMilliseconds(now).toZonedDateTimeISO(zone);
+  replaceClock(Temporal.Now, "zonedDateTimeISO", zoned);
+  replaceClock(Temporal.Now, "instant", (now) => zoned(now).toInstant());
+  for (const part of ["Date", "Time", "DateTime"]) replaceClock(Temporal.Now, `plain${part}ISO`, (now, zone) => zoned(now, zone)[`toPlain${part}`]());
+}
+
+/** Replaces the functions of time in better-sqlite3 and node:sqlite, so that 'now' is the gate's. */
+function takeOverSQLite() {
+  const classes = Object.keys(require.cache).filter((file) => /better-sqlite3.lib.database\.js$/.test(file)).map((file) => require(file));
+  if (/** @type {any} */ (process).moduleLoadList.includes("NativeModule sqlite")) classes.push(require("node:sqlite").DatabaseSync);
+  for (const Database of classes) {
+    const spare = new Database(":memory:");
+    const done = new WeakSet([spare]);
+    /** @type {(name: string) => (...given: unknown[]) => unknown} */
+    const evaluate = (name) => (...given) => {
+      const first = name === "strftime" ? 1 : 0; // its first argument is a format
+      if (given.length === first || /^subsec/.test(String(given[first]))) given.splice(first, 0, "now");
+      const values = given.map((value) => (/^now$/i.test(String(value)) ? 2440587.5 + clock.read() / DAY : value));
+      const { value, type } = spare.prepare(`select value, typeof(value) type from (select ${name}(${values.map(() => "?")}) value)`).get(...values);
+      return type === "integer" ? BigInt(value) : value;
+    };
+    const giveClock = (/** @type {any} */ database) => {
+      if (done.has(database) || !(database.open === true || database.isOpen)) return;
+      done.add(database);
+      for (const name of ["date", "time", "datetime", "julianday", "unixepoch", "strftime", "timediff"]) {
+        database.function(name, { varargs: true, deterministic: true }, evaluate(name));
+      }
+      for (const [name, like] of [["date", "date"], ["time", "time"], ["timestamp", "datetime"]]) database.function(`current_${name}`, {}, evaluate(like));
+    };
+    // Statements that were prepared before now must get it too. Node keeps an instance of its own class that is not safe to touch.
+    const made = "transaction" in Database.prototype ? lens.instances(Database.prototype) : [...modules.paths.keys()];
+    made.filter((each) => each instanceof Database).forEach(giveClock);
+    for (const name of ["prepare", "exec"]) {
+      const original = Database.prototype[name];
+      Database.prototype[name] = function (/** @type {unknown[]} */ ...given) {
+        giveClock(this);
+        return original.apply(this, given);
+      };
+    }
+  }
+}
+
+// ---- Timers ----
+
+/** The places that set timers of a random length. @type {Set<string>} */
+const jittery = new Set();
+
+function takeOverTime() {
+  if (clock.replaced.size) return;
+  takeOverClocks();
+  takeOverTimers();
+  syncBuiltinESMExports();
+}
+
+/** No timer takes real time. A call's short one fires when fencesim resumes the call, and any other by the clock. */
+function takeOverTimers() {
+  /** @type {(repeats: boolean, delayed: boolean) => (start: Function) => Function} */
+  const setter = (repeats, delayed) => (start) => {
+    /** @type {(callback: Function, ...rest: any[]) => unknown} */
+    const set = (callback, ...rest) => {
+      const delay = delayed ? Number(rest[0]) || 0 : 0;
+      const run = () => callback(...rest.slice(delayed ? 1 : 0));
+      return setTimer(set, { run, callback, delay }, repeats, () => start(callback, ...rest));
+    };
+    return Object.defineProperty(set, promisify.custom, { get: () => (delayed ? timerPromises.setTimeout : timerPromises.setImmediate) });
+  };
+  /** @type {(clear: Function) => Function} */
+  const clearer = (clear) => (/** @type {any} */ timer) => (timer?.cancel ? timer.cancel() : clear(timer));
+  for (const holder of [globalThis, timers]) {
+    replace(holder, "setTimeout", setter(false, true));
+    replace(holder, "setInterval", setter(true, true));
+    replace(holder, "setImmediate", setter(false, false));
+    for (const name of ["clearTimeout", "clearInterval", "clearImmediate"]) Object.assign(holder, { [name]: clearer(Reflect.get(real, name)) });
+  }
+
+  const { random } = Math;
+  Math.random = () => {
+    const call = context.getStore();
+    if (call) call.drew = true;
+    return random();
+  };
+
+  const sleep = timerPromises.setTimeout;
+  /** @type {(callee: Function, delay: unknown, value: unknown, options?: import("node:timers").TimerOptions) => Promise<unknown>} */
+  const wait = (callee, delay, value, options) => {
+    /** @type {(value: unknown) => void} */
+    let resolve = () => {};
+    const promise = new Promise((settle) => (resolve = settle));
+    const waitReally = () => resolve(sleep(Number(delay) || 0, value, options)); // it also rejects for a signal that is aborted
+    if (options?.signal?.aborted) waitReally();
+    else {
+      const timer = setTimer(callee, { run: () => resolve(value), delay: Number(delay) || 0 }, false, waitReally);
+      const abort = () => {
+        timer.cancel();
+        waitReally();
+      };
+      if (timer) options?.signal?.addEventListener("abort", abort, { once: true });
+    }
+    return promise;
+  };
+  /** @type {Record<string, (...given: any[]) => unknown>} */
+  const promised = {
+    setTimeout: (delay, value, options) => wait(promised.setTimeout, delay, value, options),
+    setImmediate: (value, options) => wait(promised.setImmediate, 0, value, options),
+    setInterval(delay, value, options) {
+      const next = () => realThen.call(wait(next, delay, value, options), () => ({ value, done: false }));
+      return { [Symbol.asyncIterator]: () => ({ next }), next };
+    },
+    wait: (delay, options) => wait(promised.wait, delay, undefined, options),
+    yield: () => wait(promised.yield, 0, undefined),
+  };
+  for (const name of Object.keys(promised)) replace(name in timerPromises ? timerPromises : timerPromises.scheduler, name, () => promised[name]);
+
+  replace(AbortSignal, "timeout", (original) => {
+    /** @param {number} delay */
+    const timeout = (delay) => {
+      const controller = new AbortController();
+      const run = () => controller.abort(new DOMException("The operation was aborted due to timeout", "TimeoutError"));
+      const made = setTimer(timeout, { run, delay }, false, () => original(delay));
+      return made instanceof AbortSignal ? made : controller.signal;
+    };
+    return timeout;
+  });
+}
+
+/**
+ * Sets a timer for whoever called `callee`, or has `startReal` set a real one if that code keeps the real time.
+ * @type {(callee: Function, work: {run: () => void, delay: number, callback?: Function}, repeats: boolean, startReal: () => any) => any}
+ */
+function setTimer(callee, { run, delay, callback }, repeats, startReal) {
+  const call = context.getStore();
+  const { file, line } = callerOf(callee);
+  const own = isOwnFile(file);
+  const site = own ? `${nameOf(file)}:${line}` : nameOf(file);
+  const long = delay > SHORT || repeats;
+  if (!lens || !isTimedFile(file)) return startReal();
+  if (!call || call.over) {
+    if (own ? long || !STORE : repeats) gap ??= `the timer at ${site} runs outside any call, where fencesim cannot order it`;
+  }
+  // A library's short timer mostly waits for input, unless it is set in the middle of a step.
+  if (!call || call.over || (!own && !long && (STORE || loop.resumed !== call))) {
+    const timer = startReal();
+    if (timer?._onTimeout && !repeats) clock.strays.set(timer, delay);
+    return timer;
+  }
+
+  if (own) call.noteOwnCode();
+  // A call that polls the clock waits for any change.
+  const polls = call.readClock && !call.drew && delay <= SHORT && ++call.polls > POLLS;
+  // A delay with jitter would never repeat, so it counts as short. A whole number of seconds is seldom one.
+  if (call.drew && delay % 1000) jittery.add(site);
+  const jitters = call.drew && jittery.has(site);
+  call.readClock = call.drew = false;
+  const fire = () => {
+    if (repeats) timer.refresh();
+    run();
+  };
+  const task = { run: fire, site, delay, jitters, order: ++loop.order, callback, reply: polls ? { blocked: true } : undefined };
+  const timer = {
+    cancel: () => call.drop(task),
+    close: () => call.drop(task),
+    ref: () => timer,
+    unref: () => timer,
+    hasRef: () => true,
+    refresh() {
+      call.drop(task);
+      task.delay = delay;
+      // What makes or restarts the gate has no other call to wait for, so its own sleeps take no time.
+      if (call.over || (delay > SHORT && !jitters && (call.number || (STORE && !own)) && (!STORE || JUMPS_ON_STORES || !own))) clock.set(call, task);
+      else call.timers.push(task);
+      loop.stir();
+      return timer;
+    },
+  };
+  return timer.refresh();
 }
 
 // ---- The server ----
 
-/** @typedef {{op: string, call: number, choice?: number, attempt: string, generation: number, hash: string, label: string, name?: string, ms?: number}} Request */
+/** @typedef {{op: string, call: number, choice?: number, attempt: string, generation: number, hash: string, label: string, name?: string, ms?: number, now?: number}} Request */
 
 /** What the gate replied after one history. It is remembered to save working out `saw` again. @typedef {{saw?: string, next: Map<string, History>}} History */
 
@@ -1090,10 +1354,10 @@ class Server {
   }
 
   /** @param {Request} request @returns {Promise<unknown>} */
-  async manage({ op, attempt, generation, ms = 0 }) {
+  async manage({ op, attempt, generation, ms = 0, now }) {
     if (op === "read") return new Picture(true).of(await finish(this.gate.read(attempt, generation)), "read") ?? {};
     if (op === "dump") return { state: await this.dump(), timers: [...clock.timers.values()].map(({ due }) => due - clock.now) };
-    if (op === "advance") return this.jump(ms);
+    if (op === "advance") return this.jump(ms, now);
     if (op in PROMISES) return this.hold(op);
     if (op === "settle") await this.settle();
     else if (op === "abandon") await this.abandon();
@@ -1104,20 +1368,23 @@ class Server {
       this.extend(op);
       await this.abandon();
       // The timers die with the process, and only those that made the gate would be set again.
-      for (const [task, { call }] of clock.timers) if (!call.lasts) clock.timers.delete(task);
+      for (const [task, { call }] of clock.timers) if (!call.lasts || !this.gate.restart) clock.timers.delete(task);
       return this.gate.restart ? this.whole(op, () => this.gate.restart()) : this.rebuild();
     }
     return {};
   }
 
-  /** Moves the clock. A timer that is due goes to its call if that is unfinished, and otherwise runs to its end. @param {number} ms */
-  async jump(ms) {
-    this.extend(`advance ${ms}`);
+  /** Moves the clock. A timer that is due goes to its call if that is unfinished, and otherwise runs to its end. @type {(ms: number, unix?: number) => Promise<Reply>} */
+  async jump(ms, unix = clock.unix + ms) {
+    if (!STORE) this.extend(`advance ${ms}`);
+    clock.unix = unix;
     clock.now += ms;
+    if (ms) clock.runStrays(Math.abs(ms));
     const due = [...clock.timers].filter(([, timer]) => timer.due <= clock.now).sort(([, a], [, b]) => a.due - b.due);
     const held = due.length && this.calls.size ? this.objects() : [];
     for (const [task, { call }] of due) {
-      if (!clock.timers.delete(task)) continue;
+      if (!clock.timers.has(task)) continue;
+      call.drop(task);
       if (!call.over) call.ready.push(task);
       const reply = call.over ? await this.whole(call.name, () => task.run(0), call.lasts) : {};
       if (reply.error) return reply;
@@ -1210,6 +1477,7 @@ class Server {
       }
     }
     loop.running = undefined;
+    if (call.number) call.armTimeouts();
     return call.status();
   }
 
@@ -1217,7 +1485,8 @@ class Server {
   report() {
     loop.resumed = undefined;
     for (const call of this.calls.values()) {
-      if (call.held || call.abandoned || !(call.reply || (call.next().length && !call.asks))) continue;
+      if (JUMPS_ON_STORES) call.armTimeouts();
+      if (call.held || call.abandoned || !(call.reply || (!call.asks && (call.next().length || clock.owes(call))))) continue;
       call.held = true;
       writeFileSync(1, text(call.status(), call.number));
       if (call.over) this.calls.delete(call.number);
@@ -1279,7 +1548,7 @@ class Server {
     const picture = new Picture(Boolean(this.gate.dump));
     const memory = (this.gate.dump ? picture.of(await finish(this.gate.dump()), "dump") : this.memory(picture)) ?? null;
     if (!STORE && !this.gate.dump && (picture.clients.length || modules.hasClients)) {
-      gap ??= "the dump cannot see what the gate's connections reach; name the store with --store, or return it from dump()";
+      gap ??= `the dump cannot see what the gate's ${picture.clients[0]?.constructor.name ?? "client"} reaches; name a store with --store, or return it from dump()`;
     }
     /** @type {Record<string, number[]>} */
     const waiting = {};
@@ -1299,13 +1568,14 @@ class Server {
     }
     this.history = this.root;
     await this.abandon();
+    clock.runStrays(SHORT);
+    clock.unix = START;
     clock.now = 0;
     clock.timers.clear();
-    if (!this.gate) modules.adopt(this.newGate, "newGate");
     const reply = await this.rebuild();
     if (reply.error) return reply;
     this.own ??= ownTerms(this.gate);
-    return { can: ["choose", ...(STORE ? ["overlap", "settle", "abandon"] : ["clock"]), ...this.own.promises], actions: this.own.actions };
+    return { can: ["choose", ...(!STORE || JUMPS_ON_STORES ? ["clock"] : []), ...(STORE ? ["overlap", "settle", "abandon"] : []), ...this.own.promises], actions: this.own.actions };
   }
 
   /** With a store, the calls unwind, so that they hand their connections back. Without, they just stop. */
@@ -1315,6 +1585,10 @@ class Server {
     this.queue.clear();
     for (const call of calls) call.abandoned = true;
     if (!STORE) return;
+    // A call that sleeps is woken, so that it can unwind.
+    for (const [task, { call }] of clock.timers) {
+      if (call.abandoned && clock.timers.delete(task) && !call.asks) call.ready.push(task);
+    }
     // They unwind together, since one may wait for the connection that another hands back.
     const open = () => calls.filter((call) => !call.reply);
     for (let steps = 0; open().length && steps < 100; steps++) {
@@ -1356,7 +1630,7 @@ class Server {
 
 /** @type {(reply: any, call: number | undefined) => string} */
 const text = (reply, call) => {
-  const { used } = clock;
+  const used = clock.used && (!STORE || JUMPS_ON_STORES);
   clock.used = false;
   return JSON.stringify(gap || STORE || used ? { ...reply, gap, call: STORE ? call : undefined, clock: used || undefined } : reply) + "\n";
 };
@@ -1367,19 +1641,22 @@ const text = (reply, call) => {
  */
 export async function serve(newGate) {
   globalThis.console = new Console(process.stderr); // what the gate logs must not be taken for a reply
-  if (!STORE && process.getActiveResourcesInfo().includes("Timeout")) gap ??= "a timer was set before serve(), where fencesim cannot order it";
-  lens = new Lens();
   const server = new Server(newGate);
   await server.settle(); // Node may still be closing the files of modules
+  takeOverTime();
+  lens = new Lens();
+  clock.checkTimers();
+  modules.adopt(newGate, "newGate");
+  takeOverSQLite();
   takeOverPromises();
-  takeOverTimers();
-  if (!STORE) takeOverClocks();
   await (STORE ? serveWithStore(server) : serveAlone(server));
   process.exit();
 }
 
 /** Nothing needs to run between requests, and plain reads and writes are much faster than streams. @param {Server} server */
 async function serveAlone(server) {
+  // Importing node:process opens standard input, which makes it non-blocking.
+  /** @type {any} */ (process.stdin)._handle?.setBlocking(true);
   const received = Buffer.alloc(1 << 16);
   let rest = "";
   for (let size = readSync(0, received); size > 0; size = readSync(0, received)) {
@@ -1406,3 +1683,7 @@ async function serveWithStore(server) {
   });
   for await (const line of createInterface({ input: process.stdin })) writeFileSync(1, await server.answer(line));
 }
+
+// Under fencesim the clocks are replaced at once, so that the modules which are imported next never see the real ones.
+if (process.env.FENCESIM) takeOverTime();
+delete process.env.FENCESIM;

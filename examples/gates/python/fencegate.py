@@ -28,11 +28,13 @@ import asyncio
 import builtins
 import contextlib
 import contextvars
+import ctypes
 import datetime
 import dis
 import enum
 import functools
 import gc
+import genericpath
 import hashlib
 import inspect
 import io
@@ -54,7 +56,16 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from importlib.machinery import SourceFileLoader
 from queue import SimpleQueue
-from types import CellType, CodeType, FrameType, FunctionType, GeneratorType, MethodType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    CodeType,
+    FrameType,
+    FunctionType,
+    GeneratorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any, NamedTuple, TypeVar
 
 # ---- What a gate uses ----
@@ -134,6 +145,11 @@ def instructions(code: CodeType) -> list[dis.Instruction]:
     return list(dis.get_instructions(code))
 
 
+EXPIRES = re.compile(
+    r"^(p?expire(at)?|p?setex|ex|px)$|[<>]=?\s*(now\(\)|current_timestamp)|\binterval\s+'", re.IGNORECASE
+)
+
+
 class Source:
     """What the user's functions mention, read from their bytecode."""
 
@@ -142,9 +158,12 @@ class Source:
         # The attributes, globals and closure variables that are assigned after they were set up.
         self.rebound: set[str] = set()
         self.suspends = False
+        # It has a command or a query in which a server's clock decides.
+        self.expires = False
 
     def read(self, code: CodeType) -> None:
         self.names.update(code.co_names)
+        self.expires |= any(map(EXPIRES.search, (*code.co_names, *texts(code.co_consts))))
         self.suspends |= bool(code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE))
         for before, step in itertools.pairwise(instructions(code)):
             verb, _, target = step.opname.partition("_")
@@ -161,6 +180,55 @@ class Source:
 
 
 source = Source()
+
+
+def texts(constants: tuple[Any, ...]) -> Iterator[str]:
+    for constant in constants:
+        yield from texts(constant) if type(constant) is tuple else [constant] * (type(constant) is str)
+
+
+# ---- Replacing Python's own functions ----
+
+
+class MethodDef(ctypes.Structure):
+    """CPython's PyMethodDef, which says how a function that is written in C is called."""
+
+    _fields_ = (("name", ctypes.c_char_p), ("code", ctypes.c_void_p), ("flags", ctypes.c_int), ("doc", ctypes.c_char_p))
+
+
+def redirect(function: Any, replacement: Callable[..., Any]) -> Any:
+    """Makes a function call its replacement, and returns a copy of the original.
+
+    It is changed in place, since any module may hold it already, as a default argument for example.
+    """
+    if type(function) is FunctionType:
+        original = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
+        function.__code__ = (lambda *given, _to, **named: _to(*given, **named)).__code__
+        function.__kwdefaults__ = {"_to": replacement}
+        return original
+    # Make a built-in that only calls the replacement, and have the two trade their insides.
+    takes_anything = 3  # METH_VARARGS | METH_KEYWORDS
+    call = ctypes.cast(ctypes.pythonapi.PyObject_Call, ctypes.c_void_p)
+    definition = MethodDef(function.__name__.encode(), call, takes_anything)
+    make = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.py_object)
+    module = function.__module__ or function.__self__.__module__
+    twin = make(("PyCFunction_NewEx", ctypes.pythonapi))(ctypes.addressof(definition), replacement, module)
+    insides = ctypes.c_char * (BuiltinFunctionType.__basicsize__ - object.__basicsize__)
+    one, other = (insides.from_address(id(each) + object.__basicsize__) for each in (function, twin))
+    one.raw, other.raw = other.raw, one.raw
+    REDIRECTED.append((definition, function, twin))
+    return twin
+
+
+# What redirect() has changed must never be freed.
+REDIRECTED: list[Any] = []
+
+
+def force(cls: type, name: str, value: Any) -> None:
+    """Sets an attribute of a class that is written in C."""
+    gc.get_referents(vars(cls))[0][name] = value
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(cls))
+
 
 # ---- Dumps ----
 
@@ -249,7 +317,8 @@ def captured(code: Any) -> dict[str, Any]:
         parts: dict[str, Any] = {"(wraps)": getattr(code, "__wrapped__", None)}
         parts.update(zip(code.__code__.co_freevars, code.__closure__ or ()))
         if not is_own(code.__globals__.get("__name__")):  # a decorator's own state is not the user's
-            return {name: part for name, part in parts.items() if name == "(wraps)" and part}
+            kept = {"(wraps)": parts["(wraps)"], "(cache)": getattr(code, "cache", None)}  # but its cache is
+            return {name: part for name, part in kept.items() if part is not None}
         parts.update({"(defaults)": code.__defaults__, "(keywords)": code.__kwdefaults__, "(fields)": vars(code)})
         return {name: part for name, part in parts.items() if part is not None}
     names = () if isinstance(code, (type, ModuleType)) else ("__self__", "__func__", "fget", "fset")
@@ -323,8 +392,6 @@ class Picture:
             held = {name: item for name, item in vars(value).items() if name in ("_lock", "_locked", "_value")}
             return {**self.items(held, path), "waiting": len(getattr(value, "_waiters", None) or ())}
         if kind is Kind.CODE:
-            if not STORE and any(same(value, real) for real in CLOCKS):
-                gap(f"{path.lstrip('.')} holds the real clock; give it a function that calls time.{value.__name__}")
             name = getattr(value, "__qualname__", None) or getattr(value, "__name__", "")
             return name if id(value) in modules.paths else [name, self.items(captured(value), path)]
         if kind is Kind.OPAQUE:
@@ -415,10 +482,15 @@ class Fresh:
         folder = re.escape(os.path.join(tempfile.gettempdir(), ""))
         self.pattern = re.compile(rf"[0-9a-f]{{8}}(?:-?[0-9a-f]{{4}}){{4}}[0-9a-f]{{8}}|(?<={folder})[\w-]+")
 
-    def uuid4(self) -> uuid.UUID:
-        value = REAL_UUID4()
-        self.made.add(value.hex)
-        return value
+    def watch(self, function: Any) -> None:
+        """Notes what a function returns."""
+
+        def note_made(*given: Any, **named: Any) -> Any:
+            value = original(*given, **named)
+            self.made.add(getattr(value, "hex", value))
+            return value
+
+        original = redirect(function, note_made)
 
     def is_temporary(self, file: str) -> bool:
         return self.rename(file) != file
@@ -436,7 +508,6 @@ class Fresh:
 
 
 fresh = Fresh()
-REAL_UUID4 = uuid.uuid4
 
 # ---- Module state ----
 
@@ -453,9 +524,12 @@ class Modules:
         self.objects: list[tuple[str, Any, dict[str, Any]]] = []
         self.opaque: list[tuple[str, Any, Any]] = []
 
-    def adopt(self, value: Any, path: str) -> None:
+    def adopt(self, value: Any, path: str, inside: bool = False) -> None:
+        """Remembers a value and all that it reaches. `inside` says that it is a part of a library's collection."""
         cls = type(value)
         kind = kind_of(cls)
+        if kind is Kind.VALUE and is_real_time(value):
+            clock.early = path
         if kind in (Kind.VALUE, Kind.INERT) or id(value) in self.paths:
             return
         self.paths[id(value)] = path, value
@@ -466,14 +540,10 @@ class Modules:
         elif kind is Kind.CODE:
             if type(value) is FunctionType and is_own(value.__globals__.get("__name__")):
                 source.read(value.__code__)
-                value.__defaults__ = value.__defaults__ and tuple(map(stand_in, value.__defaults__))
-                value.__kwdefaults__ = {
-                    name: stand_in(item) for name, item in (value.__kwdefaults__ or {}).items()
-                } or None
             for name, part in captured(value).items():
                 self.adopt(part, f"{path}.{name}")
         elif kind is Kind.TUPLE or (kind is Kind.DATA and isinstance(value, CONTAINERS)):
-            self.adopt_items(value, path)
+            self.adopt_items(value, path, inside)
         elif isinstance(value, Lock):
             self.opaque.append((path, value, "free"))
         elif cls is functools.partial:
@@ -484,29 +554,29 @@ class Modules:
                 value.cache_clear()
             self.opaque.append((path, value, Picture().of(value)))
         # The objects of a framework fill caches of their own, which must not be put back.
-        holds_data = isinstance(value, Collection) or cls.__module__ in ("builtins", "types", "threading", "queue")
-        holds_data = holds_data or is_own(cls.__module__) or cls.__module__.startswith("asyncio")
+        inside = not is_own(cls.__module__) and (inside or isinstance(value, Collection))
+        holds_data = inside or is_own(cls.__module__) or cls.__module__.split(".")[0] in PLAIN_MODULES
         if holds_data and kind in (Kind.DATA, Kind.LOCK) and cls not in (Lock, RLock, *CONTAINERS):
-            self.adopt_fields(value, path)
+            self.adopt_fields(value, path, inside)
             self.adopt(cls, cls.__qualname__)
 
-    def adopt_items(self, container: Any, path: str) -> None:
+    def adopt_items(self, container: Any, path: str, inside: bool) -> None:
         for key, item in list(container.items() if isinstance(container, dict) else enumerate(container)):
             if isinstance(container, (dict, list)) and stand_in(item) is not item:
                 item = container[key] = stand_in(item)
             elif type(stand_in(item)) in (Lock, RLock) and stand_in(item) is not item:
                 gap(f"the lock in {path} was made before fencegate was imported; import fencegate first")
-            self.adopt(item, f"{path}.{Picture().key(key)}")
+            self.adopt(item, f"{path}.{Picture().key(key)}", inside)
         if isinstance(container, CONTAINERS) and not (path.endswith("(fields)") and "__wrapped__" in container):
             self.containers.append((path, container, contents(container)))
 
-    def adopt_fields(self, holder: Any, path: str) -> None:
+    def adopt_fields(self, holder: Any, path: str, inside: bool = False) -> None:
         for name, item in list(fields(holder).items()):
             if stand_in(item) is not item:
                 item = stand_in(item)
                 assign(holder, name, item)
             if name[:2] != "__" or name[-2:] != "__" or type(item) is FunctionType:
-                self.adopt(item, f"{path}.{name}")
+                self.adopt(item, f"{path}.{name}", inside)
         self.objects.append((path, holder, dict(fields(holder))))
 
     def changed_fields(self) -> Iterator[tuple[str, Any, str, Any]]:
@@ -547,6 +617,7 @@ class Modules:
 
 
 MISSING = object()
+PLAIN_MODULES = ("builtins", "types", "threading", "queue", "sched", "asyncio")
 modules = Modules()
 
 
@@ -572,10 +643,7 @@ def assign(holder: Any, name: str, value: Any) -> None:
 
 # ---- SQLite ----
 
-TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*|\d{10}(\d{3}){0,3}(\.\d+)?")
 REAL_CONNECT = sqlite3.connect
-
-
 DEFERS = re.compile(r"\s*(begin(?!\s+(immediate|exclusive))|savepoint)", re.IGNORECASE)
 
 
@@ -634,27 +702,37 @@ class Databases:
     def __init__(self) -> None:
         self.connections: weakref.WeakSet[Any] = weakref.WeakSet()
         self.files: dict[str, None] = {}
-        self.dumping = False
-        # A column of times is left out of the dump, which is right only while no statement reads it.
-        self.read: set[tuple[str, str]] = set()
-        self.masked: set[tuple[str, str]] = set()
 
     def connect(self, database: Any, *arguments: Any, **options: Any) -> Any:
         names = ("timeout", "detect_types", "isolation_level", "check_same_thread", "factory", "cached_statements")
         options = {"factory": Connection, **dict(zip(names, arguments)), **options}
         connection = REAL_CONNECT(database, **{**options, "timeout": 0, "check_same_thread": False})
         connection.execute("pragma synchronous = off")
-        connection.set_authorizer(self.watch)
+        self.give_clock(connection)
         if type(connection) is Connection and isinstance(CALL.get(), ThreadCall):
             connection.opened_by = CALL.get()
         self.connections.add(connection)
         self.files[file_of(connection)] = None
         return connection
 
-    def watch(self, action: int, table: Any, column: Any, *_: Any) -> int:
-        if action == sqlite3.SQLITE_READ and not self.dumping:
-            self.read.add((table, column))
-        return sqlite3.SQLITE_OK
+    def give_clock(self, connection: Any) -> None:
+        """Replaces SQLite's functions of time, so that 'now' is the gate's."""
+        for name in ("date", "time", "datetime", "julianday", "unixepoch", "strftime", "timediff"):
+            connection.create_function(name, -1, functools.partial(self.evaluate, name), deterministic=True)
+        for name, function in (("date", "date"), ("time", "time"), ("timestamp", "datetime")):
+            connection.create_function(f"current_{name}", 0, functools.partial(self.evaluate, function))
+
+    def evaluate(self, function: str, *given: Any) -> Any:
+        first = int(function == "strftime")  # its first argument is a format
+        values = list(given)
+        if len(values) == first or values[first] in ("subsec", "subsecond"):
+            values.insert(first, "now")
+        values = [2440587.5 + clock.read() / 86400 if str(value).lower() == "now" else value for value in values]
+        return self.spare.execute(f"select {function}({','.join('?' * len(values))})", values).fetchone()[0]
+
+    @functools.cached_property
+    def spare(self) -> sqlite3.Connection:
+        return REAL_CONNECT(":memory:", check_same_thread=False)
 
     def in_transaction(self) -> list[Any]:
         return list(filter(in_transaction, self.connections))
@@ -667,25 +745,15 @@ class Databases:
         if not is_open(connection):
             return "closed"
         cursor = sqlite3.Cursor(connection)
-        self.dumping = True
         try:
             names = cursor.execute("select name from sqlite_master where type = 'table'").fetchall()
             return {"(in a transaction)": connection.in_transaction, **{n: self.rows(cursor, n) for (n,) in names}}
         except sqlite3.OperationalError as error:
             return str(error)  # the call that has locked the file is known by what it saw before
-        finally:
-            self.dumping = False
 
     def rows(self, cursor: sqlite3.Cursor, table: str) -> list[str]:
-        found = cursor.execute('select * from "{}" /* dump */'.format(table.replace('"', '""'))).fetchall()
-        rows = []
-        for row in found:
-            times = [cell is not None and TIME.fullmatch(str(cell)) for cell in row]
-            self.masked.update((table, column[0]) for column, is_time in zip(cursor.description, times) if is_time)
-            rows.append(repr(["<time>" if is_time else cell for cell, is_time in zip(row, times)]))
-        for _, column in self.masked & self.read:
-            gap(f"the gate reads times from the SQLite column {column}, and its clock stood still")
-        return sorted(rows, key=lambda row: fresh.rename(row, numbered=False))
+        rows = cursor.execute('select * from "{}"'.format(table.replace('"', '""')))
+        return sorted(map(repr, rows), key=lambda row: fresh.rename(row, numbered=False))
 
     def committed(self) -> Iterator[Any]:
         for file in filter(os.path.exists, self.files):
@@ -880,7 +948,7 @@ def following(code: CodeType, offset: int) -> int:
 
 # ---- Threads and locks ----
 
-REAL_LOCK, REAL_SLEEP, REAL_START = _thread.allocate_lock, time.sleep, threading.Thread.start
+REAL_LOCK, REAL_START = _thread.allocate_lock, threading.Thread.start
 # How long a call waits for a library's own thread before it counts as blocked, in seconds.
 GRACE = 0.1
 
@@ -903,6 +971,10 @@ class Call:
         # It has read the clock since it last slept, and how often it has slept after doing so.
         self.read_clock = False
         self.polls = 0
+        # It has paused since it last slept.
+        self.paused = False
+        # It has drawn a random number in this step, so a sleep may have any length.
+        self.drew = False
 
     @contextlib.contextmanager
     def queueing(self, queues: bool) -> Iterator[None]:
@@ -1247,18 +1319,18 @@ class Lock:
         return True
 
     def wait(self, call: ThreadCall, timeout: float) -> bool:
-        while True:
-            others = [thread.ident for thread in threading.enumerate() if thread.ident != MAIN]
-            may_come = others and self.owner in (call, *others)  # a library's own thread may release it
-            if may_come and self.real.acquire(True, GRACE if len(server.calls) > 1 else timeout):
-                return True
-            # The user's timeout may run out at any time, or not at all. A pool's is taken never to.
-            timed = timeout >= 0 and runs_own(user_of_lock())
-            call.wait_for(self, sys._getframe(), blocked=not timed)
-            if self.real.acquire(False):
-                return True
-            if timed:
-                return False
+        # A short timeout may run out at any time, and a long one by the clock. A pool's is taken never to.
+        timed = timeout >= 0 and is_timed(user_of_lock())
+        with contextlib.closing(clock.sleep(call, timeout)) as sleep:
+            for blocked in itertools.chain([next(sleep, False)], sleep) if timed else itertools.repeat(True):
+                others = [thread.ident for thread in threading.enumerate() if thread.ident != MAIN]
+                may_come = others and self.owner in (call, *others)  # a library's own thread may release it
+                if may_come and self.real.acquire(True, GRACE if len(server.calls) > 1 or timed else timeout):
+                    return True
+                call.wait_for(self, sys._getframe(), blocked)
+                if self.real.acquire(False):
+                    return True
+        return False
 
     def release(self) -> None:
         call = CALL.get()
@@ -1330,34 +1402,19 @@ def one_is_a_lock(cls: Any, value: int = 1) -> Any:
     return Lock() if value == 1 and is_plain else object.__new__(cls)
 
 
-def sleep(seconds: float) -> None:
-    call = CALL.get()
-    if call and call.abandoned:
-        raise Abandoned
-    if not isinstance(call, ThreadCall) or (STORE and seconds > SHORT):
-        REAL_SLEEP(seconds)
-        return
-    for _ in clock.sleep(call, seconds):
-        call.block(sys._getframe())
-        call.touched = False
-
-
-def check_thread(thread: Any) -> bool:
+def check_thread(thread: Any) -> None:
     """Reports a thread that is to run the user's code, since no search can order its steps."""
     target = getattr(thread, "_target", None) or getattr(thread, "function", None) or thread.run
-    own = is_own(getattr(target, "__module__", None)) or runs_own(sys._getframe(2)) and not thread.ident
-    if own:
+    if is_own(getattr(target, "__module__", None)) or runs_own(sys._getframe(2)) and not thread.ident:
         gap(f"the gate runs {getattr(target, '__name__', 'code')} on a thread or a timer, which fencesim cannot order")
-    return own
 
 
 def start(thread: threading.Thread) -> None:
-    if isinstance(thread, threading.Timer) and not STORE:
+    if isinstance(thread, threading.Timer) and is_timed(sys._getframe(1)):
         work = functools.partial(thread.function, *thread.args, **thread.kwargs)
         clock.set(thread.interval, work, thread.finished.is_set)
         return
-    if check_thread(thread) and isinstance(thread, threading.Timer):
-        thread.cancel()
+    check_thread(thread)
     REAL_START(thread)
 
 
@@ -1380,9 +1437,7 @@ def open_file(real: Any, file: Any, mode: Any = "r", *arguments: Any, **options:
 REPLACED: list[tuple[Any, Any]] = [
     (threading.Lock, Lock),
     (threading.RLock, RLock),
-    (REAL_SLEEP, sleep),
     (REAL_CONNECT, databases.connect),
-    (REAL_UUID4, fresh.uuid4),
 ]
 REAL_LOCKS = {type(REAL_LOCK()): Lock, type(threading.RLock()): RLock}
 
@@ -1409,25 +1464,23 @@ def stand_in(value: Any) -> Any:
 
 def take_over() -> None:
     """Replaces the parts of Python's library that fencesim must see. Only serve() calls this."""
-    load, temporary = SourceFileLoader.exec_module, tempfile._RandomNameSequence.__next__  # type: ignore[attr-defined]
+    load = SourceFileLoader.exec_module
 
     def load_and_adopt(loader: Any, module: ModuleType) -> None:
         load(loader, module)
         if is_own(module.__name__):
             modules.adopt(module, module.__name__)
 
-    def note_temporary(names: Any) -> Any:
-        name = temporary(names)
-        fresh.made.add(name)
-        return name
-
     vars(threading).update(Lock=Lock, RLock=RLock, _allocate_lock=Lock)
-    vars(time).update(sleep=sleep)
     vars(sqlite3).update(connect=databases.connect)
     vars(sqlite3.dbapi2).update(connect=databases.connect)
     if not STORE:  # fencesim renames a store's ids itself, together with those in memory
-        vars(uuid).update(uuid4=fresh.uuid4)
-        take_over_clocks()
+        for name in vars(uuid).keys() & {"uuid1", "uuid4", "uuid6", "uuid7"}:
+            fresh.watch(getattr(uuid, name))
+    fresh.watch(tempfile._RandomNameSequence.__next__)  # type: ignore[attr-defined]
+    take_over_clocks()
+    watch_draws("random")
+    watch_draws("getrandbits")
     for module in (builtins, io, os):
         vars(module).update(open=functools.partial(open_file, module.open))
     assign(threading.Thread, "start", start)
@@ -1435,27 +1488,66 @@ def take_over() -> None:
     assign(asyncio.Lock, "release", release_async)
     assign(threading.Semaphore, "__new__", staticmethod(one_is_a_lock))
     assign(SourceFileLoader, "exec_module", load_and_adopt)
-    assign(tempfile._RandomNameSequence, "__next__", note_temporary)  # type: ignore[attr-defined]
-    warnings.filterwarnings("once", "coroutine .* was never awaited")  # each reset may cut one off before it starts
     threading.settrace(watch_pool)
+    warnings.filterwarnings("ignore", "coroutine .* was never awaited")  # each reset may cut a call off before an await
     for thread in threading.enumerate()[1:]:
         check_thread(thread)
 
 
 # ---- The clock ----
 
-# With no store, the clock stands at this Unix time until fencesim moves it. A store's data is aged instead.
-EPOCH = 2_000_000_000
+# The clock stands at this Unix time, in milliseconds, until fencesim moves it.
+START = int(os.environ.get("FENCESIM_NOW") or 2 * 10**12)
 # A sleep of up to this many seconds only lets others run, which a pause does at no cost.
 SHORT = 1
-# Each clock, with its ticks in a second.
-CLOCKS: dict[Any, int] = {
-    getattr(time, name + unit): ticks
-    for name in ("time", "monotonic", "perf_counter")
-    for unit, ticks in (("", 1), ("_ns", 10**9))
-}
-# These packages keep the real time, since theirs decides nothing for the gate.
-UNTIMED = (*INERT_PACKAGES, "asyncio", "threading", "uuid")
+# A call that has read the clock between this many short sleeps is waiting for time to pass. A store's
+# proxy finds out sooner if it waits for a row or a key.
+POLLS = 250
+# These packages read the clock or wait on behalf of whoever called them.
+PLUMBING = ("threading", "queue", "sched", "asyncio", "async_timeout", "anyio", "contextlib")
+# These keep the real time, so that no jump makes a connection or a pool time out.
+UNTIMED = (
+    *(__name__, "logging", "structlog", "loguru", "concurrent", "socket", "ssl", "selectors", "subprocess"),
+    *("http.client", "urllib3", "requests.sessions", "httpx", "httpcore", "aiohttp", "sqlalchemy.pool"),
+    *("sqlalchemy.util", "django.db.backends", "psycopg", "psycopg2", "psycopg_pool", "asyncpg", "aiopg"),
+    *("redis", "aioredis", "coredis", "valkey", *["uuid"] * STORE),
+)
+# The real clocks, once they have been replaced.
+real: dict[str, Any] = {"time": time.time, "monotonic": time.monotonic}
+
+
+@functools.cache
+def within(module: str, packages: tuple[str, ...]) -> bool:
+    return f"{module}.".startswith(tuple(f"{package}." for package in packages))
+
+
+def is_timed(frame: FrameType) -> bool:
+    """Says whether the code that runs in a frame, or that it works for, lives by the gate's clock."""
+    # Python's own waits keep the real time where no jump could end them: off a call's thread, or on another loop.
+    if frame.f_globals.get("__name__") in ("threading", "queue") and not isinstance(CALL.get(), ThreadCall):
+        return False
+    if frame.f_code is asyncio.BaseEventLoop.time.__code__ and type(frame.f_locals["self"]) is not Loop:
+        if frame.f_back and runs_own(frame.f_back) and server.gate is not None:
+            gap(f"{place(frame.f_back)} reads the clock of an event loop of its own; make the gate's methods async")
+        return False
+    for caller in callers(frame):
+        module = caller.f_globals.get("__name__", "")
+        if caller.f_code is Stepwise.__await__.__code__:
+            return bool(caller.f_locals["self"].timed)
+        if not within(module, PLUMBING):
+            return is_own(module) or module.endswith(".lock") or not within(module, UNTIMED)
+    return False
+
+
+def is_real_time(value: Any) -> bool:
+    """Says that a value looks like a time or a deadline that was taken from the real clock a moment ago."""
+    if isinstance(value, datetime.datetime) and value.microsecond and value.year > 2000:
+        value = value.timestamp()
+    if type(value) is not float or value == round(value, 3) or value < 60:
+        return False
+    return bool(
+        abs(value - real["time"]()) < 86400 < abs(value - START / 1000) or abs(value - real["monotonic"]()) < 60
+    )
 
 
 class Timer(NamedTuple):
@@ -1467,91 +1559,190 @@ class Timer(NamedTuple):
 
 
 class Clock:
-    """The gate's time, in milliseconds since the reset, and its timers."""
+    """The gate's time and its timers."""
 
     def __init__(self) -> None:
+        # The Unix time, and how far it has jumped since the reset, in milliseconds. Timers go by the jumps.
+        self.unix = START
         self.now = 0
         self.timers: list[Timer] = []
-        # The current request has read it.
+        # It has been read since the last reply.
         self.used = False
+        # The name of a variable that was set from the real clock.
+        self.early = ""
 
     def read(self) -> float:
-        self.used = True
-        if CALL.get():
-            CALL.get().read_clock = True
+        """Returns the Unix time. The monotonic clocks give it too, so fencesim knows their values for times."""
+        if call := CALL.get() or server.inline:
+            call.read_clock = True
+        if call or _thread.get_ident() == MAIN:
+            self.used = True
+        if self.early:
+            gap(f"{self.early} was set from the real clock; import fencegate before the module that sets it")
         return self.seconds()
 
     def seconds(self) -> float:
-        return EPOCH + self.now / 1000
+        return float(real["time"]() if STORE and not JUMPS_ON_STORES else self.unix / 1000)
 
-    def set(self, seconds: float, work: Callable[[], Any] | None, cancelled: Callable[[], bool]) -> int:
-        call = server.current if server.inline else CALL.get()
-        self.timers.append(Timer(self.now + max(1, round(seconds * 1000)), call, work, cancelled))
-        return self.timers[-1].due
+    def set(self, seconds: float, work: Callable[[], Any] | None, cancelled: Callable[[], bool]) -> Timer:
+        if STORE and not JUMPS_ON_STORES:
+            gap("the gate sets a timer or a timeout, which no history lets run out")
+        due = self.now + max(1, round(seconds * 1000))
+        self.timers.append(Timer(due, CALL.get() or server.inline, work, cancelled))
+        return self.timers[-1]
 
     def pending(self) -> list[Timer]:
-        return sorted((timer for timer in self.timers if not timer.cancelled()), key=lambda timer: timer.due)
+        self.timers = sorted((timer for timer in self.timers if not timer.cancelled()), key=lambda timer: timer.due)
+        return self.timers
 
-    def sleep(self, call: Call, seconds: float) -> Iterator[None]:
-        """Yields each time that a sleeping call is blocked. One that polls the clock waits for any change."""
-        call.polls += call.read_clock
-        if STORE:
-            return
-        if seconds > SHORT:
-            due = self.set(seconds, None, lambda: call.abandoned or call.number not in server.calls)
-            while self.now < due:
-                yield
-        elif call.read_clock and call.polls > 1:
-            yield
-        call.read_clock = False
+    def sleep(self, call: Call, seconds: float) -> Generator[bool, None, None]:
+        """Yields each time that a sleeping call is blocked.
 
-    def advance(self, millis: int) -> Reply:
+        One that polls the clock waits for any change. A sleep with jitter would never repeat, so it counts as short.
+        """
+        polls = call.read_clock and 0 < seconds <= SHORT and not call.drew
+        call.polls += polls
+        # Each round that pauses adds states, so then a second one is enough.
+        polls &= call.polls > (1 if call.paused and not STORE else POLLS)
+        long = seconds > SHORT and not call.drew
+        call.read_clock = call.paused = call.drew = False
+        if long:
+            over = False
+            due = self.set(seconds, None, lambda: over or call.abandoned).due
+            try:
+                while self.now < due:
+                    yield True
+            finally:
+                over = True
+        elif polls:
+            yield True
+
+    def advance(self, millis: int, unix: int | None) -> Reply:
         """Moves the clock, and runs each timer that is due to its end."""
         due = [timer for timer in self.pending() if timer.due <= self.now + millis]
         locked = any(isinstance(call, ThreadCall) and call.locks for call in server.calls.values())
         if any(timer.work for timer in due) and (locked or holders or databases.in_transaction()):
-            return {"unsupported": True}  # a timer might have to wait for that call
+            if not STORE:
+                return {"unsupported": True}  # a timer might have to wait for that call
+            due = [timer for timer in due if not timer.work]  # the store has jumped, so the timer comes late
         self.now += millis
-        self.timers = [timer for timer in self.pending() if timer.due > self.now]
-        fired = [server.finish(timer.work) for timer in due if timer.work and not timer.cancelled()]
-        return {"did": "a timer runs"} if fired else {}
+        self.unix = unix or self.unix + millis
+        # With a store, a call may be in the middle of a statement, so its timers wait until it next moves.
+        due = [timer for timer in due if not (STORE and timer.work and self.is_awaited(timer))]
+        return {"did": "a timer runs"} if self.fire(due, server.finish) else {}
+
+    def is_awaited(self, timer: Timer) -> bool:
+        return isinstance(timer.call, TaskCall) and timer.call.reply is None
+
+    def fire(self, timers: list[Timer], run: Callable[[Any], Any]) -> bool:
+        self.timers = [timer for timer in self.timers if not any(timer is fired for fired in timers)]
+        return bool([run(timer.work) for timer in timers if timer.work and not timer.cancelled()])
+
+    def catch_up(self, call: Call) -> bool:
+        """Runs the timers that have waited for a call to move, and says whether there were any."""
+        due = [timer for timer in self.pending() if timer.call is call and timer.due <= self.now]
+        return self.fire(due, lambda work: work())
+
+    def left(self) -> list[int]:
+        """Returns the milliseconds after which a jump reaches each timer."""
+        return [timer.due - self.now for timer in self.pending() if timer.due > self.now or not self.is_awaited(timer)]
 
     def picture(self, shared: Picture | None) -> list[str]:
         """Words the timers for a dump. Two of a kind stand for any more, or the dump would never repeat."""
-        words = [
-            encode([f"due {timer.due}", timer.call and [timer.call.op, timer.call.arguments]])
-            + (encode(Picture({**modules.paths, **shared.paths}).of(timer.work)) if shared else "")
-            for timer in self.pending()
-        ]
+        words = []
+        for timer in self.pending():
+            when = f"left {max(0, timer.due - self.now)}" if STORE else f"due {timer.due}"
+            work = shared and Picture({**modules.paths, **shared.paths}).of(timer.work)
+            words.append(encode([when, timer.call and [timer.call.op, timer.call.arguments], work]))
         return sorted(word for i, word in enumerate(words) if words[:i].count(word) < 2)
+
+    def reset(self) -> None:
+        self.unix = START
+        self.now = 0
+        # A UUID with a time in it never goes back behind the last one.
+        vars(uuid).update(_last_timestamp=None, _last_timestamp_v6=None, _last_timestamp_v7=None)
 
 
 clock = Clock()
+JUMPS_ON_STORES = bool(os.environ.get("FENCESIM_NOW"))
+
+
+def sleep(seconds: float) -> None:
+    call = CALL.get()
+    if call and call.abandoned:
+        raise Abandoned
+    if isinstance(call, ThreadCall) and (seconds <= SHORT or is_timed(sys._getframe(1))):
+        for _ in clock.sleep(call, seconds):
+            call.block(sys._getframe())
+            call.touched = False
+    elif (call or server.inline) and is_timed(sys._getframe(1)):
+        if next(clock.sleep(call or server.inline, seconds), False):
+            gap(f"a call waits for time at {place(sys._getframe(1))}, where it cannot pause; await asyncio.sleep there")
+            clock.unix += round(seconds * 1000)  # so that it ends
+    else:
+        real["sleep"](seconds)
+
+
+def watch_draws(name: str) -> None:
+    """Notes each use of one of the two methods that all of `random` rests on."""
+    original = getattr(random.Random, name)
+
+    def draw(generator: Any, *given: Any) -> Any:
+        if call := CALL.get() or server.inline:
+            call.drew = True
+        return original(generator, *given)
+
+    assign(random.Random, name, draw)
+    redirect(getattr(random, name), MethodType(draw, random._inst))
+
+
+def read_mtime(field: Any, status: os.stat_result) -> Any:
+    reader = next(frame for frame in callers(sys._getframe(1)) if frame.f_globals is not vars(genericpath))
+    if runs_own(reader) and server.gate is not None:
+        gap(f"{place(reader)} reads the time of a file, which no jump moves; keep the time in the file or its name")
+    return field.__get__(status)
 
 
 def take_over_clocks() -> None:
-    def replace(real: Any) -> Any:
+    """Makes every clock of Python's library the gate's."""
+    if "sleep" in real:
+        return
+
+    def replace(name: str, answer: Callable[..., Any], reads: Callable[..., Any] = lambda *_: True) -> None:
         def read(*given: Any) -> Any:
-            if sys._getframe(1).f_globals.get("__name__", "").startswith(UNTIMED) or any(x is not None for x in given):
-                return real(*given)
-            now = clock.read()
-            return real(now) if real not in CLOCKS else now if CLOCKS[real] == 1 else round(now * 1000) * 10**6
+            timed = reads(*given) and is_timed(sys._getframe(1))
+            return answer(clock.read(), *given) if timed else real[name](*given)
 
-        read.__module__ = "time"
-        REPLACED.append((real, read))
-        return read
+        if hasattr(time, name):
+            real[name] = redirect(getattr(time, name), read)
 
-    vars(time).update({real.__name__: replace(real) for real in (*CLOCKS, time.gmtime, time.localtime)})
-    # Every module shares the one class, which is written in C, so its methods are replaced in place.
-    methods: dict[str, Callable[..., Any]] = {
-        "now": lambda cls, tz=None: cls.fromtimestamp(clock.read(), tz),
-        "utcnow": lambda cls: cls.fromtimestamp(clock.read(), datetime.timezone.utc).replace(tzinfo=None),
+    for name in ("time", "monotonic", "perf_counter", "clock_gettime"):
+        replace(name, lambda now, *_: now)
+        replace(f"{name}_ns", lambda now, *_: round(now * 1000) * 10**6)
+    replace("gmtime", lambda now, *_: real["gmtime"](now), lambda at=None: at is None)
+    replace("localtime", lambda now, *_: real["localtime"](now), lambda at=None: at is None)
+    replace("ctime", lambda now, *_: real["ctime"](now), lambda at=None: at is None)
+    replace("asctime", lambda now: real["ctime"](now), lambda *given: not given)
+    replace("strftime", lambda now, form: real["strftime"](form, real["localtime"](now)), lambda _, *at: not at)
+    real["sleep"] = redirect(time.sleep, sleep)
+    if not STORE:  # uuid1 would ask the system for the time and its address
+        vars(uuid).update(_generate_time_safe=None, _load_system_functions=lambda: None, _node=1)
+
+    methods: dict[tuple[type, str], Callable[..., Any]] = {
+        (datetime.date, "today"): lambda cls: cls.fromtimestamp(clock.read()),
+        (datetime.datetime, "now"): lambda cls, tz=None: cls.fromtimestamp(clock.read(), tz),
+        (datetime.datetime, "utcnow"): lambda cls: cls.now(datetime.timezone.utc).replace(tzinfo=None),
     }
-    for name, method in methods.items():
+    # Each use of a class's method makes a new function, so those that modules hold have to be searched for.
+    held = [value for value in gc.get_objects() if type(value) is BuiltinFunctionType]
+    for (cls, name), method in methods.items():
         method.__module__ = "datetime"
-        REPLACED.append((getattr(datetime.datetime, name), MethodType(method, datetime.datetime)))
-        gc.get_referents(vars(datetime.datetime))[0][name] = classmethod(method)
-    sys._clear_type_cache()
+        force(cls, name, classmethod(method))
+        for function in held:
+            if function.__name__ == name and isinstance(function.__self__, type) and issubclass(function.__self__, cls):
+                redirect(function, MethodType(method, function.__self__))
+    for name in [name for name in vars(os.stat_result) if re.match("st_.*time", name)]:
+        force(os.stat_result, name, property(functools.partial(read_mtime, vars(os.stat_result)[name])))
 
 
 # ---- Coroutines ----
@@ -1638,6 +1829,8 @@ class TaskCall(Call):
 
     def resume(self, choice: int) -> None:
         self.running = True
+        if STORE and clock.catch_up(self):
+            return
         if self.offered and self.offered[0].choices:
             self.offered[0].release.set_result(choice)
             return
@@ -1682,11 +1875,24 @@ def awaiting(coroutine: Any) -> list[FrameType]:
     return frames
 
 
+def is_gathering(future: Any) -> bool:
+    return type(future).__name__ == "_GatheringFuture"
+
+
+def discard(coroutine: Any) -> None:
+    """Closes a coroutine and those that it was given. Python warns of each that is cut off before it starts."""
+    given = list(coroutine.cr_frame.f_locals.values()) if getattr(coroutine, "cr_frame", None) else []
+    for each in (coroutine, *filter(inspect.iscoroutine, given)):
+        each.close()
+
+
 class Stepwise:
     """Runs a task's coroutine, and holds it wherever it waits for something inside the process."""
 
-    def __init__(self, call: TaskCall, coroutine: Any) -> None:
+    def __init__(self, call: TaskCall, coroutine: Any, timed: bool) -> None:
         self.call = call
+        # The code that started the task lives by the gate's clock.
+        self.timed = timed
         self.coroutine = coroutine
         # What the user's code last awaited outside the process. It pauses once, however often that suspends.
         self.last: Any = None
@@ -1720,14 +1926,14 @@ class Stepwise:
         names = {frame.f_code.co_name for frame in frames if frame.f_globals["__name__"].startswith("asyncio.")}
         waiter = next((f for f in reversed(frames) if not f.f_globals["__name__"].startswith("asyncio.")), None)
         direct = waiter is None or runs_own(waiter) or waiter.f_code is TaskCall.run.__code__
-        joins = isinstance(awaited, asyncio.Task) or type(awaited).__name__ == "_GatheringFuture"
+        joins = isinstance(awaited, asyncio.Task) or is_gathering(awaited)
         joins = joins or "_wait" in names or ("wait_for" in names and sys.version_info < (3, 12))
         does_io = any(package in ("asyncio.streams", "asyncio.base_events") for package in packages)
         inside = joins or "sleep" in names or not (does_io or server.loop.expects_input())
         queues = "asyncio.locks" in packages or "asyncio.queues" in packages
         if call.abandoned or call.reply is not None or (waiter and waiter.f_code is TaskCall.hold.__code__):
             yield awaited
-        elif queues or (inside and (direct or not STORE)):
+        elif queues or (inside and (direct or not STORE or (waiter and "sleep" in names and is_timed(waiter)))):
             if "sleep" in names and awaited:
                 awaited.set_result(None)  # a sleep only lets others run
             try:
@@ -1759,6 +1965,8 @@ class Stepwise:
                 yield awaited
             finally:
                 call.outside -= 1
+            if STORE and clock.catch_up(call):
+                yield  # a timeout that has run out cancels the task here
 
 
 async def acquire_async(lock: Any) -> bool:
@@ -1790,10 +1998,6 @@ passed: list[asyncio.Lock] = []
 holders: dict[Any, Call] = {}
 
 
-# The functions of asyncio through which the user's code sets a timer or a timeout.
-SETS_TIMERS = ("call_later", "wait_for", "wait", "_wait", "timeout", "reschedule", "__aenter__")
-
-
 class Loop(asyncio.SelectorEventLoop):
     """An event loop that the server turns by hand, and that knows which call each task belongs to."""
 
@@ -1810,30 +2014,31 @@ class Loop(asyncio.SelectorEventLoop):
             if getattr(coro, "cr_frame", None) and runs_own(coro.cr_frame):
                 gap(f"the gate runs {coro.__name__} as a task of its own, which fencesim cannot order")
             return super().create_task(coro, **options)
-        task = super().create_task(Stepwise(call, coro).run(), **options)
+        task = super().create_task(Stepwise(call, coro, is_timed(sys._getframe(1))).run(), **options)
         call.tasks.add(task)
         task.add_done_callback(call.tasks.discard)
-        task.add_done_callback(lambda _: coro.close())  # it may be cancelled before it starts
+        task.add_done_callback(lambda _: discard(coro))
         return task
 
+    def call_later(self, delay: float, callback: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+        setter = sys._getframe(1)
+        if setter.f_code is asyncio.sleep.__code__ or not is_timed(setter):  # Stepwise sees to a call's sleeps
+            return super().call_at(real["monotonic"]() + delay, callback, *arguments, **options)
+        return self.set_timer(delay, callback, arguments)
+
     def call_at(self, when: float, callback: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
-        setter = next(f for f in callers(sys._getframe(1)) if runs_own(f) or f.f_code.co_name not in SETS_TIMERS)
-        if runs_own(setter) and STORE:
-            gap(f"the gate sets a timer or a timeout at {place(setter)}, which no history lets run out")
-        if STORE or not runs_own(setter):
+        if not is_timed(sys._getframe(1)):
             return super().call_at(when, callback, *arguments, **options)
-        handle = asyncio.TimerHandle(when, callback, arguments, self)
-        clock.set(when - clock.seconds(), functools.partial(callback, *arguments), handle.cancelled)
+        return self.set_timer(when - clock.seconds(), callback, arguments)
+
+    def set_timer(self, delay: float, callback: Any, arguments: tuple[Any, ...]) -> asyncio.TimerHandle:
+        handle = asyncio.TimerHandle(clock.seconds() + delay, callback, arguments, self)
+        clock.set(delay, functools.partial(callback, *arguments), handle.cancelled)
         return handle
 
-    def time(self) -> float:
-        reader = next(f for f in callers(sys._getframe(1)) if runs_own(f) or f.f_code.co_name not in SETS_TIMERS)
-        if STORE or not runs_own(reader):
-            return super().time()
-        return clock.read() if reader is sys._getframe(1) else clock.seconds()
-
     def default_exception_handler(self, context: dict[str, Any]) -> None:
-        if not isinstance(context.get("exception"), asyncio.CancelledError):  # as an abandoned call is
+        # A call that is cut off leaves cancellations and unread futures behind.
+        if not isinstance(context.get("exception"), asyncio.CancelledError) and not is_gathering(context.get("future")):
             super().default_exception_handler(context)
 
     def expects_input(self) -> bool:
@@ -1865,7 +2070,9 @@ class Loop(asyncio.SelectorEventLoop):
 def parse(line: bytes) -> tuple[str, int, int, tuple[Any, ...]]:
     """A search sends the same few requests again and again, so they are remembered."""
     request = json.loads(line)
-    arguments = tuple(request[key] for key in ("attempt", "generation", "hash", "label", "ms") if key in request)
+    arguments = tuple(request[key] for key in ("attempt", "generation", "hash", "label") if key in request)
+    if request["op"] == "advance":
+        arguments = request.get("ms", 0), request.get("now")
     return request.get("name", request["op"]), request.get("call", 0), request.get("choice", 0), arguments
 
 
@@ -1936,8 +2143,8 @@ class Server:
         self.queue: list[Call] = []
         # How calls run, which meet() decides: on the loop, on threads, or else inline.
         self.asynchronous = self.threaded = self.preempts = False
-        self.inline = False
-        self.current: Call | None = None
+        # The call whose step is running on the main thread.
+        self.inline: Any = None
         self.restores = True
         self.output = -1
         self.replies: SimpleQueue[str] = SimpleQueue()
@@ -1965,7 +2172,7 @@ class Server:
             if op == "read":
                 return self.text(self.finish(self.gate.read, *arguments))
             if op == "dump":
-                timers = {"timers": [timer.due - clock.now for timer in clock.pending()]} if clock.timers else {}
+                timers = {"timers": clock.left()} if clock.timers else {}
                 return fresh.rename(self.text({"state": self.dump(), **timers}))
             if op == "invariant":
                 return self.text(self.hold(op))
@@ -1998,6 +2205,8 @@ class Server:
         if clock.used:
             reply = {**reply, "clock": True}
             clock.used = False
+        if STORE and not JUMPS_ON_STORES:
+            reply.pop("clock", None)
         return encode({**reply, "gap": gaps[0]} if gaps else reply) + "\n"
 
     def finish(self, method: Any, *arguments: Any) -> Any:
@@ -2028,17 +2237,16 @@ class Server:
         if len(self.all_notes) > 1 << 18:
             self.all_notes.clear()
         self.notes = self.all_notes.setdefault(self.history, {})
-        self.inline = not (self.asynchronous or self.threaded)
         if op != "resume":
             kind = TaskCall if self.asynchronous else ThreadCall if self.threaded else Call
             self.calls[number] = kind(number, op, arguments)
-        call = self.current = self.calls[number]
+        call = self.calls[number]
+        self.inline = call if type(call) is Call else None
         if op == "resume":
             call.resume(choice)
         else:
             call.start()
-        self.inline = False
-        self.current = None
+        self.inline = None
         if self.asynchronous:
             self.settle()
             while self.replies.empty() and not STORE:
@@ -2064,6 +2272,8 @@ class Server:
 
     def wait(self, call: Call, reply: Reply) -> None:
         """Replies for a call that pauses or is blocked."""
+        call.paused = True
+        call.drew = False
         if not STORE and self.restores:
             if "state" not in self.notes:
                 self.notes["state"] = self.state_of(call)
@@ -2166,13 +2376,15 @@ class Server:
     def manage(self, op: str) -> Reply:
         if op == "reset":
             self.history = 0
+            clock.reset()
             if self.gate is None:
                 self.meet()
             self.rebuild()
             with_store = ["overlap", "abandon", "settle"] if self.asynchronous else ["overlap", "abandon"]
             can = [
                 "choose",
-                *(with_store if STORE else ["clock"]),
+                *["clock"] * (JUMPS_ON_STORES or not STORE),
+                *(with_store if STORE else []),
                 *(name for name in PROMISES if hasattr(self.gate, name)),
             ]
             return {"can": can, "actions": self.actions} if self.actions else {"can": can}
@@ -2225,7 +2437,12 @@ class Server:
         self.preempts = not marked and not os.environ.get("FENCESIM_WHOLE_CALLS")
         if STORE:  # tracing slows a client library down, so it is spared where there is no memory to share
             self.preempts &= has_data or bool(source.rebound)
-        self.threaded = STORE or self.preempts or has_locks or not source.names.isdisjoint(WAITS)
+        # A call needs a thread to wait anywhere but at a mark, and a library may sleep.
+        files = [str(getattr(module, "__file__", "")) for name, module in sys.modules.items() if name[0] != "_"]
+        may_wait = has_locks or not source.names.isdisjoint(WAITS) or any("-packages" in file for file in files)
+        self.threaded = STORE or self.preempts or may_wait
+        if source.expires and not STORE and any(package in sys.modules for package in STORE_PACKAGES[2:]):
+            gap("the gate lets a server's clock decide, which no jump moves; name the server with --store")
         if self.threaded and not STORE and hasattr(os, "sched_setaffinity"):
             # The threads take turns, which is much quicker on one core.
             cores = sorted(os.sched_getaffinity(0))
@@ -2305,7 +2522,6 @@ class Server:
                     with contextlib.suppress(Exception):
                         self.finish(closer)
         self.gate = MISSING
-        clock.now = 0
         clock.timers = []
         if self.restores:
             modules.restore()
@@ -2327,9 +2543,8 @@ LABELS = [
 ROUND = [*LABELS, ("background",), ("open", "a1", 1, "h")]
 TRIAL: list[Any] = [*ROUND * 3, *[("seal", "a1", 1), *ROUND] * 2, ("seal", "a1", 2), ("open", "a2", 1, "h")]
 WRITING = REAL_LOCK()
-WAITS = frozenset(
-    ("choose", "Lock", "RLock", "Condition", "Semaphore", "BoundedSemaphore", "Event", "sqlite3", "local", "sleep")
-)
+WAIT_NAMES = "choose Lock RLock Condition Semaphore BoundedSemaphore Event Queue scheduler sqlite3 local sleep"
+WAITS = frozenset(WAIT_NAMES.split())
 server = Server()
 
 
@@ -2362,3 +2577,8 @@ def serve(new_gate: Callable[[], Any]) -> None:
                 server.write(server.answer(line))
         else:
             server.write("".join(map(server.answer, lines)))
+
+
+# Under fencesim the clocks are replaced at once, so that the modules which are imported next never see the real ones.
+if os.environ.pop("FENCESIM", None):
+    take_over_clocks()

@@ -70,14 +70,15 @@ type gateProcess struct {
 	limit    time.Duration
 }
 
-// Environment is that of a gate's process. FENCESIM_WHOLE_CALLS is set by the flag alone, and never inherited.
+// Environment is that of a gate's process. FENCESIM lets a helper replace the clocks as soon as it is imported.
+// FENCESIM_WHOLE_CALLS is set by the flag alone, and never inherited.
 func Environment(wholeCalls bool) []string {
 	const name = "FENCESIM_WHOLE_CALLS="
 	environment := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, name) })
 	if wholeCalls {
 		environment = append(environment, name+"1")
 	}
-	return environment
+	return append(environment, "FENCESIM=1")
 }
 
 func (d *commandDriver) start() error {
