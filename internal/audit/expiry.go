@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/fencesim/fencesim/internal/spans"
 	"github.com/fencesim/fencesim/internal/verdict"
@@ -12,6 +13,9 @@ import (
 //
 // A record that vanishes in due time breaks nothing by that. But an open or a seal that comes after it
 // writes the record anew, and answers just as it would have if the record were still there.
+
+// expirySlack is how much too soon a record may vanish, since stores keep its deadline in whole milliseconds.
+const expirySlack = time.Millisecond
 
 // noteEnd starts the tombstone's time at the earliest call that may have sealed the record.
 func (a *auditor) noteEnd(g *generation, c *call) {
@@ -29,7 +33,7 @@ func (a *auditor) mayFindExpired(c *call) bool {
 
 // judgeExpiry takes a ripe call.
 func (a *auditor) judgeExpiry(g *generation, c *call) {
-	mayBeExpired := g.endedSince != forever && c.ripeAt()-g.endedSince >= int64(a.TombstoneTTL)
+	mayBeExpired := g.endedSince != forever && c.ripeAt()-g.endedSince >= int64(a.TombstoneTTL-expirySlack)
 	writes := c.changes() && c.op != opLabel && c.start > g.endedSince
 	switch {
 	case a.mayFindExpired(c) && !mayBeExpired:

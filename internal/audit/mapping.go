@@ -83,7 +83,7 @@ func (r *reader) takeMapped(line []byte) error {
 		r.takeInner(bytes.TrimSpace(inner))
 	}
 	accounted := slices.ContainsFunc(r.batch.records[before:], func(taken record) bool {
-		return taken.skipped == "" || taken.skipped == ignoredKind || taken.unread
+		return taken.skipped == "" || taken.skipped == ignoredKind || taken.skipped == declinedKind || taken.unread
 	})
 	plain := !bytes.Contains(line, []byte(`{"`))
 	if plain && accounted {

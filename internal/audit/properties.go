@@ -77,7 +77,7 @@ func expiryAdvice(read *entry) string {
 	if read.outcome != readAbsent {
 		return ""
 	}
-	return " (if sealed records expire, set design.tombstone-ttl to how long they are kept)"
+	return " (if sealed records expire this soon, set design.tombstone-ttl to how long they are kept)"
 }
 
 // afterEnd gives each call that shows the generation to have ended, with each that began after it.

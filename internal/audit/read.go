@@ -84,6 +84,9 @@ func isObject(line []byte) bool {
 	return len(rest) == 0 || rest[0] == '"' || rest[0] == '}'
 }
 
+// declinedKind is the kind of a skipped seal that the contract allows to decline.
+const declinedKind = "declined seal"
+
 // takeObject takes the object whose fields were just parsed.
 func (r *reader) takeObject(line []byte) {
 	word := r.lines.Optional(opField)
@@ -91,7 +94,7 @@ func (r *reader) takeObject(line []byte) {
 	r.record = record{call: call{class: class{op: op(found)}, position: r.position()}}
 	switch {
 	case r.op == opSeal && r.Contract.Seal == fence.SealMayDecline && r.isDeclined():
-		r.skip("declined seal") // It is allowed in every state, and changes none.
+		r.skip(declinedKind) // It is allowed in every state, and changes none.
 		return
 	case found >= 0 && r.isCall(r.op):
 		r.calls++

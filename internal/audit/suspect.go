@@ -142,6 +142,9 @@ var (
 	noAnswer    = regexp.MustCompile(`(?i)timed?[ _-]?out|deadline|cancel|unknown|pending|error|^err$`)
 )
 
+// mostSearched bounds the time that suspectOutcome spends on one line.
+const mostSearched = 20_000
+
 // suspectOutcome checks a label with no result, or a seal with no count. Both are legal, but if the
 // outcome only sits under another key, a violation would go unseen.
 func (r *reader) suspectOutcome(line []byte) {
@@ -149,7 +152,14 @@ func (r *reader) suspectOutcome(line []byte) {
 	if r.op == opSeal {
 		missing, likely = fieldKeys[authsField], isLikelyCount
 	}
+	searched := 0
 	for value := range jsonl.Values(line) {
+		searched++
+		if searched > mostSearched {
+			why := fmt.Sprintf("the %s has no %q, and too many other values to search for it; pick its keys with --map", opWords[r.op], missing)
+			r.gap = r.firstOfKind(suspicion{"large", why})
+			return
+		}
 		if len(value.Text) == 0 || !likely(value) || r.ignored.hasValue(value) {
 			continue
 		}

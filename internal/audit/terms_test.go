@@ -83,3 +83,32 @@ func TestAKeyGivenTwiceMattersOnlyInACall(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestALabelTooLargeToSearchPreventsAPass(t *testing.T) {
+	large := strings.Replace(lateYes, `"result":"reject"`, `"scores":[`+strings.Repeat("1,", mostSearched)+`1],"outcome":"accept"`, 1)
+	if got := mustRead(t, Options{}, open+seal+lateYes+large).Result(); got.Verdict != verdict.Inconclusive {
+		t.Errorf("%s: %s", got.Verdict, got.Reason)
+	}
+}
+
+// Neither a mapping that changes nothing nor a pattern to ignore may hide a violation.
+func FuzzMapAndIgnore(f *testing.F) {
+	f.Add(open+seal+lateAuth, "*")
+	f.Add(seal+`{"op":"note","attempt":17,"generation":3}`+"\nattempt 17 gen 3\n"+lateAuth, "op=")
+	f.Add(`{"op":"seal","attempt":1,"generation":1,"declined":true}`, "seal")
+	identity, err := compileMapping(f.Context(), ".")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Fuzz(func(t *testing.T, log, pattern string) {
+		plain, err := Read(Options{}, text(log))
+		if err != nil || plain.Generations.Bad == 0 {
+			return
+		}
+		for _, options := range []Options{{Ignore: []string{pattern}}, {mapping: identity}} {
+			if got, err := Read(options, text(log)); err == nil && got.Result().Verdict == verdict.Holds {
+				t.Errorf("it passes under %+v", options)
+			}
+		}
+	})
+}

@@ -19,6 +19,10 @@ func readDocument(path string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseDocument(path, data)
+}
+
+func parseDocument(path string, data []byte) (any, error) {
 	root, err := input.Parse(path, data)
 	if err != nil {
 		return nil, err

@@ -165,15 +165,12 @@ func FuzzReader(f *testing.F) {
 		}
 		r := jsonl.NewReader("f", bytes.NewReader(line), "id")
 		accepted := r.Next()
-		if !accepted && strings.Contains(r.Err().Error(), "given twice") {
-			return
-		}
 		if accepted != json.Valid(line) {
 			t.Fatalf("accepted: %v, error: %v", accepted, r.Err())
 		}
 		var object map[string]any
 		_ = json.Unmarshal(line, &object)
-		if want, ok := object["id"].(string); ok && !strings.ContainsRune(want, utf8.RuneError) && string(r.Text(0)) != want {
+		if want, ok := object["id"].(string); ok && !strings.ContainsRune(want, utf8.RuneError) && string(r.Text(0)) != want && r.Err() == nil {
 			t.Errorf("got %q, want %q", r.Text(0), want)
 		}
 	})
