@@ -269,7 +269,7 @@ func TestTheTTLRunsFromTheLastSeal(t *testing.T) {
 func TestSpansAsPeopleTypeThem(t *testing.T) {
 	for typed, want := range map[string]fence.TTL{
 		"30s": "30s", "30 S": "30s", "90s": "1m30s", "1.5h": "1h30m", "7d": "168h", "1d 12h": "36h", "Never": "never",
-		"30": "", "0s": "", "-1s": "", "1us": "", "367d": "", "1.5d": "", "soon": "",
+		"30": "", "0s": "", "-1s": "", "1us": "", "367d": "", "1.5d": "36h", "soon": "",
 	} {
 		s, err := scenarios.Default().With("design.tombstone-ttl=" + typed)
 		if (err != nil) != (want == "") || err == nil && s.Design.TombstoneTTL != want {
