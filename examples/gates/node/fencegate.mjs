@@ -294,6 +294,7 @@ class Picture {
   parts(value, path) {
     if (Array.isArray(value)) return value.map((item, i) => this.of(item, `${path}.${i}`));
     if (typeof value === "function") return this.flat ? undefined : this.closure(value, path);
+    if (value.constructor === Object && !value.toJSON) return this.fields(fieldsOf(value), path);
     const kind = kindOf(value);
     if (kind.inert) return kind.name;
     if (value instanceof Date || (this.flat && value.toJSON)) return this.of(value.toJSON(), path);
@@ -317,7 +318,10 @@ class Picture {
 
   /** @type {(entries: [string, unknown][], path: string) => Record<string, unknown>} */
   fields(entries, path) {
-    return Object.fromEntries(entries.map(([name, item]) => [name, this.of(item, `${path}.${name}`)]));
+    /** @type {Record<string, unknown>} */
+    const picture = {};
+    for (const [name, item] of entries) picture[name] = this.of(item, isObject(item) ? `${path}.${name}` : "");
+    return picture;
   }
 
   /** @param {unknown} key */
@@ -350,8 +354,23 @@ function contentsOf(object) {
   return descriptors.flatMap(([name, { value, enumerable, writable }]) => (enumerable && writable ? [name, value] : []));
 }
 
-/** @type {(a: unknown[], b: unknown[]) => boolean} */
-const same = (a, b) => a.length === b.length && a.every((item, i) => Object.is(item, b[i]));
+/**
+ * Says whether an object still has the contents that it had. It is asked of every object of the
+ * user's modules at every step, so it makes no copies.
+ * @type {(object: any, first: any[], size: number) => boolean}
+ */
+function stillHolds(object, first, size) {
+  if (sizeOf(object) !== size) return false;
+  const read = object instanceof Map ? Map.prototype.get : undefined;
+  if (object instanceof Set) return first.every((item) => object.has(item));
+  for (let i = 0; i < first.length; i += 2) {
+    if (!Object.is(read ? read.call(object, first[i]) : object[first[i]], first[i + 1])) return false;
+  }
+  return true;
+}
+
+/** @type {(object: any) => number} */
+const sizeOf = (object) => (Array.isArray(object) ? object.length : object instanceof Map || object instanceof Set ? object.size : Object.keys(object).length);
 
 /**
  * Remembers what the user's modules held at first, as far as the gate's code can reach it. Only what
@@ -360,7 +379,7 @@ const same = (a, b) => a.length === b.length && a.every((item, i) => Object.is(i
 class Modules {
   /** @type {Map<any, string>} */
   paths = new Map();
-  /** @type {{path: string, object: any, first: unknown[]}[]} */
+  /** @type {{path: string, object: any, first: unknown[], size: number}[]} */
   objects = [];
   /** Variables and private fields, which can be watched but not put back. @type {Map<string, {get: () => unknown, first: unknown}>} */
   variables = new Map();
@@ -383,7 +402,7 @@ class Modules {
   /** @type {(object: any, path: string) => void} */
   adoptData(object, path) {
     const first = contentsOf(object);
-    this.objects.push({ path, object, first });
+    this.objects.push({ path, object, first, size: sizeOf(object) });
     first.forEach((item, i) => this.adopt(item, `${path}.${String(first[i - (i % 2)])}`));
     this.adopt(Object.getPrototypeOf(object)?.constructor, path);
     if (typeof object === "function" ? /\bstatic\s+#/.test(sourceOf(object)) : kindOf(object).hasPrivate) {
@@ -436,14 +455,7 @@ class Modules {
   }
 
   changedObjects() {
-    return this.objects.filter(({ object, first }) => !same(contentsOf(object), first));
-  }
-
-  /** @returns {[string, unknown][]} */
-  changes() {
-    /** @type {[string, unknown][]} */
-    const objects = this.changedObjects().map(({ path, object }) => [path, typeof object === "function" ? { ...object } : object]);
-    return [...objects, ...this.changedVariables()];
+    return this.objects.filter(({ object, first, size }) => !stillHolds(object, first, size));
   }
 
   restore() {
@@ -611,13 +623,22 @@ class Call {
     this.name = name;
   }
 
-  /** @param {() => Promise<Reply>} work */
-  start(work) {
+  /** @type {(method: () => unknown, wordResult?: (result: unknown) => Reply) => void} */
+  start(method, wordResult = () => ({})) {
     const end = (/** @type {Reply} */ reply) => {
       this.reply = reply;
       loop.stir();
     };
-    realThen.call(context.run(this, work), end, (error) => end(broke(error)));
+    /** Finding the line of an await is slow, so the usual results are followed without one. @param {any} result */
+    const follow = (result) => {
+      if (!isUnfinished(result)) end(wordResult(result));
+      else realThen.call(types.isPromise(result) ? result : context.run(this, finish, result), follow, (error) => end(broke(error)));
+    };
+    try {
+      follow(context.run(this, method));
+    } catch (error) {
+      end(broke(error));
+    }
   }
 
   /** Notes that the user's code runs. It comes back unseen from the await of a thenable, such as a query builder. */
@@ -702,6 +723,9 @@ function mark(reply) {
   loop.stir();
   return promise;
 }
+
+/** @param {any} result */
+const isUnfinished = (result) => typeof result?.then === "function" || (isObject(result) && types.isGeneratorObject(result));
 
 /** Runs what a method returned to its end. A generator pauses at each yield. @type {(result: any) => Promise<any>} */
 async function finish(result) {
@@ -1041,7 +1065,10 @@ class Clock {
   /** Looks for the real timers that modules have set while they were loaded. */
   checkTimers() {
     const sample = real.setTimeout(() => {});
+    // Node numbers its lists of timers. If this is the first, the search of the whole heap can be spared.
+    const isFirst = /** @type {any} */ (sample)._idlePrev?.id === Number.MIN_SAFE_INTEGER;
     real.clearTimeout(sample);
+    if (isFirst) return;
     for (const timer of lens.instances(Object.getPrototypeOf(sample))) {
       const file = !timer._destroyed && timer._onTimeout ? lens.fileOf(timer._onTimeout) : "";
       if (!isTimedFile(file)) continue;
@@ -1355,7 +1382,10 @@ class Server {
 
   /** @param {Request} request @returns {Promise<unknown>} */
   async manage({ op, attempt, generation, ms = 0, now }) {
-    if (op === "read") return new Picture(true).of(await finish(this.gate.read(attempt, generation)), "read") ?? {};
+    if (op === "read") {
+      const record = this.gate.read(attempt, generation);
+      return new Picture(true).of(isUnfinished(record) ? await finish(record) : record, "read") ?? {};
+    }
     if (op === "dump") return { state: await this.dump(), timers: [...clock.timers.values()].map(({ due }) => due - clock.now) };
     if (op === "advance") return this.jump(ms, now);
     if (op in PROMISES) return this.hold(op);
@@ -1431,11 +1461,9 @@ class Server {
     if (op === "background" && !this.gate.background) return { unsupported: true };
     const call = (op === "resume" && this.calls.get(number)) || new Call(number, [op, attempt, generation, hash, label].join(" ").trim());
     this.calls.set(number, call);
-    const work = async () => {
-      const result = await finish(this.gate[op](...[attempt, generation, hash, label].filter((given) => given !== undefined)));
-      return op === "label" ? { result } : op === "seal" ? { auths: result } : {};
-    };
-    const move = () => (op === "resume" ? call.resume(request.choice ?? 0) : call.start(work));
+    const method = () => this.gate[op](...[attempt, generation, hash, label].filter((given) => given !== undefined));
+    const word = (/** @type {unknown} */ result) => (op === "label" ? { result } : op === "seal" ? { auths: result } : {});
+    const move = () => (op === "resume" ? call.resume(request.choice ?? 0) : call.start(method, word));
     if (STORE) return void loop.enter(call, move);
 
     const history = this.extend(line);
@@ -1456,9 +1484,9 @@ class Server {
       const dump = await this.dump();
       return () => dump;
     }
+    // An object of a module needs no watching while it is as it was at first, since the step that finds it changed says so.
     const picture = new Picture();
     this.memory(picture);
-    for (const { object, path } of modules.objects) if (!picture.paths.has(object)) picture.paths.set(object, path);
     const reads = new Reads(picture);
     return () => reads.end();
   }
@@ -1499,10 +1527,10 @@ class Server {
     await new Promise((resolve) => real.setImmediate(resolve)); // a client may put its write off by one turn
   }
 
-  /** Runs a restart, a constructor or a timer to its end, through all its pauses. @type {(name: string, method: () => unknown, lasts?: boolean) => Promise<Reply>} */
-  async whole(name, method, lasts = false) {
+  /** Runs a restart, a constructor or a timer to its end, through all its pauses. @type {(name: string, method: () => unknown, lasts?: boolean, take?: (result: unknown) => unknown) => Promise<Reply>} */
+  async whole(name, method, lasts = false, take = () => {}) {
     const call = Object.assign(new Call(0, name), { lasts });
-    let move = () => call.start(() => finish(method()).then(() => ({})));
+    let move = () => call.start(method, (result) => (take(result), {}));
     for (let steps = 0; steps < 10_000; steps++) {
       if (STORE) {
         loop.enter(call, move);
@@ -1532,9 +1560,13 @@ class Server {
   /** @param {Picture} picture */
   memory(picture) {
     const gate = picture.of(this.gate, "gate");
+    const changed = modules.changedObjects();
+    /** @type {(list: typeof changed) => [string, unknown][]} */
+    const entries = (list) => list.map(({ path, object }) => [path, typeof object === "function" ? { ...object } : object]);
     const variables = modules.changedVariables();
-    const changes = modules.changes();
-    picture.hide(new Picture().fields([...variables, ...changes.filter(([path]) => /^[A-Z]/.test(path))], "modules"));
+    const changes = [...entries(changed), ...variables];
+    // Reads cannot watch variables, nor the static fields of classes.
+    picture.hide(new Picture().fields([...variables, ...entries(changed.filter(({ object }) => typeof object === "function"))], "modules"));
     return changes.length ? { gate, modules: picture.fields(changes, "modules") } : gate;
   }
 
@@ -1606,7 +1638,7 @@ class Server {
     if (STORE && this.gate) this.disconnect();
     const restores = STORE || !this.gate?.dump;
     if (restores) modules.restore();
-    const reply = await this.whole("newGate", async () => (this.gate = await this.newGate()), true);
+    const reply = await this.whole("newGate", this.newGate, true, (gate) => (this.gate = gate));
     for (const [path] of STORE ? modules.changedVariables() : []) {
       gap ??= `a restart cannot put back the variable ${path}; keep it in a field of the gate`;
     }

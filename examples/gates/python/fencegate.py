@@ -40,6 +40,7 @@ import inspect
 import io
 import itertools
 import json
+import operator
 import os
 import random
 import re
@@ -113,14 +114,21 @@ class Abandoned(BaseException):
 # ---- Your own code ----
 
 LIBRARY = os.path.dirname(os.__file__) + os.sep
+INSTALLED = re.compile("(site|dist)-packages")
 
 
 @functools.cache
 def is_own(module: str | None) -> bool:
     """Tells the user's modules from libraries and from this file."""
     file = getattr(sys.modules.get(module or ""), "__file__", None) or LIBRARY
-    installed = file.startswith(LIBRARY) or "site-packages" in file or "dist-packages" in file
-    return module == "__main__" or (module != __name__ and not installed)
+    return module == "__main__" or not (module == __name__ or file.startswith(LIBRARY) or INSTALLED.search(file))
+
+
+def is_installed(value: Any) -> bool:
+    """Says that a module, a class, a function or an object comes from a package outside Python's library."""
+    maker = value if isinstance(value, (type, FunctionType)) else type(value)
+    module = value if isinstance(value, ModuleType) else sys.modules.get(maker.__module__)
+    return bool(INSTALLED.search(getattr(module, "__file__", None) or "")) and module is not sys.modules[__name__]
 
 
 def runs_own(frame: FrameType) -> bool:
@@ -330,6 +338,11 @@ def is_constant(value: Any) -> bool:
     return kind is Kind.VALUE or (kind is Kind.TUPLE and all(map(is_constant, value)))
 
 
+def is_record(value: dict[Any, Any]) -> bool:
+    """Says that a dict is its own picture, as most are."""
+    return SCALARS.issuperset(map(type, value.values())) and {str}.issuperset(map(type, value))
+
+
 class Picture:
     """Turns data into JSON values, so that equal data gives equal text.
 
@@ -337,8 +350,10 @@ class Picture:
     object behave otherwise than two copies. A `flat` picture, for what the user returns, copies it.
     """
 
-    def __init__(self, paths: dict[int, tuple[str, Any]] | None = None, flat: bool = False) -> None:
-        self.paths = paths or {}
+    def __init__(self, after: Picture | None = None, flat: bool = False) -> None:
+        self.paths: dict[int, tuple[str, Any]] = dict(after.paths) if after else {}
+        # A picture that comes after another also knows the objects of modules by their paths.
+        self.known = modules.paths if after else {}
         self.flat = flat
         self.tables = True
         self.clients: list[Any] = []
@@ -348,7 +363,11 @@ class Picture:
         cls = type(value)
         if cls in SCALARS:
             return value
-        kind = Kind.DATA if cls is dict else kind_of(cls)
+        if cls is dict and id(value) not in self.paths and not self.known and is_record(value):
+            if not self.flat:
+                self.paths[id(value)] = path, value
+            return dict(sorted(value.items()))
+        kind = kind_of(cls)
         if kind is Kind.VALUE:
             return repr(value).split(" at 0x")[0]
         if kind is Kind.TUPLE:
@@ -357,8 +376,8 @@ class Picture:
             self.clients.append(value)
         if kind is Kind.INERT or (kind is Kind.CLIENT and not isinstance(value, sqlite3.Connection)):
             return cls.__name__ if kind is Kind.INERT else None  # as a client was before it was made
-        if id(value) in self.paths:
-            return {"@": self.paths[id(value)][0]}
+        if met := self.paths.get(id(value)) or self.known.get(id(value)):
+            return {"@": met[0]}
         self.paths[id(value)] = path, value
         picture = self.items(value, path) if cls is dict or cls is list else self.parts(value, kind, path)
         if self.flat:
@@ -381,7 +400,7 @@ class Picture:
     def key(self, key: Any) -> str:
         if (type(key) is tuple and SCALARS.issuperset(map(type, key))) or type(key) in SCALARS:
             return repr(key)
-        return encode(Picture(dict(self.paths)).of(key))
+        return encode(Picture(None if is_constant(key) else self).of(key))
 
     def parts(self, value: Any, kind: Kind, path: str) -> Any:
         if kind is Kind.CLIENT:
@@ -449,7 +468,7 @@ def is_code_of(value: Any, frame: FrameType) -> bool:
 def remembered(frame: FrameType) -> list[Any]:
     code, variables = frame.f_code, frame.f_locals
     live = {name: variables[name] for name in live_names(code, frame.f_lasti) if name in variables}
-    return [frame.f_globals.get("__name__"), code.co_firstlineno, frame.f_lasti, live]
+    return [f"{frame.f_globals.get('__name__')} {code.co_firstlineno} {frame.f_lasti}", live]
 
 
 @functools.cache
@@ -580,10 +599,9 @@ class Modules:
         self.objects.append((path, holder, dict(fields(holder))))
 
     def changed_fields(self) -> Iterator[tuple[str, Any, str, Any]]:
-        for path, holder, first in self.objects:
+        nows = map(getattr, map(VALUE, self.objects), itertools.repeat("__dict__"), itertools.repeat(None))
+        for path, holder, first in suspects(self.objects, nows):
             now = fields(holder)
-            if same(now, first):
-                continue
             for name in sorted({*now, *first}):
                 item, was = now.get(name, MISSING), first.get(name, MISSING)
                 # An import or a framework may add to a module or a class at any time.
@@ -594,19 +612,22 @@ class Modules:
                 elif not added and not same([item], [was]):
                     yield f"{path}.{name}", holder, name, was
 
+    def changed_containers(self) -> list[tuple[str, Any, Any]]:
+        found = suspects(self.containers, map(VALUE, self.containers))
+        return [(path, value, first) for path, value, first in found if not same(contents(value), first)]
+
     def changes(self) -> dict[str, Any]:
         changed = {path: fields(holder).get(name, MISSING) for path, holder, name, _ in self.changed_fields()}
-        changed.update((path, value) for path, value, first in self.containers if not same(contents(value), first))
+        changed.update((path, value) for path, value, _ in self.changed_containers())
         changed.update((path, value) for path, value, first in self.opaque if Picture().of(value) != first)
         return changed
 
     def restore(self) -> None:
         for _, holder, name, was in list(self.changed_fields()):
             assign(holder, name, was)
-        for _, container, first in self.containers:
-            if not same(contents(container), first):
-                container.clear()
-                (container.update if isinstance(container, (dict, set)) else container.extend)(first)
+        for _, container, first in self.changed_containers():
+            container.clear()
+            (container.update if isinstance(container, (dict, set)) else container.extend)(first)
         for path, value, first in self.opaque:
             if hasattr(value, "cache_clear"):
                 value.cache_clear()
@@ -619,6 +640,17 @@ class Modules:
 MISSING = object()
 PLAIN_MODULES = ("builtins", "types", "threading", "queue", "sched", "asyncio")
 modules = Modules()
+
+
+VALUE, FIRST = operator.itemgetter(1), operator.itemgetter(2)
+
+
+def suspects(entries: list[T], nows: Iterator[Any]) -> list[T]:
+    """Returns the entries whose first value may differ from that of now. Few do, so the loop is left to C."""
+    try:
+        return list(itertools.compress(entries, map(operator.ne, nows, map(FIRST, entries))))  # type: ignore[arg-type]
+    except Exception:  # noqa: BLE001 (an array or a column expression has no truth value)
+        return entries
 
 
 def contents(container: Any) -> Any:
@@ -1652,7 +1684,7 @@ class Clock:
         words = []
         for timer in self.pending():
             when = f"left {max(0, timer.due - self.now)}" if STORE else f"due {timer.due}"
-            work = shared and Picture({**modules.paths, **shared.paths}).of(timer.work)
+            work = shared and Picture(shared).of(timer.work)
             words.append(encode([when, timer.call and [timer.call.op, timer.call.arguments], work]))
         return sorted(word for i, word in enumerate(words) if words[:i].count(word) < 2)
 
@@ -2349,7 +2381,7 @@ class Server:
         memory = call.memory()
         if memory is None:
             return None
-        picture = Picture({**modules.paths, **shared.paths})
+        picture = Picture(shared)
         text = encode(picture.of((call.marked, memory), "call"))
         if picture.unseen or picture.clients or UNREPEATABLE.search(text):
             return None
@@ -2438,8 +2470,7 @@ class Server:
         if STORE:  # tracing slows a client library down, so it is spared where there is no memory to share
             self.preempts &= has_data or bool(source.rebound)
         # A call needs a thread to wait anywhere but at a mark, and a library may sleep.
-        files = [str(getattr(module, "__file__", "")) for name, module in sys.modules.items() if name[0] != "_"]
-        may_wait = has_locks or not source.names.isdisjoint(WAITS) or any("-packages" in file for file in files)
+        may_wait = has_locks or not source.names.isdisjoint(WAITS) or any(is_installed(value) for _, value in held)
         self.threaded = STORE or self.preempts or may_wait
         if source.expires and not STORE and any(package in sys.modules for package in STORE_PACKAGES[2:]):
             gap("the gate lets a server's clock decide, which no jump moves; name the server with --store")
