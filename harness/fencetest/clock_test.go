@@ -167,6 +167,23 @@ func TestEveryFormOfATombstoneExpires(t *testing.T) {
 	}
 }
 
+func TestAGateThatCountsTicksIsNoPass(t *testing.T) {
+	t.Parallel()
+	mustFail(t, `inconclusive.*counts the ticks of a timer`, hooks{start: func(g *timely) {
+		go func() {
+			sealedFor := 0
+			for range time.Tick(time.Second) {
+				if g.sealed(theOnly) {
+					sealedFor++
+				}
+				if sealedFor == 3600 {
+					g.forget(theOnly)
+				}
+			}
+		}()
+	}})
+}
+
 func TestStampsAloneBringNoJump(t *testing.T) {
 	t.Parallel()
 	s := inMemory(t, hooks{seal: stampSeal, open: func(_ context.Context, g *timely, _ gate.ID) {

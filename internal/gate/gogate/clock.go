@@ -10,11 +10,16 @@ import (
 	"github.com/fencesim/fencesim/internal/gate/gogate/bubble"
 	"github.com/fencesim/fencesim/internal/gate/live"
 	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/model/fence/gate"
 )
 
-// onTime is how many timers one jump fires at their own deadlines. The rest fire late, at its end, so a
-// ticker skips ticks as it does in a process that is held up.
-const onTime = 8
+const (
+	// onTime is how many timers one jump fires at their own deadlines. The rest fire late, at its end, so a
+	// ticker skips ticks as it does in a process that is held up.
+	onTime = 8
+	// madeUp is how many of those are made up for, to see whether that makes a difference.
+	madeUp = 100_000
+)
 
 // An alarm is a pending timer of the gate.
 type alarm struct {
@@ -68,6 +73,7 @@ func (in *instance) advance(span time.Duration) (response live.Response) {
 			in.bubble.MoveTo(max(a.due, now()))
 		} else {
 			in.bubble.MoveTo(end)
+			in.skippedTicks = in.skippedTicks || span == fence.LongWait
 		}
 		in.fire(a)
 		in.settle()
@@ -76,6 +82,34 @@ func (in *instance) advance(span time.Duration) (response live.Response) {
 	}
 	in.bubble.MoveTo(end)
 	return response
+}
+
+// findCountedTicks is for a gate that is about to be discarded. One that counts ticks, as a timing wheel does,
+// would never reach its deadlines. So it gets the ticks that it has missed, once for an open record and once for a sealed one.
+func (in *instance) findCountedTicks() (gap string) {
+	skipped := in.skippedTicks
+	in.skippedTicks = false
+	if !skipped || len(in.calls) > 0 || len(in.history) < 2 || in.history[len(in.history)-1].Op != live.Advance {
+		return ""
+	}
+	first := in.history[1]
+	record, _ := read(in.outside, in.gate, first)
+	if record.Status == string(gate.Absent) || in.madeUpFor[record.Status] {
+		return ""
+	}
+	in.madeUpFor[record.Status] = true
+	before := in.picture(first)
+	for tick := 0; tick < madeUp && len(in.alarms) > 0; tick++ {
+		in.fire(&in.alarms[tick%len(in.alarms)])
+		in.settle()
+		in.noteAlarms(nil, false)
+		in.beats.Add(1)
+	}
+	if in.picture(first) == before {
+		return ""
+	}
+	return fmt.Sprintf("the gate counts the ticks of a timer, and a jump of its clock skips all but %d; "+
+		"leave the count out of the dump if it decides nothing, and otherwise give the timer a longer period for the check", onTime)
 }
 
 func (in *instance) fire(a *alarm) {

@@ -36,6 +36,8 @@ type session struct {
 	// responses has room for all of a batch, and answered says how many are there.
 	responses []live.Response
 	answered  atomic.Int64
+	// beats counts the responses and any other signs of life.
+	beats     atomic.Int64
 	timer     *time.Timer
 	processor processor
 }
@@ -51,15 +53,16 @@ func (d *Driver) Exchange(requests []live.Request, _ bool) ([]live.Response, err
 	}
 	d.answered.Store(0)
 	d.requests <- requests
-	for seen := int64(0); ; seen = d.answered.Load() {
+	for {
+		beats := d.beats.Load()
 		d.timer.Reset(d.Patience)
 		select {
 		case err := <-d.finished:
 			return d.responses[:d.answered.Load()], err
 		case <-d.timer.C:
 		}
-		if d.answered.Load() == seen {
-			responses := d.responses[:seen:seen]
+		if answered := d.answered.Load(); d.beats.Load() == beats {
+			responses := d.responses[:answered:answered]
 			d.leave()
 			return append(responses, live.Response{Hung: true, Error: fmt.Sprintf(
 				"it hung for %v (a lock that is held across a Pause must be a gate.Mutex, and a gate that uses the network needs fencetest.RealClock)",

@@ -84,9 +84,9 @@ func (in *instance) afterStep(c *Call, before int) (gap string, err error) {
 	started := in.goroutines()
 	changed := false
 	if _, running := in.bubble.Goroutines(); running > 1 && wasWatched && !c.stalled && (!in.gave || len(asleep) > 0) {
-		picture := in.picture(c)
+		picture := in.picture(c.request)
 		in.settle()
-		changed = picture != in.picture(c)
+		changed = picture != in.picture(c.request)
 	} else {
 		in.settle()
 	}
@@ -109,12 +109,12 @@ func (in *instance) afterStep(c *Call, before int) (gap string, err error) {
 }
 
 // picture is what the work of a goroutine could change. It leaves out the error of a lock that one holds.
-func (in *instance) picture(c *Call) string {
+func (in *instance) picture(r live.Request) string {
 	dump, _ := in.dumpFields()
-	if c.request.Attempt == "" {
+	if r.Attempt == "" {
 		return dump
 	}
-	record, _ := read(in.outside, in.gate, c.request)
+	record, _ := read(in.outside, in.gate, r)
 	return dump + record.String()
 }
 

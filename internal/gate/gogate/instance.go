@@ -1,6 +1,7 @@
 package gogate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -39,11 +40,14 @@ type instance struct {
 	bubble *bubble.Bubble
 	sleep  bubble.Timer
 	alarms []alarm
+	// skippedTicks says that the longest jump has done so since the reset. MadeUpFor is for findCountedTicks.
+	skippedTicks bool
+	madeUpFor    map[string]bool
 	crowd
 }
 
 func newInstance(newGate func() gate.Gate, s *session) *instance {
-	in := &instance{session: s, newGate: newGate, locks: map[*gate.Mutex]*Call{}, places: map[string]bool{}}
+	in := &instance{session: s, newGate: newGate, locks: map[*gate.Mutex]*Call{}, places: map[string]bool{}, madeUpFor: map[string]bool{}}
 	in.outside = gate.WithScheduler(context.Background(), onlooker{in})
 	in.dumper.locks = in.locks
 	return in
@@ -76,6 +80,7 @@ func (in *instance) answerAll(requests []live.Request) error {
 			return err
 		}
 		in.responses[i] = response
+		in.beats.Add(1)
 		in.answered.Add(1)
 		if response.Error != "" {
 			break
@@ -99,7 +104,6 @@ func (in *instance) answer(r live.Request) (response live.Response, err error) {
 		state, err := in.dumpFields()
 		return in.withWaits(state), err
 	case live.Reset:
-		in.history = append(in.history[:0], r)
 		return in.reset()
 	}
 	in.history = append(in.history, r)
@@ -130,6 +134,8 @@ func (in *instance) afterLook(response live.Response) live.Response {
 }
 
 func (in *instance) reset() (live.Response, error) {
+	in.gap = cmp.Or(in.gap, in.findCountedTicks())
+	in.history = append(in.history[:0], live.Request{Op: live.Reset})
 	if err := in.discard(); err != nil {
 		return live.Response{}, err
 	}
@@ -142,9 +148,9 @@ func (in *instance) reset() (live.Response, error) {
 		if in.bubble != nil {
 			named.Can |= live.CanClock
 		}
-		named.Gap = in.gap
 		in.named = &named
 	}
+	in.named.Gap = in.gap
 	return in.afterLook(*in.named), nil
 }
 

@@ -141,8 +141,9 @@ func (g *Gate) tryLater(t *trial) {
 		alike = t.driftsAlike
 	}
 	var found []time.Duration
+	most := maxThresholds + 1 + len(t.from.timers) // That many are too many, even if each timer is one of them.
 	for i := 1; i < len(spans); i++ {
-		found = append(found, t.changes(spans[i-1], spans[i], alike, maxThresholds+1-len(found))...)
+		found = append(found, t.changes(spans[i-1], spans[i], alike, most-len(found))...)
 	}
 	g.supply.jumps.note(t.effects()...)
 	g.addThresholds(t.from, found)
