@@ -230,6 +230,16 @@ func TestThresholdsThatTheLongestJumpHides(t *testing.T) {
 					g.authorize(id)
 				}
 			}}, `sealed-auth-count-unchanged.*wait\(1ms\)`, nil},
+		"a lease that runs out during a short call": {hooks{
+			open: func(_ context.Context, g *timely, _ gate.ID) { g.stamp("open") },
+			label: func(ctx context.Context, g *timely, id gate.ID) {
+				if g.age("open") < time.Minute {
+					gate.Pause(ctx)
+					if g.age("open") >= time.Minute {
+						g.update(id, func(j *job) { j.Auths += 2 })
+					}
+				}
+			}}, `at-most-one-auth.*wait\(50s\).*wait\(10s\)`, []string{"bounds.max-delay=10s", "bounds.generations=2", "faults.duplicates=0"}},
 		"three jumps":                  {inStages(3), `seal-is-terminal.*wait\(1m\).*wait\(1m\).*wait\(1m\)`, []string{"faults.duplicates=3"}},
 		"more jumps than a check adds": {inStages(9), `inconclusive.*after 4 jumps.*bounds.jumps`, []string{"faults.duplicates=5"}},
 		"jumps that the user asks for": {inStages(5), `seal-is-terminal`, []string{"faults.duplicates=5", "bounds.jumps=5"}},

@@ -11,7 +11,7 @@ func (s *System) clock() *sim.Time[Input] {
 		return nil
 	}
 	clock := &sim.Time[Input]{MaxDelay: s.Bounds.MaxDelay.Duration()}
-	for attempt := 1; expires && attempt <= s.Bounds.Attempts; attempt++ {
+	for attempt := 1; (expires || !builtIn) && attempt <= s.Bounds.Attempts; attempt++ {
 		for number := 1; number <= s.Bounds.Generations; number++ {
 			clock.Races = append(clock.Races, s.expiryRace(Generation{attempt, number}))
 		}
@@ -26,7 +26,7 @@ func (s *System) expiryRace(g Generation) sim.Race[Input] {
 		Among: []sim.Address{s.address(Planner, g), s.address(Log, g)},
 		Picks: func(in Input) bool {
 			sealWaits := in.Kind == Resume && (s.Design.Compensation == CompensateBeforeSeal || s.Design.Compensation == CompensateAfterSeal)
-			return in.Gen == g && (in.Kind == Expire || in.Kind == Open || in.Kind == Seal || in.Kind == Sealed || sealWaits)
+			return in == waitTimer || in.Gen == g && (in.Kind == Expire || in.Kind == Open || in.Kind == Seal || in.Kind == Sealed || sealWaits)
 		},
 	}
 }

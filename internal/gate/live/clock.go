@@ -108,11 +108,12 @@ func (g *Gate) deadlines(n *node) []time.Duration {
 		return nil
 	}
 	spans := slices.Concat(n.timers, g.thresholds)
-	// No one message may be late enough for a deadline that a chain of them reaches, with steps of the gate between.
+	if n.era != nil {
+		spans = append(spans, g.seconds[n.era.span]...)
+	}
 	delay := g.config.Bounds.MaxDelay.Duration()
-	inReach := func(span time.Duration) bool { return delay < span && span <= delay*time.Duration(g.mostJumps-made) }
-	if slices.ContainsFunc(spans, inReach) {
-		spans = append(spans, delay)
+	if left := g.mostJumps - made; delay > 0 && left > 1 && g.merges {
+		spans = append(spans, approaches(spans, delay, left)...)
 	}
 	// Single histories are not searched for thresholds, so there a gate that has read its clock gets the longest jump.
 	if !g.merges && n.timed {
@@ -120,6 +121,21 @@ func (g *Gate) deadlines(n *node) []time.Duration {
 	}
 	if n.era != nil { // A long jump before another, or after one, would show little for all its states.
 		spans = slices.DeleteFunc(spans, func(span time.Duration) bool { return max(span, n.era.span) == fence.LongWait })
+	}
+	return spans
+}
+
+// approaches lists the first jumps towards deadlines that lie beyond the longest delay. A call or a message
+// cannot wait for the whole of one, but it can start just so late that the deadline falls within its delay.
+// With more jumps left, a chain of such delays may reach it too.
+func approaches(deadlines []time.Duration, delay time.Duration, left int) (spans []time.Duration) {
+	for _, span := range deadlines {
+		if delay < span && span < fence.LongWait {
+			spans = append(spans, span-delay)
+		}
+		if 2*delay < span && span <= delay*time.Duration(left) {
+			spans = append(spans, delay)
+		}
 	}
 	return spans
 }

@@ -22,6 +22,8 @@ type Gate struct {
 	// thresholds are the jumps of the clock that every state is offered, and mostJumps is how many a history has.
 	thresholds []time.Duration
 	mostJumps  int
+	// seconds has those that are offered after a jump of a certain length.
+	seconds map[time.Duration][]time.Duration
 	// script, if set, has the only jumps that a history makes, in their order.
 	script                        *[]time.Duration
 	readsClock, tooManyThresholds bool

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -13,6 +14,8 @@ type jumps struct {
 	mu                  sync.Mutex
 	thresholds, offered []time.Duration
 	declined            bool
+	// seconds has the jumps that are only offered after one of a certain length. It is replaced, never changed.
+	seconds map[time.Duration][]time.Duration
 	// added is how many jumps a history gets beyond the usual, by its number of generations.
 	added map[int]int
 	// noted has each kind of step that has been tried after every span, and each effect that time has had.
@@ -29,6 +32,21 @@ func (j *jumps) known() []time.Duration {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.thresholds
+}
+
+func (j *jumps) addSeconds(first time.Duration, spans []time.Duration) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	seconds := map[time.Duration][]time.Duration{}
+	maps.Copy(seconds, j.seconds)
+	seconds[first] = distinct(slices.Concat(seconds[first], spans))
+	j.seconds = seconds
+}
+
+func (j *jumps) knownSeconds() map[time.Duration][]time.Duration {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.seconds
 }
 
 func (j *jumps) offer(span time.Duration, declined bool) {
@@ -101,7 +119,9 @@ func (s scripted) Gate(config fence.Config, purpose fence.Purpose) fence.Gate {
 
 // missesJumps says that the supply knows of jumps which this gate's search did not make.
 func (g *Gate) missesJumps() bool {
-	return !slices.Equal(g.thresholds, g.supply.jumps.known()) || g.mostJumps != g.supply.Jumps(g.config.Bounds).Most
+	j := &g.supply.jumps
+	knows := slices.Equal(g.thresholds, j.known()) && maps.EqualFunc(g.seconds, j.knownSeconds(), slices.Equal)
+	return !knows || g.mostJumps != g.supply.Jumps(g.config.Bounds).Most
 }
 
 func distinct(spans []time.Duration) []time.Duration {

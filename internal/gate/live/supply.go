@@ -76,6 +76,7 @@ func (s *Supply) Gate(config fence.Config, purpose fence.Purpose) fence.Gate {
 		supply:     s,
 		config:     config,
 		thresholds: s.jumps.known(),
+		seconds:    s.jumps.knownSeconds(),
 		mostJumps:  s.Jumps(config.Bounds).Most,
 		merges:     purpose != fence.ToPlay,
 		needsDump:  purpose == fence.ToCover,

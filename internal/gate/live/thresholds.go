@@ -60,7 +60,7 @@ func (g *Gate) findThresholds(ctx context.Context) error {
 		}
 		if made := t.from.era.jumps(); made == g.mostJumps {
 			last = append(last, t)
-		} else if made < g.mostJumps && !g.tooManyThresholds {
+		} else if made < g.mostJumps && !g.tooManyThresholds && (made == 0 || t.from.era.span < fence.LongWait) {
 			g.tryLater(t)
 		}
 	}
@@ -135,7 +135,7 @@ func (g *Gate) tryLater(t *trial) {
 	if g.thresholds != nil {
 		spans = append(spans, t.likely()...)
 	}
-	spans = slices.DeleteFunc(distinct(spans), func(span time.Duration) bool { return span < 0 })
+	spans = distinct(spans)
 	alike := t.goesAlike
 	if t.drifts().exists {
 		alike = t.driftsAlike
@@ -153,12 +153,15 @@ func (g *Gate) tryLater(t *trial) {
 func (g *Gate) addThresholds(n *node, starts []time.Duration) {
 	var added []time.Duration
 	known := g.supply.jumps.known()
+	if n.era != nil {
+		known = slices.Concat(known, g.supply.jumps.knownSeconds()[n.era.span])
+	}
 	for i, start := range starts {
 		end := fence.LongWait
 		if i+1 < len(starts) {
 			end = starts[i+1]
 		}
-		// Any jump into the stretch will do for a second one. Were each exact, their differences would never end.
+		// Any jump into the stretch will do for a second one.
 		if delay := g.config.Bounds.MaxDelay.Duration(); n.era == nil {
 			end = start + tick
 		} else if start <= delay {
@@ -182,7 +185,11 @@ func (g *Gate) addThresholds(n *node, starts []time.Duration) {
 		}
 		return
 	}
-	g.supply.jumps.add(all...)
+	if n.era == nil {
+		g.supply.jumps.add(all...)
+	} else {
+		g.supply.jumps.addSeconds(n.era.span, added)
+	}
 }
 
 // tryWalks finds the times that decide something only in a later step, as when two stamps are compared. While
@@ -232,7 +239,10 @@ func (g *Gate) walk(dice *rand.Rand) (steps []*edge) {
 // tryAnotherJump is given the trials from where a history has had all its jumps. If one more would have an
 // effect that no earlier one has had, as when a tombstone is only made once a lease has run out, histories get one more.
 func (g *Gate) tryAnotherJump(ctx context.Context, trials []*trial) {
-	if !slices.ContainsFunc(trials, func(t *trial) bool { return ctx.Err() == nil && g.supply.jumps.hasNew(t.effects()) }) {
+	// Under a longest delay, it takes two jumps for a deadline to pass during a call. One search must have had those.
+	limited := g.config.Bounds.MaxDelay != fence.NoLimit && len(g.eras) > 0
+	lacksPair := limited && g.supply.jumps.note("a pair of jumps") && g.mostJumps < 2
+	if !lacksPair && !slices.ContainsFunc(trials, func(t *trial) bool { return ctx.Err() == nil && g.supply.jumps.hasNew(t.effects()) }) {
 		return
 	}
 	if g.mostJumps < g.config.Bounds.UsualJumps()+maxAddedJumps {

@@ -221,8 +221,10 @@ func (t *trial) changes(low, high time.Duration, alike func(a, b time.Duration) 
 func (t *trial) likely() []time.Duration {
 	known := t.supply.jumps.known()
 	spans := slices.Concat(t.from.timers, known)
-	for i := 0; t.from.era != nil && i < len(known); i++ {
-		spans = append(spans, known[i]-t.from.era.span)
+	for _, span := range known {
+		if era := t.from.era; era != nil && era.span < span && span < fence.LongWait {
+			spans = append(spans, span-era.span)
+		}
 	}
 	return slices.DeleteFunc(spans, func(span time.Duration) bool { return span == fence.LongWait })
 }
