@@ -16,8 +16,6 @@ import (
 	"github.com/fencesim/fencesim/internal/sensitive"
 )
 
-const maxRecordingMiB = 256
-
 // Options pick one operation out of a recording, and say what the recording cannot.
 type Options struct {
 	Key      string // take the requests with this key; if none has a key, give them this one

@@ -97,6 +97,17 @@ func TestBadRecordingsAreNotQuoted(t *testing.T) {
 	}
 }
 
+func TestARecordingOfTooManyPartsIsRefused(t *testing.T) {
+	for _, text := range []string{
+		`{"log": {"entries": [` + strings.Repeat("{},", maxRequests) + "{}]}}",
+		"interactions: [" + strings.Repeat("a,", maxYAMLValues+1) + "a]",
+	} {
+		if _, err := convert("large", []byte(text), Options{}); err == nil || !strings.Contains(err.Error(), "more than the limit") {
+			t.Errorf("%.20s: got %v", text, err)
+		}
+	}
+}
+
 func FuzzConvert(f *testing.F) {
 	files, _ := filepath.Glob("testdata/*.*")
 	for _, file := range files {

@@ -88,9 +88,12 @@ type lists map[string]any
 // because a recording is not yet redacted.
 func read(file string, data []byte) ([]exchange, error) {
 	data = input.UTF8(data)
+	err := withinLimits(file, data)
+	if err != nil {
+		return nil, err
+	}
 	var r recording
-	var err error
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+	if isJSON(data) {
 		err = json.Unmarshal(data, &r)
 	} else {
 		err = unmarshalYAML(data, &r)
