@@ -164,3 +164,21 @@ func TestPausedCallsSayWhatTheyKnow(t *testing.T) {
 		}
 	}
 }
+
+// A service's imports can take longer than its search, but what checks the search must start afresh.
+func TestASearchReusesTheLastProcess(t *testing.T) {
+	line, scenario := clockGate(t, "sound.py")
+	starts := filepath.Join(t.TempDir(), "starts")
+	supply := command.Supply(t.Context(), "echo >> '"+starts+"'; "+line, time.Minute)
+	defer supply.Close()
+	scenario, err := scenario.WithGate(supply)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []int{2, 3} {
+		result, err := harness.Checker{}.Check(t.Context(), protocol.Of(scenario))
+		if lines, _ := os.ReadFile(starts); err != nil || result.Verdict != reports.Holds || len(lines) != want {
+			t.Fatalf("got %s (%v) after %d starts, want %d", result.Verdict, err, len(lines), want)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package live
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
 	"time"
 
@@ -35,6 +36,7 @@ type Gate struct {
 	hasty bool
 
 	driver  Driver
+	cleanup runtime.Cleanup
 	at      cursor
 	scratch plan
 	// progress may be nil. It is told the number of requests so far.
@@ -265,7 +267,7 @@ func (g *Gate) OnProgress(tell func(string)) { g.progress = tell }
 
 // Close implements fence.Gate.
 func (g *Gate) Close() {
-	g.supply.release(g.driver)
+	g.supply.takeBack(g)
 	g.driver = nil
 	g.at = cursor{}
 }

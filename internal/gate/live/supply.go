@@ -54,7 +54,9 @@ type Supply struct {
 	WholeCalls bool
 	// Independent says that its drivers share nothing, so they need not take turns.
 	Independent bool
-	Effort      Effort
+	// Reusable says that its drivers are dear to start, and that one serves any scenario.
+	Reusable bool
+	Effort   Effort
 	// Assumes is what a pass takes on trust, beyond what every pass does.
 	Assumes string
 
@@ -68,6 +70,8 @@ type Supply struct {
 
 	mu      sync.Mutex
 	drivers map[Driver]bool
+	// spare is among them, and belongs to no gate.
+	spare Driver
 }
 
 // Gate implements fence.Supply.
@@ -113,23 +117,47 @@ func (s *Supply) Digest() string {
 func (s *Supply) Close() {
 	s.mu.Lock()
 	drivers := slices.Collect(maps.Keys(s.drivers))
+	s.spare = nil
 	s.mu.Unlock()
 	for _, driver := range drivers {
 		s.release(driver)
 	}
 }
 
-// start returns a driver that is closed, at the latest, when its gate is garbage.
+// start returns a driver that is closed, at the latest, when its gate is garbage. Only the first try
+// of a search may get one that has been used: all that tests or confirms its findings needs a new one.
 func (s *Supply) start(owner *Gate) Driver {
-	driver := s.Start(owner.config)
+	var driver Driver
+	if isFirst := owner.cleanup == (runtime.Cleanup{}); isFirst && owner.hasty {
+		s.mu.Lock()
+		driver, s.spare = s.spare, nil
+		s.mu.Unlock()
+	}
+	if driver == nil {
+		driver = s.Start(owner.config)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.drivers == nil {
 		s.drivers = map[Driver]bool{}
 	}
 	s.drivers[driver] = true
-	runtime.AddCleanup(owner, s.release, driver)
+	owner.cleanup = runtime.AddCleanup(owner, s.release, driver)
 	return driver
+}
+
+// takeBack keeps a gate's driver for the next search, or else closes it.
+func (s *Supply) takeBack(owner *Gate) {
+	owner.cleanup.Stop()
+	s.mu.Lock()
+	keeps := s.Reusable && owner.hasty && s.spare == nil && s.drivers[owner.driver]
+	if keeps {
+		s.spare = owner.driver
+	}
+	s.mu.Unlock()
+	if !keeps {
+		s.release(owner.driver)
+	}
 }
 
 func (s *Supply) release(driver Driver) {
