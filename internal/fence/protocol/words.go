@@ -98,7 +98,7 @@ func stage(table *sim.Table, supplied bool) reports.Stage {
 			stage.Nodes[i] = reports.Node{Name: node.Name, Role: "durable"}
 		}
 	}
-	for budget, noun := range map[string]string{fence.Strays: "stray label", fence.Backgrounds: "background run", fence.Actions: "request"} {
+	for budget, noun := range map[string]string{fence.Strays: "stray label", fence.Backgrounds: "background run", fence.Actions: "sent action"} {
 		if stage.Faults[budget] != "" {
 			stage.Faults[budget] = noun
 		}
