@@ -51,6 +51,19 @@ func TestTimePasses(t *testing.T) {
 		{"lease.py looks-again", "contract.seal=may-decline", `^holds.*by 30s`, false},
 		{"sleeps.py 0.1", "", `^holds.*by 5s`, false},
 		{"sleeps.py 10", "", `^holds.*10s`, false},
+		{"waits.py event", "", `^violated gate-answers.*wait\(1m\).*gave up`, false},
+		{"waits.py event", "bounds.max-delay=10s", `^holds`, false},
+		{"waits.py queue", "", `^holds.*by 1m`, false},
+		{"waits.py gather", "", `^violated gate-answers.*wait\(1m\).*TimeoutError`, false},
+		{"waits.py blocks", "", `^inconclusive.*await asyncio.sleep`, false},
+		{"unreached.py early", "", `^inconclusive.*STARTED was set from the real clock; import fencegate before`, false},
+		{"unreached.py file", "", `^inconclusive.*reads the time of a file`, false},
+		{"timeouts.mjs signal", "", `^violated gate-answers.*wait\(1m\).*gave up`, false},
+		{"timeouts.mjs signal", "bounds.max-delay=10s", `^holds.*1m`, false},
+		{"timeouts.mjs short", "", `^violated gate-answers.*wait\(500ms\).*gave up`, false},
+		{"timeouts.mjs short", "bounds.max-delay=100ms", `^holds.*500ms`, false},
+		{"unreached.mjs tick", "", `^inconclusive.*unreached.mjs set a timer before serve`, false},
+		{"unreached.mjs kept", "", `^inconclusive.*holds the real clock.*import fencegate.mjs before`, false},
 	} {
 		t.Run(c.line+" "+c.set, func(t *testing.T) {
 			t.Parallel()

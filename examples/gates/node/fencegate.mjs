@@ -4,8 +4,14 @@
  * Another request can get in at each of your awaits that gives way to the event loop, and wherever a
  * call says `await pause()`. A call throws a Failed to give up.
  *
- * The sections below are: what a gate uses, your own code, dumps, module state, what a step reads,
- * calls, the event loop, the clock, and the server.
+ * Import this module first, so that your others see only the clock that fencesim moves.
+ *
+ * You need only the first section below. The others are, in order:
+ *
+ *   your own code, dumps, module state      what the gate holds, and how a reset puts it back
+ *   what a step reads, calls, event loop    where a call pauses, and what it is known by
+ *   the clock, timers                       what is replaced, so that fencesim moves it
+ *   a gate's own terms, the server          the protocol
  */
 import { ok } from "node:assert";
 import { AsyncLocalStorage } from "node:async_hooks";
@@ -602,8 +608,11 @@ class Call {
   asked = new Map();
   /** It has replied that it pauses, and has not been resumed. */
   held = false;
+  /** It has replied with a choice among the tasks that are ready. */
   offered = false;
+  /** A restart or a reset has cut it off. */
   abandoned = false;
+  /** It has given its last reply, or has unwound. */
   over = false;
   /** It made the gate, so its timers outlast a restart. */
   lasts = false;
@@ -694,9 +703,11 @@ class Call {
   /** @param {Reply} reply */
   end(reply) {
     for (const task of this.timers.splice(0)) clock.set(this, task);
-    const [left] = this.ready;
+    // A timer that came due too late to be run goes off at the next jump.
+    for (const task of this.ready.filter((each) => each.delay)) clock.set(this, Object.assign(task, { delay: 0 }));
+    const left = this.ready.find((task) => !clock.timers.has(task));
     if (!reply.error && (left || this.waits > 0 || (!STORE && loop.hasRequests()))) {
-      gap ??= `${this.name.split(" ")[0]} leaves work behind (${left?.site || this.site || "a callback"}), which fencesim cannot order`;
+      gap ??= `${this.name.split(" ")[0]} leaves work behind (${left?.site || this.site || "a callback"}), which fencesim cannot order; await it, or run it from background()`;
     }
     this.over = true;
     return reply;
@@ -740,7 +751,7 @@ async function finish(result) {
 // ---- The event loop ----
 
 const realThen = Promise.prototype.then;
-const real = { setTimeout, setInterval, setImmediate, clearTimeout, clearInterval, clearImmediate, Date, dateNow: Date.now, now: performance.now.bind(performance) };
+const real = { setTimeout, setInterval, setImmediate, clearTimeout, clearInterval, clearImmediate, dateNow: Date.now, now: performance.now.bind(performance) };
 /** How long a call that could be waiting for another may wait for input first, in milliseconds. */
 const GRACE = 100;
 
@@ -748,23 +759,28 @@ const GRACE = 100;
 class Loop {
   /** The call whose step this is, when there is no store. @type {Call | undefined} */
   running;
+  /** The call whose own code may run until the microtasks run out. @type {Call | undefined} */
+  resumed;
   /** Counts the times that the microtasks have run out, which is when Node goes back to its event loop. */
   turn = 0;
+  /** It waits for the microtasks to run out, and a call has moved since it last looked. */
   draining = false;
   busy = false;
+  /** Numbers the tasks in the order in which their calls began to wait for them. */
   order = 0;
   /** Counts the events on connections to the store. */
   events = 0;
-  /** Changes whenever the store is heard from. A client that reads into a buffer of its own causes no event. */
-  get heard() {
-    return `${this.events} ${[...this.sockets].reduce((sum, socket) => sum + socket.bytesRead, 0)}`;
-  }
-  /** @type {Set<Socket>} */
+  /** The open connections to the store. @type {Set<Socket>} */
   sockets = new Set();
   /** The mark that is about to be awaited. @type {Task | undefined} */
   marked;
   /** Runs when the microtasks have run out. */
   onDrained = () => {};
+
+  /** Changes whenever the store is heard from. A client that reads into a buffer of its own causes no event. */
+  get heard() {
+    return `${this.events} ${[...this.sockets].reduce((sum, socket) => sum + socket.bytesRead, 0)}`;
+  }
 
   /** Notes that a call has moved, and sees to it that `turn` goes up once all has run that can. */
   stir() {
@@ -827,7 +843,9 @@ class Loop {
    * way in between: to the event loop, or to another call.
    * @type {(call: Call, site: string, handlers: any[]) => ((value: unknown) => unknown)[]}
    */
-  guard(call, site, [fulfilled = (/** @type {unknown} */ value) => value, rejected = rethrow]) {
+  guard(call, site, handlers) {
+    const fulfilled = handlers[0] ?? ((/** @type {unknown} */ value) => value);
+    const rejected = handlers[1] ?? rethrow;
     const { heard } = this;
     const order = ++this.order;
     const turn = this.turn;
@@ -862,11 +880,8 @@ class Loop {
       if (!gaveWay || call.over) return go();
       return realThen.call(new Promise((run) => call.ready.push({ run, order, site })), go);
     };
-    return [wrap(fulfilled ?? ((/** @type {unknown} */ value) => value)), wrap(rejected ?? rethrow)];
+    return [wrap(fulfilled), wrap(rejected)];
   }
-
-  /** The call whose own code may run until the microtasks run out. @type {Call | undefined} */
-  resumed;
 
   /** Takes one step of a call, as far as it goes without the event loop. @type {(call: Call, step: () => void) => void} */
   enter(call, step) {
@@ -984,8 +999,8 @@ class Clock {
   now = 0;
   /** @type {Map<Task, {call: Call, due: number}>} */
   timers = new Map();
-  /** Libraries' real timers, which a jump must not leave behind. A cache may keep the time until one runs. @type {Map<any, number>} */
-  strays = new Map();
+  /** Libraries' real timers, which a jump must not leave behind. A cache may keep the time until one runs. @type {any[]} */
+  strays = [];
   /** It has been read since the last reply. */
   used = false;
   /** The functions that it has replaced. @type {Set<unknown>} */
@@ -1013,13 +1028,18 @@ class Clock {
     return [...this.timers.values()].some((timer) => timer.call === call);
   }
 
+  /** @param {unknown} timer */
+  addStray(timer) {
+    this.strays = [...this.strays.filter((each) => !each._destroyed), timer];
+  }
+
   /** Runs the real timers that are due within some milliseconds. @param {number} ms */
   runStrays(ms) {
-    for (const [timer, delay] of [...this.strays].filter(([each, left]) => left <= ms || each._destroyed)) {
-      const callback = !timer._destroyed && timer._onTimeout;
-      this.strays.delete(timer);
+    for (const timer of this.strays) {
+      if (timer._destroyed || timer._idleTimeout > ms) continue;
+      const callback = timer._onTimeout;
       real.clearTimeout(timer);
-      if (callback && delay <= ms) callback(...(timer._timerArgs ?? []));
+      callback(...(timer._timerArgs ?? []));
     }
   }
 
@@ -1072,7 +1092,7 @@ class Clock {
     for (const timer of lens.instances(Object.getPrototypeOf(sample))) {
       const file = !timer._destroyed && timer._onTimeout ? lens.fileOf(timer._onTimeout) : "";
       if (!isTimedFile(file)) continue;
-      if (!isOwnFile(file) && !timer._repeat && timer._idleTimeout <= SHORT) this.strays.set(timer, timer._idleTimeout);
+      if (!isOwnFile(file) && !timer._repeat && timer._idleTimeout <= SHORT) this.addStray(timer);
       else gap ??= `${nameOf(file)} set a timer before serve(), where no jump reaches it; make its object in the function that you give serve`;
     }
   }
@@ -1179,13 +1199,6 @@ function takeOverSQLite() {
 /** The places that set timers of a random length. @type {Set<string>} */
 const jittery = new Set();
 
-function takeOverTime() {
-  if (clock.replaced.size) return;
-  takeOverClocks();
-  takeOverTimers();
-  syncBuiltinESMExports();
-}
-
 /** No timer takes real time. A call's short one fires when fencesim resumes the call, and any other by the clock. */
 function takeOverTimers() {
   /** @type {(repeats: boolean, delayed: boolean) => (start: Function) => Function} */
@@ -1268,13 +1281,13 @@ function setTimer(callee, { run, delay, callback }, repeats, startReal) {
   const site = own ? `${nameOf(file)}:${line}` : nameOf(file);
   const long = delay > SHORT || repeats;
   if (!lens || !isTimedFile(file)) return startReal();
-  if (!call || call.over) {
-    if (own ? long || !STORE : repeats) gap ??= `the timer at ${site} runs outside any call, where fencesim cannot order it`;
+  if ((!call || call.over) && (own ? long || !STORE : repeats)) {
+    gap ??= `the timer at ${site} is set outside any call, where fencesim cannot order it; set it in the function that you give serve`;
   }
   // A library's short timer mostly waits for input, unless it is set in the middle of a step.
   if (!call || call.over || (!own && !long && (STORE || loop.resumed !== call))) {
     const timer = startReal();
-    if (timer?._onTimeout && !repeats) clock.strays.set(timer, delay);
+    if (timer?._onTimeout && !repeats) clock.addStray(timer);
     return timer;
   }
 
@@ -1309,11 +1322,15 @@ function setTimer(callee, { run, delay, callback }, repeats, startReal) {
   return timer.refresh();
 }
 
-// ---- The server ----
+/** Under fencesim this runs when the module is imported, and otherwise in serve(). */
+function takeOverTime() {
+  if (clock.replaced.size) return;
+  takeOverClocks();
+  takeOverTimers();
+  syncBuiltinESMExports();
+}
 
-/** @typedef {{op: string, call: number, choice?: number, attempt: string, generation: number, hash: string, label: string, name?: string, ms?: number, now?: number}} Request */
-
-/** What the gate replied after one history. It is remembered to save working out `saw` again. @typedef {{saw?: string, next: Map<string, History>}} History */
+// ---- A gate's own terms ----
 
 /** The names that a gate may give the method for each of its own promises. @type {Record<string, string[]>} */
 const PROMISES = { invariant: ["invariant"], at_rest: ["atRest", "at_rest"] };
@@ -1348,6 +1365,12 @@ function ownTerms(gate) {
   return { promises, actions: actions.length ? actions : undefined };
 }
 
+// ---- The server ----
+
+/** @typedef {{op: string, call: number, choice?: number, attempt: string, generation: number, hash: string, label: string, name?: string, ms?: number, now?: number}} Request */
+
+/** What the gate replied after one history. It is remembered to save working out `saw` again. @typedef {{saw?: string, next: Map<string, History>}} History */
+
 /** Answers fencesim's requests with one gate. */
 class Server {
   /** @type {ReturnType<typeof ownTerms> | undefined} */
@@ -1362,6 +1385,8 @@ class Server {
   root = { next: new Map() };
   history = this.root;
   remembered = 0;
+  /** Ends the current wait of until(). */
+  wake = () => {};
 
   /** @param {() => Gate | Promise<Gate>} newGate */
   constructor(newGate) {
@@ -1552,8 +1577,6 @@ class Server {
       });
     } while (!holds() && real.now() - started < limit);
   }
-
-  wake = () => {};
 
   // Dumps
 

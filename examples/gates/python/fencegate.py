@@ -17,8 +17,14 @@ Another request can get in between any two of your lines that touch shared data,
 gate, wherever it waits. A gate that says `yield` chooses those places itself. It says `yield BLOCKED`
 to wait for another call, and any gate raises Failed to give up.
 
-The sections below are: what a gate uses, your own code, dumps, module state, SQLite, lines,
-threads and locks, the clock, coroutines, and the server.
+Import this module first, so that your others see only the clock that fencesim moves.
+
+You need only the first section below. The others are, in order:
+
+    your own code, dumps, module state, SQLite    what the gate holds, and how a reset puts it back
+    lines, calls, threads, locks, coroutines      where a call pauses
+    the clock, Python's library                   what is replaced, so that fencesim sees it
+    a gate's own terms, the server                the protocol
 """
 
 from __future__ import annotations
@@ -195,54 +201,12 @@ def texts(constants: tuple[Any, ...]) -> Iterator[str]:
         yield from texts(constant) if type(constant) is tuple else [constant] * (type(constant) is str)
 
 
-# ---- Replacing Python's own functions ----
-
-
-class MethodDef(ctypes.Structure):
-    """CPython's PyMethodDef, which says how a function that is written in C is called."""
-
-    _fields_ = (("name", ctypes.c_char_p), ("code", ctypes.c_void_p), ("flags", ctypes.c_int), ("doc", ctypes.c_char_p))
-
-
-def redirect(function: Any, replacement: Callable[..., Any]) -> Any:
-    """Makes a function call its replacement, and returns a copy of the original.
-
-    It is changed in place, since any module may hold it already, as a default argument for example.
-    """
-    if type(function) is FunctionType:
-        original = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
-        function.__code__ = (lambda *given, _to, **named: _to(*given, **named)).__code__
-        function.__kwdefaults__ = {"_to": replacement}
-        return original
-    # Make a built-in that only calls the replacement, and have the two trade their insides.
-    takes_anything = 3  # METH_VARARGS | METH_KEYWORDS
-    call = ctypes.cast(ctypes.pythonapi.PyObject_Call, ctypes.c_void_p)
-    definition = MethodDef(function.__name__.encode(), call, takes_anything)
-    make = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.py_object)
-    module = function.__module__ or function.__self__.__module__
-    twin = make(("PyCFunction_NewEx", ctypes.pythonapi))(ctypes.addressof(definition), replacement, module)
-    insides = ctypes.c_char * (BuiltinFunctionType.__basicsize__ - object.__basicsize__)
-    one, other = (insides.from_address(id(each) + object.__basicsize__) for each in (function, twin))
-    one.raw, other.raw = other.raw, one.raw
-    REDIRECTED.append((definition, function, twin))
-    return twin
-
-
-# What redirect() has changed must never be freed.
-REDIRECTED: list[Any] = []
-
-
-def force(cls: type, name: str, value: Any) -> None:
-    """Sets an attribute of a class that is written in C."""
-    gc.get_referents(vars(cls))[0][name] = value
-    ctypes.pythonapi.PyType_Modified(ctypes.py_object(cls))
-
-
 # ---- Dumps ----
 
 SCALARS = frozenset((str, int, bool, type(None)))
 CONTAINERS = (dict, list, set, deque, bytearray)
-STORE_PACKAGES = ("sqlalchemy", "django.db", "psycopg", "asyncpg", "aiopg", "redis", "aioredis", "coredis", "valkey")
+DRIVERS = ("psycopg", "psycopg2", "psycopg_pool", "asyncpg", "aiopg", "redis", "aioredis", "coredis", "valkey")
+STORE_PACKAGES = ("sqlalchemy", "django.db", *DRIVERS)
 CLIENT_PACKAGES = (*STORE_PACKAGES, "socket", "ssl", "_io")
 INERT_PACKAGES = (
     *("logging", "structlog", "loguru", "concurrent", "_asyncio", "_contextvars", "weakref", "typing"),
@@ -281,7 +245,7 @@ def kind_of(cls: Any) -> Kind:
         return Kind.VALUE
     if issubclass(cls, (tuple, frozenset)):
         return Kind.TUPLE
-    if issubclass(cls, (type, ModuleType)) or inspect.isroutine(cls) or cls in ROUTINES:
+    if issubclass(cls, (type, ModuleType)) or cls in ROUTINES:
         return Kind.CODE
     if issubclass(cls, (Lock, threading.Condition)) or module == "asyncio.locks":
         return Kind.LOCK
@@ -300,7 +264,8 @@ def kind_of(cls: Any) -> Kind:
     return Kind.DATA if is_own(module) else Kind.OPAQUE
 
 
-ROUTINES = (FunctionType, MethodType, type(len), type(str.join), staticmethod, classmethod, property)
+WRAPPERS = (staticmethod, classmethod, property)
+ROUTINES = (FunctionType, MethodType, BuiltinFunctionType, type(str.join), *WRAPPERS)
 CACHE = type(kind_of)
 
 
@@ -355,6 +320,7 @@ class Picture:
         # A picture that comes after another also knows the objects of modules by their paths.
         self.known = modules.paths if after else {}
         self.flat = flat
+        # Whether to look into SQLite's tables, the clients that it has met, and what it could not see into.
         self.tables = True
         self.clients: list[Any] = []
         self.unseen: list[str] = []
@@ -539,6 +505,7 @@ class Modules:
 
     def __init__(self) -> None:
         self.paths: dict[int, tuple[str, Any]] = {}
+        # Each entry is a path, an object, and what that held at first.
         self.containers: list[tuple[str, Any, Any]] = []
         self.objects: list[tuple[str, Any, dict[str, Any]]] = []
         self.opaque: list[tuple[str, Any, Any]] = []
@@ -675,7 +642,6 @@ def assign(holder: Any, name: str, value: Any) -> None:
 
 # ---- SQLite ----
 
-REAL_CONNECT = sqlite3.connect
 DEFERS = re.compile(r"\s*(begin(?!\s+(immediate|exclusive))|savepoint)", re.IGNORECASE)
 
 
@@ -738,7 +704,7 @@ class Databases:
     def connect(self, database: Any, *arguments: Any, **options: Any) -> Any:
         names = ("timeout", "detect_types", "isolation_level", "check_same_thread", "factory", "cached_statements")
         options = {"factory": Connection, **dict(zip(names, arguments)), **options}
-        connection = REAL_CONNECT(database, **{**options, "timeout": 0, "check_same_thread": False})
+        connection = real["connect"](database, **{**options, "timeout": 0, "check_same_thread": False})
         connection.execute("pragma synchronous = off")
         self.give_clock(connection)
         if type(connection) is Connection and isinstance(CALL.get(), ThreadCall):
@@ -763,8 +729,9 @@ class Databases:
         return self.spare.execute(f"select {function}({','.join('?' * len(values))})", values).fetchone()[0]
 
     @functools.cached_property
-    def spare(self) -> sqlite3.Connection:
-        return REAL_CONNECT(":memory:", check_same_thread=False)
+    def spare(self) -> Any:
+        """A connection on which the functions of time are still SQLite's own."""
+        return real["connect"](":memory:", check_same_thread=False)
 
     def in_transaction(self) -> list[Any]:
         return list(filter(in_transaction, self.connections))
@@ -789,7 +756,7 @@ class Databases:
 
     def committed(self) -> Iterator[Any]:
         for file in filter(os.path.exists, self.files):
-            with contextlib.closing(REAL_CONNECT(file, timeout=0)) as connection:
+            with contextlib.closing(real["connect"](file, timeout=0)) as connection:
                 yield self.tables(connection)
 
 
@@ -928,7 +895,7 @@ def reached(frame: FrameType, line: Line) -> Iterator[Any]:
             if source.may_rebind(attribute):
                 yield value
             part = attribute_of(value, attribute)
-            if part is MISSING or type(part) not in (FunctionType, *ROUTINES[-3:]) and inspect.isroutine(part):
+            if part is MISSING or type(part) not in (FunctionType, *WRAPPERS) and inspect.isroutine(part):
                 break
             value = part
         if not is_harmless(value, attributes[-1] if attributes else ""):
@@ -946,7 +913,7 @@ def attribute_of(value: Any, name: str) -> Any:
 def is_harmless(value: Any, attribute: str) -> bool:
     """Says that using a value touches nothing shared. The user's functions are judged by their own lines."""
     cls = type(value)
-    if cls in SCALARS or cls in ROUTINES[-3:]:
+    if cls in SCALARS or cls in WRAPPERS:
         return True
     if kind_of(cls) is Kind.CODE:
         module = getattr(value, "__module__", None)
@@ -954,9 +921,9 @@ def is_harmless(value: Any, attribute: str) -> bool:
             return value.__name__ in PURE or (value.__name__ in ("sqlite3", __name__) and attribute in PURE)
         if module in ("builtins", __name__):
             is_error = isinstance(value, type) and issubclass(value, BaseException)
-            is_bound = cls is type(len) and value.__self__ is not builtins
+            is_bound = cls is BuiltinFunctionType and value.__self__ is not builtins
             return is_error or (value.__name__ in PURE and not is_bound)
-        return module in PURE or (is_own(module) and cls is not MethodType)
+        return module in PURE or value is sqlite3.connect or (is_own(module) and cls is not MethodType)
     if isinstance(value, (sqlite3.Connection, sqlite3.Cursor, Lock)):
         connection: Any = getattr(value, "connection", value)
         is_private = getattr(connection, "is_private", False) and connection.opened_by is CALL.get()
@@ -978,15 +945,11 @@ def following(code: CodeType, offset: int) -> int:
     return next((step.offset for step in instructions(code) if step.offset > offset), offset)
 
 
-# ---- Threads and locks ----
-
-REAL_LOCK, REAL_START = _thread.allocate_lock, threading.Thread.start
-# How long a call waits for a library's own thread before it counts as blocked, in seconds.
-GRACE = 0.1
+# ---- Calls ----
 
 
 class Call:
-    """An open, label, seal or background job that has not ended."""
+    """A request that has not ended. One of this class runs on the main thread, and can pause only at a yield."""
 
     def __init__(self, number: int, op: str, arguments: tuple[Any, ...]) -> None:
         self.number = number
@@ -1086,6 +1049,14 @@ def choosing(n: int, frame: FrameType) -> Reply:
     return {"paused": True, "choices": n, "did": f"chooses at {place(frame)}"}
 
 
+# ---- Threads ----
+
+REAL_LOCK, REAL_START = _thread.allocate_lock, threading.Thread.start
+MAIN = _thread.get_ident()
+# How long a call waits for a library's own thread before it counts as blocked, in seconds.
+GRACE = 0.1
+
+
 class ThreadCall(Call):
     """A call on a thread of its own, which runs only when fencesim says so."""
 
@@ -1106,17 +1077,21 @@ class ThreadCall(Call):
         self.frame: FrameType | None = None
         self.wants: Lock | None = None
         self.locks: list[Lock] = []
+        # Those of its locks that it took in a with statement, and where such statements are.
         self.entered: list[Lock] = []
         self.lock_sites: set[tuple[CodeType, int]] = set()
+        # The top of its stack while it is paused.
         self.paused_in: FrameType | None = None
+        # How often owns() has been asked, which tells its notes apart.
         self.looks = 0
+        # How many more lines it may run to unwind, once it is abandoned.
         self.grace = 200
 
     def start(self) -> None:
-        if not idle:
-            idle.append(SimpleQueue())
-            _thread.start_new_thread(work, (idle[0],))
-        idle.pop().put(self)
+        if not spare_threads:
+            spare_threads.append(SimpleQueue())
+            _thread.start_new_thread(work, (spare_threads[0],))
+        spare_threads.pop().put(self)
 
     def run(self) -> None:
         CALL.set(self)
@@ -1140,7 +1115,7 @@ class ThreadCall(Call):
             generator.close()
 
     def hold(self, reply: Reply) -> int:
-        if server.guards is not None:  # it is only being tried
+        if guard.candidates is not None:  # it is only being tried
             self.abandoned = "blocked" in reply
             choice = 0
         elif not self.abandoned:
@@ -1202,7 +1177,7 @@ class ThreadCall(Call):
             self.frame = start
             self.hold(waiting(False, frame))
             self.frame = None
-            if not STORE and server.guard in self.locks:
+            if not STORE and guard.lock in self.locks:
                 self.is_exposed(frame, line)
         self.touched = self.touched or bool(values) or not STORE
         self.touches += 1
@@ -1213,11 +1188,11 @@ class ThreadCall(Call):
         If every call holds one lock for all its shared lines, no other call can get in between them. Only a
         crash can, and that matters only between two writes.
         """
-        if server.guards is not None:
-            server.guards.intersection_update(self.locks)
-        if not server.guard:
+        if guard.candidates is not None:
+            guard.candidates.intersection_update(self.locks)
+        if not guard.lock:
             return True
-        if server.guard not in self.locks:
+        if guard.lock not in self.locks:
             gap(f"{place(frame)} touches shared data without the lock that guards it everywhere else")
             return True
         self.marked = True
@@ -1238,7 +1213,7 @@ class ThreadCall(Call):
             return False
         self.looks += 1
         key = "owns", self.looks
-        if key not in server.notes or server.guards is not None:
+        if key not in server.notes or guard.candidates is not None:
             others = [
                 call.paused_in for call in server.calls.values() if isinstance(call, ThreadCall) and call is not self
             ]
@@ -1290,7 +1265,7 @@ def work(calls: SimpleQueue[ThreadCall]) -> None:
         call = calls.get()
         call.run()
         if reused:
-            idle.append(calls)
+            spare_threads.append(calls)
         elif "local" in source.names and not call.abandoned:
             check_locals()
         server.end(call, call.reply)
@@ -1307,7 +1282,11 @@ def check_locals() -> None:
             gap(f"a call leaves data in the threading.local at {path.lstrip('.')}, which the dump cannot see")
 
 
-idle: list[SimpleQueue[ThreadCall]] = []
+# The threads that wait for a call, each as the queue that it reads.
+spare_threads: list[SimpleQueue[ThreadCall]] = []
+
+
+# ---- Locks ----
 
 
 class Lock:
@@ -1327,7 +1306,7 @@ class Lock:
         call = CALL.get()
         me = call if isinstance(call, ThreadCall) else _thread.get_ident()
         if me is call and (not blocking or timeout >= 0):
-            server.distrust(self)
+            guard.distrust(self)
         if self.reentrant and self.owner == me:
             self.depth += 1
             return True
@@ -1419,9 +1398,6 @@ class RLock(Lock):
         self.depth = depth
 
 
-MAIN = _thread.get_ident()
-
-
 def user_of_lock() -> FrameType:
     locking = (__name__, "threading", "queue", "asyncio.locks")
     frames = list(callers(sys._getframe()))
@@ -1434,96 +1410,378 @@ def one_is_a_lock(cls: Any, value: int = 1) -> Any:
     return Lock() if value == 1 and is_plain else object.__new__(cls)
 
 
-def check_thread(thread: Any) -> None:
-    """Reports a thread that is to run the user's code, since no search can order its steps."""
-    target = getattr(thread, "_target", None) or getattr(thread, "function", None) or thread.run
-    if is_own(getattr(target, "__module__", None)) or runs_own(sys._getframe(2)) and not thread.ident:
-        gap(f"the gate runs {getattr(target, '__name__', 'code')} on a thread or a timer, which fencesim cannot order")
+class Guard:
+    """The one lock that every call holds for all its shared lines, if there is one. Few pauses are needed under it."""
+
+    def __init__(self) -> None:
+        self.lock: Lock | None = None
+        self.path = ""
+        # While discover() tries the gate, these are the locks that could still be that one.
+        self.candidates: set[Lock] | None = None
+
+    def all_locks(self) -> dict[str, Lock]:
+        return {path: value for path, value in server.reachable() if isinstance(value, Lock)}
+
+    def discover(self) -> None:
+        locks = self.all_locks()
+        self.candidates = set(locks.values())
+        for op, *arguments in server.trial():
+            if hasattr(server.gate, op):
+                contextvars.copy_context().run(ThreadCall(0, op, tuple(arguments)).run)
+        self.path = min((path for path, lock in locks.items() if lock in self.candidates), default="")
+        self.candidates = None
+
+    def find(self) -> None:
+        """Looks the lock up again, since a reset or a restart may have made a new one."""
+        if self.path:
+            self.lock = self.all_locks().get(self.path)
+
+    def distrust(self, lock: Lock) -> None:
+        """A call that need not wait for a lock can tell that another holds it, so that lock is no guard."""
+        if self.candidates is not None:
+            self.candidates.discard(lock)
+        if lock is self.lock:
+            gap("a call tries a lock without waiting for it, though every other call waits")
 
 
-def start(thread: threading.Thread) -> None:
-    if isinstance(thread, threading.Timer) and is_timed(sys._getframe(1)):
-        work = functools.partial(thread.function, *thread.args, **thread.kwargs)
-        clock.set(thread.interval, work, thread.finished.is_set)
-        return
-    check_thread(thread)
-    REAL_START(thread)
+guard = Guard()
+
+# ---- Coroutines ----
 
 
-def watch_pool(frame: FrameType, *_: Any) -> None:
-    """Traces every other thread, to see the user's code run in a library's pool."""
-    if runs_own(frame):
-        gap(f"the gate runs {frame.f_code.co_name} on a thread or a timer, which fencesim cannot order")
+class Strand(NamedTuple):
+    """A task that is held where it waits, until fencesim resumes its call."""
+
+    awaited: Any
+    release: asyncio.Future[int]
+    frame: FrameType
+    choices: int = 0
 
 
-def open_file(real: Any, file: Any, mode: Any = "r", *arguments: Any, **options: Any) -> Any:
-    writes = mode & (os.O_WRONLY | os.O_RDWR | os.O_CREAT) if isinstance(mode, int) else set(mode) & set("wax+")
-    if writes and (CALL.get() or server.inline) and not hasattr(server.gate, "dump"):
-        packages = {frame.f_globals.get("__name__", "").split(".")[0] for frame in callers(sys._getframe())}
-        if packages.isdisjoint(INERT_PACKAGES):
-            gap("the gate writes to a file, which its dump cannot see; return what the file holds from dump()")
-    return real(file, mode, *arguments, **options)
+class TaskCall(Call):
+    """A call on the event loop, with the tasks that it has started."""
+
+    def __init__(self, number: int, op: str, arguments: tuple[Any, ...]) -> None:
+        super().__init__(number, op, arguments)
+        self.coroutine: Any = None
+        self.wants: asyncio.Lock | None = None
+        self.tasks: set[asyncio.Task[Any]] = set()
+        self.held: list[Strand] = []
+        self.offered: list[Strand] = []
+        # How many of its tasks wait for a socket or a thread.
+        self.outside = 0
+        self.running = True
+        self.reply: Reply | None = None
+
+    def start(self) -> None:
+        token = CALL.set(self)
+        server.loop.create_task(self.run())
+        CALL.reset(token)
+
+    async def run(self) -> None:
+        try:
+            result = self.coroutine = getattr(server.gate, self.op)(*self.arguments)
+            if type(result) is GeneratorType:
+                result = await self.follow(result)
+            self.reply = self.returned(await result if inspect.isawaitable(result) else result)
+        except BaseException as error:  # noqa: BLE001 (whatever a gate raises is its answer)
+            self.reply = broke(error)
+
+    async def follow(self, generator: Any) -> Any:
+        try:
+            while True:
+                await self.hold(BLOCKED if next(generator) == BLOCKED else None, generator.gi_frame)
+        except StopIteration as end:
+            return end.value
+
+    async def hold(self, awaited: Any, frame: FrameType, choices: int = 0) -> int:
+        strand = Strand(awaited, server.loop.create_future(), frame, choices)
+        self.held.append(strand)
+        try:
+            return await strand.release
+        finally:
+            self.held.remove(strand)
+
+    def choose(self, n: int, frame: FrameType) -> Any:
+        return self.hold(None, frame, n)
+
+    def ready(self) -> list[Strand]:
+        """Returns the tasks that can go on, with those that would only try a lock again last."""
+        ready = [strand for strand in self.held if not asyncio.isfuture(strand.awaited) or strand.awaited.done()]
+        return sorted(ready, key=lambda strand: strand.awaited is BLOCKED)
+
+    def report(self) -> None:
+        """Replies if the call has ended or can be resumed. The loop has nothing to run by now."""
+        if self.reply is not None:
+            if self.held or any(any(map(runs_own, awaiting(task.get_coro()))) for task in self.tasks):
+                gap(
+                    f"{self.op} leaves a task behind, which fencesim cannot order; await it, or run it from background()"
+                )
+            for strand in self.held:
+                strand.release.cancel()
+            server.end(self, self.reply)
+        elif self.held and not self.outside:
+            self.running = False
+            ready = self.ready()
+            self.offered = [strand for strand in ready if strand.choices][:1] or ready
+            first = (self.offered or self.held)[0]
+            if first.choices:
+                server.wait(self, choosing(first.choices, first.frame))
+            else:
+                server.wait(self, waiting(not ready or first.awaited is BLOCKED, first.frame))
+
+    def resume(self, choice: int) -> None:
+        self.running = True
+        if STORE and clock.catch_up(self):
+            return
+        if self.offered and self.offered[0].choices:
+            self.offered[0].release.set_result(choice)
+            return
+        ready = self.ready()
+        if len(ready) > 1 and self.offered:  # tasks that wait side by side may go on in any order
+            self.offered = []
+            self.running = False
+            server.wait(self, choosing(len(ready), ready[0].frame))
+        elif ready:
+            ready[choice].release.set_result(0)
+
+    def memory(self) -> Any:
+        """A future hides what it will bring, so this gives up unless the call's one task waits for none."""
+        if len(self.tasks) != 1 or len(self.held) != 1 or asyncio.isfuture(self.held[0].awaited):
+            return None
+        if type(self.coroutine) is GeneratorType:
+            return self.coroutine
+        memories: list[Any] = [self.wants]
+        coroutine = self.coroutine
+        while inspect.iscoroutine(coroutine) and coroutine.cr_frame and runs_own(coroutine.cr_frame):
+            memories += [part for part in suspended(coroutine) if part is not coroutine.cr_await]
+            coroutine = coroutine.cr_await
+        last = getattr(coroutine, "__qualname__", "")
+        return memories if last in ("sleep", "acquire_async", "_ContextManagerMixin.__aenter__") else None
+
+    def abandon(self) -> None:
+        while self.tasks:
+            for task in self.tasks:
+                task.cancel()
+            server.loop.run_until_complete(asyncio.wait(self.tasks, timeout=GRACE))
 
 
-# What the user's modules may have taken before this one was imported, and what replaces it.
-REPLACED: list[tuple[Any, Any]] = [
-    (threading.Lock, Lock),
-    (threading.RLock, RLock),
-    (REAL_CONNECT, databases.connect),
-]
-REAL_LOCKS = {type(REAL_LOCK()): Lock, type(threading.RLock()): RLock}
+def awaiting(coroutine: Any) -> list[FrameType]:
+    """Returns the frames of a suspended coroutine, the outermost first."""
+    frames = []
+    while frame := getattr(coroutine, "cr_frame", None) or getattr(coroutine, "gi_frame", None):
+        frames.append(frame)
+        if frame.f_code is Stepwise.__await__.__code__:
+            coroutine = frame.f_locals["self"].coroutine
+        else:
+            coroutine = getattr(coroutine, "cr_await", None) or getattr(coroutine, "gi_yieldfrom", None)
+    return frames
 
 
-def stand_in(value: Any) -> Any:
-    """Returns the helper's version of a lock, a connection or a function, and anything else as it is."""
-    for real, replacement in REPLACED:
-        if value is real or (inspect.isbuiltin(value) and value == real):
-            return replacement
-    if inspect.isbuiltin(value) and type(value.__self__) in REAL_LOCKS:  # a Condition keeps its lock's methods
-        return getattr(stand_in(value.__self__), value.__name__)
-    if type(value) in REAL_LOCKS:
-        REPLACED.append((value, REAL_LOCKS[type(value)]()))
-    elif type(value) is sqlite3.Connection and is_open(value):
-        copy = databases.connect(file_of(value) or ":memory:", isolation_level=value.isolation_level)
-        copy.row_factory = value.row_factory
-        if not file_of(value):
-            value.backup(copy)
-        REPLACED.append((value, copy))
+def is_gathering(future: Any) -> bool:
+    return type(future).__name__ == "_GatheringFuture"
+
+
+def discard(coroutine: Any) -> None:
+    """Closes a coroutine and those that it was given. Python warns of each that is cut off before it starts."""
+    given = list(coroutine.cr_frame.f_locals.values()) if getattr(coroutine, "cr_frame", None) else []
+    for each in (coroutine, *filter(inspect.iscoroutine, given)):
+        each.close()
+
+
+class Stepwise:
+    """Runs a task's coroutine, and holds it wherever it waits for something inside the process."""
+
+    def __init__(self, call: TaskCall, coroutine: Any, timed: bool) -> None:
+        self.call = call
+        # The code that started the task lives by the gate's clock.
+        self.timed = timed
+        self.coroutine = coroutine
+        # What the user's code last awaited outside the process. It pauses once, however often that suspends.
+        self.last: Any = None
+
+    async def run(self) -> Any:
+        frame = getattr(self.coroutine, "cr_frame", None)
+        if frame and (runs_own(frame) or frame.f_code.co_name == "wait_for"):
+            await self.call.hold(None, frame)  # a new task starts only after the loop has had a turn
+        return await self
+
+    def __await__(self) -> Generator[Any, None, Any]:
+        error: BaseException | None = None
+        while True:
+            try:
+                awaited = self.coroutine.throw(error) if error else self.coroutine.send(None)
+            except StopIteration as end:
+                return end.value
+            finally:
+                server.loop.wake()
+            try:
+                error = None
+                yield from self.wait(awaited)
+            except (Exception, asyncio.CancelledError) as thrown:  # noqa: BLE001 (it is the coroutine's to handle)
+                error = thrown
+
+    def wait(self, awaited: Any) -> Generator[Any, None, None]:
+        """Decides from the task's stack what kind of wait this is."""
+        call = self.call
+        frames = awaiting(self.coroutine)
+        own = [frame for frame in frames if runs_own(frame)]
+        packages = [frame.f_globals["__name__"] for frame in frames]
+        names = {frame.f_code.co_name for frame in frames if frame.f_globals["__name__"].startswith("asyncio.")}
+        waiter = next((f for f in reversed(frames) if not f.f_globals["__name__"].startswith("asyncio.")), None)
+        direct = waiter is None or runs_own(waiter) or waiter.f_code is TaskCall.run.__code__
+        joins = isinstance(awaited, asyncio.Task) or is_gathering(awaited)
+        joins = joins or "_wait" in names or ("wait_for" in names and sys.version_info < (3, 12))
+        does_io = any(package in ("asyncio.streams", "asyncio.base_events") for package in packages)
+        inside = joins or "sleep" in names or not (does_io or server.loop.expects_input())
+        queues = "asyncio.locks" in packages or "asyncio.queues" in packages
+        sleeps = "sleep" in names
+        # With a store, a driver's waits are part of its statements, which the proxy holds.
+        counts = direct or not STORE or (sleeps and waiter is not None and is_timed(waiter))
+        if call.abandoned or call.reply is not None or (waiter and waiter.f_code is TaskCall.hold.__code__):
+            yield awaited
+        elif queues or (inside and counts):
+            delay = frames[-1].f_locals.get("delay", 0) if sleeps else None
+            yield from self.wait_inside(awaited, (own or frames)[-1], delay, queues)
+        elif joins:
+            yield awaited
+        else:
+            in_store = STORE and any(package.startswith(STORE_PACKAGES) for package in packages)
+            inner = [*frames, awaited][frames.index(own[-1]) + 1] if own else self.last
+            if inner is not self.last and not in_store:
+                self.last = inner
+                yield from call.hold(None, own[-1]).__await__()
+                if awaited is None or awaited.done():
+                    return
+                awaited._asyncio_future_blocking = True
+            yield from self.wait_outside(awaited)
+
+    def wait_inside(
+        self, awaited: Any, frame: FrameType, delay: float | None, queues: bool
+    ) -> Generator[Any, None, None]:
+        """Holds the task while it sleeps, or waits for something that another task does."""
+        call = self.call
+        slept = False
+        try:
+            if delay is not None:
+                if awaited:
+                    awaited.set_result(None)  # the gate's clock takes the place of the loop's
+                for slept in clock.sleep(call, delay):
+                    yield from call.hold(BLOCKED, frame).__await__()
+            if not slept:
+                with call.queueing(queues):
+                    yield from call.hold(awaited if delay is None else None, frame).__await__()
+        except asyncio.CancelledError:
+            if awaited:
+                awaited.cancel()
+            raise
+
+    def wait_outside(self, awaited: Any) -> Generator[Any, None, None]:
+        """Lets the task wait for a socket or a thread."""
+        self.call.outside += 1
+        try:
+            yield awaited
+        finally:
+            self.call.outside -= 1
+        if STORE and clock.catch_up(self.call):
+            yield  # a timeout that has run out cancels the task here
+
+
+async def acquire_async(lock: Any) -> bool:
+    """Replaces asyncio.Lock.acquire, so that a call blocks, a read passes, and a restart frees the lock."""
+    call = CALL.get()
+    if call is None and runs_own(user_of_lock()):
+        passed.append(lock)
+        return True
+    while isinstance(call, TaskCall) and lock.locked() and not call.abandoned:  # any waiter may come next
+        call.wants = lock
+        await call.hold(BLOCKED, user_of_lock())
+        call.wants = None
+    await REAL_ACQUIRE(lock)
+    if call:
+        holders[lock] = call
+    return True
+
+
+def release_async(lock: Any) -> None:
+    if lock in passed:
+        passed.remove(lock)
     else:
-        return value
-    return REPLACED[-1][1]
+        holders.pop(lock, None)
+        REAL_RELEASE(lock)
 
 
-def take_over() -> None:
-    """Replaces the parts of Python's library that fencesim must see. Only serve() calls this."""
-    load = SourceFileLoader.exec_module
+REAL_ACQUIRE, REAL_RELEASE = asyncio.Lock.acquire, asyncio.Lock.release
+# The locks that a read has passed without taking them, and the call that holds each other one.
+passed: list[asyncio.Lock] = []
+holders: dict[Any, Call] = {}
 
-    def load_and_adopt(loader: Any, module: ModuleType) -> None:
-        load(loader, module)
-        if is_own(module.__name__):
-            modules.adopt(module, module.__name__)
 
-    vars(threading).update(Lock=Lock, RLock=RLock, _allocate_lock=Lock)
-    vars(sqlite3).update(connect=databases.connect)
-    vars(sqlite3.dbapi2).update(connect=databases.connect)
-    if not STORE:  # fencesim renames a store's ids itself, together with those in memory
-        for name in vars(uuid).keys() & {"uuid1", "uuid4", "uuid6", "uuid7"}:
-            fresh.watch(getattr(uuid, name))
-    fresh.watch(tempfile._RandomNameSequence.__next__)  # type: ignore[attr-defined]
-    take_over_clocks()
-    watch_draws("random")
-    watch_draws("getrandbits")
-    for module in (builtins, io, os):
-        vars(module).update(open=functools.partial(open_file, module.open))
-    assign(threading.Thread, "start", start)
-    assign(asyncio.Lock, "acquire", acquire_async)
-    assign(asyncio.Lock, "release", release_async)
-    assign(threading.Semaphore, "__new__", staticmethod(one_is_a_lock))
-    assign(SourceFileLoader, "exec_module", load_and_adopt)
-    threading.settrace(watch_pool)
-    warnings.filterwarnings("ignore", "coroutine .* was never awaited")  # each reset may cut a call off before an await
-    for thread in threading.enumerate()[1:]:
-        check_thread(thread)
+class Loop(asyncio.SelectorEventLoop):
+    """An event loop that the server turns by hand, and that knows which call each task belongs to."""
+
+    _ready: deque[Any]
+    _selector: Any
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.waits = False
+
+    def create_task(self, coro: Any, **options: Any) -> Any:
+        call = CALL.get()
+        if not isinstance(call, TaskCall) or call.reply is not None:
+            if getattr(coro, "cr_frame", None) and runs_own(coro.cr_frame):
+                gap(
+                    f"the gate runs {coro.__name__} as a task of its own, which fencesim cannot order; run it from background()"
+                )
+            return super().create_task(coro, **options)
+        task = super().create_task(Stepwise(call, coro, is_timed(sys._getframe(1))).run(), **options)
+        call.tasks.add(task)
+        task.add_done_callback(call.tasks.discard)
+        task.add_done_callback(lambda _: discard(coro))
+        return task
+
+    def call_later(self, delay: float, callback: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+        setter = sys._getframe(1)
+        if setter.f_code is asyncio.sleep.__code__ or not is_timed(setter):  # Stepwise sees to a call's sleeps
+            return super().call_at(real["monotonic"]() + delay, callback, *arguments, **options)
+        return self.set_timer(delay, callback, arguments)
+
+    def call_at(self, when: float, callback: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+        if not is_timed(sys._getframe(1)):
+            return super().call_at(when, callback, *arguments, **options)
+        return self.set_timer(when - clock.seconds(), callback, arguments)
+
+    def set_timer(self, delay: float, callback: Any, arguments: tuple[Any, ...]) -> asyncio.TimerHandle:
+        handle = asyncio.TimerHandle(clock.seconds() + delay, callback, arguments, self)
+        clock.set(delay, functools.partial(callback, *arguments), handle.cancelled)
+        return handle
+
+    def default_exception_handler(self, context: dict[str, Any]) -> None:
+        # A call that is cut off leaves cancellations and unread futures behind.
+        if not isinstance(context.get("exception"), asyncio.CancelledError) and not is_gathering(context.get("future")):
+            super().default_exception_handler(context)
+
+    def expects_input(self) -> bool:
+        return threading.active_count() > 1 or (not STORE and len(self._selector.get_map()) > 1)
+
+    def wake(self) -> None:
+        if self.waits:
+            self.stop()
+
+    def settle(self) -> None:
+        """Runs until nothing can run without further input."""
+        while True:
+            self.stop()
+            self.run_forever()
+            if not self._ready:
+                return
+
+    def wait(self) -> None:
+        """Runs until a call has moved or a request has come."""
+        self.waits = True
+        self.run_forever()
+        self.waits = False
 
 
 # ---- The clock ----
@@ -1540,11 +1798,12 @@ PLUMBING = ("threading", "queue", "sched", "asyncio", "async_timeout", "anyio", 
 # These keep the real time, so that no jump makes a connection or a pool time out.
 UNTIMED = (
     *(__name__, "logging", "structlog", "loguru", "concurrent", "socket", "ssl", "selectors", "subprocess"),
-    *("http.client", "urllib3", "requests.sessions", "httpx", "httpcore", "aiohttp", "sqlalchemy.pool"),
-    *("sqlalchemy.util", "django.db.backends", "psycopg", "psycopg2", "psycopg_pool", "asyncpg", "aiopg"),
-    *("redis", "aioredis", "coredis", "valkey", *["uuid"] * STORE),
+    *("http.client", "urllib3", "requests.sessions", "httpx", "httpcore", "aiohttp", *DRIVERS),
+    *("sqlalchemy.pool", "sqlalchemy.util", "sqlalchemy.engine", "sqlalchemy.sql.compiler"),
+    *("django.db.backends", "playhouse.pool"),
+    *(["uuid"] if STORE else []),  # fencesim renames a store's ids itself
 )
-# The real clocks, once they have been replaced.
+# The originals of the functions that have been replaced.
 real: dict[str, Any] = {"time": time.time, "monotonic": time.monotonic}
 
 
@@ -1567,7 +1826,8 @@ def is_timed(frame: FrameType) -> bool:
         if caller.f_code is Stepwise.__await__.__code__:
             return bool(caller.f_locals["self"].timed)
         if not within(module, PLUMBING):
-            return is_own(module) or module.endswith(".lock") or not within(module, UNTIMED)
+            is_lock = module.endswith(".lock")  # its timeout decides for the gate, as in redis.lock
+            return is_own(module) or is_lock or not within(module, UNTIMED)
     return False
 
 
@@ -1715,6 +1975,116 @@ def sleep(seconds: float) -> None:
         real["sleep"](seconds)
 
 
+# ---- Python's library ----
+
+# Nothing here is changed outside fencesim, so a service may import this module in production.
+
+
+class MethodDef(ctypes.Structure):
+    """CPython's PyMethodDef, which says how a function that is written in C is called."""
+
+    _fields_ = (("name", ctypes.c_char_p), ("code", ctypes.c_void_p), ("flags", ctypes.c_int), ("doc", ctypes.c_char_p))
+
+
+def redirect(function: Any, replacement: Callable[..., Any]) -> Any:
+    """Makes a function call its replacement, and returns a copy of the original.
+
+    It is changed in place, since any module may hold it already, as a default argument for example.
+    """
+    if type(function) is FunctionType:
+        original = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
+        function.__code__ = (lambda *given, _to, **named: _to(*given, **named)).__code__
+        function.__kwdefaults__ = {"_to": replacement}
+        return original
+    # Make a built-in that only calls the replacement, and have the two trade their insides.
+    takes_anything = 3  # METH_VARARGS | METH_KEYWORDS
+    call = ctypes.cast(ctypes.pythonapi.PyObject_Call, ctypes.c_void_p)
+    definition = MethodDef(function.__name__.encode(), call, takes_anything)
+    make = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.py_object)
+    module = function.__module__ or function.__self__.__module__
+    twin = make(("PyCFunction_NewEx", ctypes.pythonapi))(ctypes.addressof(definition), replacement, module)
+    insides = ctypes.c_char * (BuiltinFunctionType.__basicsize__ - object.__basicsize__)
+    one, other = (insides.from_address(id(each) + object.__basicsize__) for each in (function, twin))
+    one.raw, other.raw = other.raw, one.raw
+    REDIRECTED.append((definition, function, twin))
+    return twin
+
+
+# What redirect() has changed must never be freed.
+REDIRECTED: list[Any] = []
+
+
+def force(cls: type, name: str, value: Any) -> None:
+    """Sets an attribute of a class that is written in C."""
+    gc.get_referents(vars(cls))[0][name] = value
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(cls))
+
+
+def check_thread(thread: Any) -> None:
+    """Reports a thread that is to run the user's code, since no search can order its steps."""
+    target = getattr(thread, "_target", None) or getattr(thread, "function", None) or thread.run
+    module = getattr(target, "__module__", None) or ""
+    if is_own(module) or within(module, SCHEDULERS) or (runs_own(sys._getframe(2)) and not thread.ident):
+        report_thread(getattr(target, "__name__", "code"))
+
+
+# These run the user's jobs on a thread, perhaps so seldom that no check would see it.
+SCHEDULERS = ("sched", "schedule", "apscheduler", "timeloop")
+
+
+def report_thread(name: str) -> None:
+    gap(f"the gate runs {name} on a thread or a timer, which fencesim cannot order; run that work from background()")
+
+
+def start_thread(thread: threading.Thread) -> None:
+    if isinstance(thread, threading.Timer) and is_timed(sys._getframe(1)):
+        work = functools.partial(thread.function, *thread.args, **thread.kwargs)
+        clock.set(thread.interval, work, thread.finished.is_set)
+        return
+    check_thread(thread)
+    REAL_START(thread)
+
+
+def watch_pool(frame: FrameType, *_: Any) -> None:
+    """Traces every other thread, to see the user's code run in a library's pool."""
+    if runs_own(frame):
+        report_thread(frame.f_code.co_name)
+
+
+def open_file(original: Any, file: Any, mode: Any = "r", *arguments: Any, **options: Any) -> Any:
+    writes = mode & (os.O_WRONLY | os.O_RDWR | os.O_CREAT) if isinstance(mode, int) else set(mode) & set("wax+")
+    if writes and (CALL.get() or server.inline) and not hasattr(server.gate, "dump"):
+        packages = {frame.f_globals.get("__name__", "").split(".")[0] for frame in callers(sys._getframe())}
+        if packages.isdisjoint(INERT_PACKAGES):
+            gap("the gate writes to a file, which its dump cannot see; return what the file holds from dump()")
+    return original(file, mode, *arguments, **options)
+
+
+# What the user's modules may have taken before this one was imported, and what replaces it.
+REPLACED: list[tuple[Any, Any]] = [(threading.Lock, Lock), (threading.RLock, RLock)]
+REAL_LOCKS = {type(REAL_LOCK()): Lock, type(threading.RLock()): RLock}
+
+
+def stand_in(value: Any) -> Any:
+    """Returns the helper's version of a lock or a connection, and anything else as it is."""
+    for original, replacement in REPLACED:
+        if value is original:
+            return replacement
+    if inspect.isbuiltin(value) and type(value.__self__) in REAL_LOCKS:  # a Condition keeps its lock's methods
+        return getattr(stand_in(value.__self__), value.__name__)
+    if type(value) in REAL_LOCKS:
+        REPLACED.append((value, REAL_LOCKS[type(value)]()))
+    elif type(value) is sqlite3.Connection and is_open(value):
+        copy = databases.connect(file_of(value) or ":memory:", isolation_level=value.isolation_level)
+        copy.row_factory = value.row_factory
+        if not file_of(value):
+            value.backup(copy)
+        REPLACED.append((value, copy))
+    else:
+        return value
+    return REPLACED[-1][1]
+
+
 def watch_draws(name: str) -> None:
     """Notes each use of one of the two methods that all of `random` rests on."""
     original = getattr(random.Random, name)
@@ -1777,322 +2147,66 @@ def take_over_clocks() -> None:
         force(os.stat_result, name, property(functools.partial(read_mtime, vars(os.stat_result)[name])))
 
 
-# ---- Coroutines ----
+def take_over() -> None:
+    """Replaces the parts of Python's library that fencesim must see."""
+    load = SourceFileLoader.exec_module
+
+    def load_and_adopt(loader: Any, module: ModuleType) -> None:
+        load(loader, module)
+        if is_own(module.__name__):
+            modules.adopt(module, module.__name__)
+
+    vars(threading).update(Lock=Lock, RLock=RLock, _allocate_lock=Lock)
+    real["connect"] = redirect(sqlite3.connect, databases.connect)
+    if not STORE:  # fencesim renames a store's ids itself, together with those in memory
+        for name in vars(uuid).keys() & {"uuid1", "uuid4", "uuid6", "uuid7"}:
+            fresh.watch(getattr(uuid, name))
+    fresh.watch(tempfile._RandomNameSequence.__next__)  # type: ignore[attr-defined]
+    take_over_clocks()
+    watch_draws("random")
+    watch_draws("getrandbits")
+    for module in (builtins, io, os):
+        vars(module).update(open=functools.partial(open_file, module.open))
+    assign(threading.Thread, "start", start_thread)
+    assign(asyncio.Lock, "acquire", acquire_async)
+    assign(asyncio.Lock, "release", release_async)
+    assign(threading.Semaphore, "__new__", staticmethod(one_is_a_lock))
+    assign(SourceFileLoader, "exec_module", load_and_adopt)
+    threading.settrace(watch_pool)
+    warnings.filterwarnings("ignore", "coroutine .* was never awaited")  # each reset may cut a call off before an await
+    for thread in threading.enumerate()[1:]:
+        check_thread(thread)
 
 
-class Strand(NamedTuple):
-    """A task that is held where it waits, until fencesim resumes its call."""
-
-    awaited: Any
-    release: asyncio.Future[int]
-    frame: FrameType
-    choices: int = 0
+# ---- A gate's own terms ----
 
 
-class TaskCall(Call):
-    """A call on the event loop, with the tasks that it has started."""
-
-    def __init__(self, number: int, op: str, arguments: tuple[Any, ...]) -> None:
-        super().__init__(number, op, arguments)
-        self.coroutine: Any = None
-        self.wants: asyncio.Lock | None = None
-        self.tasks: set[asyncio.Task[Any]] = set()
-        self.held: list[Strand] = []
-        self.offered: list[Strand] = []
-        # How many of its tasks wait for a socket or a thread.
-        self.outside = 0
-        self.running = True
-        self.reply: Reply | None = None
-
-    def start(self) -> None:
-        token = CALL.set(self)
-        server.loop.create_task(self.run())
-        CALL.reset(token)
-
-    async def run(self) -> None:
-        try:
-            result = self.coroutine = getattr(server.gate, self.op)(*self.arguments)
-            if type(result) is GeneratorType:
-                result = await self.follow(result)
-            self.reply = self.returned(await result if inspect.isawaitable(result) else result)
-        except BaseException as error:  # noqa: BLE001 (whatever a gate raises is its answer)
-            self.reply = broke(error)
-
-    async def follow(self, generator: Any) -> Any:
-        try:
-            while True:
-                await self.hold(BLOCKED if next(generator) == BLOCKED else None, generator.gi_frame)
-        except StopIteration as end:
-            return end.value
-
-    async def hold(self, awaited: Any, frame: FrameType, choices: int = 0) -> int:
-        strand = Strand(awaited, server.loop.create_future(), frame, choices)
-        self.held.append(strand)
-        try:
-            return await strand.release
-        finally:
-            self.held.remove(strand)
-
-    def choose(self, n: int, frame: FrameType) -> Any:
-        return self.hold(None, frame, n)
-
-    def ready(self) -> list[Strand]:
-        """Returns the tasks that can go on, with those that would only try a lock again last."""
-        ready = [strand for strand in self.held if not asyncio.isfuture(strand.awaited) or strand.awaited.done()]
-        return sorted(ready, key=lambda strand: strand.awaited is BLOCKED)
-
-    def report(self) -> None:
-        """Replies if the call has ended or can be resumed. The loop has nothing to run by now."""
-        if self.reply is not None:
-            if self.held or any(any(map(runs_own, awaiting(task.get_coro()))) for task in self.tasks):
-                gap(f"{self.op} leaves a task behind, which fencesim cannot order")
-            for strand in self.held:
-                strand.release.cancel()
-            server.end(self, self.reply)
-        elif self.held and not self.outside:
-            self.running = False
-            ready = self.ready()
-            self.offered = [strand for strand in ready if strand.choices][:1] or ready
-            first = (self.offered or self.held)[0]
-            if first.choices:
-                server.wait(self, choosing(first.choices, first.frame))
-            else:
-                server.wait(self, waiting(not ready or first.awaited is BLOCKED, first.frame))
-
-    def resume(self, choice: int) -> None:
-        self.running = True
-        if STORE and clock.catch_up(self):
-            return
-        if self.offered and self.offered[0].choices:
-            self.offered[0].release.set_result(choice)
-            return
-        ready = self.ready()
-        if len(ready) > 1 and self.offered:  # tasks that wait side by side may go on in any order
-            self.offered = []
-            self.running = False
-            server.wait(self, choosing(len(ready), ready[0].frame))
-        elif ready:
-            ready[choice].release.set_result(0)
-
-    def memory(self) -> Any:
-        """A future hides what it will bring, so this gives up unless the call's one task waits for none."""
-        if len(self.tasks) != 1 or len(self.held) != 1 or asyncio.isfuture(self.held[0].awaited):
-            return None
-        if type(self.coroutine) is GeneratorType:
-            return self.coroutine
-        memories: list[Any] = [self.wants]
-        coroutine = self.coroutine
-        while inspect.iscoroutine(coroutine) and coroutine.cr_frame and runs_own(coroutine.cr_frame):
-            memories += [part for part in suspended(coroutine) if part is not coroutine.cr_await]
-            coroutine = coroutine.cr_await
-        last = getattr(coroutine, "__qualname__", "")
-        return memories if last in ("sleep", "acquire_async", "_ContextManagerMixin.__aenter__") else None
-
-    def abandon(self) -> None:
-        while self.tasks:
-            for task in self.tasks:
-                task.cancel()
-            server.loop.run_until_complete(asyncio.wait(self.tasks, timeout=GRACE))
+def slips(name: str) -> set[str]:
+    """Two names share one of these if a letter was added, lost, changed or moved, or "check" put in front."""
+    plain = name.lower().replace("_", "").removeprefix("check")
+    return {plain[:i] + plain[i + 1 :] for i in range(len(plain) + 1)}
 
 
-def awaiting(coroutine: Any) -> list[FrameType]:
-    """Returns the frames of a suspended coroutine, the outermost first."""
-    frames = []
-    while frame := getattr(coroutine, "cr_frame", None) or getattr(coroutine, "gi_frame", None):
-        frames.append(frame)
-        if frame.f_code is Stepwise.__await__.__code__:
-            coroutine = frame.f_locals["self"].coroutine
-        else:
-            coroutine = getattr(coroutine, "cr_await", None) or getattr(coroutine, "gi_yieldfrom", None)
-    return frames
+def actions_of(gate: Any) -> list[str]:
+    names = getattr(gate, "actions", None) or []
+    if not isinstance(names, (list, tuple, set, frozenset)) or not all(isinstance(name, str) for name in names):
+        raise TypeError('actions must be a list of the names of methods, such as ["renew"]')
+    return sorted(names)
 
 
-def is_gathering(future: Any) -> bool:
-    return type(future).__name__ == "_GatheringFuture"
-
-
-def discard(coroutine: Any) -> None:
-    """Closes a coroutine and those that it was given. Python warns of each that is cut off before it starts."""
-    given = list(coroutine.cr_frame.f_locals.values()) if getattr(coroutine, "cr_frame", None) else []
-    for each in (coroutine, *filter(inspect.iscoroutine, given)):
-        each.close()
-
-
-class Stepwise:
-    """Runs a task's coroutine, and holds it wherever it waits for something inside the process."""
-
-    def __init__(self, call: TaskCall, coroutine: Any, timed: bool) -> None:
-        self.call = call
-        # The code that started the task lives by the gate's clock.
-        self.timed = timed
-        self.coroutine = coroutine
-        # What the user's code last awaited outside the process. It pauses once, however often that suspends.
-        self.last: Any = None
-
-    async def run(self) -> Any:
-        frame = getattr(self.coroutine, "cr_frame", None)
-        if frame and (runs_own(frame) or frame.f_code.co_name == "wait_for"):
-            await self.call.hold(None, frame)  # a new task starts only after the loop has had a turn
-        return await self
-
-    def __await__(self) -> Generator[Any, None, Any]:
-        error: BaseException | None = None
-        while True:
-            try:
-                awaited = self.coroutine.throw(error) if error else self.coroutine.send(None)
-            except StopIteration as end:
-                return end.value
-            finally:
-                server.loop.wake()
-            try:
-                error = None
-                yield from self.wait(awaited)
-            except (Exception, asyncio.CancelledError) as thrown:  # noqa: BLE001 (it is the coroutine's to handle)
-                error = thrown
-
-    def wait(self, awaited: Any) -> Generator[Any, None, None]:
-        call = self.call
-        frames = awaiting(self.coroutine)
-        own = [frame for frame in frames if runs_own(frame)]
-        packages = [frame.f_globals["__name__"] for frame in frames]
-        names = {frame.f_code.co_name for frame in frames if frame.f_globals["__name__"].startswith("asyncio.")}
-        waiter = next((f for f in reversed(frames) if not f.f_globals["__name__"].startswith("asyncio.")), None)
-        direct = waiter is None or runs_own(waiter) or waiter.f_code is TaskCall.run.__code__
-        joins = isinstance(awaited, asyncio.Task) or is_gathering(awaited)
-        joins = joins or "_wait" in names or ("wait_for" in names and sys.version_info < (3, 12))
-        does_io = any(package in ("asyncio.streams", "asyncio.base_events") for package in packages)
-        inside = joins or "sleep" in names or not (does_io or server.loop.expects_input())
-        queues = "asyncio.locks" in packages or "asyncio.queues" in packages
-        if call.abandoned or call.reply is not None or (waiter and waiter.f_code is TaskCall.hold.__code__):
-            yield awaited
-        elif queues or (inside and (direct or not STORE or (waiter and "sleep" in names and is_timed(waiter)))):
-            if "sleep" in names and awaited:
-                awaited.set_result(None)  # a sleep only lets others run
-            try:
-                slept = False
-                for _ in clock.sleep(call, frames[-1].f_locals.get("delay", 0)) if "sleep" in names else ():
-                    slept = True
-                    yield from call.hold(BLOCKED, (own or frames)[-1]).__await__()
-                if slept:
-                    return
-                with call.queueing(queues):
-                    yield from call.hold(None if "sleep" in names else awaited, (own or frames)[-1]).__await__()
-            except asyncio.CancelledError:
-                if awaited:
-                    awaited.cancel()
-                raise
-        elif joins:
-            yield awaited
-        else:
-            in_store = STORE and any(package.startswith(STORE_PACKAGES) for package in packages)
-            inner = [*frames, awaited][frames.index(own[-1]) + 1] if own else self.last
-            if inner is not self.last and not in_store:  # the store's proxy holds its own statements
-                self.last = inner
-                yield from call.hold(None, own[-1]).__await__()
-                if awaited is None or awaited.done():
-                    return
-                awaited._asyncio_future_blocking = True
-            call.outside += 1
-            try:
-                yield awaited
-            finally:
-                call.outside -= 1
-            if STORE and clock.catch_up(call):
-                yield  # a timeout that has run out cancels the task here
-
-
-async def acquire_async(lock: Any) -> bool:
-    """Replaces asyncio.Lock.acquire, so that a call blocks, a read passes, and a restart frees the lock."""
-    call = CALL.get()
-    if call is None and runs_own(user_of_lock()):
-        passed.append(lock)
-        return True
-    while isinstance(call, TaskCall) and lock.locked() and not call.abandoned:  # any waiter may come next
-        call.wants = lock
-        await call.hold(BLOCKED, user_of_lock())
-        call.wants = None
-    await REAL_ACQUIRE(lock)
-    if call:
-        holders[lock] = call
-    return True
-
-
-def release_async(lock: Any) -> None:
-    if lock in passed:
-        passed.remove(lock)
-    else:
-        holders.pop(lock, None)
-        REAL_RELEASE(lock)
-
-
-REAL_ACQUIRE, REAL_RELEASE = asyncio.Lock.acquire, asyncio.Lock.release
-passed: list[asyncio.Lock] = []
-holders: dict[Any, Call] = {}
-
-
-class Loop(asyncio.SelectorEventLoop):
-    """An event loop that the server turns by hand, and that knows which call each task belongs to."""
-
-    _ready: deque[Any]
-    _selector: Any
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.waits = False
-
-    def create_task(self, coro: Any, **options: Any) -> Any:
-        call = CALL.get()
-        if not isinstance(call, TaskCall) or call.reply is not None:
-            if getattr(coro, "cr_frame", None) and runs_own(coro.cr_frame):
-                gap(f"the gate runs {coro.__name__} as a task of its own, which fencesim cannot order")
-            return super().create_task(coro, **options)
-        task = super().create_task(Stepwise(call, coro, is_timed(sys._getframe(1))).run(), **options)
-        call.tasks.add(task)
-        task.add_done_callback(call.tasks.discard)
-        task.add_done_callback(lambda _: discard(coro))
-        return task
-
-    def call_later(self, delay: float, callback: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
-        setter = sys._getframe(1)
-        if setter.f_code is asyncio.sleep.__code__ or not is_timed(setter):  # Stepwise sees to a call's sleeps
-            return super().call_at(real["monotonic"]() + delay, callback, *arguments, **options)
-        return self.set_timer(delay, callback, arguments)
-
-    def call_at(self, when: float, callback: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
-        if not is_timed(sys._getframe(1)):
-            return super().call_at(when, callback, *arguments, **options)
-        return self.set_timer(when - clock.seconds(), callback, arguments)
-
-    def set_timer(self, delay: float, callback: Any, arguments: tuple[Any, ...]) -> asyncio.TimerHandle:
-        handle = asyncio.TimerHandle(clock.seconds() + delay, callback, arguments, self)
-        clock.set(delay, functools.partial(callback, *arguments), handle.cancelled)
-        return handle
-
-    def default_exception_handler(self, context: dict[str, Any]) -> None:
-        # A call that is cut off leaves cancellations and unread futures behind.
-        if not isinstance(context.get("exception"), asyncio.CancelledError) and not is_gathering(context.get("future")):
-            super().default_exception_handler(context)
-
-    def expects_input(self) -> bool:
-        return threading.active_count() > 1 or (not STORE and len(self._selector.get_map()) > 1)
-
-    def wake(self) -> None:
-        if self.waits:
-            self.stop()
-
-    def settle(self) -> None:
-        """Runs until nothing can run without further input."""
-        while True:
-            self.stop()
-            self.run_forever()
-            if not self._ready:
-                return
-
-    def wait(self) -> None:
-        """Runs until a call has moved or a request has come."""
-        self.waits = True
-        self.run_forever()
-        self.waits = False
+def look_for_unrun(gate: Any) -> None:
+    """Finds what is meant as a promise or an action, but could never fail or be sent."""
+    for name in (*PROMISES, *actions_of(gate)):
+        if (name not in PROMISES or hasattr(gate, name)) and not callable(getattr(gate, name, None)):
+            raise TypeError(f"the gate's {name} would never be run: it must be a method")
+    if sys.flags.optimize and any(hasattr(gate, name) for name in PROMISES):
+        gap("Python leaves out every assert under -O or PYTHONOPTIMIZE, so the gate's own promises cannot fail")
+    for name in dir(gate):
+        value = inspect.getattr_static(gate, name, None)
+        lists_methods = isinstance(value, (list, tuple, set)) and any(hasattr(gate, str(item)) for item in value)
+        for meant in ("actions",) if lists_methods else PROMISES if inspect.isroutine(value) else ():
+            if not name.startswith("_") and not hasattr(gate, meant) and slips(name) & slips(meant):
+                gap(f"the gate's {name} is never used: call it {meant}, or something else if it is not meant as that")
 
 
 # ---- The server ----
@@ -2129,34 +2243,6 @@ def located(error: BaseException) -> str:
     return f"{error!r}{where}"
 
 
-def slips(name: str) -> set[str]:
-    """Two names share one of these if a letter was added, lost, changed or moved, or "check" put in front."""
-    plain = name.lower().replace("_", "").removeprefix("check")
-    return {plain[:i] + plain[i + 1 :] for i in range(len(plain) + 1)}
-
-
-def actions_of(gate: Any) -> list[str]:
-    names = getattr(gate, "actions", None) or []
-    if not isinstance(names, (list, tuple, set, frozenset)) or not all(isinstance(name, str) for name in names):
-        raise TypeError('actions must be a list of the names of methods, such as ["renew"]')
-    return sorted(names)
-
-
-def look_for_unrun(gate: Any) -> None:
-    """Finds what is meant as a promise or an action, but could never fail or be sent."""
-    for name in (*PROMISES, *actions_of(gate)):
-        if (name not in PROMISES or hasattr(gate, name)) and not callable(getattr(gate, name, None)):
-            raise TypeError(f"the gate's {name} would never be run: it must be a method")
-    if sys.flags.optimize and any(hasattr(gate, name) for name in PROMISES):
-        gap("Python leaves out every assert under -O or PYTHONOPTIMIZE, so the gate's own promises cannot fail")
-    for name in dir(gate):
-        value = inspect.getattr_static(gate, name, None)
-        lists_methods = isinstance(value, (list, tuple, set)) and any(hasattr(gate, str(item)) for item in value)
-        for meant in ("actions",) if lists_methods else PROMISES if inspect.isroutine(value) else ():
-            if not name.startswith("_") and not hasattr(gate, meant) and slips(name) & slips(meant):
-                gap(f"the gate's {name} is never used: call it {meant}, or something else if it is not meant as that")
-
-
 # Text that may be a time or a random id. A call that remembers any gives no state, as that would never repeat.
 UNREPEATABLE = re.compile(r"[ \"]\d+\.\d|\d{5}|\d\d:\d\d|[0-9a-f]{12}|datetime\.")
 
@@ -2168,23 +2254,21 @@ class Server:
         self.new_gate: Callable[[], Any] = object
         self.gate: Any = None
         self.actions: list[str] = []
+        # The globals of the gate's own file.
         self.home: dict[str, Any] = {}
         self.calls: dict[int, Call] = {}
         # A crash runs no `finally`, so the calls that it cuts off are kept until the next reset.
         self.cut_off: list[Call] = []
+        # The calls that wait for a condition, a semaphore or a queue, the longest waiting first.
         self.queue: list[Call] = []
         # How calls run, which meet() decides: on the loop, on threads, or else inline.
         self.asynchronous = self.threaded = self.preempts = False
         # The call whose step is running on the main thread.
         self.inline: Any = None
+        # A reset puts the user's modules back, unless the gate has its own dump and so answers for them itself.
         self.restores = True
         self.output = -1
         self.replies: SimpleQueue[str] = SimpleQueue()
-        # The lock that every call holds for all its shared lines, and where it is. While meet() tries the
-        # gate, guards has the locks that could still be that one.
-        self.guard: Lock | None = None
-        self.guard_path = ""
-        self.guards: set[Lock] | None = None
         # A hash of the steps since the reset. Equal histories go alike, so what was worked out for the last
         # step of each is kept in its notes.
         self.history = 0
@@ -2429,7 +2513,7 @@ class Server:
         elif hasattr(self.gate, "restart"):
             self.crash()
             self.finish(self.gate.restart)
-            self.find_guard()
+            guard.find()
         elif STORE:
             self.rebuild()
         else:
@@ -2472,14 +2556,14 @@ class Server:
         # A call needs a thread to wait anywhere but at a mark, and a library may sleep.
         may_wait = has_locks or not source.names.isdisjoint(WAITS) or any(is_installed(value) for _, value in held)
         self.threaded = STORE or self.preempts or may_wait
-        if source.expires and not STORE and any(package in sys.modules for package in STORE_PACKAGES[2:]):
+        if source.expires and not STORE and any(package in sys.modules for package in DRIVERS):
             gap("the gate lets a server's clock decide, which no jump moves; name the server with --store")
         if self.threaded and not STORE and hasattr(os, "sched_setaffinity"):
             # The threads take turns, which is much quicker on one core.
             cores = sorted(os.sched_getaffinity(0))
             os.sched_setaffinity(0, [cores[os.getpid() % len(cores)]])
         if self.preempts and has_locks and not (STORE or self.asynchronous or "locked" in source.names):
-            self.look_for_guard()
+            guard.discover()
 
     def trial(self) -> Iterator[Any]:
         """Gives the calls of TRIAL, with the gate's actions after each open."""
@@ -2492,36 +2576,11 @@ class Server:
         """Returns every object of the gate and of the user's modules, with its path."""
         return [*self.shared(tables=False)[1].paths.values(), *modules.paths.values()]
 
-    def locks(self) -> dict[str, Lock]:
-        return {path: value for path, value in self.reachable() if isinstance(value, Lock)}
-
-    def look_for_guard(self) -> None:
-        """Tries the gate's calls, to see whether one lock guards all their shared lines."""
-        locks = self.locks()
-        self.guards = set(locks.values())
-        for op, *arguments in self.trial():
-            if hasattr(self.gate, op):
-                contextvars.copy_context().run(ThreadCall(0, op, tuple(arguments)).run)
-        self.guard_path = min((path for path, lock in locks.items() if lock in self.guards), default="")
-        self.guards = None
-
-    def distrust(self, lock: Lock) -> None:
-        """A call that need not wait for a lock can tell that another holds it, so that lock is no guard."""
-        if self.guards is not None:
-            self.guards.discard(lock)
-        if lock is self.guard:
-            gap("a call tries a lock without waiting for it, though every other call waits")
-
-    def find_guard(self) -> None:
-        if self.guard_path:
-            self.guard = self.locks().get(self.guard_path)
-
     def crash(self) -> None:
         """Cuts the unfinished calls off, and frees the locks and transactions that die with a process."""
-        calls = list(self.calls.values())
         if STORE:
             self.abandon()
-        for call in calls if not STORE else ():
+        for call in self.calls.values():
             call.abandoned = True
             self.cut_off.append(call)
             if isinstance(call, ThreadCall):
@@ -2564,7 +2623,7 @@ class Server:
         self.gate = self.finish(self.new_gate)
         if STORE and source.rebound:  # a client that is made on first use must be there for every call alike
             self.finish(self.gate.read, "a1", 1)
-        self.find_guard()
+        guard.find()
 
 
 # Every kind of call, on a record that is absent, open, authorized and sealed.
