@@ -3,6 +3,7 @@ package fencetest
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/model/fence/gate"
@@ -60,6 +61,84 @@ func (g outbox) Background(ctx context.Context) error {
 		break
 	}
 	return nil
+}
+
+// picky is a refunder that decides by the number of noes that a generation has had, or by a choice.
+type picky struct {
+	refunder
+	noes   map[gate.ID]int
+	decide func(ctx context.Context, noes int) bool
+}
+
+func (g picky) Label(ctx context.Context, id gate.ID, hash, label string) (gate.Result, error) {
+	if label == "no" && g.jobs[id].Status == gate.Open {
+		g.noes[id] = min(2, g.noes[id]+1)
+	}
+	return g.ledger.Label(ctx, id, hash, label)
+}
+
+func (g picky) Seal(ctx context.Context, id gate.ID) (int, error) {
+	noes := g.noes[id]
+	delete(g.noes, id) // So a lost refund leaves the gate just as one that was never owed.
+	g.owes = func(gate.Record) bool { return g.decide(ctx, noes) }
+	return g.refunder.Seal(ctx, id)
+}
+
+// patient relays a note only once that is a minute old.
+type patient struct {
+	outbox
+	since map[gate.ID]time.Time
+}
+
+func (g patient) Seal(ctx context.Context, id gate.ID) (int, error) {
+	if g.jobs[id].Status != gate.Sealed {
+		g.since[id] = time.Now()
+	}
+	return g.outbox.Seal(ctx, id)
+}
+
+func (g patient) Background(ctx context.Context) error {
+	if time.Since(g.since[theOnly]) < time.Minute {
+		return nil
+	}
+	return g.outbox.Background(ctx)
+}
+
+func TestADueMayDependOnLabelsOrTimeButNotOnAChoice(t *testing.T) {
+	const lost = `\[every-seal-compensated\]`
+	check := func(t testing.TB, newGate func() gate.Gate) {
+		Check(t, newGate, oneOfEach("bounds.answers=[yes,no]", "bounds.retries=1", "faults.duplicates=0", "faults.restarts.log=1")...)
+	}
+	newPicky := func(atomic bool, decide func(context.Context, int) bool) func() gate.Gate {
+		return func() gate.Gate { return picky{refunder{newLedger(), nil, atomic}, map[gate.ID]int{}, decide} }
+	}
+	for name, decide := range map[string]func(context.Context, int) bool{
+		"two noes":    func(_ context.Context, noes int) bool { return noes == 2 },
+		"fewer noes":  func(_ context.Context, noes int) bool { return noes < 2 },
+		"just one no": func(_ context.Context, noes int) bool { return noes == 1 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			check(t, newPicky(true, decide))
+			needs.Failure(t, lost, func(t testing.TB) { check(t, newPicky(false, decide)) })
+		})
+	}
+	t.Run("a choice", func(t *testing.T) {
+		t.Parallel()
+		needs.Failure(t, `(?s)inconclusive.*a choice decides`, func(t testing.TB) {
+			check(t, newPicky(false, func(ctx context.Context, _ int) bool { return gate.Choose(ctx, 2) == 1 }))
+		})
+	})
+	t.Run("an age", func(t *testing.T) {
+		t.Parallel()
+		newPatient := func(clearsFirst bool) func() gate.Gate {
+			return func() gate.Gate {
+				return patient{outbox{newLedger(), map[gate.ID]bool{}, clearsFirst}, map[gate.ID]time.Time{}}
+			}
+		}
+		check(t, newPatient(false))
+		needs.Failure(t, lost, func(t testing.TB) { check(t, newPatient(true)) })
+	})
 }
 
 func TestASealedGenerationGetsWhatItDoesWhenNothingFails(t *testing.T) {

@@ -54,7 +54,7 @@ func (l *ledger) follow(p past, t Touch) past {
 	switch kind := t.Call.Kind; {
 	case t.Before.Status == StatusSealed:
 		return p
-	case t.Named() && (kind == Open || kind == Label || kind == Act) && (l.singly || l.repertoireOf(t.Gen).byCalls):
+	case t.Named() && (kind == Open || kind == Label || kind == Act) && l.followsCalls(t.Gen):
 		p = l.followCall(p, t)
 	}
 	if t.After.Status == StatusSealed {
@@ -64,6 +64,8 @@ func (l *ledger) follow(p past, t Touch) past {
 	}
 	return p
 }
+
+func (l *ledger) followsCalls(g Generation) bool { return l.singly || l.repertoireOf(g).byCalls }
 
 func (l *ledger) followCall(p past, t Touch) past {
 	after := func(rehearsals []*rehearsal) (longer []*rehearsal) {

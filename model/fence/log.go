@@ -17,7 +17,7 @@ type Touch struct {
 	// Arrived says that the call began in this step.
 	Arrived bool
 	// Alone says that no other call that names Gen is unfinished, and Sealing that a seal of Gen is,
-	// or takes this step. Both are set only for a supplied gate.
+	// or takes this step. Both are set only under a contract, or where a due depends on the calls.
 	Alone, Sealing bool
 	Reply          Reply
 }
@@ -159,7 +159,7 @@ func (l *logPart) noteTouches(before, after GateState, touch Touch, out *effects
 	l.judgeInvariant(before, after, out)
 	for _, g := range l.generations {
 		touch.Gen = g
-		if touch.Reply.Live {
+		if !l.Contract.IsZero() || touch.Reply.Live && touch.Named() && l.dues.followsCalls(g) {
 			touch.Alone, touch.Sealing = l.company(before, touch)
 		}
 		touch.Before = l.Gate.Read(before, g)

@@ -29,6 +29,8 @@ type System struct {
 	// Monitor, if set, returns the observer that stands in for each linearizability monitor.
 	Monitor func(sim.Observer[int, linear.Event]) sim.Observer[int, linear.Event]
 
+	// dues is nil if the gate does not promise to compensate.
+	dues *ledger
 	// singly says that a supplied gate plays single histories, in which no state comes twice.
 	singly bool
 	// deadline is bounds.max-delay if the model has a clock, and otherwise 0.
@@ -86,14 +88,14 @@ func (s System) Model() *sim.Model[Input] {
 		s.deadline = model.Time.MaxDelay
 	}
 	monitor := linear.NewMonitor(spec, Linearizable)
-	dues := s.newLedger()
+	s.dues = s.newLedger()
 	for attempt := 1; attempt <= s.Bounds.Attempts; attempt++ {
 		sim.AddNode(model, s.planner(attempt))
 		for number := 1; number <= s.Bounds.Generations; number++ {
 			g := Generation{attempt, number}
 			sim.AddNode(model, s.lane(g))
 			sim.AddNode(model, s.server(g))
-			sim.AddObserver(model, s.judge(g, dues))
+			sim.AddObserver(model, s.judge(g))
 			if !s.Contract.Waives(Linearizable) {
 				sim.AddObserver(model, s.monitor(monitor, g))
 			}

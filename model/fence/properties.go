@@ -65,14 +65,14 @@ type sealMemory struct {
 }
 
 // judge holds one generation to every property but linearizability.
-func (s *System) judge(g Generation, dues *ledger) sim.Observer[sealMemory, Touch] {
+func (s *System) judge(g Generation) sim.Observer[sealMemory, Touch] {
 	observer := sim.Observer[sealMemory, Touch]{
 		Watches: []sim.Address{s.address(Log, g)},
 		Hears:   func(t Touch) bool { return t.Gen == g },
 		Observe: func(seal sealMemory, t Touch, findings *sim.Findings) sealMemory {
 			t = seal.ghost.see(t)
-			if dues != nil {
-				seal.past = dues.follow(seal.past, t)
+			if s.dues != nil {
+				seal.past = s.dues.follow(seal.past, t)
 			}
 			seal.witness(t, findings)
 			if !s.Contract.IsZero() {
@@ -92,8 +92,8 @@ func (s *System) judge(g Generation, dues *ledger) sim.Observer[sealMemory, Touc
 			return seal
 		},
 	}
-	if dues != nil {
-		observer.AtRest = func(seal sealMemory, log any, findings *sim.Findings) { dues.judge(g, seal, log, findings) }
+	if s.dues != nil {
+		observer.AtRest = func(seal sealMemory, log any, findings *sim.Findings) { s.dues.judge(g, seal, log, findings) }
 	}
 	return observer
 }
