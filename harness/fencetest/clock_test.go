@@ -3,7 +3,9 @@ package fencetest
 import (
 	"context"
 	"database/sql"
+	"maps"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -246,6 +248,9 @@ func TestThresholdsThatTheLongestJumpHides(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			if slices.Contains(c.set, "faults.duplicates=5") {
+				needs.CI(t)
+			}
 			mustFail(t, c.failure, c.hooks, c.set...)
 		})
 	}
@@ -283,6 +288,7 @@ func TestACallMayWaitForTime(t *testing.T) {
 			Check(t, h.newGate, oneOfEach("faults.restarts.log=1")...)
 			h.label = func(ctx context.Context, g *timely, id gate.ID) {
 				wait(ctx, g)
+				defer g.enter(ctx, nil, id)()
 				g.authorize(id)
 			}
 			mustFail(t, `sealed-auth-count-unchanged`, h)
@@ -319,6 +325,35 @@ func TestWorkThatACallLeavesBehindIsNoPass(t *testing.T) {
 			mustFail(t, `inconclusive.*open leaves work to a goroutine`, h)
 		})
 	}
+}
+
+// reloading loses its records in a restart, and has a goroutine bring them back.
+type reloading struct{ *timely }
+
+func (g reloading) Restart(context.Context) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	disk := maps.Clone(g.jobs)
+	clear(g.jobs)
+	go func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		maps.Copy(g.jobs, disk)
+	}()
+	return nil
+}
+
+func TestAReloadThatARestartLeavesBehindIsNoPass(t *testing.T) {
+	t.Parallel()
+	needs.Failure(t, `(?s)inconclusive.*restart leaves work to a goroutine`, func(t testing.TB) {
+		Check(t, func() reloading { return reloading{hooks{}.newGate()} }, oneOfEach("faults.restarts.log=1")...)
+	})
+}
+
+// It is not parallel, since the goroutine is only looked for if their number has grown.
+func TestAJanitorThatAllGatesShareIsNoPass(t *testing.T) {
+	startJanitor := sync.OnceFunc(func() { go func() { <-t.Context().Done() }() })
+	mustFail(t, `inconclusive.*a goroutine outlasts the gate`, hooks{start: func(*timely) { startJanitor() }})
 }
 
 // A cache commonly stops its janitor from a finalizer, which must not touch the bubble's channel.

@@ -101,11 +101,12 @@ func (d *Driver) serve(s *session) {
 		in.serve(requests)
 		return
 	}
-	first := makeSafely(d.NewGate)
+	first, started := makeFirst(d.NewGate)
 	if isConnected(first) {
 		in.serve(requests)
 		return
 	}
+	in.atFirst = started
 	known := bubble.Run(cmp.Or(d.Test, new(testing.T)), func(b *bubble.Bubble) {
 		in.enter(b)
 		in.serve(requests)
@@ -119,12 +120,6 @@ func (d *Driver) serve(s *session) {
 		defer recoverInto(new(live.Response))
 		closeGate(first)
 	}
-}
-
-// makeSafely leaves a panic to be reported when the next gate is made.
-func makeSafely(newGate func() gate.Gate) gate.Gate {
-	defer recoverInto(new(live.Response))
-	return newGate()
 }
 
 // A processor holds the process to one of them, or does not.

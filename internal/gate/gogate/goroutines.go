@@ -36,7 +36,9 @@ type crowd struct {
 	crowded bool
 	// others is the goroutines of the bubble that are not the present gate's.
 	others int
-	steps  int
+	// atFirst is how many the first gate has started, before the bubble.
+	atFirst int
+	steps   int
 	// history is the requests since the reset, and rerunning says that they are being taken again.
 	history   []live.Request
 	rerunning bool
@@ -84,9 +86,7 @@ func (in *instance) afterStep(c *Call, before int) (gap string, err error) {
 	started := in.goroutines()
 	changed := false
 	if _, running := in.bubble.Goroutines(); running > 1 && wasWatched && !c.stalled && (!in.gave || len(asleep) > 0) {
-		picture := in.picture(c.request)
-		in.settle()
-		changed = picture != in.picture(c.request)
+		changed = in.changesWhileSettling(c.request)
 	} else {
 		in.settle()
 	}
@@ -102,10 +102,20 @@ func (in *instance) afterStep(c *Call, before int) (gap string, err error) {
 	case in.gave || in.rerunning:
 	case changed || (in.outlived || in.crowded && !wasWatched) && in.outlivesAgain():
 		in.gave = true
-		return fmt.Sprintf("%s leaves work to a goroutine that it does not wait for, which fencesim cannot order; wait for it, or do that work in Background",
-			c.request.Op), nil
+		return leavesWork(c.request.Op), nil
 	}
 	return "", nil
+}
+
+func leavesWork(op live.Op) string {
+	return fmt.Sprintf("%s leaves work to a goroutine that it does not wait for, which fencesim cannot order; wait for it, or do that work in Background", op)
+}
+
+// changesWhileSettling says whether the goroutines that have yet to run change the gate.
+func (in *instance) changesWhileSettling(r live.Request) bool {
+	before := in.picture(r)
+	in.settle()
+	return before != in.picture(r)
 }
 
 // picture is what the work of a goroutine could change. It leaves out the error of a lock that one holds.

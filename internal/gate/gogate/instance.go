@@ -141,12 +141,16 @@ func (in *instance) reset() (live.Response, error) {
 	}
 	in.gate = in.newGate()
 	if in.named == nil {
+		fewer := in.bubble != nil && in.goroutines() < in.atFirst
 		named, err := inspect(in.gate)
 		if err != nil {
 			return named, err
 		}
 		if in.bubble != nil {
 			named.Can |= live.CanClock
+			if fewer || hasInitGoroutine(in.gate) {
+				in.gap = outsiderGap
+			}
 		}
 		in.named = &named
 	}
@@ -176,7 +180,12 @@ func (in *instance) restart() live.Response {
 	if errors.Is(err, errors.ErrUnsupported) {
 		return live.Response{Unsupported: true}
 	}
-	return in.afterLook(ended(live.Response{}, err))
+	response := ended(live.Response{}, err)
+	// A gate that reloads in the background would seem to be ready at once.
+	if in.bubble != nil && in.notice() && in.changesWhileSettling(live.Request{}) {
+		response.Gap = leavesWork(live.Restart)
+	}
+	return in.afterLook(response)
 }
 
 func (in *instance) dumpFields() (string, error) {

@@ -39,7 +39,7 @@ func (g *Gate) eraAfter(e *edge) *era {
 		return e.from.era
 	}
 	next := era{before: e.from.era, span: e.Span}
-	if g.readsClock && !g.onStore() && g.skeletonOf(e.from.dump).stamps == nil {
+	if g.merges && g.readsClock && !g.onStore() && g.skeletonOf(e.from.dump).stamps == nil {
 		next.dump = e.from.dump
 	}
 	if g.eras[next] == nil {
@@ -85,9 +85,7 @@ func (g *Gate) waits(s state) (steps []sim.OwnStep[fence.Input]) {
 		spans = append(spans, g.wake(s.node))
 	}
 	for _, span := range distinct(spans) {
-		// A gate may decline a jump for now, as when a timer would have to wait for a call's lock.
-		e := g.edge(s.node, g.start(s.node, waitFor(span)))
-		declined := e != nil && e.response.Unsupported
+		declined := g.declines(s.node, span)
 		if g.script == nil {
 			g.supply.jumps.offer(span, declined)
 		}
@@ -96,6 +94,16 @@ func (g *Gate) waits(s state) (steps []sim.OwnStep[fence.Input]) {
 		}
 	}
 	return steps
+}
+
+// declines says that the gate cannot make a jump for now, as when a timer would have to wait for a call's lock.
+// In a single history each try costs a replay, so there it is only made where a call could be in the way.
+func (g *Gate) declines(n *node, span time.Duration) bool {
+	if !g.merges && len(n.calls) == 0 {
+		return false
+	}
+	e := g.edge(n, g.start(n, waitFor(span)))
+	return e != nil && e.response.Unsupported
 }
 
 // deadlines lists the spans after which the gate may behave otherwise, if the history has a jump left.
@@ -177,7 +185,7 @@ func (g *Gate) judgeStuck(n *node, reply *fence.Reply) {
 	wakes := g.can.Has(CanClock) && g.wake(n) > 0
 	watchesClock := slices.ContainsFunc(n.edges, func(e *edge) bool { return e.resume && e.response.Clock })
 	switch {
-	case wakes && n.era.jumps() < maxJumps:
+	case wakes && n.era.jumps() < maxJumps && !g.declines(n, g.wake(n)):
 	case wakes || watchesClock:
 		g.evidence.Miss("a call waits for time, and no jump of the clock that was tried lets it end")
 		reply.Skipped = true

@@ -236,13 +236,13 @@ func (t *trial) kind() string {
 		words = append(words, gist(r).String())
 	}
 	if len(t.steps) == 0 {
-		return fmt.Sprint("a look at ", slices.Compact(slices.Sorted(slices.Values(words))))
+		return fmt.Sprint("a look at ", t.from.era.jumps(), slices.Compact(slices.Sorted(slices.Values(words))))
 	}
 	e := t.steps[0]
 	if i := slices.Index(t.generations, e.Gen); i >= 0 {
 		words = words[i : i+1]
 	}
-	return fmt.Sprint(e.Kind, e.Answer, e.Action, e.resume, e.to.view == t.from.view, gist(e.response), slices.Compact(slices.Sorted(slices.Values(words))))
+	return fmt.Sprint(e.Kind, e.Answer, e.Action, e.resume, t.from.era.jumps(), e.to.view == t.from.view, gist(e.response), slices.Compact(slices.Sorted(slices.Values(words))))
 }
 
 // effects words each difference that the longest jump makes, whichever generation it is in.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
 	"time"
 	"unsafe"
 )
@@ -44,7 +45,7 @@ type runtimeBubble struct {
 	length                   uint32
 	zombies                  int32
 	_                        uintptr
-	_                        [0]int64
+	_                        [0]atomic.Int64
 	earliest, earliestChange int64
 	_                        uint64
 	now                      int64

@@ -1,0 +1,59 @@
+package bubble
+
+import (
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+func inBubble(t *testing.T, drive func(*Bubble)) {
+	t.Helper()
+	if !Run(t, drive) {
+		t.Fatal("runtime.go does not fit this version of Go")
+	}
+}
+
+func TestATimerThatIsPassedOverWaitsToBeFired(t *testing.T) {
+	inBubble(t, func(b *Bubble) {
+		var ticks atomic.Int32
+		go func() {
+			for range time.Tick(time.Second) {
+				ticks.Add(1)
+			}
+		}()
+		time.AfterFunc(time.Minute, func() { t.Error("a timer ran by itself") })
+		time.AfterFunc(time.Hour, func() {}).Stop()
+		<-b.Stalls()
+		timers := b.Timers()
+		slices.SortFunc(timers, func(a, b Timer) int { return time.Unix(0, a.Deadline()).Compare(time.Unix(0, b.Deadline())) })
+		if len(timers) != 2 || timers[0].RunsFunction() || timers[1].Deadline() != Epoch.Add(time.Minute).UnixNano() {
+			t.Errorf("the timers are %v", timers)
+			return
+		}
+
+		later := Epoch.AddDate(1, 0, 0)
+		b.MoveTo(later.UnixNano())
+		<-b.Stalls()
+		b.Fire(timers[0])
+		<-b.Stalls()
+		if !time.Now().Equal(later) || ticks.Load() != 1 || timers[0].Deadline() != later.Add(time.Second).UnixNano() {
+			t.Errorf("%d ticks by %v", ticks.Load(), time.Now())
+		}
+		b.Rewind()
+		<-b.Stalls()
+		if !time.Now().Equal(Epoch) || b.Timers() != nil {
+			t.Errorf("a rewind leaves %v at %v", b.Timers(), time.Now())
+		}
+	})
+}
+
+func TestNapsTakeNoTime(t *testing.T) {
+	inBubble(t, func(b *Bubble) {
+		b.SkipNaps(b.Enrol())
+		time.Sleep(nap)
+		if !time.Now().Equal(Epoch) || b.Polls() {
+			t.Errorf("it is %v", time.Now())
+		}
+	})
+}
