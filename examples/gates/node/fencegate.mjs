@@ -990,7 +990,7 @@ const JUMPS_ON_STORES = Boolean(process.env.FENCESIM_NOW);
 const DAY = 86_400_000;
 const IMPORT_FIRST = "import fencegate.mjs before any other module";
 /** A command or a query in which a server's clock decides. */
-const EXPIRES = /\.(p?expire(at)?|p?setex)\(|["'][EP]X["']|\b[EP]X:|[<>]=?\s*(now\(\)|current_timestamp)|\binterval\s+'/i;
+const EXPIRES = /\.(p?expire(at)?|p?setex)\(|["'][EP]X["']|\b[EP]X:|[<>]=?\s*(now\(\)|current_timestamp)|\binterval\s+'|'now',/i;
 
 /** The gate's time and its timers. */
 class Clock {
@@ -1007,6 +1007,8 @@ class Clock {
   replaced = new Set();
   /** The name of a variable that was set from the real clock. */
   early = "";
+  /** The user's file that has a command or a query in which a database's clock decides. */
+  expiresIn = "";
 
   /** Returns the Unix time. The monotonic clocks give it too, so fencesim knows their values for times. */
   read() {
@@ -1077,8 +1079,15 @@ class Clock {
     if (/\.([acm]|birth)time(Ms|Ns)?\b/.test(text)) {
       gap ??= `${file} reads the time of a file, which no jump moves; keep the time in the file or its name`;
     }
-    if (!STORE && EXPIRES.test(text) && Object.keys(require.cache).some((each) => DRIVERS.test(each) || /node_modules.(sqlite3|@?libsql)/.test(each))) {
-      gap ??= `${file} lets a database's clock decide, which no jump moves; name its server with --store, or pass it Date.now()`;
+    if (!STORE && EXPIRES.test(text)) this.expiresIn = file;
+  }
+
+  /** Looks for a database whose own clock decides, though it is no store. */
+  checkDatabases() {
+    if (!this.expiresIn || gap) return;
+    const has = (/** @type {RegExp} */ library) => Object.keys(require.cache).some((file) => library.test(file));
+    if (has(/node_modules.(sqlite3|@?libsql)/) || (process.getActiveResourcesInfo().includes("TCPSocketWrap") && has(DRIVERS))) {
+      gap = `${this.expiresIn} lets a database's clock decide, which no jump moves; name its server with --store, or pass it Date.now()`;
     }
   }
 
@@ -1158,13 +1167,16 @@ function takeOverClocks() {
   for (const part of ["Date", "Time", "DateTime"]) replaceClock(Temporal.Now, `plain${part}ISO`, (now, zone) => zoned(now, zone)[`toPlain${part}`]());
 }
 
+/** The classes and connections of SQLite that have been seen to. @type {WeakSet<object>} */
+const timedDatabases = new WeakSet();
+
 /** Replaces the functions of time in better-sqlite3 and node:sqlite, so that 'now' is the gate's. */
 function takeOverSQLite() {
   const classes = Object.keys(require.cache).filter((file) => /better-sqlite3.lib.database\.js$/.test(file)).map((file) => require(file));
   if (/** @type {any} */ (process).moduleLoadList.includes("NativeModule sqlite")) classes.push(require("node:sqlite").DatabaseSync);
-  for (const Database of classes) {
+  for (const Database of classes.filter((each) => !timedDatabases.has(each))) {
     const spare = new Database(":memory:");
-    const done = new WeakSet([spare]);
+    timedDatabases.add(Database).add(spare);
     /** @type {(name: string) => (...given: unknown[]) => unknown} */
     const evaluate = (name) => (...given) => {
       const first = name === "strftime" ? 1 : 0; // its first argument is a format
@@ -1174,8 +1186,8 @@ function takeOverSQLite() {
       return type === "integer" ? BigInt(value) : value;
     };
     const giveClock = (/** @type {any} */ database) => {
-      if (done.has(database) || !(database.open === true || database.isOpen)) return;
-      done.add(database);
+      if (timedDatabases.has(database) || !(database.open === true || database.isOpen)) return;
+      timedDatabases.add(database);
       for (const name of ["date", "time", "datetime", "julianday", "unixepoch", "strftime", "timediff"]) {
         database.function(name, { varargs: true, deterministic: true }, evaluate(name));
       }
@@ -1629,6 +1641,8 @@ class Server {
     clock.timers.clear();
     const reply = await this.rebuild();
     if (reply.error) return reply;
+    if (!this.own) takeOverSQLite(); // an ORM may have loaded it only now
+    clock.checkDatabases();
     this.own ??= ownTerms(this.gate);
     return { can: ["choose", ...(!STORE || JUMPS_ON_STORES ? ["clock"] : []), ...(STORE ? ["overlap", "settle", "abandon"] : []), ...this.own.promises], actions: this.own.actions };
   }

@@ -417,7 +417,8 @@ def suspended(generator: Any) -> list[Any]:
     held = gc.get_referents(frame if sys.version_info < (3, 11) else generator)
     ids = list(map(id, held))
     names = generator.__name__, generator.__qualname__
-    for known in map(id, (*variables.values(), *names, variables, frame, frame.f_code, frame.f_globals)):
+    tracer = [frame.f_trace] if frame.f_trace else []  # Python 3.10 counts it among what a frame holds
+    for known in map(id, (*variables.values(), *names, variables, frame, frame.f_code, frame.f_globals, *tracer)):
         if known in ids:
             index = ids.index(known)
             del ids[index], held[index]
@@ -2556,7 +2557,9 @@ class Server:
         # A call needs a thread to wait anywhere but at a mark, and a library may sleep.
         may_wait = has_locks or not source.names.isdisjoint(WAITS) or any(is_installed(value) for _, value in held)
         self.threaded = STORE or self.preempts or may_wait
-        if source.expires and not STORE and any(package in sys.modules for package in DRIVERS):
+        has_client = any(within(type(value).__module__, DRIVERS) for _, value in held)
+        connects = "connect" in source.names and any(driver in sys.modules for driver in DRIVERS)
+        if source.expires and not STORE and (has_client or connects):
             gap("the gate lets a server's clock decide, which no jump moves; name the server with --store")
         if self.threaded and not STORE and hasattr(os, "sched_setaffinity"):
             # The threads take turns, which is much quicker on one core.
