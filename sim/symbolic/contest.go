@@ -29,12 +29,12 @@ type contest struct {
 // A heat lets each layout work up to a mark, and then keeps the best few.
 type heat struct{ work, keep int }
 
-// heats starts with a head start for the first layout, which is enough for most models. Its last
-// mark is about a fifth of a second.
-var heats = []heat{
-	{256 << 10, 1}, {512 << 10, 6}, {768 << 10, 6}, {1 << 20, 6}, {3 << 19, 6},
-	{2 << 20, 3}, {4 << 20, 3}, {8 << 20, 2}, {16 << 20, 2}, {32 << 20, 1},
-}
+// heats starts with a head start for the first layout, which is enough for most models.
+var heats = []heat{{64 << 10, 1}, {256 << 10, 6}, {512 << 10, 6}, {1 << 20, 3}, {2 << 20, 3}, {4 << 20, 2}, {8 << 20, 2}, {16 << 20, 1}}
+
+// favour is how many times a rival's work the first layout gets. The states found so far are only a rough
+// sign of the whole cost, so a rival has to be far ahead to win.
+const favour = 4
 
 // errStopped ends a search whose layout is given up.
 var errStopped = errors.New("the layout was given up")
@@ -55,8 +55,10 @@ type runner struct {
 func (c *contest) run() *search {
 	for {
 		winner := c.race()
-		at := slices.Index(c.styles, winner.style)
-		c.styles[0], c.styles[at] = c.styles[at], c.styles[0]
+		if winner.err == nil && !winner.outgrown { // to come upon a link first says nothing for a style
+			at := slices.Index(c.styles, winner.style)
+			c.styles[0], c.styles[at] = c.styles[at], c.styles[0]
+		}
 		winner.until = math.MaxInt
 		winner.resume()
 		if winner.err == nil {
@@ -79,6 +81,9 @@ func (c *contest) race() (winner *runner) {
 		}
 		for _, r := range field {
 			r.until = heat.work
+			if r.style == c.styles[0] {
+				r.until *= favour
+			}
 			_, paused := r.resume()
 			if !paused || r.faultFreeDone() || r.outgrown {
 				return r

@@ -20,6 +20,9 @@ type wiring struct {
 	// wires has, by part, one for each direction in which it shares messages or signals with another.
 	wires [][]wire
 	known map[wire]bool
+	// messages has the distinct ones that were met, and traffic their number on each link.
+	messages map[*sim.Input]bool
+	traffic  map[variable]int
 }
 
 // A wire says that one part sends to a variable: a link, or an observer that hears it.
@@ -29,7 +32,10 @@ type wire struct {
 }
 
 func newWiring(table *sim.Table, start *sim.State) *wiring {
-	w := &wiring{parts: table.Parts, wires: make([][]wire, len(table.Parts)), known: map[wire]bool{}}
+	w := &wiring{
+		parts: table.Parts, wires: make([][]wire, len(table.Parts)), known: map[wire]bool{},
+		messages: map[*sim.Input]bool{}, traffic: map[variable]int{},
+	}
 	for _, message := range start.Network {
 		w.connect(wire{message.From, variableOf(message)})
 	}
@@ -48,6 +54,14 @@ func (w *wiring) connect(c wire) {
 		if c.to != c.from {
 			w.wires[c.to.Index] = append(w.wires[c.to.Index], c)
 		}
+	}
+}
+
+// weigh counts a message towards the traffic of its link.
+func (w *wiring) weigh(message *sim.Input) {
+	if !w.messages[message] {
+		w.messages[message] = true
+		w.traffic[variableOf(message)]++
 	}
 }
 
@@ -152,21 +166,26 @@ func alone(parts []*sim.Part) (levels [][]variable) {
 	return levels
 }
 
+// hub picks the next part to place. Among equals it follows the link with the most traffic, so a ring is
+// cut where the least passes.
 func (p *planner) hub(parts []*sim.Part) *sim.Part {
-	ties := func(part *sim.Part) (n int) {
+	tiesOf := func(part *sim.Part) (ties, traffic int) {
 		for _, c := range p.wires[part.Index] {
 			if p.placed[c.other(part).Index] {
-				n++
+				ties++
+				traffic += p.traffic[c.variable]
 			}
 		}
-		return n
+		return ties, traffic
 	}
 	return slices.MaxFunc(parts, func(a, b *sim.Part) int {
 		wires := len(p.wires[a.Index]) - len(p.wires[b.Index])
+		tiesA, trafficA := tiesOf(a)
+		tiesB, trafficB := tiesOf(b)
 		if p.busiest {
-			return cmp.Or(wires, ties(a)-ties(b))
+			return cmp.Or(wires, tiesA-tiesB, trafficA-trafficB)
 		}
-		return cmp.Or(ties(a)-ties(b), wires)
+		return cmp.Or(tiesA-tiesB, wires, trafficA-trafficB)
 	})
 }
 

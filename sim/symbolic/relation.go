@@ -82,6 +82,7 @@ func (r *relation) op(a action) *op {
 // place gives a level to those of these messages whose links were not known when the levels were laid out.
 func (r *relation) place(messages []*sim.Input) {
 	for _, message := range messages {
+		r.weigh(message)
 		link := variableOf(message)
 		if _, placed := r.byVariable[link]; !placed {
 			r.addLink(r.squeezeIn(link), link)
