@@ -82,7 +82,7 @@ func (s *stepper) saturate(level int) {
 				d.pending = append(d.pending, to)
 				d.slots[to].queued = true
 			}
-			if child == empty && o.arc(value).kind == blocked {
+			if child == empty && s.arc(o, value).kind == blocked {
 				d.slots[value].menu = slices.Delete(d.slots[value].menu, i, i+1)
 				i--
 			}

@@ -72,7 +72,7 @@ func (f *finder) byOp(o *op, from set, level int, mark sim.Marks) bool {
 	for _, e := range f.edges(from) {
 		a := arc{kind: passes, to: e.value, next: o}
 		if o != nil && o.level == level {
-			a = o.arc(e.value)
+			a = f.arc(o, e.value)
 		}
 		fits := a.kind == passes && (f.marked || a.to == f.state[level]) || a.kind == halts && f.marked
 		if fits && f.byOp(a.next, e.child, level+1, mark&^a.marks) {

@@ -10,7 +10,7 @@ import (
 type op struct {
 	action
 	tag  uint32
-	arcs []arc // by value, learned when first needed
+	arcs []packedArc // by value, learned when first needed
 }
 
 type action struct {
@@ -42,19 +42,36 @@ func (b *batches) number(inputs []*sim.Input) batch {
 	return batch(b.lists.Number(numbering.Fingerprint(inputs), inputs))
 }
 
-func (o *op) arc(value uint32) arc {
-	if int(value) < len(o.arcs) {
-		return o.arcs[value]
-	}
-	return arc{}
-}
-
 // An arc is what an op does to one value.
 type arc struct {
 	kind  arcKind
 	to    uint32
 	marks sim.Marks
 	next  *op
+}
+
+// A packedArc is a third of the size, as the arcs of a model with large parts take most of the memory.
+type packedArc struct {
+	to uint32
+	// rest is the place in relation.arcs of one that differs only in its to.
+	rest uint32
+}
+
+// arc returns what an op is known to do to a value.
+func (r *relation) arc(o *op, value uint32) arc {
+	if int(value) >= len(o.arcs) {
+		return arc{}
+	}
+	packed := o.arcs[value]
+	a := r.arcs.Items[packed.rest]
+	a.to = packed.to
+	return a
+}
+
+func (r *relation) setArc(o *op, value uint32, a arc) {
+	rest := arc{kind: a.kind, marks: a.marks, next: a.next}
+	o.arcs = extend(o.arcs, int(value))
+	o.arcs[value] = packedArc{a.to, r.arcs.Number(rest, rest)}
 }
 
 type arcKind uint8

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/internal/numbering"
 )
 
 // A relation is the steps of a table, laid over the levels and learned as the search meets them.
@@ -12,6 +13,8 @@ type relation struct {
 	ops     map[action]*op
 	tags    uint32
 	batches batches
+	// arcs starts with the unlearned one.
+	arcs numbering.List[arc, arc]
 	// projections has a tag for each level.
 	projections []uint32
 
@@ -38,6 +41,7 @@ func newRelation(l *layout, start *sim.State, heed func()) *relation {
 		registered: map[variant]bool{}, met: make([][]bool, len(l.table.Parts)),
 	}
 	r.batches.number(nil)
+	r.arcs.Number(arc{}, arc{})
 	for fault := sim.NoFault; fault < len(l.table.Faults); fault++ {
 		r.transitions = append(r.transitions, &transition{groups: []*group{r.newGroup()}, fault: fault})
 	}

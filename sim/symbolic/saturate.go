@@ -38,7 +38,7 @@ type stepper struct {
 
 // cross applies an op to one edge at the op's own level.
 func (s *stepper) cross(o *op, e edge, m mode) (to uint32, child set) {
-	a := o.arc(e.value)
+	a := s.arc(o, e.value)
 	if a.kind == unlearned {
 		if s.needsPass(o, e.value) && !s.passes(o, e.child, m) {
 			return 0, empty
@@ -71,8 +71,7 @@ func (s *stepper) learnArc(o *op, value uint32) arc {
 	}
 	a := s.learn(o, value)
 	s.spend(max(0, int(value)-len(o.arcs)))
-	o.arcs = extend(o.arcs, int(value))
-	o.arcs[value] = a
+	s.setArc(o, value, a)
 	return a
 }
 

@@ -6,7 +6,7 @@ package symbolic
 func (s *stepper) shortcut(o *op, from set, level int) (result set, known bool) {
 	blocks, ignores := true, true
 	for _, e := range s.edges(s.project(from, level, o.level)) {
-		a := o.arc(e.value)
+		a := s.arc(o, e.value)
 		if a.kind == unlearned && !s.needsPass(o, e.value) {
 			a = s.learnArc(o, e.value)
 		}
