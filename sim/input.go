@@ -113,6 +113,7 @@ func (t *Table) intern(input Input) *Input {
 	}
 	t.callReferees(&fresh)
 	t.inputs[key] = &fresh
+	t.offered[fresh.Fault] = true
 	return &fresh
 }
 

@@ -30,8 +30,8 @@ func SearchInTime(ctx context.Context, table *Table, options Options, engine Eng
 	err = r.search()
 	traced := options.Traced(table)
 	maps.DeleteFunc(result.Paths, func(property int, _ []Step) bool { return !traced.Has(property) })
-	if err == nil && !options.Ends(result.Marks) {
-		err = options.unjudged(table, result)
+	if err == nil {
+		err = options.vouch(table, result)
 	}
 	return result, err
 }
@@ -169,11 +169,8 @@ func (r *refiner) run(kind standIn, options Options, left []int) (found Result, 
 	table := r.table.compile(&standIn{races: kind.races, impatient: r.options.Impatient || r.result.Marks&r.table.Breakable() != 0})
 	options.MaxMemory = r.options.MaxMemory
 	options.Progress = r.options.Progress
-	// Only the first search from the very start is held to meet every budget's steps.
-	if r.options.From != nil || r.searches > 0 {
-		options.From = r.startIn(table)
-		options.From.Left = slices.Clone(left)
-	}
+	options.From = r.startIn(table)
+	options.From.Left = slices.Clone(left)
 	r.searches++
 	table.standIn.frozen = kind.frozen // only now, as time may have passed on the way to the start
 
@@ -181,6 +178,7 @@ func (r *refiner) run(kind standIn, options Options, left []int) (found Result, 
 	if found.Unjudged != 0 && errors.Is(err, table.NeverAtRest()) {
 		err = nil
 	}
+	maps.Copy(r.table.offered, table.offered)
 	found.Coarse = table.waits
 	paths = map[int][]string{}
 	for property, path := range found.Paths {

@@ -105,24 +105,21 @@ func (o Options) Run(ctx context.Context, t *Table, walk Walk) (result Result, e
 		return result, err
 	}
 	t.Recheck(ctx)
-	if o.Ends(result.Marks) {
-		return result, nil
-	}
-	if !rested {
+	if !rested && !o.Ends(result.Marks) {
 		result.Unjudged = t.OfKind(AtRest) &^ result.Marks
 	}
-	if result.Marks&t.Breakable() != 0 {
-		return result, nil
+	return result, o.vouch(t, result)
+}
+
+// vouch says why a search that would pass is no pass: a budget was of no use, or no state was quiet.
+func (o Options) vouch(t *Table, result Result) error {
+	if o.Ends(result.Marks) || result.Marks&t.Breakable() != 0 {
+		return nil
 	}
 	if o.From == nil {
 		t.requireBudgetsOffered()
 	}
-	return result, o.unjudged(t, result)
-}
-
-// unjudged is the gap of a completed search that would pass, but for the lack of a quiet state.
-func (o Options) unjudged(t *Table, result Result) error {
-	if result.Marks&t.Breakable() == 0 && result.Unjudged != 0 && (o.Until == 0 || o.Until&result.Unjudged != 0) {
+	if result.Unjudged != 0 && (o.Until == 0 || o.Until&result.Unjudged != 0) {
 		return t.NeverAtRest()
 	}
 	return nil

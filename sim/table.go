@@ -34,6 +34,8 @@ type Table struct {
 	addresses map[Address]*Part
 	nodes     map[string][]*Part
 	reporters int
+	// offered has the places of the budgets that some step can spend.
+	offered map[int]bool
 
 	// start has the messages in flight at the start, and undecided the parts with several starts.
 	start     []*Input
@@ -71,7 +73,7 @@ func (m *Model[M]) compile(kind *standIn) (t *Table) {
 	t = &Table{
 		Properties: m.Properties, Ratio: m.Ratio, Persistent: m.Persistent,
 		budgets: m.Faults, optional: m.Optional, assumePure: m.AssumePure,
-		addresses: map[Address]*Part{}, nodes: map[string][]*Part{},
+		addresses: map[Address]*Part{}, nodes: map[string][]*Part{}, offered: map[int]bool{},
 		inputs: map[inputKey]*Input{}, messages: map[any]*Input{}, names: map[nameKey][]*Input{}, links: map[[2]*Part]int{},
 		name:      func(v any) string { return fmt.Sprint(v) },
 		droppable: func(v any) bool { return m.Droppable == nil || m.Droppable(as[M](v)) },

@@ -243,6 +243,18 @@ func TestARestThatTimeNeverAllowsIsNoPass(t *testing.T) {
 	}
 }
 
+// The first stand-in breaks the property, as it has no race yet, and no real history does.
+func TestAMistypedBudgetIsNoPassInTime(t *testing.T) {
+	for name, search := range engines {
+		_, err := search(t.Context(), lease(func(m *sim.Model[string], _ *sim.Node[bool, string]) {
+			m.Faults = map[string]int{"duplicate": 1}
+		}), sim.Options{})
+		if _, slip := errors.AsType[*sim.ModelError](err); !slip {
+			t.Errorf("%s: the error is %v, want a slip", name, err)
+		}
+	}
+}
+
 func TestSlipsAboutTime(t *testing.T) {
 	type model = *sim.Model[string]
 	type node = *sim.Node[bool, string]

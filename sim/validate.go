@@ -79,12 +79,8 @@ func (t *Table) partsOf(who string, addresses []Address) (parts []*Part) {
 // requireBudgetsOffered is for after a complete search. A budget of the model's own can have any
 // name, so only then is it known that a mistyped one has turned its fault off.
 func (t *Table) requireBudgetsOffered() {
-	spendable := map[int]bool{t.Duplicates: true, t.Drops: true}
-	for _, input := range t.inputs {
-		spendable[input.Fault] = true
-	}
 	for i, fault := range t.Faults {
-		if !spendable[i] && !slices.Contains(t.optional, fault.Name) {
+		if !t.offered[i] && i != t.Duplicates && i != t.Drops && !slices.Contains(t.optional, fault.Name) {
 			slip("the budget %q names nothing: it is none of sim.Duplicates, Drops, Restarts, Crashes and Partitions, "+
 				"and no node ever offers a step with that Fault. If that is meant, list it in Model.Optional", fault.Name)
 		}
