@@ -3,6 +3,8 @@ package sim
 import (
 	"fmt"
 	"reflect"
+
+	"github.com/fencesim/fencesim/sim/internal/memory"
 )
 
 // An Invariant judges the states of several nodes at once, as they are between two steps. S is the
@@ -90,7 +92,7 @@ func (c *Check) Judge(states []StateID) *Outcome {
 	at := &c.judged
 	for i, part := range c.Parts {
 		id := int(part.nodeState(states[part.Index]))
-		at.next = extend(at.next, id)
+		at.next = memory.Extend(at.next, id)
 		switch {
 		case at.next[id] != nil:
 		case i < len(c.Parts)-1:
@@ -124,12 +126,4 @@ func (c *Check) call(values []any) Findings {
 		c.spec.judge(values, &findings)
 		return findings
 	})
-}
-
-// extend makes a slice long enough to have this index.
-func extend[T any](items []T, index int) []T {
-	if index < len(items) {
-		return items
-	}
-	return append(items, make([]T, index+1-len(items))...)
 }

@@ -25,7 +25,12 @@ func ListOf[T comparable](items ...T) (list List[T]) {
 // All yields the items in order, and allocates nothing.
 func (l List[T]) All() iter.Seq[T] {
 	return func(yield func(T) bool) {
-		for at, ok := l.links.(link[T]); ok && yield(at.item); at, ok = at.rest.(link[T]) {
+		for rest := l.links; rest != nil; {
+			at := rest.(link[T])
+			if !yield(at.item) {
+				return
+			}
+			rest = at.rest
 		}
 	}
 }

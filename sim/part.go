@@ -3,6 +3,8 @@ package sim
 import (
 	"fmt"
 	"slices"
+
+	"github.com/fencesim/fencesim/sim/internal/memory"
 )
 
 // A Part is one variable of the whole state: a node's part together with its outages and the
@@ -48,7 +50,7 @@ func (p *Part) Steps(state StateID) []*Input {
 	if len(p.outages) == 0 {
 		return p.ownSteps(state)
 	}
-	p.offers = extend(p.offers, int(state))
+	p.offers = memory.Extend(p.offers, int(state))
 	if p.offers[state] != nil {
 		return p.offers[state]
 	}
@@ -101,7 +103,7 @@ func (p *Part) AtRest(state StateID) *Outcome {
 	if !slices.ContainsFunc(p.hosted, func(w watcher) bool { return w.atRest != nil }) {
 		return p.nodeAtRest(state)
 	}
-	p.rested = extend(p.rested, int(state))
+	p.rested = memory.Extend(p.rested, int(state))
 	if p.rested[state] == nil {
 		p.rested[state] = p.jointAtRest(state)
 	}
@@ -149,7 +151,7 @@ func (p *Part) Describe(state StateID) []Field {
 
 func (p *Part) view(state StateID) *view {
 	id := int(p.nodeState(state))
-	p.views = extend(p.views, id)
+	p.views = memory.Extend(p.views, id)
 	if p.views[id] == nil {
 		p.views[id] = &view{}
 	}

@@ -57,7 +57,7 @@ func quorum(s settings) *sim.Model[message] {
 			{Name: linearizable, Claim: "The clients see one correct fence, one call at a time."},
 			{Name: lateYes, Kind: sim.Sometimes, Claim: "A yes is answered after a seal was."},
 		},
-		// The replicas are alike, so it is enough that one of them can fail.
+		// The replicas are alike, so r3 stands for any one that fails. Two never do.
 		Faults: map[string]int{sim.Crashes("r3"): s.Crashes, sim.Partitions("r3"): s.Partitions},
 		Route: func(m message) (from, to sim.Address) {
 			if m.kind == "seal" || m.kind == "write" {

@@ -1,6 +1,10 @@
 package symbolic
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/fencesim/fencesim/sim/internal/memory"
+)
 
 // A draft is the node under construction at one level.
 type draft struct {
@@ -21,7 +25,7 @@ type slot struct {
 // add says whether the value's child grew.
 func (s *stepper) add(d *draft, value uint32, child set) bool {
 	if int(value) >= len(d.slots) {
-		d.slots = extend(d.slots, int(value))
+		d.slots = memory.Extend(d.slots, int(value))
 	}
 	slot := &d.slots[value]
 	old := slot.child

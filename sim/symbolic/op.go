@@ -2,6 +2,7 @@ package symbolic
 
 import (
 	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/internal/memory"
 	"github.com/fencesim/fencesim/sim/internal/numbering"
 )
 
@@ -70,7 +71,7 @@ func (r *relation) arc(o *op, value uint32) arc {
 
 func (r *relation) setArc(o *op, value uint32, a arc) {
 	rest := arc{kind: a.kind, marks: a.marks, next: a.next}
-	o.arcs = extend(o.arcs, int(value))
+	o.arcs = memory.Extend(o.arcs, int(value))
 	o.arcs[value] = packedArc{a.to, r.arcs.Number(rest, rest)}
 }
 
@@ -116,6 +117,6 @@ func (g *group) add(e event) {
 		g.events = append(make([][]event, g.top-e.level), g.events...)
 		g.top = e.level
 	}
-	g.events = extend(g.events, e.level-g.top)
+	g.events = memory.Extend(g.events, e.level-g.top)
 	g.events[e.level-g.top] = append(g.events[e.level-g.top], e)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/fencesim/fencesim/sim"
+	"github.com/fencesim/fencesim/sim/internal/memory"
 	"github.com/fencesim/fencesim/sim/internal/numbering"
 )
 
@@ -97,7 +98,7 @@ func (r *relation) place(messages []*sim.Input) {
 // meetState registers the steps that a part offers in a state.
 func (r *relation) meetState(part *sim.Part, state sim.StateID) {
 	met := &r.met[part.Index]
-	*met = extend(*met, int(state))
+	*met = memory.Extend(*met, int(state))
 	if !(*met)[state] {
 		(*met)[state] = true
 		for _, input := range part.Steps(state) {
@@ -188,12 +189,4 @@ func (r *relation) chain(actions []action) (first *op) {
 		first = r.op(a)
 	}
 	return first
-}
-
-// extend makes a slice long enough to have this index.
-func extend[T any](items []T, index int) []T {
-	if index < len(items) {
-		return items
-	}
-	return append(items, make([]T, index+1-len(items))...)
 }

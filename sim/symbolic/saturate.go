@@ -32,7 +32,7 @@ type stepper struct {
 
 	// roots lists the sets in use outside the stepper.
 	roots func() []set
-	// These are those of a tuning.
+	// collectAt and farEnough start as the tuning has them.
 	collectAt, farEnough int
 }
 

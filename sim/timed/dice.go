@@ -9,17 +9,19 @@ import (
 
 // dice make every random choice of one history: true to the plan, or hunting.
 //
-// A hunt gives each history a temper of its own. It makes some kinds of input far slower than
+// A hunt draws new settings for each history. It makes some kinds of input far slower than
 // others, favours one alternative, and turns each kind of fault off or makes it common. Orders that
 // need several rare things at once then come far sooner than under any one mix.
 type dice struct {
+	// stretch is that of the Plan.
 	stretch Time
 	source  rand.PCG
 	*rand.Rand
 
 	hunt bool
+	// salt decides which kinds are slow in this history.
 	salt uint64
-	// octaves is how far apart the speeds of two kinds can be.
+	// octaves is how many doublings apart the delays of two kinds can be.
 	octaves uint64
 	// slowKinds is how many in eight kinds of message may be slow.
 	slowKinds uint64

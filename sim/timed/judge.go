@@ -115,7 +115,7 @@ func (j *judge) confirm(monitor bool) bool {
 	}
 	decided = decided || !all
 	if decided && all != monitor {
-		sim.Abort(errors.New("an internal fault: the monitor and porcupine disagree"))
+		sim.Abort(errors.New("a fault in fencesim: the monitor and porcupine disagree"))
 	}
 	return decided
 }

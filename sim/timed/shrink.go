@@ -17,7 +17,7 @@ func Shrink(table *sim.Table, path []Step, property int) (_ []Step, err error) {
 	s := shrinker{table: table, property: property, best: path}
 	s.best = s.play(path)
 	if s.best == nil {
-		return nil, errors.New("an internal fault: a failed history does not fail when it is replayed")
+		return nil, errors.New("a fault in fencesim: a failed history does not fail when it is replayed")
 	}
 	for s.removeRuns() || s.removeFault() || s.removePair() {
 	}

@@ -165,9 +165,7 @@ func (s *Simulator) runBatch(ctx context.Context, q *queue, limit Time) {
 
 // obey aborts the draw at a limit.
 func (s *Simulator) obey(ctx context.Context) {
-	if ctx.Err() != nil {
-		sim.Abort(context.Cause(ctx))
-	}
+	sim.Heed(ctx)
 	if s.history.Steps > maxSteps {
 		sim.Abort(fmt.Errorf("a history did not come to rest within the limit of %d steps", maxSteps))
 	}

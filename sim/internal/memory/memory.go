@@ -12,3 +12,11 @@ func Make[T any](size int, reserve func(bytes int)) []T {
 	preferHugePages(items)
 	return items
 }
+
+// Extend makes a slice long enough to have this index.
+func Extend[T any](items []T, index int) []T {
+	if index < len(items) {
+		return items
+	}
+	return append(items, make([]T, index+1-len(items))...)
+}
