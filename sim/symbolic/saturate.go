@@ -113,7 +113,7 @@ func (s *stepper) fire(o *op, from set, level int, m mode) set {
 			same++
 		}
 	}
-	if same == len(edges) && (m != closing || s.closed(from)) {
+	if same == len(edges) {
 		d.discard()
 		result = from
 	} else {
