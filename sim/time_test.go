@@ -221,6 +221,15 @@ func TestTheFaultsOfAMessageInARace(t *testing.T) {
 	}
 }
 
+func TestACopyIsDueWhenItsOriginalIs(t *testing.T) {
+	for name, search := range engines {
+		table := lease(func(m *sim.Model[string], _ *sim.Node[bool, string]) { m.Faults = map[string]int{sim.Duplicates: 1} })
+		if result, err := search(t.Context(), table, sim.Options{}); err != nil || result.Marks != 0 {
+			t.Errorf("%s: marks %b, error %v", name, result.Marks, err)
+		}
+	}
+}
+
 func TestARestThatTimeNeverAllowsIsNoPass(t *testing.T) {
 	for name, search := range engines {
 		result, err := search(t.Context(), lease(func(m *sim.Model[string], n *sim.Node[bool, string]) {

@@ -72,6 +72,23 @@ func TestThresholdsAreThoseWorkedOutByHand(t *testing.T) {
 	}
 }
 
+// A label that was checked before the seal breaks the count at any delay. The rest takes a late message.
+func TestOnlyWhatLatenessBreaksHasAThreshold(t *testing.T) {
+	t.Parallel()
+	got := map[string]string{}
+	for _, listing := range check(t, smallest(t, "design.tombstone-ttl=30s design.fence=at-gate faults.restarts.planner=1"), true).Listings {
+		for _, breach := range listing.Breaches {
+			if threshold := breach.Explanation.Threshold; threshold != nil {
+				got[breach.Property] = threshold.BreaksFrom
+			}
+		}
+	}
+	want := map[string]string{fence.SealIsTerminal: "15s", fence.AtMostOneAuth: "15s", fence.AtMostOneCompensation: "15s"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestVerdictsAreThoseOfASearchTickByTick(t *testing.T) {
 	t.Parallel()
 	compare := func(settings string, ttl, delay int) {
