@@ -230,6 +230,28 @@ func TestACopyIsDueWhenItsOriginalIs(t *testing.T) {
 	}
 }
 
+// The first path that a search finds comes too early. Of the real ones, the shorter takes a fault.
+func TestARefinedPathIsAShortestOne(t *testing.T) {
+	for name, search := range engines {
+		table := lease(func(m *sim.Model[string], n *sim.Node[bool, string]) {
+			m.Faults = map[string]int{sim.Drops: 1}
+			n.Handle = func(lapsed bool, in string, out *sim.Effects[string]) bool {
+				switch in {
+				case "write":
+					out.Send("flush")
+				case "lapse":
+					out.Break("in-time", "", "")
+				}
+				return lapsed || in == "lapse"
+			}
+		})
+		result, err := search(t.Context(), table, sim.Options{})
+		if got := table.Names(result.Paths[0]); err != nil || !slices.Equal(got, []string{"drop write", "lapse"}) {
+			t.Errorf("%s: the path is %q, error %v", name, got, err)
+		}
+	}
+}
+
 func TestARestThatTimeNeverAllowsIsNoPass(t *testing.T) {
 	for name, search := range engines {
 		result, err := search(t.Context(), lease(func(m *sim.Model[string], n *sim.Node[bool, string]) {
