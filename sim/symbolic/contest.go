@@ -30,7 +30,7 @@ type contest struct {
 type heat struct{ work, keep int }
 
 // heats starts with a head start for the first layout, which is enough for most models.
-var heats = []heat{{64 << 10, 1}, {256 << 10, 6}, {512 << 10, 6}, {1 << 20, 3}, {2 << 20, 3}, {4 << 20, 2}, {8 << 20, 2}, {16 << 20, 1}}
+var heats = []heat{{64 << 10, 1}, {256 << 10, 6}, {512 << 10, 6}, {1 << 20, 6}, {2 << 20, 6}, {4 << 20, 3}, {8 << 20, 2}, {16 << 20, 1}}
 
 // favour is how many times a rival's work the first layout gets. The states found so far are only a rough
 // sign of the whole cost, so a rival has to be far ahead to win.
