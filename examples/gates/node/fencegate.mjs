@@ -666,7 +666,7 @@ class Call {
   /** Puts the short timers that are losing a race on the clock as well, so that a jump lets them win. */
   armTimeouts() {
     const next = this.next();
-    for (const task of this.timers) if (task.delay && !task.jitters && !next.includes(task)) clock.set(this, task);
+    for (const task of this.timers) if (task.delay && !next.includes(task)) clock.set(this, task, task.jitters ? SHORT : task.delay);
   }
 
   /** Words where the call stands, once it has run as far as it can. @returns {Reply} */
@@ -704,7 +704,7 @@ class Call {
   end(reply) {
     for (const task of this.timers.splice(0)) clock.set(this, task);
     // A timer that came due too late to be run goes off at the next jump.
-    for (const task of this.ready.filter((each) => each.delay)) clock.set(this, Object.assign(task, { delay: 0 }));
+    for (const task of this.ready.filter((each) => each.delay)) clock.set(this, task, 0);
     const left = this.ready.find((task) => !clock.timers.has(task));
     if (!reply.error && (left || this.waits > 0 || (!STORE && loop.hasRequests()))) {
       gap ??= `${this.name.split(" ")[0]} leaves work behind (${left?.site || this.site || "a callback"}), which fencesim cannot order; await it, or run it from background()`;
@@ -1019,10 +1019,10 @@ class Clock {
     return STORE && !JUMPS_ON_STORES ? real.dateNow() : this.unix;
   }
 
-  /** @type {(call: Call, task: Task) => void} */
-  set(call, task) {
+  /** @type {(call: Call, task: Task, delay?: number) => void} */
+  set(call, task, delay = task.delay ?? 0) {
     if (STORE && !JUMPS_ON_STORES && call.over) gap ??= `the timer at ${task.site} outlives its call`;
-    if (!this.timers.has(task)) this.timers.set(task, { call, due: this.now + Math.max(1, Math.ceil(task.delay ?? 0)) });
+    if (!this.timers.has(task)) this.timers.set(task, { call, due: this.now + Math.max(1, Math.ceil(delay)) });
   }
 
   /** @param {Call} call */

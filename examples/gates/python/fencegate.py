@@ -249,6 +249,8 @@ def kind_of(cls: Any) -> Kind:
         return Kind.CODE
     if issubclass(cls, (Lock, threading.Condition)) or module == "asyncio.locks":
         return Kind.LOCK
+    if issubclass(cls, asyncio.StreamWriter):
+        return Kind.CLIENT
     is_loop = cls is Loop or (module.startswith("asyncio") and module != "asyncio.queues")
     if is_loop or module.startswith(INERT_PACKAGES) or issubclass(cls, threading.Thread):
         return Kind.INERT
