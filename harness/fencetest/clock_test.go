@@ -307,6 +307,13 @@ func TestWorkThatACallLeavesBehindIsNoPass(t *testing.T) {
 				}()
 			}
 		}},
+		"beside a threshold, for which the search starts again": {
+			seal: stampSeal,
+			open: func(_ context.Context, g *timely, _ gate.ID) {
+				go func() {}()
+				g.notes["late"] = strconv.FormatBool(g.age("seal") > time.Hour)
+			},
+		},
 		"a worker": func() hooks {
 			var queue chan gate.ID
 			return hooks{start: func(g *timely) {
@@ -325,6 +332,63 @@ func TestWorkThatACallLeavesBehindIsNoPass(t *testing.T) {
 			mustFail(t, `inconclusive.*open leaves work to a goroutine`, h)
 		})
 	}
+}
+
+// queued holds a channel as its lock across a pause. With a pause after the wait too, the woken call has a step of its own.
+type queued struct {
+	ledger
+	turn   chan struct{}
+	pauses bool
+}
+
+func (g *queued) take(ctx context.Context) (release func()) {
+	turn := g.turn
+	turn <- struct{}{}
+	if g.pauses {
+		gate.Pause(ctx)
+	}
+	return func() { <-turn }
+}
+
+func (g *queued) Label(ctx context.Context, id gate.ID, hash, label string) (gate.Result, error) {
+	defer g.take(ctx)()
+	if !g.admits(id, hash, label) {
+		return gate.Reject, nil
+	}
+	gate.Pause(ctx)
+	return g.authorize(id), nil
+}
+
+func (g *queued) Seal(ctx context.Context, id gate.ID) (int, error) {
+	defer g.take(ctx)()
+	return g.ledger.Seal(ctx, id)
+}
+
+func (g *queued) Restart(context.Context) error {
+	g.turn = make(chan struct{}, 1)
+	return nil
+}
+
+func TestAChannelMayServeAsALock(t *testing.T) {
+	t.Parallel()
+	check := func(t testing.TB, pauses bool) {
+		Check(t, func() *queued { return &queued{newLedger(), make(chan struct{}, 1), pauses} }, oneOfEach("faults.restarts.log=1")...)
+	}
+	check(t, true)
+	needs.Failure(t, "was woken by another", func(t testing.TB) { check(t, false) })
+}
+
+func TestATimerRunsOnTimeAndEndsWithARestart(t *testing.T) {
+	t.Parallel()
+	refund := func(g *timely, id gate.ID) {
+		defer g.enter(context.Background(), nil, id)()
+		g.update(id, func(j *job) { j.Compensations = 1 })
+	}
+	h := hooks{seal: func(_ context.Context, g *timely, id gate.ID) {
+		time.AfterFunc(time.Minute, func() { time.AfterFunc(time.Minute, func() { refund(g, id) }) })
+	}}
+	Check(t, h.newGate, oneOfEach("faults.duplicates=0")...)
+	mustFail(t, `every-seal-compensated.*restart`, h, "faults.duplicates=0", "faults.restarts.log=1")
 }
 
 // reloading loses its records in a restart, and has a goroutine bring them back.

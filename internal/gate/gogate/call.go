@@ -65,7 +65,7 @@ func (in *instance) step(r live.Request) (response live.Response, err error) {
 	response = in.run(c)
 	// Nothing shows a look at the clock, so any step may have had one, unless it only found that it must still wait.
 	response.Clock = !response.Blocked || response != said || c.polls
-	response.Gap, err = in.afterStep(c, before)
+	err = in.afterStep(c, before)
 	return response, cmp.Or(err, in.findHeldLock(c))
 }
 

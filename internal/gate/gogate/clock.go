@@ -75,9 +75,10 @@ func (in *instance) advance(span time.Duration) (response live.Response) {
 			in.bubble.MoveTo(end)
 			in.skippedTicks = in.skippedTicks || span == fence.LongWait
 		}
+		owner := a.owner // A timer that this one sets belongs to the same call.
 		in.fire(a)
 		in.settle()
-		in.noteAlarms(nil, false)
+		in.noteAlarms(owner, false)
 		response.Did = "a timer runs"
 	}
 	in.bubble.MoveTo(end)

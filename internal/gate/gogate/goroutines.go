@@ -42,8 +42,8 @@ type crowd struct {
 	// history is the requests since the reset, and rerunning says that they are being taken again.
 	history   []live.Request
 	rerunning bool
-	// outlived says that a goroutine has ended after the last step's call, and gave that the gap is told.
-	outlived, gave bool
+	// outlived says that a goroutine has ended after the last step's call.
+	outlived bool
 }
 
 // goroutines counts those of the present gate.
@@ -71,7 +71,7 @@ func (in *instance) settle() {
 
 // afterStep lets what a call's step has set going come to rest, and finds out whether that did any work.
 // Before is how many goroutines the gate had until then.
-func (in *instance) afterStep(c *Call, before int) (gap string, err error) {
+func (in *instance) afterStep(c *Call, before int) error {
 	in.steps++
 	if in.steps == probation && !in.crowded {
 		in.processor.widen()
@@ -80,12 +80,12 @@ func (in *instance) afterStep(c *Call, before int) (gap string, err error) {
 	asleep := slices.DeleteFunc(slices.Concat(in.stalled, in.cutOff), func(other *Call) bool { return !other.stalled || other.woken() })
 	if !in.notice() && len(asleep) == 0 {
 		in.noteAlarms(c, false)
-		return "", nil
+		return nil
 	}
 
 	started := in.goroutines()
 	changed := false
-	if _, running := in.bubble.Goroutines(); running > 1 && wasWatched && !c.stalled && (!in.gave || len(asleep) > 0) {
+	if _, running := in.bubble.Goroutines(); running > 1 && wasWatched && !c.stalled && (in.gap == "" || len(asleep) > 0) {
 		changed = in.changesWhileSettling(c.request)
 	} else {
 		in.settle()
@@ -96,15 +96,14 @@ func (in *instance) afterStep(c *Call, before int) (gap string, err error) {
 	woken := slices.IndexFunc(asleep, (*Call).woken)
 	switch {
 	case woken >= 0 && slices.Contains(in.cutOff, asleep[woken]):
-		return "", errSurvivor
+		return errSurvivor
 	case woken >= 0 && changed:
-		return "", errWoken
-	case in.gave || in.rerunning:
+		return errWoken
+	case in.gap != "" || in.rerunning:
 	case changed || (in.outlived || in.crowded && !wasWatched) && in.outlivesAgain():
-		in.gave = true
-		return leavesWork(c.request.Op), nil
+		in.gap = leavesWork(c.request.Op)
 	}
-	return "", nil
+	return nil
 }
 
 func leavesWork(op live.Op) string {

@@ -18,9 +18,10 @@ type instance struct {
 	*session
 	newGate func() gate.Gate
 	gate    gate.Gate
-	// named is the reply to a reset, once the gate's methods have been looked at, and gap goes into it.
+	// named is the reply to a reset, once the gate's methods have been looked at.
 	named *live.Response
-	gap   string
+	// gap goes with every response from when it is found, since a search may start again or have another follow it.
+	gap string
 	// outside is the context of a read or a restart, which neither pauses nor waits.
 	outside context.Context
 	dumper  dumper
@@ -79,6 +80,7 @@ func (in *instance) answerAll(requests []live.Request) error {
 		if err != nil {
 			return err
 		}
+		response.Gap = in.gap
 		in.responses[i] = response
 		in.beats.Add(1)
 		in.answered.Add(1)
@@ -154,7 +156,6 @@ func (in *instance) reset() (live.Response, error) {
 		}
 		in.named = &named
 	}
-	in.named.Gap = in.gap
 	return in.afterLook(*in.named), nil
 }
 
@@ -180,12 +181,11 @@ func (in *instance) restart() live.Response {
 	if errors.Is(err, errors.ErrUnsupported) {
 		return live.Response{Unsupported: true}
 	}
-	response := ended(live.Response{}, err)
 	// A gate that reloads in the background would seem to be ready at once.
 	if in.bubble != nil && in.notice() && in.changesWhileSettling(live.Request{}) {
-		response.Gap = leavesWork(live.Restart)
+		in.gap = leavesWork(live.Restart)
 	}
-	return in.afterLook(response)
+	return in.afterLook(ended(live.Response{}, err))
 }
 
 func (in *instance) dumpFields() (string, error) {

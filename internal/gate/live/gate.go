@@ -26,8 +26,8 @@ type Gate struct {
 	// seconds has those that are offered after a jump of a certain length.
 	seconds map[time.Duration][]time.Duration
 	// script, if set, has the only jumps that a history makes, in their order.
-	script                        *[]time.Duration
-	readsClock, tooManyThresholds bool
+	script     *[]time.Duration
+	readsClock bool
 
 	// merges takes equal views with equal calls as one node. Without it the graph is a tree.
 	merges             bool

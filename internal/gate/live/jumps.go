@@ -4,13 +4,18 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
 )
 
 // jumps is what the gates of one supply have learned of its clock.
 type jumps struct {
+	// overflow is set once the thresholds are too many.
+	overflow atomic.Pointer[verdict.Gap]
+
 	mu                  sync.Mutex
 	thresholds, offered []time.Duration
 	declined            bool

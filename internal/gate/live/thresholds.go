@@ -53,25 +53,31 @@ func (g *Gate) findThresholds(ctx context.Context) error {
 	if !g.can.Has(CanClock) || !g.readsClock && len(g.eras) == 0 {
 		return nil
 	}
+	tooMany := func() bool { return g.supply.jumps.overflow.Load() != nil }
 	var last []*trial
 	for _, t := range g.trials() {
 		if ctx.Err() != nil {
 			sim.Abort(context.Cause(ctx))
 		}
-		if made := t.from.era.jumps(); made == g.mostJumps {
+		switch era := t.from.era; {
+		case tooMany(), era != nil && era.span == fence.LongWait: // No jump follows the longest.
+		case era.jumps() == g.mostJumps:
 			last = append(last, t)
-		} else if made < g.mostJumps && !g.tooManyThresholds && (made == 0 || t.from.era.span < fence.LongWait) {
+		case era.jumps() < g.mostJumps:
 			g.tryLater(t)
 		}
 	}
-	if !g.missesJumps() && !g.tooManyThresholds {
+	if !g.missesJumps() && !tooMany() {
 		g.tryWalks(ctx)
 	}
-	if !g.missesJumps() && !g.tooManyThresholds && g.config.Bounds.Jumps == 0 {
+	if !g.missesJumps() && !tooMany() && g.config.Bounds.Jumps == 0 {
 		g.tryAnotherJump(ctx, last)
 	}
 	if g.missesJumps() {
 		return errThresholds
+	}
+	if tooMany() {
+		g.evidence.Miss(*g.supply.jumps.overflow.Load())
 	}
 	return nil
 }
@@ -175,10 +181,9 @@ func (g *Gate) addThresholds(n *node, starts []time.Duration) {
 		return
 	}
 	all := distinct(slices.Concat(known, added, []time.Duration{fence.LongWait}))
-	g.tooManyThresholds = len(all) > maxThresholds+1
-	if g.tooManyThresholds {
-		g.evidence.Miss(verdict.Gap(fmt.Sprintf("the gate goes otherwise after more than %d lengths of time, such as %v, %v and %v, which are too many to search; "+
-			"give it fewer deadlines for the check, and leave a count of ticks out of its dump", maxThresholds, all[0], all[1], all[2])))
+	if len(all) > maxThresholds+1 {
+		g.supply.jumps.overflow.Store(new(verdict.Gap(fmt.Sprintf("the gate goes otherwise after more than %d lengths of time, such as %v, %v and %v, which are too many to search; "+
+			"give it fewer deadlines for the check, and leave a count of ticks out of its dump", maxThresholds, all[0], all[1], all[2]))))
 		// A fault may still show at the first of them, or after the last.
 		if g.thresholds == nil {
 			g.supply.jumps.add(all[0], fence.LongWait)
