@@ -51,6 +51,13 @@ func hasPrefix(text string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
+// traceHeader returns the first line of the caller's trace, such as "goroutine 7 [running]:".
+func traceHeader() []byte {
+	trace := make([]byte, 80)
+	header, _, _ := bytes.Cut(trace[:runtime.Stack(trace, false)], []byte("\n"))
+	return header
+}
+
 func allStacks() []byte {
 	for size := 1 << 18; ; size *= 4 {
 		stacks := make([]byte, size)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"reflect"
-	"runtime"
 	"strconv"
 	"sync"
 
@@ -39,6 +38,8 @@ type service struct {
 	tasks   map[int]*task
 	locks   map[*gate.Mutex]*Call
 	dumper  dumper
+	// rehearsal is nil for a service on the real clock.
+	rehearsal *rehearsal
 }
 
 // A task is an unfinished call of a service.
@@ -53,6 +54,10 @@ type task struct {
 }
 
 func (s *service) Send(r live.Request) {
+	if s.rehearsal != nil {
+		s.rehearsal.send(r)
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_, works := s.gate.(gate.Worker)
@@ -100,7 +105,7 @@ func (s *service) manage(r live.Request) (response live.Response, err error) {
 	case live.Dump:
 		return s.dump(g)
 	}
-	s.Close()
+	s.drop()
 	g, discard, err := s.build(s.env)
 	if err != nil {
 		return live.Response{Error: "it could not be made: " + err.Error()}, nil
@@ -129,6 +134,15 @@ func (s *service) dump(g gate.Gate) (live.Response, error) {
 }
 
 func (s *service) Close() {
+	if s.rehearsal != nil {
+		close(s.rehearsal.requests)
+		return
+	}
+	s.drop()
+}
+
+// drop gives up the present gate.
+func (s *service) drop() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.abandon()
@@ -139,8 +153,7 @@ func (s *service) Close() {
 }
 
 func (t *task) run(g gate.Gate, r live.Request) {
-	header := make([]byte, 40)
-	header = header[:runtime.Stack(header, false)]
+	header := traceHeader()
 	t.mu.Lock()
 	t.goroutine = header[:bytes.IndexByte(header, '[')+1]
 	t.mu.Unlock()

@@ -66,13 +66,6 @@ func splitTimers(text string) (left []time.Duration) {
 	return slices.DeleteFunc(distinct(left), func(span time.Duration) bool { return span > fence.LongWait })
 }
 
-// AgedKey is the key under which the dump of a driver that CanAge tells which times are old.
-const AgedKey = "~aged"
-
-// Aging is how far such a driver moves times back for a jump. Stored times may be rounded to seconds, and
-// a threshold must be passed all the same.
-func Aging(span time.Duration) time.Duration { return span.Truncate(time.Second) + 2*time.Second }
-
 func waitFor(span time.Duration) fence.Input { return fence.Input{Kind: fence.Wait, Span: span} }
 
 // waits lists the jumps that the clock can make in a state.
@@ -127,6 +120,13 @@ func (g *Gate) deadlines(n *node) []time.Duration {
 	if !g.merges && n.timed {
 		spans = append(spans, fence.LongWait)
 	}
+	// On a store each jump is dear. The longest is left to the trials, and one that a running call rules out is not learned.
+	if g.onStore() && g.merges {
+		barred := delay > 0 && len(n.calls) > 0 && !g.stuck(n)
+		spans = slices.DeleteFunc(spans, func(span time.Duration) bool {
+			return barred && span > delay || span == fence.LongWait && len(g.thresholds) > 1
+		})
+	}
 	if n.era != nil { // A long jump before another, or after one, would show little for all its states.
 		spans = slices.DeleteFunc(spans, func(span time.Duration) bool { return max(span, n.era.span) == fence.LongWait })
 	}
@@ -174,7 +174,7 @@ func (g *Gate) wake(n *node) time.Duration {
 
 // timeReply adds to the reply of an edge what the checker needs to know of the clock.
 func (g *Gate) timeReply(e *edge, reply *fence.Reply) {
-	reply.Clockless = !g.can.Has(CanClock)
+	reply.Clockless = !g.can.Has(CanClock) || g.can.Has(KeepsRealClock)
 	reply.Lapsed = e.to.era != nil
 	reply.Timed = len(e.to.timers)+len(g.thresholds) > 0 || reply.Lapsed
 	reply.Rewinds = e.Kind == fence.Wait || e.response.Clock || reply.Timed && e.to.view != e.from.view

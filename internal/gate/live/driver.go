@@ -62,6 +62,8 @@ type Request struct {
 	Name       string `json:"name,omitempty"`
 	// Millis is how far an advance moves the clock.
 	Millis int64 `json:"ms,omitempty"`
+	// Now is the Unix time, in milliseconds, to which an advance sets the clock of a gate on a store.
+	Now int64 `json:"now,omitempty"`
 	// Choice, from 0, is what a resume tells a call that paused with Choices. Chosen says that there is one.
 	Choice int  `json:"-"`
 	Chosen bool `json:"-"`
@@ -177,9 +179,8 @@ const (
 	CanInvariant
 	CanAtRest
 	CanClock
-	// CanAge is for a driver that leaves the real clock running, and lets time pass by moving the gate's
-	// times back. Its dumps hide them as <time> or <deadline>, and tell the old ones under AgedKey.
-	CanAge
+	// KeepsRealClock is for a driver whose jumps reach the gate's store, but perhaps not its process.
+	KeepsRealClock
 )
 
 // Has says whether the set holds an ability.

@@ -102,6 +102,9 @@ func (s *Supply) Jumps(b fence.Bounds) fence.Jumps {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	covered := fence.Jumps{Spans: distinct(j.offered), Most: b.UsualJumps(), Declined: j.declined}
+	if b.Jumps == 0 && s.Effort.SparesReads && b.MaxDelay == fence.NoLimit { // On a store, a second must first show a new effect.
+		covered.Most = 1
+	}
 	if b.Jumps == 0 {
 		covered.Most += j.added[b.Attempts*b.Generations]
 	}

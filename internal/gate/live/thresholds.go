@@ -48,6 +48,15 @@ var rungs = func() (spans []time.Duration) {
 	return distinct(spans)
 }()
 
+// rungs returns fewer for a store, where each try is dear and a jump is whole seconds.
+func (g *Gate) rungs() []time.Duration {
+	if !g.onStore() {
+		return rungs
+	}
+	const day = 24 * time.Hour
+	return []time.Duration{5 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, time.Hour, 6 * time.Hour, day, 7 * day, 30 * day}
+}
+
 // findThresholds returns errThresholds if the search has left out a jump that could matter.
 func (g *Gate) findThresholds(ctx context.Context) error {
 	if !g.can.Has(CanClock) || !g.readsClock && len(g.eras) == 0 {
@@ -136,7 +145,7 @@ func chosen(e *edge) []*edge {
 func (g *Gate) tryLater(t *trial) {
 	spans := []time.Duration{0, fence.LongWait}
 	if g.supply.jumps.note(t.kind()) {
-		spans = append(spans, rungs...)
+		spans = append(spans, g.rungs()...)
 	}
 	if g.thresholds != nil {
 		spans = append(spans, t.likely()...)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -22,6 +23,9 @@ const (
 // runCode wakes the call's code, and waits until the process has done all that it will do by itself.
 func (t *turn) runCode(wake func() error) error {
 	in := t.in
+	if err := t.tellTime(in); err != nil {
+		return err
+	}
 	if t.remembers {
 		if err := t.readMemory(in); err != nil {
 			return err
@@ -29,6 +33,7 @@ func (t *turn) runCode(wake func() error) error {
 		t.learn(memoryLine + in.memory)
 	}
 	t.ranCode = true
+	in.readClock = false
 	t.doubtMemory()
 	if err := wake(); err != nil {
 		return err
@@ -43,7 +48,7 @@ func (t *turn) runCode(wake func() error) error {
 		}
 	}
 	t.assign(in)
-	return nil
+	return t.noteClock(in)
 }
 
 // doubtMemory notes that the code which is about to run may change its instance's memory. What code
@@ -56,8 +61,8 @@ func (t *turn) doubtMemory() {
 		}
 		return
 	}
-	step := t.request.String() + digest(t.masked...)
-	if t.careful || t.in.tangle != nil || !t.tried[step] {
+	step := fmt.Sprint(t.request, t.clock.jumped, digest(t.masked...))
+	if t.careful || t.setsTimers || t.in.tangle != nil || !t.tried[step] {
 		t.in.memoryKnown = false
 	}
 	t.tried[step] = true
@@ -231,15 +236,17 @@ func (w *world) catchStrays(in *instance) error {
 	if _, err := w.receive(in, 0); err != nil {
 		return err
 	}
-	_, err := w.serve(in, func(l *link, statement Statement) (Result, error) {
-		result, err := w.runAside(l, statement)
-		if !result.Prelude {
-			w.miss("the gate sends statements outside its calls, as from a timer or a thread, and their races are not covered; " +
-				"turn that off, and run the job from background instead: " + statement.String())
-		}
-		return result, err
-	})
+	_, err := w.serve(in, w.runStray)
 	return err
+}
+
+func (w *world) runStray(l *link, statement Statement) (Result, error) {
+	result, err := w.runAside(l, statement)
+	if !result.Prelude {
+		w.miss("the gate sends statements outside its calls, as from a timer or a thread, and their races are not covered; " +
+			"turn that off, and run the job from background instead: " + statement.String())
+	}
+	return result, err
 }
 
 // runAside runs a statement that is no step, or refuses it if it would wait.

@@ -25,6 +25,9 @@ func (w *world) calibrate() (err error) {
 		err = errors.Join(err, c.play(err != nil))
 		return c.texts
 	})
+	if err == nil && c.timed {
+		err = c.tryOtherTicks()
+	}
 	// What these calls could not cover, the search will meet again if it matters to the scenario.
 	w.gaps = nil
 	if err == nil {
@@ -40,6 +43,14 @@ func (w *world) calibrate() (err error) {
 	if !c.wrote {
 		w.miss("no call wrote anything through the proxy, so the gate's races cannot be seen; it must find its store in DATABASE_URL, the PG variables or REDIS_URL")
 	}
+	if err == nil && w.rehearsed.Load() == nil {
+		var gap string
+		gap, err = w.rehearse()
+		w.rehearsed.Store(&gap)
+	}
+	if gap := w.rehearsed.Load(); gap != nil {
+		w.miss(*gap)
+	}
 	w.standing = len(w.gaps)
 	// A gate that draws an id when it is made is told apart by it.
 	w.remembers = c.changed || !w.alike(c.firstMemory, w.workers[0].fresh)
@@ -51,7 +62,20 @@ type calibration struct {
 	texts          []string
 	firstMemory    string
 	changed, wrote bool
+	timed          bool
 	bypassed       string
+}
+
+// tryOtherTicks plays the calls once more, a little later. A time in a form that is not recognized, as
+// in a pickle, then differs. It would tell every two histories apart, so such a gate gets no ticks.
+func (c *calibration) tryOtherTicks() error {
+	before := c.names.Mask(joinLines(c.texts))
+	c.texts = nil
+	c.firstClock = clock{ticks: 100}
+	err := c.play(false)
+	c.firstClock = clock{}
+	c.frozen = c.names.Mask(joinLines(c.texts)) != before
+	return err
 }
 
 func (c *calibration) play(skip bool) error {
@@ -94,6 +118,7 @@ func (c *calibration) playCall(in *instance, request live.Request) error {
 		if err != nil {
 			return err
 		}
+		c.timed = c.timed || response.Clock
 		c.changed = c.changed || in.memory != in.fresh
 		c.wrote = c.wrote || !slices.Equal(before.facts, w.data.facts)
 		for _, snapshot := range w.data.snapshots {

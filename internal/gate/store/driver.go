@@ -45,7 +45,8 @@ type moment struct {
 	response live.Response
 	next     map[live.Request]*moment
 
-	data *data
+	data  *data
+	clock clock
 	// resting says that no process is at work, so that data and answered are all there is to the world.
 	resting  bool
 	answered []call
@@ -78,9 +79,6 @@ func (d *driver) Exchange(requests []live.Request, ahead bool) ([]live.Response,
 			return responses, live.Stopped{Cause: err}
 		default:
 			return responses, err
-		}
-		if err == nil && request.Op == live.Dump {
-			response.Timers = live.JoinTimers(d.asked.data.timers)
 		}
 		responses = append(responses, response)
 		if response.Error != "" {
@@ -150,7 +148,7 @@ func (d *driver) reset() (live.Response, error) {
 // note records where the world is.
 func (d *driver) note(before *moment, request live.Request, response live.Response) *moment {
 	w := d.world
-	m := &moment{before: before, request: request, response: response, next: map[live.Request]*moment{}, data: w.data, stuck: w.stuck()}
+	m := &moment{before: before, request: request, response: response, next: map[live.Request]*moment{}, data: w.data, clock: w.clock, stuck: w.stuck()}
 	m.answered, m.resting = w.atRest()
 	return m
 }
@@ -178,7 +176,8 @@ func (d *driver) recall(request live.Request) *moment {
 		to.picture = from.picture.without(&from.answered[answered])
 	case request.Op == live.Restart && !d.world.startsWithStatements:
 		// All that a restart leaves of such a gate is the committed data.
-		to = moment{before: from, request: request, next: to.next, data: from.data, resting: true, picture: picture{readable: from.data.facts}}
+		to = moment{before: from, request: request, next: to.next, data: from.data, clock: from.clock, resting: true}
+		to.picture = picture{readable: from.data.facts, timers: live.JoinTimers(from.data.timers)}
 	default:
 		return nil
 	}
@@ -203,7 +202,7 @@ func (d *driver) catchUp() error {
 		steps = append(steps, from)
 	}
 	if from != d.actual {
-		if err := d.world.rewind(from.data, from.answered); err != nil {
+		if err := d.world.rewind(from); err != nil {
 			return err
 		}
 	}
@@ -214,6 +213,7 @@ func (d *driver) catchUp() error {
 			return err
 		}
 		response.Did = m.response.Did
+		response.Clock = m.response.Clock
 		if response != m.response {
 			return fmt.Errorf("the gate answers the same calls differently: %s first %s, and later %s", m.request, m.response, response)
 		}
@@ -230,7 +230,7 @@ func (d *driver) open() error {
 		d.world.serveAs(d)
 		return nil
 	}
-	d.world = &world{Service: d.service, size: size, names: rename.New(), remembers: true, tried: map[string]bool{}, endless: map[string]bool{}}
+	d.world = &world{Service: d.service, size: size, names: rename.New(StartTime()), remembers: true, tried: map[string]bool{}, endless: map[string]bool{}}
 	d.world.serveAs(d)
 	err := d.world.open()
 	if err != nil || d.uncalibrated {

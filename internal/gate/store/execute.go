@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
 )
@@ -71,11 +70,14 @@ func (t *turn) execute(l *link) error {
 		return nil
 	}
 
+	if err := t.noteStamps(l, result); err != nil {
+		return err
+	}
 	t.statements++
 	t.acted = true
 	line := t.sortLines(result.Saw)
 	if !result.Opaque {
-		line = strings.ReplaceAll(head.String(), "\n", " ") + gives + "\n" + line
+		line = asked(head) + "\n" + line
 	}
 	if !result.Blocked {
 		t.learn(line)

@@ -18,12 +18,20 @@ type instance struct {
 	can       live.Abilities
 	listeners []*net.TCPListener
 	links     []*link
-	// builtAt is the world's clock when the gate was last made.
+	// builtAt is the world's count of uses when the gate was last made.
 	builtAt int
 
 	// memory is its dump, and fresh what that was when the gate had just been made.
 	memory, fresh string
 	memoryKnown   bool
+	// waits is what its dump says of its timers, and timers the time that is left to each.
+	waits, timers string
+	// clock is what it was last told, and readClock says that it has read that since this was cleared.
+	clock     clock
+	readClock bool
+	// keepsRealClock says that it cannot be told, so that its times are translated by way of skew.
+	keepsRealClock bool
+	skew           skew
 	// keepsCalls says that it still has calls that were cut off, until its next reset.
 	keepsCalls bool
 	// tangle has every step since one of its calls began to wait for another inside the process. We
@@ -53,7 +61,7 @@ func (w *world) listen() (in *instance, env []string, err error) {
 	}
 	in = &instance{bell: w.bell}
 	w.instances = append(w.instances, in)
-	env = []string{"FENCESIM_STORE=" + w.kinds()}
+	env = []string{"FENCESIM_STORE=" + w.kinds(), fmt.Sprint("FENCESIM_NOW=", clock{}.now().UnixMilli())}
 	for _, database := range w.databases {
 		listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 		if err != nil {
@@ -63,6 +71,30 @@ func (w *world) listen() (in *instance, env []string, err error) {
 		env = append(env, database.Env(listener.Addr().String())...)
 	}
 	return in, env, nil
+}
+
+// launch adds an instance with a process.
+func (w *world) launch() (*instance, error) {
+	in, env, err := w.listen()
+	if err != nil {
+		return nil, err
+	}
+	in.process, err = w.Launch(env, in.deliver)
+	if err != nil {
+		return nil, err
+	}
+	// Until its first reply, only a process that never has a clock is known to have none.
+	_, in.keepsRealClock = in.process.(Rehearser)
+	return in, nil
+}
+
+// dismiss ends the last instance that was launched.
+func (w *world) dismiss(in *instance) {
+	for _, l := range slices.Clone(in.links) {
+		_ = w.hangUp(in, l) // If the server is lost, the next request says so.
+	}
+	in.close()
+	w.instances = w.instances[:len(w.instances)-1]
 }
 
 func (in *instance) deliver(response live.Response, err error) {
@@ -87,7 +119,9 @@ func (w *world) takeReplies(in *instance) (bool, error) {
 			return true, breakdown{response}
 		}
 		w.miss(response.Gap)
+		in.readClock = in.readClock || response.Clock
 		number := response.Call
+		response.Clock = false
 		response.Gap = ""
 		response.Call = 0
 		i := slices.IndexFunc(w.calls, func(c *call) bool {
@@ -104,17 +138,39 @@ func (w *world) takeReplies(in *instance) (bool, error) {
 
 // ask sends a request that is no call, and lets through the statements that it causes.
 func (w *world) ask(in *instance, request live.Request) (live.Response, error) {
+	if request.Op == live.Reset {
+		in.clock = clock{}
+	} else if err := w.tellTime(in); err != nil {
+		return live.Response{}, err
+	}
+	if len(w.callsOf(in)) == 0 {
+		in.skew.forget()
+	}
+	in.readClock = false
 	in.reply = nil
 	in.process.Send(request)
-	return w.serveUntilReply(in)
+	response, err := w.serveUntilReply(in, w.passThrough)
+	w.readClock = w.readClock || in.readClock
+	return response, err
 }
 
-func (w *world) serveUntilReply(in *instance) (live.Response, error) {
+// askAside sends a request that should cause no statement. One that a call sends meanwhile must stay
+// where it is, so shared gets them only if the instance has no call.
+func (w *world) askAside(in *instance, request live.Request, shared runner) (live.Response, error) {
+	if len(w.callsOf(in)) > 0 {
+		shared = nil
+	}
+	in.reply = nil
+	in.process.Send(request)
+	return w.serveUntilReply(in, shared)
+}
+
+func (w *world) serveUntilReply(in *instance, shared runner) (live.Response, error) {
 	for in.reply == nil {
 		if _, err := w.receive(in, longWait); err != nil {
 			return live.Response{}, err
 		}
-		if _, err := w.serve(in, w.passThrough); err != nil {
+		if _, err := w.serve(in, shared); err != nil {
 			return live.Response{}, err
 		}
 	}
@@ -151,28 +207,23 @@ func (w *world) readMemory(in *instance) error {
 	if in.memoryKnown || w.occupied(in) {
 		return nil
 	}
-	// A statement that a call sends meanwhile must not be let through, so nothing is served.
-	in.reply = nil
-	in.process.Send(live.Request{Op: live.Dump})
-	serve := w.passThrough
-	if len(w.callsOf(in)) > 0 {
-		serve = nil
+	if err := w.tellTime(in); err != nil {
+		return err
 	}
-	for in.reply == nil {
-		_, err := w.receive(in, longWait)
-		if err == nil {
-			_, err = w.serve(in, serve)
-		}
-		if err != nil {
-			return err
-		}
+	dump, err := w.askAside(in, live.Request{Op: live.Dump}, w.passThrough)
+	if err != nil {
+		return err
 	}
-	if in.reply.Error != "" {
-		return errors.New("the gate's dump broke down: " + in.reply.Error)
+	if dump.Error != "" {
+		return errors.New("the gate's dump broke down: " + dump.Error)
 	}
-	in.memory = cmp.Or(in.reply.State, "null")
+	in.memory, in.waits = splitWaits(cmp.Or(dump.State, "null"))
+	in.timers = dump.Timers
 	in.memoryKnown = true
-	w.checkMemoryForTimes(in)
+	w.setsTimers = w.setsTimers || in.waits != ""
+	if in.keepsRealClock {
+		in.memory = w.hideRealTimes(in, in.memory)
+	}
 	return nil
 }
 

@@ -99,8 +99,8 @@ func (w *world) accept(in *instance, store int) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	w.clock++
-	l := &link{conn: conn, kind: w.Servers[store].Kind(), session: w.databases[store].Accept(), usedAt: w.clock}
+	w.uses++
+	l := &link{conn: conn, kind: w.Servers[store].Kind(), session: w.databases[store].Accept(), usedAt: w.uses}
 	if onlooker, ok := l.session.(Onlooker); ok && in == w.reader {
 		onlooker.LookOn()
 	}
@@ -125,8 +125,8 @@ func (w *world) readFrom(in *instance, l *link) (bool, error) {
 	} else if err != nil {
 		return true, w.hangUp(in, l)
 	}
-	w.clock++
-	l.usedAt = w.clock
+	w.uses++
+	l.usedAt = w.uses
 	l.unread = l.unread[:len(l.unread)+n]
 	parsed := 0
 	for parsed < len(l.unread) {
@@ -138,6 +138,9 @@ func (w *world) readFrom(in *instance, l *link) (bool, error) {
 			break
 		}
 		parsed += size
+		if valued, must := w.translates(in, statement); must {
+			valued.ChangeValues(w.toStores(in))
+		}
 		l.queue = append(l.queue, &queued{Statement: statement})
 	}
 	if len(l.queue) > maxQueue {
@@ -155,9 +158,12 @@ func (w *world) hangUp(in *instance, l *link) error {
 	return l.session.Close(w.ctx)
 }
 
+// A runner deals with a statement that no call owns.
+type runner func(*link, Statement) (Result, error)
+
 // serve answers the statements that no call owns, and says whether there were any. The private ones
 // simply run. The others are left to shared, and stay where they are if that is nil.
-func (w *world) serve(in *instance, shared func(*link, Statement) (Result, error)) (served bool, err error) {
+func (w *world) serve(in *instance, shared runner) (served bool, err error) {
 	for _, l := range slices.Clone(in.links) {
 		for len(l.queue) > 0 && l.queue[0].owner == nil {
 			head := l.queue[0]
@@ -196,6 +202,7 @@ func (w *world) isPrivate(q *queued) (bool, error) {
 func (w *world) run(l *link, statement Statement) (Result, error) {
 	result, err := statement.Run(w.ctx)
 	w.stale = w.stale || result.Wrote
+	w.readClock = w.readClock || result.Clock
 	if l.journal != nil && !l.holds() {
 		l.journal = nil
 	}
@@ -204,6 +211,9 @@ func (w *world) run(l *link, statement Statement) (Result, error) {
 
 // respond gives the gate the result of a connection's first statement.
 func (w *world) respond(in *instance, l *link, result Result) error {
+	if valued, must := w.translates(in, l.queue[0].Statement); must && len(result.Reply) > 0 {
+		result.Reply = valued.ChangeReply(result.Reply, w.fromStores(in))
+	}
 	l.queue = l.queue[1:]
 	var err error
 	if len(result.Reply) > 0 {

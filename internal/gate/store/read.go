@@ -22,7 +22,7 @@ func (w *world) checkData() error {
 
 // read asks for a record. An instance with nothing in its memory gives it, as the store has it.
 func (w *world) read(request live.Request) (live.Response, error) {
-	if in := w.workers[0]; w.remembers && w.size == 1 && !w.occupied(in) {
+	if in := w.workers[0]; w.remembers && w.size == 1 && !w.occupied(in) && !in.sharesConnections() {
 		return w.readAt(in, request)
 	}
 	stored, err := w.readAt(w.reader, request)
@@ -33,10 +33,16 @@ func (w *world) read(request live.Request) (live.Response, error) {
 		var own live.Response
 		own, err = w.readAt(in, request)
 		if err == nil && own != stored {
-			w.miss("a record lives partly in the memory of one instance, so the instances disagree on it; keep all of it in the store, or set bounds.instances=1")
+			w.miss("a record lives partly in the memory of one instance, so the instances disagree on it; keep all of it in the store, or set bounds.instances=1 for a gate with a pool")
 		}
 	}
 	return stored, err
+}
+
+// sharesConnections says that a read might queue behind a statement that is held, since the clients of
+// Redis on an event loop send everything on one connection.
+func (in *instance) sharesConnections() bool {
+	return in.can.Has(live.CanSettle) && slices.ContainsFunc(in.links, func(l *link) bool { return l.kind == "redis" })
 }
 
 func (w *world) readAt(in *instance, request live.Request) (live.Response, error) {
@@ -52,7 +58,8 @@ func (w *world) readAt(in *instance, request live.Request) (live.Response, error
 // hold asks for an invariant or an at_rest. Where instances keep something in memory, it must be true on each.
 func (w *world) hold(request live.Request) (live.Response, error) {
 	asked := []*instance{w.reader}
-	if free := slices.DeleteFunc(slices.Clone(w.workers), w.occupied); w.remembers && len(free) > 0 {
+	busy := func(in *instance) bool { return w.occupied(in) || in.sharesConnections() && len(w.callsOf(in)) > 0 }
+	if free := slices.DeleteFunc(slices.Clone(w.workers), busy); w.remembers && len(free) > 0 {
 		asked = free
 	}
 	for _, in := range asked {

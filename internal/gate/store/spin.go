@@ -21,6 +21,11 @@ const (
 // gives stands between a statement and its result in what a call has learned.
 const gives = " ⇒ "
 
+// asked is how a line that a call has learned from a statement starts.
+func asked(statement Statement) string {
+	return strings.ReplaceAll(statement.String(), "\n", " ") + gives
+}
+
 // round returns the lines that a call has just learned several times over, or nil if there are none.
 func (c *call) round() []string {
 	for size := 1; size*spinsAfter <= len(c.masked); size++ {
@@ -55,7 +60,9 @@ func (t *turn) advanceOrSpin() (live.Response, error) {
 		}
 		done := len(t.masked) - start
 		repeated := done > 0 && slices.Equal(t.masked[start:], slices.Repeat(round, done/len(round)+1)[:done])
-		unchanged := slices.Equal(data.facts, t.data.facts) && journals == t.journalLength()
+		// A round may lock a row and let go of it again. It must not let go of what it began with.
+		unchanged := slices.Equal(data.facts, t.data.facts) &&
+			(journals == t.journalLength() || journals < t.journalLength() && done%len(round) != 0)
 		if err != nil || !response.Paused || response.Choices > 0 || !repeated || !unchanged {
 			return response, err
 		}
@@ -68,13 +75,14 @@ func (t *turn) advanceOrSpin() (live.Response, error) {
 		// Having acted, a turn stops before the next statement, which may be the first after the loop.
 		t.acted = t.paused
 		t.ranCode = false
+		t.holdsTime = false
+		t.renewPatience() // A process on the real clock sleeps between its tries.
 		response, err = t.advance()
 		t.did = append(slices.Clip(firstDid), "tries again and again")
 	}
 
 	t.endless[loop] = true
-	t.seen = t.seen[:start]
-	t.masked = t.masked[:start]
+	t.forget(start, start-spinsAfter*len(round)+1)
 	t.did = append(slices.Clip(firstDid), "keeps trying")
 	in.tangle = tangle
 	return blocked, nil
@@ -88,7 +96,7 @@ func (t *turn) isAboutTo(line string) bool {
 	}
 	head := links[0].queue[0]
 	private, _ := t.isPrivate(head) // An error comes again when the statement is run.
-	return private || head.result != nil || strings.HasPrefix(line, t.names.Mask(head.String())+gives)
+	return private || head.begun || head.result != nil || strings.HasPrefix(line, t.timeless(asked(head)))
 }
 
 func (w *world) journalLength() (length int) {

@@ -30,7 +30,7 @@ func (c *call) label() string { return c.request.String() + strings.Trim(c.state
 // nameState returns the State of a call that has just taken a step. The digest is spelled so that it
 // cannot be taken for an id.
 func (w *world) nameState(c *call, response live.Response) string {
-	phase := fmt.Sprint(c.in == nil, response.Blocked, response.Choices, c.paused)
+	phase := fmt.Sprint(c.in == nil, response.Blocked, response.Choices, c.paused, c.sightings)
 	if c.in != nil {
 		for _, l := range w.ready(c) {
 			phase += fmt.Sprint(l.queue[0].result != nil)
@@ -101,6 +101,9 @@ func (w *world) describe(in *instance) (facts []string) {
 	if w.remembers || in.memory != in.fresh {
 		facts = append(facts, memoryLine+in.memory)
 	}
+	if in.waits != "" {
+		facts = append(facts, "timers "+in.waits)
+	}
 	facts = append(facts, numbered("tangle", in.tangle)...)
 	for _, l := range in.links {
 		var owners []string
@@ -164,7 +167,7 @@ func (w *world) candidates() (candidates []*instance, err error) {
 	return candidates, err
 }
 
-// alike says whether two texts differ at most in their times.
+// alike says whether two texts differ at most in the ticks of their times.
 func (w *world) alike(a, b string) bool {
 	if a == b {
 		return true
@@ -174,7 +177,10 @@ func (w *world) alike(a, b string) bool {
 }
 
 // A picture is the facts of a state. Readable has those that a read can see.
-type picture struct{ readable, running []string }
+type picture struct {
+	readable, running []string
+	timers            string
+}
 
 // without returns the picture once a call that was answered has gone.
 func (p picture) without(c *call) picture {
@@ -199,7 +205,9 @@ func (w *world) picture() (picture, error) {
 	}
 	ranked, err := w.ranked()
 	var running, readable []string
+	timers := live.JoinTimers(w.data.timers)
 	for i, in := range ranked {
+		timers += " " + in.timers
 		name := fmt.Sprint("instance ", i+1, ": ")
 		for _, fact := range w.describe(in) {
 			if strings.HasPrefix(fact, memoryLine) {
@@ -213,7 +221,7 @@ func (w *world) picture() (picture, error) {
 		running = append(running, fmt.Sprintf("%s is at instance %d", c.label(), slices.Index(ranked, c.in)+1))
 		running = append(running, numbered(c.label(), c.seen)...)
 	}
-	return picture{append(readable, w.data.facts...), running}, err
+	return picture{append(readable, w.data.facts...), running, timers}, err
 }
 
 // dumpOfEarlier is dumpOf for a picture that may be from an earlier run, whose ids must not be taken for constants.
@@ -240,12 +248,7 @@ var bareName = regexp.MustCompile(`(": ?)(<[^<>"]+>)`)
 func (w *world) dumpOf(p picture) live.Response {
 	shown := w.names.Rename(p.readable)
 	groups := map[string][]any{}
-	var aged []string
 	for _, fact := range shown {
-		if strings.HasPrefix(fact, agedLine) {
-			aged = append(aged, fact)
-			continue
-		}
 		// A fact is mostly a name and then JSON, as with a table and a row.
 		name, rest, _ := strings.Cut(fact, " ")
 		var value any = rest
@@ -255,14 +258,11 @@ func (w *world) dumpOf(p picture) live.Response {
 		groups[name] = append(groups[name], value)
 	}
 	state := map[string]any{"data": groups}
-	if aged != nil {
-		state[live.AgedKey] = digest(aged...)
-	}
 	if len(p.running) > 0 {
 		state[live.UnfinishedKey] = digest(w.names.Rename(slices.Concat(p.running, p.readable))...)
 	}
 	text, _ := json.Marshal(state) // All of it is strings and valid JSON.
-	return live.Response{State: string(text), Saw: digest(shown...)}
+	return live.Response{State: string(text), Saw: digest(shown...), Timers: p.timers}
 }
 
 func joinLines(lines []string) string { return strings.Join(lines, "\n") }

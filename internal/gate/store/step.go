@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
+	"github.com/fencesim/fencesim/internal/gate/store/rename"
 )
 
 // A call is an unfinished open, label, seal or background job.
@@ -24,6 +25,7 @@ type call struct {
 
 	// seen is all that it has learned, and masked is the same with the ids and times hidden.
 	seen, masked []string
+	sightings    []sighting
 	// state tells it from every other unfinished call of the same request.
 	state string
 	// last is the response to its last step.
@@ -46,6 +48,10 @@ type turn struct {
 	// acted says that a statement has run, ranCode that the gate's code has, and wrote that data was committed.
 	acted, ranCode, wrote bool
 	did                   []string
+	// holdsTime says that the code has read the clock, which may jump before its statement arrives.
+	holdsTime bool
+	// ticks counts those of the clock.
+	ticks int
 }
 
 // step starts or resumes a call.
@@ -125,6 +131,9 @@ func (t *turn) take() (live.Response, error) {
 		if err := t.catchStrays(in); err != nil {
 			return blocked, err
 		}
+		if len(t.callsOf(in)) == 0 {
+			in.skew.forget()
+		}
 		t.in = in
 		request = t.request
 	case !t.paused:
@@ -150,8 +159,7 @@ func (t *turn) take() (live.Response, error) {
 	}
 	if was != nil && was.Blocked && t.reply != nil && t.reply.Blocked && was.State == t.reply.State {
 		// It has only looked at its lock again.
-		t.seen = t.seen[:before]
-		t.masked = t.masked[:before]
+		t.forget(before, before)
 		t.paused = true
 		return *t.reply, nil
 	}
@@ -173,6 +181,8 @@ func (t *turn) proceed() (live.Response, error) {
 			switch {
 			case !t.whole && (t.acted || t.remembers && t.ranCode):
 				return pause, nil
+			case !t.whole && t.holdsTime:
+				return live.Response{Paused: true, Did: "reads its clock"}, nil
 			case len(links) > 1 && t.choice == 0:
 				return live.Response{Paused: true, Choices: len(links), Did: "has sent several statements at once"}, nil
 			}
@@ -235,7 +245,7 @@ func (t *turn) conclude() (live.Response, error) {
 	t.answered = true
 	t.reply = &response
 	t.leave(t.call)
-	t.seen, t.masked = nil, nil
+	t.seen, t.masked, t.sightings = nil, nil, nil
 	t.learn(response.String())
 	return pause, nil
 }
@@ -243,11 +253,24 @@ func (t *turn) conclude() (live.Response, error) {
 // learn adds to what the call knows.
 func (t *turn) learn(line string) {
 	t.seen = append(t.seen, line)
-	t.masked = append(t.masked, t.names.Mask(line))
+	t.masked = append(t.masked, t.timeless(line))
 	if t.in != nil && t.in.tangle != nil && !strings.HasPrefix(line, memoryLine) {
 		t.in.tangle = append(t.in.tangle, t.label()+" "+line)
 	}
 }
+
+// forget drops all but the first lines that the call has learned. It no longer matters where after
+// some line it has read the clock.
+func (c *call) forget(keep, readBy int) {
+	c.seen = c.seen[:keep]
+	c.masked = c.masked[:keep]
+	for i := range c.sightings {
+		c.sightings[i].learned = min(c.sightings[i].learned, readBy)
+	}
+}
+
+// timeless hides the ids and the times in a text.
+func (w *world) timeless(text string) string { return rename.Timeless(w.names.Mask(text)) }
 
 // sortLines puts lines in an order that does not depend on their ids.
 func (w *world) sortLines(text string) string {

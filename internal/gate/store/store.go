@@ -41,14 +41,14 @@ type Database interface {
 	Snapshot(ctx context.Context) (Snapshot, error)
 	// Restore puts back a snapshot of this database. No session holds anything at that time.
 	Restore(ctx context.Context, to Snapshot) error
-	// Age rewrites each value of the data, which is as in the snapshot. No session holds anything at that time.
-	Age(ctx context.Context, now Snapshot, age func(text string) string) error
+	// SetClock sets the time that statements see from now on. It may go back.
+	SetClock(ctx context.Context, now time.Time) error
 	Close()
 }
 
 // An Expiring database has data with a time to live.
 type Expiring interface {
-	// Expire moves its clock on, removes what is due, and words that. A snapshot saves the clock.
+	// Expire lets time pass for that data, removes what is due, and words that. A snapshot saves how much has passed.
 	Expire(span time.Duration) (did string, err error)
 }
 
@@ -122,6 +122,13 @@ type Statement interface {
 	String() string
 }
 
+// A Valued statement lets the text of each of its values be changed, on the way in and on the way out.
+type Valued interface {
+	// ChangeValues is called before the statement is asked anything else.
+	ChangeValues(change func(string) string)
+	ChangeReply(reply []byte, change func(string) string) []byte
+}
+
 // A Result is what one Run of a statement did.
 type Result struct {
 	// Reply is sent to the gate. Nothing is, while the statement is blocked or unfinished.
@@ -142,6 +149,8 @@ type Result struct {
 	Prelude bool
 	// Wrote says that the committed data may have changed.
 	Wrote bool
+	// Clock says that it may have read the store's clock.
+	Clock bool
 	// Hangup closes the connection once the reply is sent.
 	Hangup bool
 

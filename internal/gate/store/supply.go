@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
@@ -37,6 +38,11 @@ type Service struct {
 	Launch  Launcher
 	// Patience is how long one request may take.
 	Patience time.Duration
+
+	// readsClock says of each run of a call's code whether it reads the clock.
+	readsClock sync.Map
+	// rehearsed has the gap that the rehearsal found, or "", once there has been one.
+	rehearsed atomic.Pointer[string]
 
 	mu sync.Mutex
 	// idle has the worlds of drivers that were closed. A check needs many drivers, and to start
@@ -88,9 +94,12 @@ func (s *Service) SetUp(ctx context.Context, setUp func(ctx context.Context, env
 	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	running.Go(func() { in.deliver(live.Response{}, setUp(ctx, env)) })
 	w.ctx = ctx
-	_, err = w.serveUntilReply(in)
+	if err := w.setClock(clock{}); err != nil {
+		return err
+	}
+	running.Go(func() { in.deliver(live.Response{}, setUp(ctx, env)) })
+	_, err = w.serveUntilReply(in, w.passThrough)
 	return err
 }
 

@@ -1,93 +1,196 @@
 package store
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
 )
 
-// A server's clock cannot be moved, and neither can that of every client. So when time passes, the data
-// grows old instead: each time in it moves back. To `expires_at < now()` that is the same, whichever
-// process reads the clock.
+// The stores and the gate's processes share one clock, which stands still. It jumps when the search lets
+// time pass, and it ticks by a millisecond after each write and each reading, so that stamps are distinct and in order.
+// Jumps are whole seconds and the ticks stay within one, so a state names each time by its second.
+const (
+	// maxTicks keeps a time that is rounded to a second within its own.
+	maxTicks = 498
+	// ticksInStep keeps a call that spins from using them all.
+	ticksInStep = 8
+)
 
-// agedLine starts a fact that says which time in another fact is from before a jump. The dump hides the
-// times themselves, so only this tells a stamp that was renewed from one that was not.
-const agedLine = "aged "
+// StartTime is where the clock begins: at the last second of a day, where the shortest jump takes it
+// into a new minute, hour and date. It is near the real time, for the sake of what a set-up has stamped,
+// but far enough ahead to tell the two clocks apart.
+var StartTime = sync.OnceValue(func() time.Time {
+	const day = 24 * time.Hour
+	return time.Now().UTC().Add(2 * time.Hour).Truncate(day).Add(day - time.Second)
+})
 
-// advance lets time pass. A time that a call or a transaction holds could not grow old with the rest, so
-// then only the keys that expire notice it.
-func (w *world) advance(span time.Duration) (live.Response, error) {
-	if err := w.readData(); err != nil {
-		return live.Response{}, err
-	}
-	holdsTimes := slices.ContainsFunc(w.calls, func(c *call) bool { return w.names.Times(joinLines(c.seen)) != nil })
-	for _, in := range w.workers {
-		holdsTimes = holdsTimes || slices.ContainsFunc(in.links, (*link).holds)
-	}
-	if holdsTimes && !slices.ContainsFunc(w.data.timers, func(left time.Duration) bool { return left <= span }) {
-		return live.Response{Unsupported: true}, nil
-	}
+// A clock is how far time has come since a reset.
+type clock struct {
+	// passed is the sum of the jumps, by which timers run. Jumped is the same with each one rounded.
+	passed, jumped time.Duration
+	ticks          int
+}
 
-	var response live.Response
-	age := func(text string) string { return w.names.Age(text, live.Aging(span)) }
-	w.stale = true
-	for i, database := range w.databases {
-		if !holdsTimes {
-			if err := database.Age(w.ctx, w.data.snapshots[i], age); err != nil {
-				return response, err
-			}
-		}
+// now never falls on a whole second, so each time shows how precise its form is.
+func (c clock) now() time.Time {
+	return StartTime().Add(c.jumped + time.Duration(c.ticks+1)*time.Millisecond)
+}
+
+// setClock tells the stores at once. A process is told before its code next runs.
+func (w *world) setClock(to clock) (err error) {
+	w.clock = to
+	for _, database := range w.databases {
+		err = errors.Join(err, database.SetClock(w.ctx, to.now()))
+	}
+	return err
+}
+
+// advance lets time pass.
+func (w *world) advance(span time.Duration) (response live.Response, err error) {
+	grain := time.Second
+	if !w.reader.hasClock() {
+		grain = realGrain
+	}
+	jump := span.Truncate(grain)
+	if jump < w.maxDelay && w.maxDelay <= span { // A threshold in this last grain may lie within the longest delay.
+		jump += grain
+	}
+	if err := w.setClock(clock{w.clock.passed + span, w.clock.jumped + jump, w.clock.ticks}); err != nil {
+		return response, err
+	}
+	for _, database := range w.databases {
 		if expiring, can := database.(Expiring); can {
 			did, err := expiring.Expire(span)
 			if err != nil {
 				return response, err
 			}
+			w.stale = true
 			response.Did = w.names.Mask(did)
 		}
 	}
-	if holdsTimes {
-		return response, nil
+	for _, in := range w.workers {
+		in.skew.jump()
+		in.memoryKnown = in.memoryKnown && !w.remembers && in.waits == ""
 	}
-	return response, w.markAllOld()
+	return response, nil
 }
 
-// markAllOld notes the times that the data now has.
-func (w *world) markAllOld() error {
-	w.old = nil
-	if err := w.readData(); err != nil {
-		return err
-	}
-	w.old = map[string]bool{}
-	for _, t := range w.names.Times(joinLines(w.data.facts)) {
-		w.old[t] = true
-	}
-	w.data.old = w.old
-	w.data.facts = append(w.data.facts, w.agedFacts(w.data.facts)...)
-	slices.Sort(w.data.facts)
-	return nil
-}
+func (in *instance) hasClock() bool { return in.can.Has(live.CanClock) }
 
-// agedFacts says which times in the facts are old.
-func (w *world) agedFacts(facts []string) (aged []string) {
-	if len(w.old) == 0 {
+// tellTime brings the clock of a process up to date.
+func (w *world) tellTime(in *instance) error {
+	if in.clock == w.clock {
 		return nil
 	}
-	for _, fact := range facts {
-		for i, t := range w.names.Times(fact) {
-			if w.old[t] {
-				aged = append(aged, fmt.Sprint(agedLine, i, " in ", fact))
-			}
-		}
-	}
-	return aged
+	return w.sendAdvance(in)
 }
 
-// checkMemoryForTimes reports the times that cannot grow old, as they are not in a store.
-func (w *world) checkMemoryForTimes(in *instance) {
-	if w.remembers && w.names.Times(in.memory) != nil || strings.Contains(w.names.Mask(in.memory), "<deadline>") {
-		w.miss("the gate keeps a time in its memory, where time cannot pass for it; keep it in the store, or give the gate a dump without it if it decides nothing")
+// sendAdvance sets the clock of a process. The reply says whether that has been read since the last one.
+func (w *world) sendAdvance(in *instance) error {
+	if !in.hasClock() || w.occupied(in) {
+		return nil
 	}
+	request := live.Request{Op: live.Advance, Millis: (w.clock.passed - in.clock.passed).Milliseconds(), Now: w.clock.now().UnixMilli()}
+	in.clock = w.clock
+	response, err := w.askAside(in, request, w.runStray)
+	if err == nil && (response.Error != "" || response.Unsupported) {
+		err = fmt.Errorf("on a store, a gate that names clock must take every advance, but this one %s", response)
+	}
+	return err
+}
+
+// noteClock follows a run of the call's code, which may have read the clock.
+func (t *turn) noteClock(in *instance) error {
+	// A library may read the clock only while its caches are cold. So the first answer stands for all
+	// runs of the same code, which also spares the question.
+	run := t.nameRun()
+	read, known := t.readsClock.Load(run)
+	if !known {
+		if t.running() && !in.can.Has(live.CanSettle) {
+			if err := t.sendAdvance(in); err != nil {
+				return err
+			}
+		}
+		read, _ = t.readsClock.LoadOrStore(run, in.readClock)
+	}
+	t.readClock = t.readClock || in.readClock
+	if !read.(bool) {
+		return nil
+	}
+	t.readClock = true
+	t.holdsTime = true
+	t.noteJumps()
+	return t.tick()
+}
+
+// noteStamps follows a statement, whose writes may have stamps. Whether it has really read
+// the clock must not count here, as the server's planner does so on some runs and not on others.
+func (t *turn) noteStamps(l *link, result Result) error {
+	unseen := l.session.Holds().Unseen
+	if unseen {
+		t.noteJumps()
+	}
+	if !unseen && !result.Wrote {
+		return nil
+	}
+	return t.tick()
+}
+
+// A sighting is a call's first reading of the clock after a jump. What it has read is in no dump, but
+// follows from when that was.
+type sighting struct {
+	// learned counts the lines that the call had learned by then.
+	learned int
+	jumped  time.Duration
+}
+
+func (t *turn) noteJumps() {
+	var last sighting
+	if len(t.sightings) > 0 {
+		last = t.sightings[len(t.sightings)-1]
+	}
+	if last.jumped != t.clock.jumped {
+		t.sightings = append(t.sightings, sighting{len(t.seen), t.clock.jumped})
+	}
+}
+
+// nameRun is equal for two runs of a call's code that start alike and end alike.
+func (t *turn) nameRun() string {
+	words := []string{t.request.String(), t.clock.jumped.String()}
+	if t.reply != nil {
+		words = append(words, t.reply.String(), t.reply.Did)
+	}
+	for _, l := range t.ready(t.call) {
+		words = append(words, t.names.Mask(l.queue[0].String()))
+	}
+	return digest(slices.Concat(words, t.masked)...)
+}
+
+func (t *turn) tick() error {
+	next := t.clock
+	next.ticks++
+	t.ticks++
+	if t.frozen || next.ticks > maxTicks || t.ticks > ticksInStep {
+		return nil
+	}
+	return t.setClock(next)
+}
+
+// splitWaits takes the timers of its calls, which are no memory, out of the dump of a process.
+func splitWaits(dump string) (memory, waits string) {
+	var parts map[string]json.RawMessage
+	if json.Unmarshal([]byte(dump), &parts) != nil || parts[live.UnfinishedKey] == nil || len(parts) != 2 {
+		return dump, ""
+	}
+	waits = string(parts[live.UnfinishedKey])
+	delete(parts, live.UnfinishedKey)
+	for _, rest := range parts {
+		memory = string(rest)
+	}
+	return memory, waits
 }

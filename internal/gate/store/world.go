@@ -19,9 +19,11 @@ type world struct {
 	*Service
 	// life ends with the check, and ctx with the time for the current request.
 	life, ctx context.Context
+	cancel    context.CancelFunc
 	size      int
 	// whole runs each call in one step, and crashes says that the scenario has restarts.
 	whole, crashes bool
+	maxDelay       time.Duration
 
 	databases []Database
 	// workers take the calls. The reader takes the reads, so that these never wait for a call's connection.
@@ -36,6 +38,8 @@ type world struct {
 	// remembers says that the gate's memory changes. Each use of it must then be a step apart from
 	// the statement before and the one after.
 	remembers bool
+	// setsTimers says that a dump has shown a timer.
+	setsTimers bool
 	// startsWithStatements says that a restart reads or writes the store.
 	startsWithStatements bool
 	// careful makes each dump read the data afresh.
@@ -44,8 +48,10 @@ type world struct {
 	tried map[string]bool
 
 	first, data *data
-	// old has the times in the data that are from before the last jump of the clock.
-	old map[string]bool
+	// clock is what time it is, and firstClock where a reset puts it.
+	clock, firstClock clock
+	// frozen says that the clock must not tick, and readClock that the current request has read it.
+	frozen, readClock bool
 	// stale says that the data may have changed since it was read.
 	stale bool
 	calls []*call
@@ -53,9 +59,9 @@ type world struct {
 	shown picture
 	// endless has the loops that are known never to end by themselves.
 	endless map[string]bool
-	// statements counts those that were not private, and clock orders the uses of connections.
-	statements, clock int
-	gaps              []string
+	// statements counts those that were not private, and uses orders the uses of connections.
+	statements, uses int
+	gaps             []string
 	// standing counts the gaps that the calibration found, and reported the times that one was given.
 	standing, reported int
 }
@@ -65,7 +71,6 @@ type data struct {
 	snapshots []Snapshot
 	facts     []string
 	timers    []time.Duration
-	old       map[string]bool
 }
 
 // serveAs makes the world a driver's.
@@ -73,6 +78,7 @@ func (w *world) serveAs(d *driver) {
 	w.life = d.ctx
 	w.whole = d.whole
 	w.crashes = d.config.Faults.Restarts.Log > 0
+	w.maxDelay = d.config.Bounds.MaxDelay.Duration()
 	w.gaps = w.gaps[:w.standing]
 }
 
@@ -84,13 +90,11 @@ func (w *world) open() error {
 		}
 		w.databases = append(w.databases, database)
 	}
+	if err := w.within(startUp*w.Patience, func() error { return w.setClock(clock{}) }); err != nil {
+		return err
+	}
 	for range w.size + 1 {
-		in, env, err := w.listen()
-		if err != nil {
-			return err
-		}
-		in.process, err = w.Launch(env, in.deliver)
-		if err != nil {
+		if _, err := w.launch(); err != nil {
 			return err
 		}
 	}
@@ -112,14 +116,19 @@ func (w *world) open() error {
 
 // within does something that must not take longer than patience.
 func (w *world) within(patience time.Duration, do func() error) error {
-	ctx, cancel := context.WithTimeout(w.life, patience)
-	defer cancel()
-	w.ctx = ctx
+	w.ctx, w.cancel = context.WithTimeout(w.life, patience)
+	defer func() { w.cancel() }()
 	err := do()
-	if err != nil && ctx.Err() != nil {
+	if err != nil && w.ctx.Err() != nil {
 		return hung(patience)
 	}
 	return err
+}
+
+// renewPatience starts the time for the current request again.
+func (w *world) renewPatience() {
+	w.cancel()
+	w.ctx, w.cancel = context.WithTimeout(w.life, w.Patience)
 }
 
 // answer takes one request of live's.
@@ -128,6 +137,7 @@ func (w *world) answer(request live.Request) (response live.Response, err error)
 	if request.Op == live.Reset || request.Op == live.Restart {
 		patience *= time.Duration(len(w.instances))
 	}
+	w.readClock = false
 	err = w.within(patience, func() (err error) {
 		switch request.Op {
 		case live.Reset:
@@ -152,11 +162,12 @@ func (w *world) answer(request live.Request) (response live.Response, err error)
 		}
 		return w.readData()
 	})
+	response.Clock = w.readClock && request.Op != live.Reset && request.Op != live.Dump
 	return response, err
 }
 
 func (w *world) reset() error {
-	if err := errors.Join(w.cutOff(), w.restore(w.first)); err != nil {
+	if err := errors.Join(w.cutOff(), w.restore(w.first, w.firstClock)); err != nil {
 		return err
 	}
 	for _, in := range w.instances {
@@ -180,22 +191,22 @@ func (w *world) restart() error {
 }
 
 // rewind puts the world of a gate with no memory back to a moment at which it was at rest.
-func (w *world) rewind(to *data, answered []call) error {
+func (w *world) rewind(to *moment) error {
 	return w.within(w.Patience*time.Duration(len(w.instances)), func() error {
 		if err := w.cutOff(); err != nil {
 			return err
 		}
 		for _, in := range w.workers {
-			if in.keepsCalls {
+			if in.keepsCalls || in.waits != "" {
 				if err := w.build(in, live.Reset); err != nil {
 					return err
 				}
 			}
 		}
-		for _, c := range answered {
+		for _, c := range to.answered {
 			w.calls = append(w.calls, &c)
 		}
-		return w.restore(to)
+		return w.restore(to.data, to.clock)
 	})
 }
 
@@ -206,12 +217,13 @@ func (w *world) atRest() (answered []call, resting bool) {
 			answered = append(answered, *c)
 		}
 	}
-	return answered, len(answered) == len(w.calls) && !slices.ContainsFunc(w.workers, func(in *instance) bool { return slices.ContainsFunc(in.links, (*link).holds) })
+	holds := func(in *instance) bool { return in.waits != "" || slices.ContainsFunc(in.links, (*link).holds) }
+	return answered, len(answered) == len(w.calls) && !slices.ContainsFunc(w.workers, holds)
 }
 
 // build has an instance make its gate afresh, by a reset or a restart.
 func (w *world) build(in *instance, op live.Op) error {
-	in.builtAt = w.clock
+	in.builtAt = w.uses
 	in.keepsCalls = false
 	response, err := w.ask(in, live.Request{Op: op})
 	if err == nil && response.Unsupported {
@@ -231,32 +243,39 @@ func (w *world) build(in *instance, op live.Op) error {
 		return breakdown{response}
 	case op == live.Reset:
 		in.can = response.Can
-		w.named = live.Response{Can: response.Can | live.CanClock | live.CanAge, Actions: response.Actions}
+		in.keepsRealClock = !in.hasClock()
+		w.named = live.Response{Can: response.Can | live.CanClock, Actions: response.Actions}
+		if _, rehearses := in.process.(Rehearser); in.keepsRealClock && !rehearses {
+			w.named.Can |= live.KeepsRealClock
+		}
+		if in.hasClock() && !in.can.Has(live.CanOverlap) {
+			w.miss("the gate names clock but not overlap, so it cannot be told of a jump while a call waits for its store")
+		}
 	}
 	in.memoryKnown = false
+	in.fresh = ""
 	err = w.readMemory(in)
 	in.fresh = in.memory
 	return err
 }
 
-func (w *world) restore(to *data) error {
+func (w *world) restore(to *data, at clock) error {
 	for i, database := range w.databases {
 		if err := database.Restore(w.ctx, to.snapshots[i]); err != nil {
 			return err
 		}
 	}
 	w.data = to
-	w.old = to.old
 	w.stale = false
 	w.names.Reset(to.facts...)
-	return nil
+	return w.setClock(at)
 }
 
 func (w *world) readData() error {
 	if !w.stale {
 		return nil
 	}
-	read := &data{old: w.old}
+	read := &data{}
 	for _, database := range w.databases {
 		snapshot, err := database.Snapshot(w.ctx)
 		if err != nil {
@@ -267,7 +286,6 @@ func (w *world) readData() error {
 		read.facts = append(read.facts, snapshot.Facts...)
 		read.timers = append(read.timers, snapshot.Timers...)
 	}
-	read.facts = append(read.facts, w.agedFacts(read.facts)...)
 	slices.Sort(read.facts)
 	w.data = read
 	w.stale = false

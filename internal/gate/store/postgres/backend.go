@@ -28,6 +28,9 @@ type backend struct {
 	settings   string
 	status     byte
 	unread     []byte
+	// began is the time that now() shows in its transaction, and stepped says that this has had a step.
+	began   time.Time
+	stepped bool
 }
 
 // A message is one of the wire protocol: a letter, a length and a body.
@@ -81,6 +84,7 @@ type exchange struct {
 	done, copying bool
 	// beganTwice says that a BEGIN came inside a transaction.
 	beganTwice bool
+	readClock  bool
 }
 
 type awaited struct {
@@ -198,10 +202,12 @@ func (b *backend) take(e *exchange, m message) (err error) {
 		e.reply = append(e.reply, m...)
 		return e.failure.Decode(m.body())
 	case 'N':
-		// A gate's BEGIN may meet the one with which we have wrapped it, and its ROLLBACK may follow ours.
 		var notice pgproto3.NoticeResponse
-		if notice.Decode(m.body()) == nil && (notice.Code == activeTransaction || notice.Code == noTransaction) {
-			e.beganTwice = e.beganTwice || notice.Code == activeTransaction
+		err = notice.Decode(m.body())
+		e.readClock = e.readClock || notice.Code == clockRead
+		e.beganTwice = e.beganTwice || notice.Code == activeTransaction
+		// A gate's BEGIN may meet the one with which we have wrapped it, and its ROLLBACK may follow ours.
+		if notice.Code == clockRead || notice.Code == activeTransaction || notice.Code == noTransaction {
 			return nil
 		}
 	case 't':

@@ -6,6 +6,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -24,6 +25,10 @@ type database struct {
 	types    *pgtype.Map
 	// defaults are the settings that the set-up gave its database.
 	defaults map[string]string
+	// now is the time that the gate's SQL sees.
+	now time.Time
+	// realClocks has the names of the functions that see the real time instead.
+	realClocks []string
 
 	// backends has every open connection for the gate, and spare those that no session uses.
 	// They are used again, because a new one costs as much as a hundred statements.

@@ -28,7 +28,7 @@ func (h holds) any() bool           { return h != holds{} }
 // A serializable transaction that has only written has no SIReadLock yet, but then nothing that
 // others do can conflict with its reads either.
 const askHolds = `
-SELECT bool_or(locktype = 'transactionid' OR relation IN (SELECT seqrelid FROM pg_sequence)),
+SELECT bool_or(locktype = 'transactionid' OR mode = 'RowExclusiveLock' AND relation IN (SELECT seqrelid FROM pg_sequence)),
        bool_or(locktype = 'relation' AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock', 'SIReadLock')),
        (SELECT backend_xmin IS NOT NULL FROM pg_stat_get_activity($1)),
        bool_or(mode = 'SIReadLock'),

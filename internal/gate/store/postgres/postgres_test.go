@@ -130,7 +130,7 @@ DO $$BEGIN EXECUTE format('ALTER DATABASE %I SET search_path = "$user", public, 
 // The subtests share one server, since to start one costs more than all of them.
 func TestOnAServer(t *testing.T) {
 	url := needs.Postgres(t)
-	b := newBench(t, url, tables)
+	b := newBench(t, url, tables+timedTables)
 	start := b.snapshot()
 	for name, test := range map[string]func(*bench){
 		"only what is shared is a step":          onlyWhatIsSharedIsAStep,
@@ -142,6 +142,9 @@ func TestOnAServer(t *testing.T) {
 		"what cannot be followed is a gap":       whatCannotBeFollowedIsAGap,
 		"the set-up's settings apply":            theSettingsOfTheSetUpApply,
 		"a sequence always takes the same steps": aSequenceAlwaysTakesTheSameSteps,
+		"all SQL sees the clock":                 allSQLSeesTheClock,
+		"the real clock is a gap":                theRealClockIsAGap,
+		"values change in every format":          valuesChangeInEveryFormat,
 		"a stranger is turned away":              aStrangerIsTurnedAway,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -154,6 +157,7 @@ func TestOnAServer(t *testing.T) {
 	t.Run("also without a superuser", func(t *testing.T) {
 		b.check(b.server.administer("CREATE ROLE plain LOGIN CREATEDB"))
 		anySchemaComesBack(newBench(t, url+"&user=plain", ordinary))
+		allSQLSeesTheClock(newBench(t, url+"&user=plain", timedTables))
 	})
 }
 
@@ -355,7 +359,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(true, encode(nil, &pgproto3.Parse{Query: "SELECT $1, $9", ParameterOIDs: []uint32{1007}},
 		&pgproto3.Bind{ParameterFormatCodes: []int16{1}, Parameters: [][]byte{{1}, nil}}, &pgproto3.Describe{ObjectType: 'P'}, &pgproto3.Execute{}, &pgproto3.Sync{}))
 	f.Fuzz(func(t *testing.T, greeted bool, input []byte) {
-		s := (&database{types: pgtype.NewMap()}).Accept().(*session)
+		s := (&database{server: &Server{}, name: "copy", types: pgtype.NewMap()}).Accept().(*session)
 		s.greeted = greeted
 		for len(input) > 0 {
 			parsed, size, err := s.Parse(input)
@@ -366,7 +370,11 @@ func FuzzParse(f *testing.F) {
 				t.Fatalf("a statement of %d bytes in %d", size, len(input))
 			}
 			if st, ok := parsed.(*statement); ok {
+				st.ChangeValues(func(text string) string { return text + "1" })
 				st.resolve()
+				for _, p := range st.parts {
+					st.redirected(p)
+				}
 			}
 			_ = parsed.String()
 			input = input[size:]

@@ -142,12 +142,13 @@ func (p *probe) touched(ctx context.Context, first string) string {
 func (p *probe) run(ctx context.Context, first string, statement *portal) (tags []string, failure *pgconn.PgError) {
 	err := p.conn.Exec(ctx, first).Close()
 	var results []*pgconn.Result
+	sql, _ := redirect(statement.sql)
 	switch bind := statement.bind; {
 	case err != nil:
 	case bind == nil:
-		results, err = p.conn.Exec(ctx, statement.sql).ReadAll()
+		results, err = p.conn.Exec(ctx, sql).ReadAll()
 	default:
-		result := p.conn.ExecParams(ctx, statement.sql, bind.Parameters, statement.types, bind.ParameterFormatCodes, nil).Read()
+		result := p.conn.ExecParams(ctx, sql, bind.Parameters, statement.types, bind.ParameterFormatCodes, nil).Read()
 		results = append(results, result)
 		err = result.Err
 	}

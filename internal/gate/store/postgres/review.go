@@ -101,7 +101,7 @@ func (st *statement) review(ctx context.Context) error {
 func (st *statement) missForGood(gap string) {
 	st.gap = gap
 	if !st.settingUp() {
-		st.server.gap.Store(&gap)
+		st.server.miss(gap)
 	}
 }
 

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,9 +19,8 @@ type schema struct {
 	query string
 	// replica says that our connection fires no ordinary trigger and checks no foreign key.
 	replica bool
-	// seeds counts the facts of the first snapshot, and seedRows has its contents.
-	seeds    map[string]int
-	seedRows contents
+	// seeds counts the facts of the first snapshot.
+	seeds map[string]int
 
 	snapshots, restores int
 }
@@ -53,7 +53,7 @@ ORDER BY 2`
 
 const askSequences = `
 SELECT format('%I.%I', schemaname, sequencename), coalesce(last_value, start_value), max_value, increment_by
-FROM pg_sequences WHERE schemaname NOT LIKE 'pg\_%' ORDER BY 1`
+FROM pg_sequences WHERE schemaname NOT LIKE 'pg\_%' AND schemaname <> 'fencesim_time' ORDER BY 1`
 
 // survey finds the tables and the sequences.
 func (d *database) survey(ctx context.Context) (*schema, error) {
@@ -90,7 +90,7 @@ func (d *database) survey(ctx context.Context) (*schema, error) {
 		selects = append(selects, fmt.Sprintf("SELECT %d, last_value || ', ' || is_called, '' FROM %s", len(s.tables)+k, name))
 	}
 	s.query = strings.Join(selects, " UNION ALL ")
-	return s, err
+	return s, errors.Join(err, d.findRealClocks(ctx))
 }
 
 // spreadSequences moves each sequence to a range of its own, in which its values can be told from

@@ -30,6 +30,7 @@ func (st *statement) begin(ctx context.Context) error {
 		e.done = true
 		return nil
 	}
+	st.tellTime(e)
 	outlivesSync := !st.syncs() && st.bound != nil
 	if st.backend.status == idle && !st.bare && (st.reach == shared || outlivesSync && st.reach != alone) {
 		e.addOurs("BEGIN")
@@ -58,7 +59,7 @@ func (st *statement) begin(ctx context.Context) error {
 			}
 			bound = bound[1:]
 		}
-		e.request = append(e.request, p.raw...)
+		e.request = append(e.request, st.redirected(p)...)
 		e.awaited = append(e.awaited, expect)
 		if m, ok := p.decoded.(*pgproto3.Execute); ok && m.Portal == "" && (m.MaxRows == 0 || st.syncs()) {
 			// A portal that is done with would keep its snapshot, and look like a higher isolation level.

@@ -1,8 +1,8 @@
 // Package postgres is the store of a gate on PostgreSQL: a proxy for its wire protocol, and the
 // throwaway databases behind it.
 //
-// It never looks for words in SQL. Whether a statement touches shared data, ends a transaction,
-// holds a lock or waits for one is always the server's answer.
+// It looks for words in SQL only to redirect the clock. Whether a statement touches shared data, ends
+// a transaction, holds a lock or waits for one is always the server's answer.
 package postgres
 
 import (
@@ -40,6 +40,8 @@ type Server struct {
 	probe    probe
 	// gap is one that a statement has shown which need be no step, such as a LISTEN before the first call.
 	gap atomic.Pointer[string]
+	// setUp has all the SQL that the set-up has sent.
+	setUp strings.Builder
 
 	// mu guards the rest, and keeps two copies of the origin from being made at once.
 	mu      sync.Mutex
@@ -74,6 +76,8 @@ func Own(throwaway *server.Server) (*Server, error) {
 	return s, nil
 }
 
+func (s *Server) miss(gap string) { s.gap.Store(&gap) }
+
 func randomName() string { return "fencesim_" + strings.ToLower(rand.Text()[:16]) }
 
 // Kind implements store.Server.
@@ -94,7 +98,7 @@ func (s *Server) Origin(ctx context.Context) (store.Database, error) {
 		return nil, err
 	}
 	s.pausable = servesDatabase(d.monitor.PID(), name)
-	return d, nil
+	return d, d.monitor.Exec(ctx, clockSchema).Close()
 }
 
 // Open implements store.Server.

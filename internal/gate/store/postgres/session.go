@@ -65,6 +65,9 @@ func (s *session) Holds() store.Holding {
 	if s.backend != nil && s.backend.status == aborted {
 		h.Text += " aborted"
 	}
+	if lag := s.lag(); lag > 0 {
+		h.Text += fmt.Sprint(" begun ", lag, " ago")
+	}
 	if place := slices.Index(s.waiters, s); place >= 0 {
 		// The statement has taken its snapshot, and will meet the rows as others leave them.
 		h.Text += fmt.Sprint(" waiter ", place)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -123,11 +124,19 @@ func (st *statement) Run(ctx context.Context) (result store.Result, err error) {
 		return result, nil // The server would drop it too.
 	case st.Waits():
 		return store.Result{Blocked: true}, nil
+	case st.stallsAfterBegin():
+		return store.Result{Unfinished: true, Did: "BEGIN"}, nil
 	}
 	err = st.withWaitersInTurn(ctx, func() (err error) {
 		result, err = st.advance(ctx)
 		return err
 	})
+	for _, e := range []*exchange{st.query, st.commit} {
+		if e != nil && e.readClock {
+			result.Clock = true
+			e.readClock = false
+		}
+	}
 	return result, err
 }
 
@@ -163,7 +172,8 @@ func (st *statement) advance(ctx context.Context) (store.Result, error) {
 	result := store.Result{Saw: st.saw(), Did: st.did(st.outcome()), Gap: st.gap}
 	result.Wrote = st.step && st.mayHaveCommitted(before)
 	// Drivers make up the names of savepoints and functions, and arguments may be those of ignored columns.
-	result.Opaque = st.query.ran(dataCommands) != max(1, len(st.query.tags)) || len(st.server.Ignore) > 0
+	isPlain := st.query.ran(dataCommands) == max(1, len(st.query.tags)) || st.reach == ending && !strings.Contains(st.String(), " ")
+	result.Opaque = !isPlain || len(st.server.Ignore) > 0
 	if st.changedNothing(before) {
 		result = store.Result{Prelude: true}
 	}

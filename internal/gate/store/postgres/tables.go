@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -34,7 +35,6 @@ func (d *database) Snapshot(ctx context.Context) (snapshot store.Snapshot, err e
 	s := d.schema
 	if s.seeds == nil {
 		s.seeds = facts
-		s.seedRows = saved
 	}
 	// Only the difference from the seed rows is state.
 	for fact, count := range facts {
@@ -98,6 +98,9 @@ func (d *database) Restore(ctx context.Context, to store.Snapshot) error {
 	if err != nil {
 		return err
 	}
+	for _, b := range d.backends { // A transaction that holds nothing may have been left open in another history.
+		b.began = time.Time{}
+	}
 	s, wanted := d.schema, to.Saved.(contents)
 	var changed []int
 	for i := range s.tables {
@@ -145,20 +148,6 @@ func (d *database) Restore(ctx context.Context, to store.Snapshot) error {
 		return fmt.Errorf("cannot put the tables back: %w", err)
 	}
 	return nil
-}
-
-// Age leaves the seed rows alone, which would otherwise all become part of the state.
-func (d *database) Age(ctx context.Context, now store.Snapshot, age func(string) string) error {
-	aged := slices.Clone(now.Saved.(contents))
-	for i := range d.schema.tables {
-		aged[i] = slices.Clone(aged[i])
-		for k, row := range aged[i] {
-			if !slices.Contains(d.schema.seedRows[i], row) {
-				aged[i][k] = age(row)
-			}
-		}
-	}
-	return d.Restore(ctx, store.Snapshot{Saved: aged})
 }
 
 // insert is the statement that adds rows, which are given as the text of the table's own type.

@@ -41,12 +41,8 @@ func (st *statement) String() string {
 		if n < 1 || n > len(bind.Parameters) {
 			return name
 		}
-		var kind uint32
-		if n <= len(st.portal.types) {
-			kind = st.portal.types[n-1]
-		}
 		value := bind.Parameters[n-1]
-		text := st.text(kind, formatOf(bind.ParameterFormatCodes, n-1), value)
+		text := st.text(typeOf(st.portal.types, n-1), formatOf(bind.ParameterFormatCodes, n-1), value)
 		if value == nil || number.MatchString(text) {
 			return text
 		}
@@ -124,14 +120,7 @@ func (st *statement) saw() string {
 
 // rows words each row of the result. Exact quotes the values, and leaves out the ignored columns.
 func (st *statement) rows(exact bool) (lines []string) {
-	fields := st.query.fields
-	var formats []int16
-	if st.portal != nil && st.portal.bind != nil {
-		formats = st.portal.bind.ResultFormatCodes
-		if fields == nil {
-			fields = st.portal.fields
-		}
-	}
+	fields, formats := st.columns()
 	for _, m := range st.query.rows {
 		var row pgproto3.DataRow
 		_ = row.Decode(m.body()) // The server sends no malformed row.
@@ -161,8 +150,28 @@ func (st *statement) rows(exact bool) (lines []string) {
 	return lines
 }
 
+// columns describes the rows of the result.
+func (st *statement) columns() (fields []pgproto3.FieldDescription, formats []int16) {
+	fields = st.query.fields
+	if st.portal == nil || st.portal.bind == nil {
+		return fields, nil
+	}
+	if fields == nil {
+		fields = st.portal.fields
+	}
+	return fields, st.portal.bind.ResultFormatCodes
+}
+
 func (d *database) ignores(column string) bool {
 	return slices.ContainsFunc(d.server.Ignore, func(name string) bool { return strings.HasSuffix(name, "."+column) })
+}
+
+// typeOf is 0 for a parameter whose type is not known.
+func typeOf(types []uint32, i int) uint32 {
+	if i >= len(types) {
+		return 0
+	}
+	return types[i]
 }
 
 // formatOf applies the protocol's rule: no code means text, and a single one stands for all.

@@ -35,8 +35,9 @@ type database struct {
 	current *contents
 	// writes counts the commands that may have changed something.
 	writes int
-	// clock is the virtual time, by which alone keys expire: see guard.lua.
-	clock time.Duration
+	// now is the time that the gate sees. Keys expire by passed alone, which is the sum of its jumps: see guard.lua.
+	now    time.Time
+	passed time.Duration
 
 	// mu guards what disconnect needs, as it may be called while a command hangs.
 	mu           sync.Mutex
@@ -46,7 +47,7 @@ type database struct {
 
 // openDatabase connects to a database, which must be empty and in use by no other check.
 func openDatabase(ctx context.Context, a address) (*database, error) {
-	d := &database{address: a, links: map[int]*link{}, spare: map[int][]*link{}, scripts: scripts{}, names: rename.New()}
+	d := &database{address: a, links: map[int]*link{}, spare: map[int][]*link{}, scripts: scripts{}, names: rename.New(store.StartTime())}
 	if err := d.prepare(ctx); err != nil {
 		d.disconnect()
 		return nil, fmt.Errorf("cannot use database %d of the Redis at %s: %w", a.database, a.where, err)

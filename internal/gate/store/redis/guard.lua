@@ -2,13 +2,13 @@
 -- numbers. It hides the global `redis` behind one that keeps the script in its own database and on
 -- the virtual clock. Commands that come straight from a client and are named here run through it too.
 --
--- The proxy adds two arguments to each script: the Unix time as the gate sees it, and the virtual
--- clock, both in milliseconds.
+-- The proxy adds two arguments to each script: the Unix time as the gate sees it, and the time that
+-- has passed since the reset, both in milliseconds.
 local redis = (function(real)
-  local clock = tonumber(table.remove(ARGV))
+  local passed = tonumber(table.remove(ARGV))
   local now = tonumber(table.remove(ARGV))
 
-  -- Real time must never expire a key. So a key that is to last until millisecond N of the clock gets
+  -- Real time must never expire a key. So a key that is to last until N milliseconds have passed gets
   -- a real time to live of N hours, which also lets N be read back. N is capped to keep that in range.
   local hour, latest = 3600000, 2e12
 
@@ -21,7 +21,9 @@ local redis = (function(real)
     if not tonumber(amount) then return amount end
     local left = amount * unit - (isMoment and now or 0)
     if left <= 0 then return digits(left) end
-    return digits(math.min(clock + left, latest) * hour)
+    -- A span that was worked out from the clock lacks some of its ticks, which must not show.
+    if left > 900 and (isMoment or left % 100 ~= 0) then left = math.ceil(left / 1000) * 1000 end
+    return digits(math.min(passed + left, latest) * hour)
   end
 
   local function expire(unit, isMoment)
@@ -61,9 +63,25 @@ local redis = (function(real)
     return function(call, c)
       local left = call('PTTL', unpack(c, 2))
       if type(left) ~= 'number' or left < 0 then return left end
-      left = math.ceil(left / hour) - clock + (isMoment and now or 0)
+      left = math.ceil(left / hour) - passed + (isMoment and now or 0)
       return math.floor(left / unit + 0.5)
     end
+  end
+
+  -- addEntry gives a stream's entry its id by our clock. The id follows the options and their values.
+  local function addEntry(call, c)
+    for i = 3, #c do
+      if c[i] == '*' then
+        local info, last = real.pcall('XINFO', 'STREAM', c[2]), 0
+        for k = 1, #info, 2 do
+          if info[k] == 'last-generated-id' then last = tonumber(info[k + 1]:match('%d+')) end
+        end
+        c[i] = digits(math.max(now, last)) .. '-*'
+      end
+      local isValue = ('MAXLEN MINID LIMIT = ~'):find(tostring(c[i - 1]):upper(), 1, true) and i > 3
+      if not isValue and tostring(c[i]):match('^%d') then break end
+    end
+    return call(unpack(c))
   end
 
   local function refused(what)
@@ -89,6 +107,7 @@ local redis = (function(real)
   special.EXPIRETIME = timeLeft(1000, true)
   special.PEXPIRETIME = timeLeft(1, true)
   special.TIME = function() return { digits(math.floor(now / 1000)), digits(now % 1000 * 1000) } end
+  special.XADD = addEntry
   special.RESTORE = function(call, c) return tonumber(c[3]) == 0 and call(unpack(c)) or offTheClock(call, c) end
   special.HEXPIRE = offTheClock
   special.HPEXPIRE = offTheClock

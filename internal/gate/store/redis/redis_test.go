@@ -45,6 +45,8 @@ func newBench(t *testing.T) *bench {
 	t.Cleanup(b.server.Close)
 	b.db, err = b.server.Open(t.Context())
 	b.check(err)
+	err = b.db.SetClock(t.Context(), time.Now())
+	b.check(err)
 	a, err := parseAddress(b.url + "?db=2")
 	b.check(err)
 	b.other, err = a.dial(t.Context(), 2)
@@ -250,6 +252,31 @@ func TestRealTimeExpiresNothingButAJumpDoes(t *testing.T) {
 	b.check(err)
 	if got := b.saw(s, "MULTI; EXISTS a b c; PTTL d; EXEC"); got != "[0, 1]" {
 		t.Errorf("after a jump, the keys and the time to live are %s", got)
+	}
+}
+
+func TestCommandsAndScriptsSeeTheClock(t *testing.T) {
+	b := newBench(t)
+	s := b.db.Accept()
+	b.check(b.db.SetClock(t.Context(), time.UnixMilli(2_000_000_000_007)))
+	for pipeline, want := range map[string]string{
+		"TIME":                             "[2000000000, 7000]",
+		"EVAL return~redis.call('time') 0": "[2000000000, 7000]",
+		"SET k v EXAT 2000000030; TTL k":   "30",
+		"XADD a * n *; XADD a MAXLEN = 5 * n 2; XADD a NOMKSTREAM MINID 1 * n 3":     "2000000000007-2",
+		"XADD b 3000000000000-4 n 1; EVAL return~redis.call('xadd','b','*','n',2) 0": "3000000000000-5",
+		"XADD c 1-1 n *; XRANGE c - +":                                               "[[1-1, [n, *]]]",
+	} {
+		steps, _, err := b.try(s, pipeline)
+		b.check(err)
+		if got := steps[len(steps)-1].Saw; got != want || !steps[0].Clock {
+			t.Errorf("%s gave %s, want %s; it read the clock: %t", pipeline, got, want, steps[0].Clock)
+		}
+	}
+	steps, _, err := b.try(s, "GET k; XGROUP CREATE a g 0; XAUTOCLAIM a g me 30000 0")
+	b.check(err)
+	if steps[0].Clock || !strings.Contains(steps[2].Gap, "real clock") {
+		t.Errorf("the steps are %v", steps)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 //go:embed guard.lua
@@ -82,7 +81,7 @@ func (d *database) load(source string) (reply, error) {
 
 // withClock adds to a script's arguments the two that the guard takes off again.
 func (d *database) withClock(c command) command {
-	return append(c, strconv.FormatInt(time.Now().UnixMilli(), 10), strconv.FormatInt(d.clock.Milliseconds(), 10))
+	return append(c, strconv.FormatInt(d.now.UnixMilli(), 10), strconv.FormatInt(d.passed.Milliseconds(), 10))
 }
 
 // scriptOf returns the cached script that an EVAL or an EVALSHA runs.

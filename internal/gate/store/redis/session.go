@@ -69,7 +69,7 @@ func (s *session) step(c command) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	return outcome{reply: inOrder(c, replies[0], s.db.names.Mask), gap: gapOf(c)}, refusalIn(replies[0])
+	return outcome{reply: inOrder(c, replies[0], s.db.names.Mask), gap: s.db.gapOf(c)}, refusalIn(replies[0])
 }
 
 // transact runs commands between MULTI and EXEC.
@@ -81,7 +81,7 @@ func (s *session) transact(commands []command, l *link) (o outcome, err error) {
 			return o, err
 		}
 		all = append(all, sent)
-		o.gap = cmp.Or(o.gap, gapOf(c))
+		o.gap = cmp.Or(o.gap, s.db.gapOf(c))
 	}
 	replies, err := l.do(append(all, command{"EXEC"})...)
 	if err != nil {
@@ -172,9 +172,9 @@ func refusalIn(r reply) error {
 	return refusal(what)
 }
 
-func gapOf(c command) string {
+func (d *database) gapOf(c command) string {
 	if slices.Contains(drawsAtRandom, c.name()) {
 		return fmt.Sprintf("the gate uses %s, and only the choices that Redis happened to make were tried", c.name())
 	}
-	return ""
+	return d.idleGap(c)
 }

@@ -16,7 +16,7 @@ var dumpScript string
 // contents is all that a database holds at one moment.
 type contents struct {
 	facts     []string
-	clock     time.Duration
+	passed    time.Duration
 	deadlines []deadline
 	// restore has the commands that put it into an empty database.
 	restore []command
@@ -35,18 +35,18 @@ func (d *database) Snapshot(context.Context) (store.Snapshot, error) {
 		if err != nil {
 			return store.Snapshot{}, err
 		}
-		d.current = readDump(dump, d.clock)
+		d.current = readDump(dump, d.passed)
 	}
 	snapshot := store.Snapshot{Facts: d.current.facts, Saved: d.current}
 	for _, each := range d.current.deadlines {
-		snapshot.Timers = append(snapshot.Timers, each.at-d.clock)
+		snapshot.Timers = append(snapshot.Timers, each.at-d.passed)
 	}
 	return snapshot, nil
 }
 
 // readDump reads the reply of dump.lua.
-func readDump(dump reply, clock time.Duration) *contents {
-	c := &contents{clock: clock}
+func readDump(dump reply, passed time.Duration) *contents {
+	c := &contents{passed: passed}
 	halves := dump.items()
 	for _, fact := range halves[0].items() {
 		c.facts = append(c.facts, showAll(fact.items(), " "))
@@ -59,7 +59,7 @@ func readDump(dump reply, clock time.Duration) *contents {
 			// The guard gave the key a whole number of hours, and real time has taken a little off.
 			hour := time.Hour.Milliseconds()
 			lifetime = (left + hour - 1) / hour * hour
-			at := deadlineAt(lifetime/hour, clock)
+			at := time.Duration(lifetime/hour) * time.Millisecond
 			c.deadlines = append(c.deadlines, deadline{key, at})
 			c.facts = append(c.facts, fmt.Sprintf("expires %s due %dms", quote(key), at.Milliseconds()))
 		}
@@ -79,6 +79,6 @@ func (d *database) Restore(_ context.Context, to store.Snapshot) error {
 		return err
 	}
 	d.current = wanted
-	d.clock = wanted.clock
+	d.passed = wanted.passed
 	return nil
 }

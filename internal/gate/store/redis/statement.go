@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/fencesim/fencesim/internal/gate/store"
 )
@@ -57,6 +58,7 @@ func (st *statement) Run(context.Context) (store.Result, error) {
 	if st.command.name() == "EXEC" && !s.stepwise {
 		text = s.describeQueue() + "; EXEC"
 	}
+	clock := slices.ContainsFunc(append(slices.Clip(s.queued), st.command), s.db.readsClock)
 	writes := s.db.writes
 	o, err := st.step()
 	if err != nil {
@@ -66,7 +68,7 @@ func (st *statement) Run(context.Context) (store.Result, error) {
 		return store.Result{Blocked: true, Did: text + " waits"}, nil
 	}
 	saw := o.reply.String()
-	return store.Result{Reply: o.reply, Saw: saw, Did: text + " ⇒ " + saw, Wrote: s.db.writes != writes, Gap: o.gap}, nil
+	return store.Result{Reply: o.reply, Saw: saw, Did: text + " ⇒ " + saw, Wrote: s.db.writes != writes, Clock: clock, Gap: o.gap}, nil
 }
 
 func (st *statement) step() (outcome, error) {

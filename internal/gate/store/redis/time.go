@@ -2,27 +2,24 @@ package redis
 
 import (
 	"context"
-	"strconv"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/fencesim/fencesim/internal/gate/store"
+	"github.com/mediocregopher/radix/v4/resp/resp3"
 )
 
-// A deadline is when a key expires, by the virtual clock.
+// A deadline is when a key expires, counted like database.passed.
 type deadline struct {
 	key string
 	at  time.Duration
 }
 
-// deadlineAt reads the hours that guard.lua has made of a moment. One that the gate worked out from its
-// own clock differs a little from run to run, so an odd one is rounded up to a whole second.
-func deadlineAt(hours int64, clock time.Duration) time.Duration {
-	left := time.Duration(hours)*time.Millisecond - clock
-	if left > time.Second && left%(100*time.Millisecond) != 0 {
-		left = left.Truncate(time.Second) + time.Second
-	}
-	return clock + left
+// SetClock implements store.Database.
+func (d *database) SetClock(_ context.Context, now time.Time) error {
+	d.now = now
+	return nil
 }
 
 // Expire implements store.Expiring.
@@ -30,11 +27,11 @@ func (d *database) Expire(span time.Duration) (did string, err error) {
 	if _, err := d.Snapshot(context.Background()); err != nil {
 		return "", err
 	}
-	d.clock += span
+	d.passed += span
 	remove := command{"DEL"}
 	var words []string
 	for _, each := range d.current.deadlines {
-		if each.at <= d.clock {
+		if each.at <= d.passed {
 			remove = append(remove, each.key)
 			words = append(words, quote(each.key)+" expires")
 		}
@@ -43,47 +40,70 @@ func (d *database) Expire(span time.Duration) (did string, err error) {
 	if words != nil {
 		_, err = d.own(remove)
 	}
+	slices.Sort(words)
 	return strings.Join(words, "; "), err
 }
 
-// Age implements store.Database, for the values of strings, hashes and lists, and for scores.
-func (d *database) Age(_ context.Context, now store.Snapshot, age func(string) string) error {
-	var writes []command
-	for _, restore := range now.Saved.(*contents).restore {
-		key := restore[1]
-		kind, err := d.own(command{"TYPE", key})
-		if err != nil {
-			return err
-		}
-		read := map[string]command{
-			"string": {"MGET", key}, "hash": {"HGETALL", key}, "list": {"LRANGE", key, "0", "-1"}, "zset": {"ZRANGE", key, "0", "-1", "WITHSCORES"},
-		}[kind.text()]
-		if read == nil {
-			continue
-		}
-		found, err := d.own(read)
-		if err != nil {
-			return err
-		}
-		values := texts(found.items())
-		for i, value := range values {
-			switch aged := age(value); {
-			case aged == value:
-			case kind.text() == "string":
-				writes = append(writes, command{"SET", key, aged, "KEEPTTL"})
-			case kind.text() == "list":
-				writes = append(writes, command{"LSET", key, strconv.Itoa(i), aged})
-			case kind.text() == "hash" && i%2 == 1:
-				writes = append(writes, command{"HSET", key, values[i-1], aged})
-			case i%2 == 1:
-				writes = append(writes, command{"ZADD", key, aged, values[i-1]})
-			}
+var (
+	// clockWords matches the commands and options that show the time, or count from it.
+	clockWords = regexp.MustCompile(`(?i)(^|['"])(time|p?ttl|p?expireat|p?expiretime|[ep]xat|xadd)($|['"])`)
+	// idleWords matches those that show or compare idle times, which the server takes from the real clock.
+	idleWords = regexp.MustCompile(`(?i)(?:^|['"])(xclaim|xautoclaim|xpending|idletime)(?:$|['"])`)
+)
+
+// wordsOf returns a command's words, with a script in the place of its SHA-1.
+func (d *database) wordsOf(c command) []string {
+	if found, known := d.scriptOf(c); known {
+		return slices.Concat([]string{found.source}, c[2:])
+	}
+	return c
+}
+
+func (d *database) readsClock(c command) bool {
+	return slices.ContainsFunc(d.wordsOf(c), clockWords.MatchString)
+}
+
+// idleGap says what a command takes from the real clock, if anything.
+func (d *database) idleGap(c command) string {
+	words := d.wordsOf(c)
+	if !isScript(c) && c.name() != "OBJECT" {
+		words = words[:1]
+	}
+	for _, word := range words {
+		if match := idleWords.FindStringSubmatch(word); match != nil {
+			return "the gate uses " + strings.ToUpper(match[1]) + ", whose idle times follow the real clock, which fencesim cannot move; " +
+				"keep the deadline in a key or a score"
 		}
 	}
-	if writes == nil {
-		return nil
+	return ""
+}
+
+// ChangeValues implements store.Valued.
+func (st *statement) ChangeValues(change func(string) string) {
+	for i, word := range st.command {
+		st.command[i] = change(word)
 	}
-	d.written()
-	_, err := d.own(writes...)
-	return err
+}
+
+// ChangeReply implements store.Valued.
+func (st *statement) ChangeReply(whole []byte, change func(string) string) []byte {
+	r := reply(whole)
+	switch {
+	case st.answer != nil || r.isNil() || r.err() != nil:
+		return r
+	case r.isAggregate():
+		items := r.items()
+		for i, item := range items {
+			items[i] = st.ChangeReply(item, change)
+		}
+		return r.withItems(items)
+	}
+	changed := change(r.text())
+	switch r.prefix() {
+	case resp3.BlobStringPrefix:
+		return blob(changed)
+	case resp3.NumberPrefix, resp3.DoublePrefix, resp3.SimpleStringPrefix:
+		return slices.Concat(r[:1], []byte(changed), endOfLine)
+	}
+	return r
 }

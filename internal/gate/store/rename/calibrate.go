@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // shortestToken keeps ordinary words out, and makes it unlikely that two runs draw the same token.
@@ -34,6 +35,30 @@ func (n *Names) Calibrate(play func() []string) {
 	// What play had renamed was renamed in ignorance.
 	clear(n.drawnIn)
 	n.gap = ""
+	n.unsteady = n.differInTimes(first, second)
+	if n.unsteady {
+		n.gap = "the same calls give different times, so the gate draws some at random or takes them from a clock that fencesim cannot move; " +
+			"turn the jitter off, and take the time from now() or from the language's own clock"
+	}
+}
+
+// differInTimes says whether the second text has a time that the first lacks. A few ticks of the clock do not count.
+func (n *Names) differInTimes(first, second string) bool {
+	const ticks = 20 * time.Millisecond
+	known := n.timesIn(first)
+	return slices.ContainsFunc(n.timesIn(second), func(t time.Time) bool {
+		return !slices.ContainsFunc(known, func(other time.Time) bool { return t.Sub(other).Abs() < ticks })
+	})
+}
+
+func (n *Names) timesIn(text string) (times []time.Time) {
+	for found := range n.scan(text) {
+		if found.isTime() {
+			s, _ := readStamp(found.text, n.start, reach)
+			times = append(times, s.Time)
+		}
+	}
+	return times
 }
 
 // unexplained returns the words of a text that are no id or time as far as is known.

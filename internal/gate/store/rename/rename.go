@@ -1,11 +1,11 @@
 // Package rename makes states equal that differ only in the ids that they happened to draw, and in
-// the times at which things happened.
+// the fractions of a second at which things happened.
 //
 // It works on plain text, so an id is found wherever it stands: in a foreign key, inside JSON, in the
 // name of a Redis key, in a statement or in a reply. Ids are renamed one to one, which keeps what was
-// equal equal and what was different different. Two things are lost: the order among ids, and all
-// about a time but that it is past. Code that decides by these makes two merged states behave
-// differently, which is what the spot checks look for.
+// equal equal and what was different different. A time is named by its distance from the clock's start.
+// Two things are lost: the order among ids, and that among the times of one second. Code that decides
+// by these makes two merged states behave differently, which is what the spot checks look for.
 //
 // Only a value that differs from run to run may be renamed, since code can tell one constant from
 // another. Calibrate finds the constants, and a value that turns out to be one later is a Gap.
@@ -21,7 +21,10 @@ import (
 
 // Names renames for one running copy of a gate. It is not safe for concurrent use.
 type Names struct {
-	now func() time.Time
+	// start is where the gate's clock begins, and made what the real clock showed at New.
+	start, made time.Time
+	// unsteady says that some times never repeat. All then get one name, so that the search can still find faults.
+	unsteady bool
 	// constants has a lasting name for each value that looks random but is the same in every run.
 	constants map[string]string
 	// shapes has the kinds of token that Calibrate saw differ between two runs.
@@ -37,9 +40,10 @@ type Names struct {
 // maxRemembered bounds the memory for drawn values. A constant recurs long before it is forgotten.
 const maxRemembered = 1 << 20
 
-// New returns Names that know UUIDs, times and the serial ids from FirstSerial.
-func New() *Names {
-	return &Names{now: time.Now, drawnIn: map[uint64]int{}, seed: maphash.MakeSeed()}
+// New returns Names that know UUIDs, the serial ids from FirstSerial, and the times of a clock that
+// begins at start. The real clock must not come near that while they are in use.
+func New(start time.Time) *Names {
+	return &Names{start: start, made: time.Now(), drawnIn: map[uint64]int{}, seed: maphash.MakeSeed()}
 }
 
 // Reset says that the gate was reset, so that no random value from before can appear again, except
@@ -56,15 +60,15 @@ func (n *Names) Reset(restored ...string) {
 // Gap returns why a pass cannot be trusted after what has been renamed so far, or "" if it can.
 func (n *Names) Gap() string { return n.gap }
 
-// Mask hides the ids and times in a text, as in `{"id":"<uuid>","at":<time>}`. It does not tell two
+// Mask hides the ids and times in a text, as in `{"id":"<uuid>","until":<time+30s>}`. It does not tell two
 // ids apart, so it serves readers, and never stands for a whole state.
 func (n *Names) Mask(text string) string {
 	return n.parse(text).fill(func(v value) string { return "<" + v.kind.word + ">" })
 }
 
-// Rename returns the facts of one state, sorted, with their ids numbered and their times hidden. The
+// Rename returns the facts of one state, sorted, with their ids numbered and their times named. The
 // facts may come in any order. Two states give the same result only if one is the other with its ids
-// exchanged and its times changed.
+// exchanged and its times moved within their seconds.
 func (n *Names) Rename(facts []string) []string {
 	parsed := make([]fact, len(facts))
 	for i, text := range facts {
@@ -123,6 +127,7 @@ func (n *Names) parse(text string) (f fact) {
 			piece += name
 		case found.isTime():
 			piece += "<" + found.kind.word + ">"
+			n.checkClock(found, text)
 		default:
 			f.pieces = append(f.pieces, piece)
 			f.ids = append(f.ids, found.value)
@@ -131,6 +136,14 @@ func (n *Names) parse(text string) (f fact) {
 	}
 	f.pieces = append(f.pieces, piece+text[done:])
 	return f
+}
+
+// checkClock notes a time that comes from a clock which stands outside the check.
+func (n *Names) checkClock(found match, text string) {
+	if n.gap == "" && strings.HasSuffix(found.kind.word, byRealClock) {
+		n.gap = fmt.Sprintf("a time comes from the real clock, which fencesim cannot move, so what depends on it is not covered; "+
+			"take it from now() or from the language's own clock: %.200s", text[:found.start]+"<here>")
+	}
 }
 
 // drawn notes that a value is being treated as random, which it is not if an earlier run had it too.

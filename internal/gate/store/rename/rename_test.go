@@ -15,11 +15,7 @@ import (
 
 var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC) // 1772366400 in Unix time
 
-func atNoon() *Names {
-	n := New()
-	n.now = func() time.Time { return noon }
-	return n
-}
+func atNoon() *Names { return New(noon) }
 
 func randomHex(bytes int) string {
 	b := make([]byte, bytes)
@@ -44,11 +40,11 @@ func TestMask(t *testing.T) {
 		`{"id":"3F2504E0-4F89-41D3-9A0C-0305E82C3301"}`:                                  `{"id":"<uuid>"}`,
 		`lock:job_3f2504e0-4f89-71d3-9a0c-0305e82c3301:a1`:                               `lock:job_<uuid>:a1`,
 		`(613000001,run:614000027)`:                                                      `(<id>,run:<id>)`,
-		`2026-03-01 11:59:59.123456+00, 2026-03-01T12:00:00Z, 2026-03-01T17:30:00+05:30`: `<time>, <time>, <time>`,
+		`2026-03-01 11:59:59.123456+00, 2026-03-01T12:00:00Z, 2026-03-01T17:30:00+05:30`: `<time-1s>, <time>, <time>`,
 		`"2026-03-01 12:00:00.5"`:                                                        `"<time>"`,
-		`[1772366400,1772366399.25,1772366400000,1.7723664e+15]`:                         `[<time>,<time>,<time>,<time>]`,
+		`[1772366400,1772366399.25,1772366400000,1.7723664e+15]`:                         `[<time>,<time-1s>,<time>,<time>]`,
 		`1772366400000000000 1772366400000-0`:                                            `<time> <entry>`,
-		`until 1772366430 or 2026-03-02T12:00:00Z`:                                       `until <deadline> or <deadline>`,
+		`until 1772366430 or 2026-03-02T12:00:00Z`:                                       `until <time+30s> or <time+1d>`,
 		`3f2504e0-4f89-51d3-9a0c-0305e82c3301 is made from a name`:                       ``,
 		`00000000-0000-0000-0000-000000000000`:                                           ``,
 		`1970-01-01 00:00:00 9999-12-31T00:00:00Z 2026-13-45 99:99:99`:                   ``,
@@ -110,7 +106,7 @@ func sameUpToIDs(want []string, s sketch, ids []string, from int) bool {
 
 func TestStatesMergeExactlyWhenOnlyTheirIDsDiffer(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		n, a := New(), drawSketch(t, "a")
+		n, a := atNoon(), drawSketch(t, "a")
 		renamed := n.Rename(a.facts(freshIDs()))
 		shuffled := rapid.Permutation(a.facts(freshIDs())).Draw(t, "shuffled")
 		if again := n.Rename(shuffled); !slices.Equal(renamed, again) {
@@ -132,7 +128,7 @@ func TestStatesMergeExactlyWhenOnlyTheirIDsDiffer(t *testing.T) {
 
 func TestSerialIDsFollowTheirRows(t *testing.T) {
 	state := func(first, second, approved int64) []string {
-		return New().Rename([]string{
+		return atNoon().Rename([]string{
 			fmt.Sprintf("runs (%d, g1)", FirstSerial(0)+first),
 			fmt.Sprintf("runs (%d, g2)", FirstSerial(0)+second),
 			fmt.Sprintf(`approvals (%d, {"run":%d})`, FirstSerial(1)+first, FirstSerial(0)+approved),
@@ -155,7 +151,7 @@ func TestCalibrationLearnsTheTokensThatDiffer(t *testing.T) {
 		"md5 <uuid>":           func() string { return "md5 " + uuidOfVersion("5") },
 	} {
 		const ordinary = " compensation_required 9f2c41d7"
-		n := New()
+		n := atNoon()
 		n.Calibrate(func() []string { return []string{draw(), draw(), draw(), draw() + ordinary} })
 		for range 200 {
 			text := draw()
@@ -168,7 +164,7 @@ func TestCalibrationLearnsTheTokensThatDiffer(t *testing.T) {
 
 func TestConstantsKeepTheirIdentityInEveryProcess(t *testing.T) {
 	process := func() (byFirst, bySecond string) {
-		n, first, second := New(), randomUUID(), randomUUID()
+		n, first, second := atNoon(), randomUUID(), randomUUID()
 		n.Calibrate(func() []string { return []string{first, randomUUID(), second} })
 		byFirst = n.Rename([]string{"owner " + first})[0]
 		n.Reset()
@@ -201,12 +197,28 @@ func TestGaps(t *testing.T) {
 	}
 }
 
-func TestAgeKeepsTheFormOfEachTime(t *testing.T) {
+func TestTimesThatNoJumpReachesAreGaps(t *testing.T) {
+	n := New(time.Now().Truncate(time.Minute).Add(3*time.Hour + time.Duration(time.Now().Second()+30)*time.Second))
+	if masked := n.Mask("made " + time.Now().Format(time.RFC3339Nano)); !strings.Contains(n.Gap(), "the real clock") {
+		t.Errorf("%s gave the gap %q", masked, n.Gap())
+	}
+	n, jitter := atNoon(), int64(0)
+	n.Calibrate(func() []string {
+		jitter += 7
+		return []string{fmt.Sprint("retry at ", noon.Unix()+jitter)}
+	})
+	if masked := n.Mask("retry at 1772366499"); masked != "retry at <time>" || !strings.Contains(n.Gap(), "at random") {
+		t.Errorf("jitter became %s, with the gap %q", masked, n.Gap())
+	}
+}
+
+func TestRetimeKeepsTheFormOfEachTime(t *testing.T) {
 	const (
-		text = `(7,"2026-03-01 12:00:30.25+00",2026-03-01T00:30:00Z) 1772366400.5 1772366400123 1.7723664e+15 1970-01-01 00:00:00`
-		want = `(7,"2026-03-01 11:00:30.25+00",2026-02-28T23:30:00Z) 1772362800.5 1772362800123 1.7723628e+15 1970-01-01 00:00:00`
+		text = `(7,"2026-03-01 12:00:30.25+00",2026-03-01T00:30:00+05:30) 1772366400.5 1772366400123 1.7723664e+15 1772366400 1970-01-01 00:00:00`
+		want = `(7,"2026-03-01 11:00:30.251+00",2026-02-28T23:30:00+05:30) 1772362800.501 1772362800124 1772362800001000 1772362800 1970-01-01 00:00:00`
 	)
-	if got := atNoon().Age(text, time.Hour); got != want {
+	earlier := func(t time.Time, _ time.Duration) time.Time { return t.Add(time.Millisecond - time.Hour) }
+	if got := Retime(text, noon, earlier); got != want {
 		t.Errorf("got %s", got)
 	}
 }
@@ -222,6 +234,10 @@ func FuzzRename(f *testing.F) {
 			slices.Reverse(runs)
 			return runs[:1]
 		})
+		same := Retime(a, noon, func(t time.Time, _ time.Duration) time.Time { return t })
+		if atNoon().Mask(same) != atNoon().Mask(a) {
+			t.Errorf("%q was written as %q", a, same)
+		}
 		if renamed := n.Rename([]string{a, b}); len(renamed) != 2 || !slices.IsSorted(renamed) {
 			t.Errorf("two facts became %q", renamed)
 		}

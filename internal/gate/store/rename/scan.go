@@ -9,10 +9,6 @@ import (
 var (
 	uuid  = kind{word: "uuid", unique: true}
 	token = kind{word: "token", unique: true}
-	// An entry is the id of an entry in a Redis stream: a time in milliseconds, a dash and a count.
-	entry      = kind{word: "entry"}
-	pastTime   = kind{word: "time"}
-	futureTime = kind{word: "deadline"}
 )
 
 // Sequences count in ranges that ordinary data seldom touches, that lie below today's Unix time, and
@@ -75,7 +71,7 @@ func (n *Names) recognize(text string) (value, int) {
 	if digits == 0 {
 		return value{}, 0
 	}
-	if v, length := n.recognizeTime(text, digits); length > 0 {
+	if v, length := n.recognizeTime(text); length > 0 {
 		return v, length
 	}
 	return recognizeSerial(text, digits)
