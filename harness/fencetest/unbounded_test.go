@@ -92,6 +92,40 @@ func TestAnyNumberOfDuplicates(t *testing.T) {
 	}
 }
 
+// A gate that may decline a seal is asked again and again, so here the planner's own steps have no end either.
+func TestAnyNumberUnderAContract(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		label, seal, contract string
+		want                  reports.Verdict
+	}{
+		"it declines, as it may":      {"plain", "declines if authorized", "contract.seal=may-decline", reports.Holds},
+		"it closes, as it may":        {"closes", "plain", "contract.accept=closes", reports.Holds},
+		"it races":                    {"races", "declines if authorized", "contract.seal=may-decline", reports.Violated},
+		"it does nothing but decline": {"plain", "declines", "contract.seal=may-decline", reports.Inconclusive},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			newGate := func() quirky {
+				return quirky{ledger: newLedger(), label: c.label, seal: c.seal, deeds: func(string) {}}
+			}
+			result := checkWithDuplicates(t, newGate, "any", Set(c.contract))
+			if result.Verdict != c.want || c.want == reports.Holds && result.Engine != reports.EngineProof {
+				t.Errorf("it is %s (%s), by the engine %s", result.Verdict, result.Reason, result.Engine)
+			}
+		})
+	}
+}
+
+func TestAContractHidesNoFaultThatTakesManyDuplicates(t *testing.T) {
+	t.Parallel()
+	newGate := func() *wearyGate { return &wearyGate{Status: gate.Absent, Limit: 7, Opens: 7} }
+	result := checkWithDuplicates(t, newGate, "any", WholeCalls(), Set("contract.label=may-refuse", "contract.waive=[linearizable]"))
+	if result.Verdict != reports.Inconclusive || !strings.Contains(result.Reason, "leaves a property open") {
+		t.Errorf("it is %s (%s)", result.Verdict, result.Reason)
+	}
+}
+
 // An idleWorker has a background job with no pause in it.
 type idleWorker struct{ *memory.Gate }
 

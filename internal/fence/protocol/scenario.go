@@ -141,14 +141,10 @@ func (s scenario) with(assignments ...string) (harness.Scenario, error) {
 
 func (s scenario) withOne(assignment string) (harness.Scenario, error) { return s.with(assignment) }
 
-// admitContract refuses a contract where it would mean nothing, or where no proof covers it.
+// admitContract refuses a contract where it would mean nothing.
 func (s scenario) admitContract() error {
-	switch {
-	case s.Contract.IsZero():
-	case !s.Supplied():
+	if !s.Contract.IsZero() && !s.Supplied() {
 		return fmt.Errorf("%s: a contract describes a gate of your own; give one with --gate, or choose the built-in one's design", s.Source)
-	case s.Unbounded() != nil:
-		return fmt.Errorf("%s: the proof for any number does not cover a contract; give every bound a number", s.Source)
 	}
 	return nil
 }
