@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -130,6 +131,21 @@ func TestAFixThatWasNotPutToTheTestSaysSo(t *testing.T) {
 		if diff := cmp.Diff(want, checkOne(t, harness.Checker{}, name).Listings[0].Breaches[0].Explanation.Fixes); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
+	}
+}
+
+// The change to open-next would keep the property, but only a search of all generations at once could show that.
+func TestAChangeThatWouldTakeForEverIsLeftUnchecked(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	scenario, _ := scenarios.Default().With("design.stale-yes=compensate", "bounds.generations=20", "bounds.answers=yes", "faults.restarts=0")
+	result, err := harness.Checker{}.Check(ctx, protocol.Of(scenario))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, explanation := breachOf(t, result, "at-most-one-compensation")
+	if !strings.Contains(explanation.CutShort, "another generation") || len(explanation.Fixes) != 1 {
+		t.Errorf("%+v", explanation)
 	}
 }
 

@@ -19,6 +19,8 @@ type cutter struct {
 	// build returns a fresh system, and its compiled model.
 	build     func(fence.Config) (fence.System, *sim.Table)
 	keepGoing func()
+	// A survey does not go on from a step with one of these marks.
+	endsAt sim.Marks
 }
 
 // slices returns some slices such that every history of the config, seen from any one generation, is a
@@ -66,7 +68,7 @@ func (c cutter) cutAttempts(config fence.Config, byGeneration bool) (first []*su
 		if byGeneration {
 			surveys = c.cutGenerations(parts)
 		} else {
-			surveys = []*survey{surveyOf(parts[0], fence.AttemptsKey, c.keepGoing)}
+			surveys = []*survey{c.survey(parts[0], fence.AttemptsKey)}
 		}
 		if first == nil {
 			first = surveys
@@ -129,7 +131,7 @@ func (c cutter) cutGenerations(generations []*slice) (surveys []*survey) {
 			refuse(fence.GenerationsKey, "the planner does not take them one after another")
 		}
 		s.window.entry = next
-		v := surveyOf(s, fence.GenerationsKey, c.keepGoing)
+		v := c.survey(s, fence.GenerationsKey)
 		surveys = append(surveys, v)
 		next = onlyExit(v)
 	}
@@ -177,10 +179,13 @@ func requireIgnored(v *survey, messages []*sim.Input) {
 			if away(state) {
 				continue
 			}
-			outcome := planner.Apply(state, message)
-			if outcome.Next != state || len(outcome.Sends)+len(outcome.Signals) > 0 || outcome.Marks != 0 || !takes(planner, state, message) {
+			if !takes(planner, state, message) || !changesNothing(planner.Apply(state, message), state) {
 				refuse(fence.GenerationsKey, "the planner heeds news of one while it works on another")
 			}
 		}
 	}
+}
+
+func changesNothing(outcome *sim.Outcome, state sim.StateID) bool {
+	return outcome.Next == state && len(outcome.Sends)+len(outcome.Signals) == 0 && outcome.Marks == 0
 }

@@ -85,6 +85,37 @@ func TestFaultsInTheGateAreCaught(t *testing.T) {
 	}
 }
 
+// With a clock only the first attempt is searched, and its first or only generation stands for the others.
+func TestFaultsInAGateWithAClockBarTheShortcut(t *testing.T) {
+	t.Parallel()
+	type gate = leakyGate
+	for name, leaks := range map[string]func(gate, fence.Generation) bool{
+		"nowhere":                          func(gate, fence.Generation) bool { return false },
+		"in the first generation":          func(g gate, in fence.Generation) bool { return in.Number < g.config.Bounds.Generations },
+		"in the second attempt":            func(_ gate, in fence.Generation) bool { return in.Attempt == 2 },
+		"in a middle generation":           func(g gate, in fence.Generation) bool { return in.Number == 2 && g.config.Bounds.Generations > 2 },
+		"in the last of three generations": func(_ gate, in fence.Generation) bool { return in.Number == 3 },
+		"in a last generation, but a second": func(g gate, in fence.Generation) bool {
+			return in.Number == g.config.Bounds.Generations && in.Number != 2
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			config := fence.Config{Design: fence.Default().Design}
+			config.Design.TombstoneTTL = "1m"
+			config.Bounds = fence.Bounds{Attempts: 3, Generations: 3, Answers: []fence.Answer{fence.Yes}, MaxDelay: "1s"}
+			p := proverOf(config)
+			p.gate = func(config fence.Config) fence.Gate {
+				return leakyGate{builtIn(config), config, func(g gate, _ fence.GateState, in fence.Input) bool { return leaks(g, in.Gen) }}
+			}
+			_, ok, err := p.Shortcut(t.Context(), p.argue(t.Context()).system(config).Model().Table(), search)
+			if err != nil || ok != (name == "nowhere") {
+				t.Errorf("the shortcut is taken: %v; error %v", ok, err)
+			}
+		})
+	}
+}
+
 type model = sim.Model[fence.Input]
 
 var first = fence.Generation{Attempt: 1, Number: 1}

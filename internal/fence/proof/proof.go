@@ -37,6 +37,8 @@ type Prover struct {
 	// gate and model stand in for the built-in gate and for the wiring, in tests that plant a fault there.
 	gate  func(fence.Config) fence.Gate
 	model func(fence.System) *sim.Model[fence.Input]
+	// eager lets tests take the shortcut where a search is quick enough to compare it with.
+	eager bool
 }
 
 // A Proof says which properties hold for any number, and where to look for the rest.

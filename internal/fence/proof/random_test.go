@@ -108,39 +108,68 @@ func TestShortcutFindsWhatASearchDoes(t *testing.T) {
 		config := drawDesign(t)
 		limits := config.Limits()[2:]
 		*limits[rapid.IntRange(0, len(limits)-1).Draw(t, "limit")].Value++
-		size := rapid.SampledFrom([][2]int{{1, 9}, {3, 3}, {9, 1}}).Draw(t, "size")
+		size := rapid.SampledFrom([][2]int{{1, 6}, {2, 3}, {4, 1}}).Draw(t, "size")
 		config.Bounds.Attempts = size[0]
 		config.Bounds.Generations = size[1]
 		if fence.NewSystem(config, nil, fence.ToCover).Gate.Scope() != fence.OneGeneration && size[1] > 1 {
 			t.Skip("the search would be slow")
 		}
 
-		table := fence.System{Config: config}.Model().Table()
-		got, ok, err := proverOf(config).Shortcut(t.Context(), table, search)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if !ok {
-			return
-		}
-		taken++
-		want, err := search(table, sim.Options{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		verdicts := table.Breakable() | table.Marks(fence.LateYesArrives)
-		if got.Marks&verdicts != want.Marks&verdicts || got.Marks&^want.Marks != 0 {
-			t.Fatalf("the shortcut marks %b, and the search %b", got.Marks, want.Marks)
-		}
-		for property, path := range want.Paths {
-			if len(got.Paths[property]) != len(path) {
-				t.Errorf("%s: %d steps, but the shortest has %d", table.Properties[property].Name, len(got.Paths[property]), len(path))
-			}
-		}
+		taken += bit(compareShortcut(t, config))
 	})
 	if taken == 0 {
 		t.Error("the shortcut was never taken")
 	}
+}
+
+// The TTLs lie on both sides of those at which a design begins to hold.
+func TestShortcutInTimeFindsWhatASearchDoes(t *testing.T) {
+	t.Parallel()
+	taken := 0
+	rapid.Check(t, func(t *rapid.T) {
+		config := fence.Config{Design: fence.Default().Design, Bounds: fence.Bounds{Answers: []fence.Answer{fence.Yes}, MaxDelay: "10s"}}
+		choice := rapid.SampledFrom([][2]string{
+			{"seal", "own-clock"}, {"seal", "after-open"}, {"seal", "after-label"}, {"advice", "late-yes"}, {"compensation", "outbox-keyed"},
+		}).Draw(t, "choice")
+		config.Design = config.Design.With(choice[0], choice[1])
+		config.Design.TombstoneTTL = rapid.SampledFrom([]fence.TTL{"31s", "21s", "11s", "9s"}).Draw(t, "TTL")
+		limits := config.Limits()[2:]
+		*limits[rapid.IntRange(0, len(limits)-1).Draw(t, "limit")].Value++
+		size := rapid.SampledFrom([][2]int{{1, 4}, {2, 1}}).Draw(t, "size")
+		config.Bounds.Attempts = size[0]
+		config.Bounds.Generations = size[1]
+		taken += bit(compareShortcut(t, config))
+	})
+	if taken == 0 {
+		t.Error("the shortcut was never taken")
+	}
+}
+
+func compareShortcut(t *rapid.T, config fence.Config) (taken bool) {
+	table := fence.System{Config: config}.Model().Table()
+	p := proverOf(config)
+	p.eager = true
+	got, ok, err := p.Shortcut(t.Context(), table, search)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !ok {
+		return false
+	}
+	want, err := search(table, sim.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	verdicts := table.Breakable() | table.Marks(fence.LateYesArrives)
+	if got.Marks&verdicts != want.Marks&verdicts || got.Marks&^want.Marks != 0 {
+		t.Fatalf("the shortcut marks %b, and the search %b", got.Marks, want.Marks)
+	}
+	for property, path := range want.Paths {
+		if len(got.Paths[property]) != len(path) {
+			t.Errorf("%s: %d steps, but the shortest has %d", table.Properties[property].Name, len(got.Paths[property]), len(path))
+		}
+	}
+	return true
 }
 
 func TestManyAttemptsComeToRestByTheShortestWay(t *testing.T) {

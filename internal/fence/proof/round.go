@@ -17,6 +17,8 @@ type round struct {
 	loose bool
 	// patient has the linearizability monitor wait for calls other than labels, and not take them at their return.
 	patient bool
+	// timeless takes the clock out of the model, for the surveys of clock.go.
+	timeless bool
 }
 
 // firstRound is the coarsest. Only a slice of several generations gains enough from being loose.
@@ -99,10 +101,17 @@ func (a *argument) keepGoing() func() {
 func (a *argument) buildFolded(config fence.Config, r round) (fence.System, *sim.Table) {
 	config.Bounds.MaxDelay = fence.NoLimit // With no limit on delays there are only more histories.
 	system := a.system(config)
-	admitModel(a.model(system)) // The wiring may leave something out once the gate is wrapped.
+	unwrapped := a.model(system) // The wiring may leave something out once the gate is wrapped.
+	if r.timeless {
+		unwrapped.Time = nil
+	}
+	admitModel(unwrapped)
 	gate, ok := system.Gate.(fence.Transparent)
 	if !ok {
 		refuse(everyBound, "the proof cannot look into this gate")
+	}
+	if r.timeless {
+		gate = timeless{gate}
 	}
 	limited := config.Bounds.Overlap > 0
 	system.Gate = folded{Transparent: gate, keepsCalls: limited, oneWaits: r.patient}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim"
 )
@@ -12,8 +13,14 @@ import (
 // proof. A search also counts the states, so it is the better choice up to there.
 const searchedUpTo = 8
 
-// maxUncut is the most generations that Shortcut takes on where they cannot be cut apart.
-const maxUncut = 3
+// Where generations cannot be cut apart, each one makes a search about four times as long. Shortcut takes on
+// maxUncut of them, and an impatient search is not left to run on more than maxUncutSearched.
+const (
+	maxUncut         = 3
+	maxUncutSearched = 4
+)
+
+const errTooManyUncut = verdict.Gap("a design in which a call can touch another generation takes too long with so many of them")
 
 // A Search covers the table of a finite config.
 type Search func(*sim.Table, sim.Options) (sim.Result, error)
@@ -24,18 +31,26 @@ type Search func(*sim.Table, sim.Options) (sim.Result, error)
 // everything, or if a search is as quick, ok is false.
 func (p Prover) Shortcut(ctx context.Context, table *sim.Table, search Search) (found sim.Result, ok bool, err error) {
 	bounds := p.Config.Bounds
-	if p.Supply != nil || bounds.Attempts*bounds.Generations <= searchedUpTo {
+	if p.Supply != nil {
 		return found, false, nil
 	}
 	s := shortcut{argument: p.argue(ctx), table: table, engine: search, small: Smallest(p.Config)}
-	if s.small.Bounds.Attempts*s.small.Bounds.Generations > maxUncut {
+	hopeless := p.Options.Impatient && s.small.Bounds.Generations > maxUncutSearched && bounds.Overlap == 0
+	searchIsQuick := bounds.Attempts*bounds.Generations <= searchedUpTo && !p.eager
+	if hopeless { // It may still be quick to show what breaks.
+		s.small.Bounds.Generations = 2
+	} else if searchIsQuick || s.small.Bounds.Attempts*s.small.Bounds.Generations > maxUncut {
 		return found, false, nil
 	}
 	found, err = s.search(s.small, p.Options)
 	if err == nil && found.Marks&p.Options.Until != 0 {
 		return sim.Result{Marks: found.Marks}, p.Options.NoPaths, nil
 	}
-	if err == nil {
+	switch {
+	case err != nil:
+	case hopeless:
+		err = errTooManyUncut
+	default:
 		ok, err = s.extend(found)
 	}
 	if err != nil { // What is broken stays so, but its paths may not fit the table yet.
@@ -57,6 +72,9 @@ type shortcut struct {
 // extend says whether what was found in the small config is true of the large one, and fits its paths to that.
 func (s shortcut) extend(found sim.Result) (ok bool, err error) {
 	defer sim.Recover(&err)
+	if s.Config.Design.TombstoneTTL != fence.Never {
+		return s.holdsInTime(found) && s.confirmLateYes(found.Marks), nil
+	}
 	ok, err = s.proveTheRest(found.Marks)
 	return ok && err == nil && s.carryOver(found.Paths) && s.confirmLateYes(found.Marks), err
 }
@@ -139,7 +157,9 @@ func (s shortcut) confirmLateYes(marks sim.Marks) bool {
 	if marks&lateYes == 0 {
 		return s.possible&lateYes == 0 || marks&s.table.Breakable() != 0
 	}
-	for _, path := range s.paths(s.small, lateYes) {
+	prompt := s.small
+	prompt.Design.TombstoneTTL = fence.Never // Other attempts would keep time from passing.
+	for _, path := range s.paths(prompt, lateYes) {
 		if _, reached := playOn(s.table, path); reached&lateYes != 0 {
 			return true
 		}

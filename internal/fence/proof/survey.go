@@ -22,6 +22,7 @@ type survey struct {
 
 	// bound is the one that has to remain if something leaves the slice.
 	bound   string
+	endsAt  sim.Marks
 	known   []partSurvey
 	numbers map[*sim.Input]int
 }
@@ -34,8 +35,8 @@ type partSurvey struct {
 	tried []int
 }
 
-func surveyOf(s *slice, bound string, keepGoing func()) *survey {
-	v := &survey{slice: s, bound: bound, known: make([]partSurvey, len(s.parts)), numbers: map[*sim.Input]int{}}
+func (c cutter) survey(s *slice, bound string) *survey {
+	v := &survey{slice: s, bound: bound, endsAt: c.endsAt, known: make([]partSurvey, len(s.parts)), numbers: map[*sim.Input]int{}}
 	states, messages := s.start()
 	for at, state := range states {
 		v.known[at].numbers = map[sim.StateID]int{}
@@ -51,7 +52,7 @@ func surveyOf(s *slice, bound string, keepGoing func()) *survey {
 		before = len(v.transcript)
 		for at := range s.parts {
 			for n := 0; n < len(v.known[at].states); n++ {
-				keepGoing()
+				c.keepGoing()
 				v.visit(at, n)
 			}
 		}
@@ -88,6 +89,9 @@ func (v *survey) try(at, n int, input *sim.Input) {
 	}
 	v.note(at, n, int(outcome.Marks>>32), int(uint32(outcome.Marks)))
 	v.noteInput(input)
+	if outcome.Marks&v.endsAt != 0 {
+		return
+	}
 	v.noteState(at, outcome.Next)
 	v.noteSent(outcome.Sends)
 	v.noteSent(outcome.Signals)
