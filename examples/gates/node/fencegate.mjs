@@ -986,7 +986,6 @@ const SHORT = 1000;
  * store it more often waits for a row or a key, so the proxy gets the time to find that out first.
  */
 const POLLS = STORE ? 250 : 1;
-const JUMPS_ON_STORES = Boolean(process.env.FENCESIM_NOW);
 const DAY = 86_400_000;
 const IMPORT_FIRST = "import fencegate.mjs before any other module";
 /** A command or a query in which a server's clock decides. */
@@ -1016,13 +1015,14 @@ class Clock {
     if (call) call.readClock = true;
     this.used = true;
     if (this.early) gap ??= `${this.early} was set from the real clock; ${IMPORT_FIRST}`;
-    return STORE && !JUMPS_ON_STORES ? real.dateNow() : this.unix;
+    return this.unix;
   }
 
   /** @type {(call: Call, task: Task, delay?: number) => void} */
   set(call, task, delay = task.delay ?? 0) {
-    if (STORE && !JUMPS_ON_STORES && call.over) gap ??= `the timer at ${task.site} outlives its call`;
-    if (!this.timers.has(task)) this.timers.set(task, { call, due: this.now + Math.max(1, Math.ceil(delay)) });
+    if (this.timers.has(task)) return;
+    this.used ||= STORE; // so that time can pass before the call's first statement
+    this.timers.set(task, { call, due: this.now + Math.max(1, Math.ceil(delay)) });
   }
 
   /** @param {Call} call */
@@ -1061,7 +1061,7 @@ class Clock {
     if (this.replaced.has(value)) gap ??= `${path} holds the real clock or its timers; ${IMPORT_FIRST}`;
     const time = value instanceof Date ? +value : value;
     if (typeof time !== "number") return;
-    const isWall = (!STORE || JUMPS_ON_STORES) && Math.abs(time - real.dateNow()) < DAY && Math.abs(time - START) > DAY;
+    const isWall = Math.abs(time - real.dateNow()) < DAY && Math.abs(time - START) > DAY;
     const isMonotonic = time > 10 && time < real.now() && String(time).length > 8;
     if (isWall || isMonotonic) this.early = path;
   }
@@ -1325,7 +1325,7 @@ function setTimer(callee, { run, delay, callback }, repeats, startReal) {
       call.drop(task);
       task.delay = delay;
       // What makes or restarts the gate has no other call to wait for, so its own sleeps take no time.
-      if (call.over || (delay > SHORT && !jitters && (call.number || (STORE && !own)) && (!STORE || JUMPS_ON_STORES || !own))) clock.set(call, task);
+      if (call.over || (delay > SHORT && !jitters && (call.number || (STORE && !own)))) clock.set(call, task);
       else call.timers.push(task);
       loop.stir();
       return timer;
@@ -1550,7 +1550,7 @@ class Server {
   report() {
     loop.resumed = undefined;
     for (const call of this.calls.values()) {
-      if (JUMPS_ON_STORES) call.armTimeouts();
+      call.armTimeouts();
       if (call.held || call.abandoned || !(call.reply || (!call.asks && (call.next().length || clock.owes(call))))) continue;
       call.held = true;
       writeFileSync(1, text(call.status(), call.number));
@@ -1644,7 +1644,7 @@ class Server {
     if (!this.own) takeOverSQLite(); // an ORM may have loaded it only now
     clock.checkDatabases();
     this.own ??= ownTerms(this.gate);
-    return { can: ["choose", ...(!STORE || JUMPS_ON_STORES ? ["clock"] : []), ...(STORE ? ["overlap", "settle", "abandon"] : []), ...this.own.promises], actions: this.own.actions };
+    return { can: ["choose", "clock", ...(STORE ? ["overlap", "settle", "abandon"] : []), ...this.own.promises], actions: this.own.actions };
   }
 
   /** With a store, the calls unwind, so that they hand their connections back. Without, they just stop. */
@@ -1699,7 +1699,7 @@ class Server {
 
 /** @type {(reply: any, call: number | undefined) => string} */
 const text = (reply, call) => {
-  const used = clock.used && (!STORE || JUMPS_ON_STORES);
+  const { used } = clock;
   clock.used = false;
   return JSON.stringify(gap || STORE || used ? { ...reply, gap, call: STORE ? call : undefined, clock: used || undefined } : reply) + "\n";
 };

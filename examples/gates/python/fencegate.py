@@ -1877,11 +1877,10 @@ class Clock:
         return self.seconds()
 
     def seconds(self) -> float:
-        return float(real["time"]() if STORE and not JUMPS_ON_STORES else self.unix / 1000)
+        return self.unix / 1000
 
     def set(self, seconds: float, work: Callable[[], Any] | None, cancelled: Callable[[], bool]) -> Timer:
-        if STORE and not JUMPS_ON_STORES:
-            gap("the gate sets a timer or a timeout, which no history lets run out")
+        self.used |= STORE  # so that time can pass before the call's first statement
         due = self.now + max(1, round(seconds * 1000))
         self.timers.append(Timer(due, CALL.get() or server.inline, work, cancelled))
         return self.timers[-1]
@@ -1959,7 +1958,6 @@ class Clock:
 
 
 clock = Clock()
-JUMPS_ON_STORES = bool(os.environ.get("FENCESIM_NOW"))
 
 
 def sleep(seconds: float) -> None:
@@ -2324,8 +2322,6 @@ class Server:
         if clock.used:
             reply = {**reply, "clock": True}
             clock.used = False
-        if STORE and not JUMPS_ON_STORES:
-            reply.pop("clock", None)
         return encode({**reply, "gap": gaps[0]} if gaps else reply) + "\n"
 
     def finish(self, method: Any, *arguments: Any) -> Any:
@@ -2500,12 +2496,8 @@ class Server:
                 self.meet()
             self.rebuild()
             with_store = ["overlap", "abandon", "settle"] if self.asynchronous else ["overlap", "abandon"]
-            can = [
-                "choose",
-                *["clock"] * (JUMPS_ON_STORES or not STORE),
-                *(with_store if STORE else []),
-                *(name for name in PROMISES if hasattr(self.gate, name)),
-            ]
+            promises = [name for name in PROMISES if hasattr(self.gate, name)]
+            can = ["choose", "clock", *(with_store if STORE else []), *promises]
             return {"can": can, "actions": self.actions} if self.actions else {"can": can}
         if op == "settle":
             self.settle()
