@@ -116,6 +116,20 @@ func TestFaultsInAGateWithAClockBarTheShortcut(t *testing.T) {
 	}
 }
 
+// Under after-label the log answers a stray, which in a later generation may be long before the planner arrives.
+func TestNothingMayHappenBeforeThePlannerArrivesIfTimeCounts(t *testing.T) {
+	t.Parallel()
+	for strays, want := range []bool{true, false} {
+		config := fence.Config{Design: fence.Default().Design.With("seal", "after-label"), Faults: fence.Faults{Strays: strays}}
+		config.Design.TombstoneTTL = "1m"
+		config.Bounds = fence.Bounds{Attempts: 1, Generations: 9, Answers: []fence.Answer{fence.Yes}, MaxDelay: "1s"}
+		s := shortcut{argument: proverOf(config).argue(t.Context()), table: fence.System{Config: config}.Model().Table()}
+		if got := s.cutsInTime(true); got != want {
+			t.Errorf("with %d strays, the generations are cut apart: %v", strays, got)
+		}
+	}
+}
+
 type model = sim.Model[fence.Input]
 
 var first = fence.Generation{Attempt: 1, Number: 1}
@@ -181,6 +195,16 @@ func TestFaultsThatTakeManyRepeatsAreCaught(t *testing.T) {
 	}
 }
 
+// Four seals wait at once, and a restart has each sent again. A folded gate shows only two of them.
+func TestARestartResendsAllOfManyCalls(t *testing.T) {
+	t.Parallel()
+	config := unbounded("compensation", "before-seal")
+	config.Bounds.Retries = 0
+	config.Faults = fence.Faults{Duplicates: 3, Restarts: fence.Restarts{Log: 1}}
+	seals := func(n int, touch fence.Touch) int { return n + bit(touch.Call.Kind == fence.Seal && touch.Arrived) }
+	requireCaught(t, rewired(config, countTouches(seals)), fence.AtMostOneAuth, "")
+}
+
 func rewired(config fence.Config, rewire func(fence.System, *model)) Prover {
 	p := proverOf(config)
 	p.model = func(s fence.System) *model {
@@ -222,6 +246,17 @@ func TestWiringThatBreaksAConditionKeepsItsBound(t *testing.T) {
 				Watches: []sim.Address{addressOf(s, fence.Log, first), addressOf(s, fence.Lane, last)},
 				Observe: func(bool, fence.Touch, *sim.Findings) bool { return true },
 			})
+		}},
+		"a second attempt that ends badly": {"at most 1 attempt (they are not all treated alike)", func(s fence.System, m *model) {
+			if s.Bounds.Attempts > 1 {
+				sim.AddObserver(m, sim.Observer[bool, fence.Touch]{
+					Watches: []sim.Address{addressOf(s, fence.Log, fence.Generation{Attempt: 2, Number: 1})},
+					Observe: func(bool, fence.Touch, *sim.Findings) bool { return false },
+					AtRest: func(_ bool, _ any, findings *sim.Findings) {
+						findings.Break(fence.EveryGenerationSeals, "a good end", "a bad one")
+					},
+				})
+			}
 		}},
 		"a fifth node": {"keeps its number (the model has a part that belongs to no generation)",
 			func(_ fence.System, m *model) {
