@@ -1,8 +1,9 @@
 // Package linear judges linearizability against a porcupine model in two ways that must agree:
 // a Monitor that is part of the searched state, and porcupine itself on one History.
 //
-// A search needs the Monitor, since it meets far more histories than states. But the Monitor cannot know
-// that a call will never answer, so on one long recorded history porcupine is much the faster.
+// A search needs the Monitor, since it meets far more histories than states. But on one long recorded history
+// porcupine is much the faster. It needs one order, where the Monitor keeps them all and cannot know that a call
+// will never answer. Twenty such calls can make ten thousand ways, and each new way is compared with the others.
 package linear
 
 import (
