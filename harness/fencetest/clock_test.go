@@ -242,6 +242,20 @@ func TestThresholdsThatTheLongestJumpHides(t *testing.T) {
 					}
 				}
 			}}, `at-most-one-auth.*wait\(50s\).*wait\(10s\)`, []string{"bounds.max-delay=10s", "bounds.generations=2", "faults.duplicates=0"}},
+		"a stamp that is only renewed when it is old": {hooks{
+			seal: func(_ context.Context, g *timely, id gate.ID) {
+				if !g.sealed(id) {
+					g.stamp("seal")
+					g.stamp("renewal")
+				} else if age := g.age("renewal"); time.Minute <= age && age < time.Hour {
+					g.stamp("renewal")
+				}
+			},
+			open: func(_ context.Context, g *timely, id gate.ID) {
+				if g.age("seal") > g.age("renewal") {
+					g.forget(id)
+				}
+			}}, `seal-is-terminal.*wait\(1m\)`, nil},
 		"three jumps":                  {inStages(3), `seal-is-terminal.*wait\(1m\).*wait\(1m\).*wait\(1m\)`, []string{"faults.duplicates=3"}},
 		"more jumps than a check adds": {inStages(9), `inconclusive.*after 4 jumps.*bounds.jumps`, []string{"faults.duplicates=5"}},
 		"jumps that the user asks for": {inStages(5), `seal-is-terminal`, []string{"faults.duplicates=5", "bounds.jumps=5"}},
@@ -376,6 +390,41 @@ func TestAChannelMayServeAsALock(t *testing.T) {
 	}
 	check(t, true)
 	needs.Failure(t, "was woken by another", func(t testing.TB) { check(t, false) })
+}
+
+func TestTheStampsOfAPausedCallGrowOld(t *testing.T) {
+	t.Parallel()
+	mustFail(t, `at-most-one-auth.*pauses.*wait\(1m\).*resume`, hooks{label: func(ctx context.Context, g *timely, id gate.ID) {
+		began := time.Now()
+		gate.Pause(ctx)
+		if time.Since(began) >= time.Minute {
+			g.update(id, func(j *job) { j.Auths = 2 })
+		}
+	}})
+}
+
+// The timer has no call's context. Were it let in, it would see the work of a call half done.
+func TestATimerWaitsForAGateMutex(t *testing.T) {
+	t.Parallel()
+	var lock gate.Mutex
+	Check(t, hooks{
+		open: func(_ context.Context, g *timely, id gate.ID) {
+			time.AfterFunc(time.Minute, func() {
+				lock.Lock(context.Background())
+				defer lock.Unlock(context.Background())
+				if g.notes["label"] == "half done" {
+					g.update(id, func(j *job) { j.Auths = 2 })
+				}
+			})
+		},
+		label: func(ctx context.Context, g *timely, _ gate.ID) {
+			lock.Lock(ctx)
+			defer lock.Unlock(ctx)
+			g.notes["label"] = "half done"
+			gate.Pause(ctx)
+			g.notes["label"] = "done"
+		},
+	}.newGate, oneOfEach("faults.duplicates=0")...)
 }
 
 func TestATimerRunsOnTimeAndEndsWithARestart(t *testing.T) {
