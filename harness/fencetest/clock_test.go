@@ -480,6 +480,28 @@ func TestAFinalizerDoesNotEndTheProcess(t *testing.T) {
 	runtime.GC()
 }
 
+// closing has a janitor that ends with the gate, or with the test.
+type closing struct {
+	*timely
+	Stop func()
+}
+
+func (g closing) Close() { g.Stop() }
+
+func TestAGateThatClosesLeavesNoGoroutine(t *testing.T) {
+	before := runtime.NumGoroutine()
+	Check(t, func() closing {
+		ctx, stop := context.WithCancel(t.Context())
+		go func() { <-ctx.Done() }()
+		return closing{hooks{}.newGate(), stop}
+	}, oneOfEach()...)
+	for deadline := time.Now().Add(time.Minute); runtime.NumGoroutine() > before; time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("there were %d goroutines, and are %d", before, runtime.NumGoroutine())
+		}
+	}
+}
+
 type onDatabase struct {
 	*timely
 	db *sql.DB

@@ -3,6 +3,10 @@
 // Check covers every history within the bounds. Random and Fuzz draw single histories, which suits
 // larger bounds and gates whose state never repeats. Replay runs one history again. The interface
 // to implement, and the Pause that marks where another request can get in, are in package gate.
+//
+// A gate in memory runs in a testing/synctest bubble, whose clock the check moves. So a channel or a timer
+// that it makes must not be used from outside the check, and what it waits for must be made by the gate.
+// If it starts goroutines, its Close method, if any, is called before the next gate is made.
 package fencetest
 
 import (
@@ -57,13 +61,17 @@ func RealClock() Option { return func(s *settings) { s.realClock = true } }
 // counterexample. newGate must return an empty gate each time.
 func Check[G gate.Gate](t testing.TB, newGate func() G, options ...Option) {
 	t.Helper()
-	inMemory(t, newGate, options).check()
+	s := inMemory(t, newGate, options)
+	defer s.driver.Close()
+	s.check()
 }
 
 // Replay runs the steps that a failure printed, and fails the test if they still break a property.
 func Replay[G gate.Gate](t testing.TB, newGate func() G, steps string, options ...Option) {
 	t.Helper()
-	inMemory(t, newGate, options).replay(steps)
+	s := inMemory(t, newGate, options)
+	defer s.driver.Close()
+	s.replay(steps)
 }
 
 // A subject is a gate under test.
@@ -71,6 +79,8 @@ type subject struct {
 	settings
 	t      testing.TB
 	supply *live.Supply
+	// driver is that of a gate in memory. It is closed before the test's context ends, as that may touch the gate.
+	driver *gogate.Driver
 	// defaults gives the scenarios to use when none is named.
 	defaults func(assignments []string) ([]scenarios.Scenario, error)
 	// bound, if set, fills in the bounds that a scenario leaves to the gate's store.
@@ -93,10 +103,10 @@ func newSubject(t testing.TB, options []Option) *subject {
 
 func inMemory[G gate.Gate](t testing.TB, newGate func() G, options []Option) *subject {
 	s := newSubject(t, options)
-	driver := &gogate.Driver{NewGate: func() gate.Gate { return newGate() }, Patience: s.patience, RealClock: s.realClock}
-	driver.Test, _ = t.(*testing.T)
-	t.Cleanup(driver.Close)
-	s.supply.Start = func(fence.Config) live.Driver { return lasting{driver} }
+	s.driver = &gogate.Driver{NewGate: func() gate.Gate { return newGate() }, Patience: s.patience, RealClock: s.realClock}
+	s.driver.Test, _ = t.(*testing.T)
+	t.Cleanup(s.driver.Close)
+	s.supply.Start = func(fence.Config) live.Driver { return lasting{s.driver} }
 	s.supply.Effort = live.Thorough
 	s.defaults = scenarios.ForGates
 	s.replayCall = "fencetest.Replay(t, newGate"

@@ -40,6 +40,7 @@ func dice(schedule []uint16) func(n int) int {
 func Random[G gate.Gate](t testing.TB, newGate func() G, options ...Option) {
 	t.Helper()
 	s := inMemory(t, newGate, options)
+	defer s.driver.Close()
 	s.defaults = scenarios.ForRandomHistories
 	rapid.Check(t, s.property())
 	if !t.Failed() {
@@ -58,6 +59,7 @@ func Fuzz[G gate.Gate](f *testing.F, newGate func() G, options ...Option) {
 	s := inMemory(f, newGate, options)
 	s.defaults = scenarios.ForRandomHistories
 	s.requireATest() // Under -fuzz, the histories are played by other processes.
+	defer s.driver.Close()
 	f.Fuzz(rapid.MakeFuzz(s.property()))
 }
 

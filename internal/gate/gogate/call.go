@@ -47,7 +47,7 @@ type worker struct {
 // unwound is the panic that ends a call that was cut off.
 type unwound struct{}
 
-func (in *instance) step(r live.Request) (response live.Response, err error) {
+func (in *instance) step(r live.Request) (live.Response, error) {
 	if r.Op != live.Resume {
 		in.calls = append(in.calls, &Call{in: in, worker: in.hire(), request: r})
 	}
@@ -58,14 +58,14 @@ func (in *instance) step(r live.Request) (response live.Response, err error) {
 	c := in.calls[i]
 	c.choice = r.Choice
 	if in.bubble == nil {
-		response = in.run(c)
+		response := in.run(c)
 		return response, in.findHeldLock(c)
 	}
 	before, said := in.goroutines(), c.said
-	response = in.run(c)
+	response := in.run(c)
 	// Nothing shows a look at the clock, so any step may have had one, unless it only found that it must still wait.
 	response.Clock = !response.Blocked || response != said || c.polls
-	err = in.afterStep(c, before)
+	err := in.afterStep(c, before)
 	return response, cmp.Or(err, in.findHeldLock(c))
 }
 

@@ -41,8 +41,9 @@ func now() int64 { return time.Now().UnixNano() }
 // noteAlarms brings the list up to date after a step, in the order of the deadlines. The step's call may be nil.
 // Spawned says that the step has left a new goroutine.
 func (in *instance) noteAlarms(c *Call, spawned bool) {
+	timers := in.bubble.Timers()
 	in.alarms = slices.DeleteFunc(in.alarms, func(a alarm) bool { return a.Deadline() == 0 })
-	for _, timer := range in.bubble.Timers() {
+	for _, timer := range timers {
 		i := slices.IndexFunc(in.alarms, func(a alarm) bool { return a.Timer == timer })
 		switch {
 		case i < 0 && c != nil && (c.stalled || spawned || timer.RunsFunction()):

@@ -29,6 +29,9 @@ type Driver struct {
 	*session
 }
 
+const causesOfHangs = "a lock that is held across a Pause must be a gate.Mutex, a channel or a context that is waited for must be made by the gate, " +
+	"and a gate that uses the network needs fencetest.RealClock"
+
 // A session runs the user's code on a goroutine of its own, which can be left behind if it hangs.
 type session struct {
 	requests chan []live.Request
@@ -64,9 +67,7 @@ func (d *Driver) Exchange(requests []live.Request, _ bool) ([]live.Response, err
 		if answered := d.answered.Load(); d.beats.Load() == beats {
 			responses := d.responses[:answered:answered]
 			d.leave()
-			return append(responses, live.Response{Hung: true, Error: fmt.Sprintf(
-				"it hung for %v (a lock that is held across a Pause must be a gate.Mutex, and a gate that uses the network needs fencetest.RealClock)",
-				d.Patience)}), nil
+			return append(responses, live.Response{Hung: true, Error: fmt.Sprintf("it hung for %v (%s)", d.Patience, causesOfHangs)}), nil
 		}
 	}
 }

@@ -26,7 +26,7 @@ type instance struct {
 	outside context.Context
 	dumper  dumper
 
-	// calls are the unfinished ones, and stalled those of them that are, in the order in which they came to be.
+	// calls are the unfinished ones. Stalled has those that wait for time or a channel, the longest waiting first.
 	calls, stalled []*Call
 	// running is the call that is taking a step.
 	running atomic.Pointer[Call]
@@ -41,7 +41,7 @@ type instance struct {
 	bubble *bubble.Bubble
 	sleep  bubble.Timer
 	alarms []alarm
-	// skippedTicks says that the longest jump has done so since the reset. MadeUpFor is for findCountedTicks.
+	// skippedTicks says that the longest jump has left some out since the reset. MadeUpFor has the statuses for which findCountedTicks has run.
 	skippedTicks bool
 	madeUpFor    map[string]bool
 	crowd

@@ -80,7 +80,7 @@ func (g *Gate) waits(s state) (steps []sim.OwnStep[fence.Input]) {
 	for _, span := range distinct(spans) {
 		declined := g.declines(s.node, span)
 		if g.script == nil {
-			g.supply.jumps.offer(span, declined)
+			g.noteOffer(span, declined)
 		}
 		if !declined {
 			steps = append(steps, sim.OwnStep[fence.Input]{Input: waitFor(span)})

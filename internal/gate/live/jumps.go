@@ -16,15 +16,20 @@ type jumps struct {
 	// overflow is set once the thresholds are too many.
 	overflow atomic.Pointer[verdict.Gap]
 
-	mu                  sync.Mutex
-	thresholds, offered []time.Duration
-	declined            bool
+	mu sync.Mutex
+	// thresholds are offered in every state.
+	thresholds []time.Duration
 	// seconds has the jumps that are only offered after one of a certain length. It is replaced, never changed.
 	seconds map[time.Duration][]time.Duration
-	// added is how many jumps a history gets beyond the usual, by its number of generations.
-	added map[int]int
+	covered map[size]*fence.Jumps
 	// noted has each kind of step that has been tried after every span, and each effect that time has had.
 	noted map[string]bool
+}
+
+// A size is all of a scenario's bounds that decides which jumps it has.
+type size struct {
+	generations, jumps int
+	delay              fence.MaxDelay
 }
 
 func (j *jumps) add(spans ...time.Duration) {
@@ -54,15 +59,6 @@ func (j *jumps) knownSeconds() map[time.Duration][]time.Duration {
 	return j.seconds
 }
 
-func (j *jumps) offer(span time.Duration, declined bool) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.declined = j.declined || declined
-	if !slices.Contains(j.offered, span) {
-		j.offered = append(j.offered, span)
-	}
-}
-
 // note says whether any of these is new.
 func (j *jumps) note(all ...string) (isNew bool) {
 	j.mu.Lock()
@@ -84,32 +80,40 @@ func (j *jumps) hasNew(all []string) bool {
 	return slices.ContainsFunc(all, func(one string) bool { return !j.noted[one] })
 }
 
-func (j *jumps) allowAnother(b fence.Bounds) {
+// cover changes what is known of the searches within some bounds, and returns that.
+func (s *Supply) cover(b fence.Bounds, change func(*fence.Jumps)) fence.Jumps {
+	j := &s.jumps
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.added == nil {
-		j.added = map[int]int{}
+	key := size{b.Attempts * b.Generations, b.Jumps, b.MaxDelay}
+	if j.covered == nil {
+		j.covered = map[size]*fence.Jumps{}
 	}
-	j.added[b.Attempts*b.Generations]++
+	if j.covered[key] == nil {
+		j.covered[key] = &fence.Jumps{Most: b.UsualJumps()}
+		if b.Jumps == 0 && s.Effort.SparesReads && b.MaxDelay == fence.NoLimit { // On a store, a second must first show a new effect.
+			j.covered[key].Most = 1
+		}
+	}
+	change(j.covered[key])
+	return *j.covered[key]
+}
+
+// noteOffer keeps a jump for the verdict's line.
+func (g *Gate) noteOffer(span time.Duration, declined bool) {
+	g.supply.cover(g.config.Bounds, func(covered *fence.Jumps) {
+		covered.Declined = covered.Declined || declined
+		if !slices.Contains(covered.Spans, span) {
+			covered.Spans = distinct(append(slices.Clip(covered.Spans), span))
+		}
+	})
 }
 
 // AddJumps implements fence.Supply.
 func (s *Supply) AddJumps(spans ...time.Duration) { s.jumps.add(spans...) }
 
 // Jumps implements fence.Supply.
-func (s *Supply) Jumps(b fence.Bounds) fence.Jumps {
-	j := &s.jumps
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	covered := fence.Jumps{Spans: distinct(j.offered), Most: b.UsualJumps(), Declined: j.declined}
-	if b.Jumps == 0 && s.Effort.SparesReads && b.MaxDelay == fence.NoLimit { // On a store, a second must first show a new effect.
-		covered.Most = 1
-	}
-	if b.Jumps == 0 {
-		covered.Most += j.added[b.Attempts*b.Generations]
-	}
-	return covered
-}
+func (s *Supply) Jumps(b fence.Bounds) fence.Jumps { return s.cover(b, func(*fence.Jumps) {}) }
 
 // Scripted implements fence.Supply.
 func (s *Supply) Scripted(spans []time.Duration) fence.Supply { return scripted{s, spans} }

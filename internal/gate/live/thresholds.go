@@ -260,7 +260,7 @@ func (g *Gate) tryAnotherJump(ctx context.Context, trials []*trial) {
 		return
 	}
 	if g.mostJumps < g.config.Bounds.UsualJumps()+maxAddedJumps {
-		g.supply.jumps.allowAnother(g.config.Bounds)
+		g.supply.cover(g.config.Bounds, func(covered *fence.Jumps) { covered.Most++ })
 		return
 	}
 	g.evidence.Miss(verdict.Gap(fmt.Sprintf("after %d jumps of its clock, another would still take the gate somewhere new; "+

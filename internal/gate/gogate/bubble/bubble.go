@@ -27,7 +27,8 @@ type Bubble struct {
 	stalls  chan struct{}
 	// outside belongs to no bubble, so the clock does not run on while a goroutine waits for it.
 	outside chan struct{}
-	ended   atomic.Bool
+	// stirred says that a timer has been fired, so the runtime may still be at work on the list of them.
+	stirred, ended atomic.Bool
 	// napper is the goroutine whose naps take no time, and naps counts them.
 	napper atomic.Pointer[runtimeTimer]
 	naps   atomic.Int32
@@ -59,6 +60,7 @@ func (b *Bubble) watch() {
 		if b.endNap() {
 			continue
 		}
+		b.stirred.Store(false)
 		select {
 		case b.stalls <- struct{}{}:
 		default: // The driver itself is blocked for good. Only real time can tell of that.
@@ -73,7 +75,8 @@ func (b *Bubble) endNap() bool {
 		left := time.Duration(t.deadline() - now)
 		if left == enrolment || t == b.napper.Load() && left <= nap && b.naps.Add(1) <= maxNaps {
 			b.napper.Store(t)
-			b.Fire(Timer{t})
+			b.stirred.Store(true)
+			b.set(Timer{t}, now)
 			return true
 		}
 	}
@@ -101,7 +104,13 @@ func (b *Bubble) Polls() bool { return b.naps.Load() > maxNaps }
 // Goroutines counts those that have not ended, and among them those that are not blocked.
 func (b *Bubble) Goroutines() (all, running int) { return b.runtime.census() }
 
-// The rest may only be called while all other goroutines are blocked.
+// The rest may only be called while all other goroutines are blocked. They wait for the runtime's own.
+
+func (b *Bubble) awaitRuntime() {
+	if b.stirred.Load() {
+		<-b.stalls
+	}
+}
 
 // A Timer is a sleep, an AfterFunc, or a timer or a ticker on whose channel a goroutine waits.
 type Timer struct{ runtime *runtimeTimer }
@@ -114,6 +123,7 @@ func (t Timer) RunsFunction() bool { return t.runtime.runsFunction() }
 
 // Timers lists those that are pending, in no certain order.
 func (b *Bubble) Timers() (timers []Timer) {
+	b.awaitRuntime()
 	for _, t := range b.runtime.pending() {
 		timers = append(timers, Timer{t})
 	}
@@ -122,14 +132,22 @@ func (b *Bubble) Timers() (timers []Timer) {
 
 // MoveTo moves the clock on. It passes over the timers on the way, which wait for Fire.
 func (b *Bubble) MoveTo(now int64) {
+	b.awaitRuntime()
 	b.runtime.reschedule(now, func(t *runtimeTimer) int64 { return max(t.deadline(), now+1) })
 }
 
 // Fire has a timer run out as soon as the driver waits.
-func (b *Bubble) Fire(t Timer) { b.set(t, time.Now().UnixNano()) }
+func (b *Bubble) Fire(t Timer) {
+	b.awaitRuntime()
+	b.stirred.Store(true)
+	b.set(t, time.Now().UnixNano())
+}
 
 // Stop ends a timer, so that whoever waits for it alone does so for ever.
-func (b *Bubble) Stop(t Timer) { b.set(t, 0) }
+func (b *Bubble) Stop(t Timer) {
+	b.awaitRuntime()
+	b.set(t, 0)
+}
 
 func (b *Bubble) set(t Timer, deadline int64) {
 	b.runtime.reschedule(time.Now().UnixNano(), func(other *runtimeTimer) int64 {
@@ -142,5 +160,6 @@ func (b *Bubble) set(t Timer, deadline int64) {
 
 // Rewind stops all timers, and puts the clock back to the Epoch.
 func (b *Bubble) Rewind() {
+	b.awaitRuntime()
 	b.runtime.reschedule(Epoch.UnixNano(), func(*runtimeTimer) int64 { return 0 })
 }
