@@ -154,10 +154,12 @@ func TestOnAServer(t *testing.T) {
 		})
 	}
 	t.Run("any schema comes back", func(t *testing.T) { anySchemaComesBack(newBench(t, url, ordinary)) })
+	t.Run("a large table is read once it is written", func(t *testing.T) { everyWriteRaisesItsFlag(newBench(t, url, seeded)) })
 	t.Run("also without a superuser", func(t *testing.T) {
 		b.check(b.server.administer("CREATE ROLE plain LOGIN CREATEDB"))
 		anySchemaComesBack(newBench(t, url+"&user=plain", ordinary))
 		allSQLSeesTheClock(newBench(t, url+"&user=plain", timedTables))
+		everyWriteRaisesItsFlag(newBench(t, url+"&user=plain", seeded))
 	})
 }
 

@@ -15,12 +15,13 @@ import (
 type schema struct {
 	tables    []table
 	sequences []string
-	// query gives, for each row and sequence, its place in contents, its text, and its fact.
+	// query gives, for each row and sequence, its place in contents, its text, and its fact. For a table whose
+	// flag is down, it gives only the place.
 	query string
 	// replica says that our connection fires no ordinary trigger and checks no foreign key.
 	replica bool
-	// seeds counts the facts of the first snapshot.
-	seeds map[string]int
+	// seeds is what the first snapshot found.
+	seeds *reading
 
 	snapshots, restores int
 }
@@ -31,6 +32,10 @@ type table struct {
 	columns string
 	// mute turns off the triggers and rules that would fire while rows are put back, and unmute undoes that.
 	mute, unmute string
+	// fact is the expression that words a row r.
+	fact string
+	// flag, if there is one, names the sequence that says whether the table has ever been written.
+	flag string
 }
 
 // askTables is given the states in which a trigger or a rule fires for our connection.
@@ -67,30 +72,41 @@ func (d *database) survey(ctx context.Context) (*schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	selects := []string{"SELECT 0, '', '' WHERE false"}
 	unknown := slices.Clone(d.server.Ignore)
-	for i, row := range rows {
+	for _, row := range rows {
 		t := table{name: string(row[0]), rowType: string(row[1]), columns: string(row[3]), mute: string(row[5]), unmute: string(row[6])}
-		s.tables = append(s.tables, t)
-		fact := "to_jsonb(r.*)"
+		t.fact = "to_jsonb(r.*)"
 		for column := range strings.SplitSeq(string(row[4]), "\n") {
 			if name := string(row[2]) + "." + column; slices.Contains(d.server.Ignore, name) {
-				fact += " - " + literal(column)
+				t.fact += " - " + literal(column)
 				unknown = slices.DeleteFunc(unknown, func(other string) bool { return other == name })
 			}
 		}
-		selects = append(selects, fmt.Sprintf("SELECT %d, (r.*)::text, (%s)::text FROM ONLY %s r", i, fact, t.name))
+		s.tables = append(s.tables, t)
 	}
 	if len(unknown) > 0 {
 		return nil, fmt.Errorf("there is no column %q to ignore; write it as table.column", unknown[0])
 	}
 
 	s.sequences, err = d.spreadSequences(ctx)
+	s.writeQuery()
+	return s, errors.Join(err, d.findRealClocks(ctx))
+}
+
+func (s *schema) writeQuery() {
+	selects := []string{"SELECT 0, '', '' WHERE false"}
+	for i, t := range s.tables {
+		rows := fmt.Sprintf("SELECT %d, (r.*)::text, (%s)::text FROM ONLY %s r", i, t.fact, t.name)
+		if t.flag != "" {
+			rows += fmt.Sprintf(" WHERE (SELECT is_called FROM %s)", t.flag)
+			selects = append(selects, fmt.Sprintf("SELECT %d, NULL, NULL FROM %s WHERE NOT is_called", i, t.flag))
+		}
+		selects = append(selects, rows)
+	}
 	for k, name := range s.sequences {
 		selects = append(selects, fmt.Sprintf("SELECT %d, last_value || ', ' || is_called, '' FROM %s", len(s.tables)+k, name))
 	}
 	s.query = strings.Join(selects, " UNION ALL ")
-	return s, errors.Join(err, d.findRealClocks(ctx))
 }
 
 // spreadSequences moves each sequence to a range of its own, in which its values can be told from

@@ -28,49 +28,74 @@ func (d *database) Snapshot(ctx context.Context) (snapshot store.Snapshot, err e
 			return snapshot, err
 		}
 	}
-	saved, facts, err := d.read(ctx)
+	now, err := d.read(ctx)
 	if err != nil {
 		return snapshot, err
 	}
-	s := d.schema
-	if s.seeds == nil {
-		s.seeds = facts
-	}
-	// Only the difference from the seed rows is state.
-	for fact, count := range facts {
-		for range count - s.seeds[fact] {
-			snapshot.Facts = append(snapshot.Facts, fact)
+	if d.schema.seeds == nil {
+		d.schema.seeds = now
+		if err := d.flagLargeTables(ctx); err != nil {
+			return snapshot, err
 		}
 	}
-	for fact, count := range s.seeds {
-		for range count - facts[fact] {
-			snapshot.Facts = append(snapshot.Facts, "no longer "+fact)
-		}
-	}
-	snapshot.Saved = saved
+	snapshot.Facts = now.changesSince(d.schema.seeds)
+	snapshot.Saved = now.contents
 	snapshot.Gap, err = d.findGap(ctx)
 	return snapshot, err
 }
 
-// read returns the tables, and how often each fact occurs in them.
-func (d *database) read(ctx context.Context) (contents, map[string]int, error) {
+// A reading is what the database holds at one moment.
+type reading struct {
+	contents contents
+	// facts counts how often each occurs in a table. It is nil for a table that has never been written, and was not read.
+	facts []map[string]int
+}
+
+// changesSince words the difference from the seed rows, which is all that is state.
+func (r *reading) changesSince(seeds *reading) (changes []string) {
+	for i, facts := range r.facts {
+		if facts == nil {
+			continue
+		}
+		for fact, count := range facts {
+			for range count - seeds.facts[i][fact] {
+				changes = append(changes, fact)
+			}
+		}
+		for fact, count := range seeds.facts[i] {
+			for range count - facts[fact] {
+				changes = append(changes, "no longer "+fact)
+			}
+		}
+	}
+	return changes
+}
+
+func (d *database) read(ctx context.Context) (*reading, error) {
 	s := d.schema
 	rows, err := d.ask(ctx, s.query)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return nil, nil, fmt.Errorf("cannot read the tables, as when one is locked whole or has been dropped: %w", refusal)
+		return nil, fmt.Errorf("cannot read the tables, as when one is locked whole or has been dropped: %w", refusal)
 	} else if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	saved := make(contents, len(s.tables)+len(s.sequences))
-	facts := map[string]int{}
+	r := &reading{contents: make(contents, len(s.tables)+len(s.sequences))}
+	for range s.tables {
+		r.facts = append(r.facts, map[string]int{})
+	}
 	for _, row := range rows {
 		i, _ := strconv.Atoi(string(row[0]))
-		saved[i] = append(saved[i], string(row[1]))
+		if row[1] == nil {
+			r.contents[i] = s.seeds.contents[i]
+			r.facts[i] = nil
+			continue
+		}
+		r.contents[i] = append(r.contents[i], string(row[1]))
 		if i < len(s.tables) {
-			facts[s.tables[i].name+" "+string(row[2])]++
+			r.facts[i][s.tables[i].name+" "+string(row[2])]++
 		}
 	}
-	return saved, facts, nil
+	return r, nil
 }
 
 const askClients = `SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'`
@@ -94,18 +119,24 @@ func (d *database) findGap(ctx context.Context) (string, error) {
 }
 
 func (d *database) Restore(ctx context.Context, to store.Snapshot) error {
-	now, _, err := d.read(ctx)
+	reading, err := d.read(ctx)
 	if err != nil {
 		return err
 	}
 	for _, b := range d.backends { // A transaction that holds nothing may have been left open in another history.
 		b.began = time.Time{}
 	}
-	s, wanted := d.schema, to.Saved.(contents)
+	s := d.schema
+	now, wanted := reading.contents, to.Saved.(contents)
 	var changed []int
-	for i := range s.tables {
-		if !slices.Equal(now[i], wanted[i]) {
-			changed = append(changed, i)
+	var script []string
+	for i, t := range s.tables {
+		if slices.Equal(now[i], wanted[i]) {
+			continue
+		}
+		changed = append(changed, i)
+		if t.flag != "" { // The snapshot may be that of another database, where the gate has written it.
+			script = append(script, fmt.Sprintf("SELECT nextval('%s')", t.flag))
 		}
 	}
 	s.restores++
@@ -117,7 +148,7 @@ func (d *database) Restore(ctx context.Context, to store.Snapshot) error {
 		}
 	}
 
-	var names, deletes, inserts, mute, unmute, script []string
+	var names, deletes, inserts, mute, unmute []string
 	for _, i := range changed {
 		t := s.tables[i]
 		names = append(names, t.name)
@@ -134,7 +165,7 @@ func (d *database) Restore(ctx context.Context, to store.Snapshot) error {
 		if truncates && !slices.ContainsFunc(d.backends, func(b *backend) bool { return b.status != idle }) {
 			empty = "TRUNCATE " + strings.Join(names, ", ") + " CASCADE"
 		}
-		script = slices.Concat(mute, []string{empty, together(inserts)}, unmute)
+		script = slices.Concat(script, mute, []string{empty, together(inserts)}, unmute)
 	}
 	for k, name := range s.sequences {
 		if i := len(s.tables) + k; now[i][0] != wanted[i][0] {
