@@ -2398,9 +2398,10 @@ class Server:
         self.send(call, reply)
 
     def end(self, call: Call, reply: Reply) -> None:
-        if not call.abandoned:
-            del self.calls[call.number]
-            self.send(call, reply)
+        with ENDING:
+            if not call.abandoned:
+                del self.calls[call.number]
+                self.send(call, reply)
 
     def send(self, call: Call, reply: Reply) -> None:
         if STORE:
@@ -2590,9 +2591,10 @@ class Server:
         databases.roll_back()
 
     def abandon(self) -> None:
-        calls = [*self.cut_off, *self.calls.values()]
-        for call in calls:
-            call.abandoned = True
+        with ENDING:
+            calls = [*self.cut_off, *self.calls.values()]
+            for call in calls:
+                call.abandoned = True
         for call in calls:
             call.abandon()
         self.calls.clear()
@@ -2630,6 +2632,8 @@ LABELS = [
 ROUND = [*LABELS, ("background",), ("open", "a1", 1, "h")]
 TRIAL: list[Any] = [*ROUND * 3, *[("seal", "a1", 1), *ROUND] * 2, ("seal", "a1", 2), ("open", "a2", 1, "h")]
 WRITING = REAL_LOCK()
+# A reply that came after an abandon would be taken for that of the next call with its number.
+ENDING = REAL_LOCK()
 WAIT_NAMES = "choose Lock RLock Condition Semaphore BoundedSemaphore Event Queue scheduler sqlite3 local sleep"
 WAITS = frozenset(WAIT_NAMES.split())
 server = Server()
