@@ -28,9 +28,10 @@ type backend struct {
 	settings   string
 	status     byte
 	unread     []byte
-	// began is the time that now() shows in its transaction, and stepped says that this has had a step.
-	began   time.Time
-	stepped bool
+	// began is the time that now() shows in its transaction.
+	began time.Time
+	// stepped says that the transaction has had a step, and adjusted that it has had a SET or a SAVEPOINT.
+	stepped, adjusted bool
 }
 
 // A message is one of the wire protocol: a letter, a length and a body.

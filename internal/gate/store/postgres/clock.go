@@ -37,7 +37,6 @@ func (st *statement) tellTime(e *exchange) {
 	if b.status == idle || b.began.IsZero() || st.onlooker {
 		b.began = st.now
 	}
-	b.stepped = b.stepped && b.status != idle
 	// The other kinds read no clock, and some of them must be the first in their transaction.
 	if b.status != aborted && (st.reach == shared || st.reach == detached) {
 		e.addOurs(fmt.Sprintf("SET fencesim.times = '%d %d'", b.began.UnixMilli(), st.now.UnixMilli()))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -137,6 +138,7 @@ func TestOnAServer(t *testing.T) {
 		"an autocommit is two steps":             anAutocommitIsTwoSteps,
 		"a pipeline is a step for each":          aPipelineIsAStepForEach,
 		"waiters keep their order and snapshot":  waitersKeepTheirOrderAndSnapshot,
+		"to prepare is no step":                  toPrepareIsNoStep,
 		"a deadlock ends at once":                aDeadlockEndsAtOnce,
 		"a session shows what it holds":          aSessionShowsWhatItHolds,
 		"what cannot be followed is a gap":       whatCannotBeFollowedIsAGap,
@@ -234,6 +236,32 @@ func waitersKeepTheirOrderAndSnapshot(b *bench) {
 			b.want(b.run(update).Did, "[log="+"abc"[:i+1]+" count=0]")
 			b.run(update)
 		}
+	}
+}
+
+func toPrepareIsNoStep(b *bench) {
+	s, other := b.connect(), b.connect()
+	prepare := func(name string) store.Statement {
+		return b.parse(s, &pgproto3.Parse{Name: name, Query: "TABLE notes"}, &pgproto3.Sync{})[0]
+	}
+	for i, c := range []struct {
+		before  string
+		private bool
+		sees    string
+	}{
+		{"BEGIN ISOLATION LEVEL REPEATABLE READ", true, "[1 repeatable read]"},
+		{"BEGIN; INSERT INTO notes VALUES ('kept')", true, "[2 read committed]"},
+		{"BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL work_mem = 99", false, "[0 repeatable read]"},
+	} {
+		b.script(s, c.before)
+		statement := prepare(fmt.Sprint("p", i))
+		if b.private(statement) != c.private {
+			b.Errorf("after %s, private should be %t", c.before, c.private)
+		}
+		b.run(statement)
+		b.script(other, "INSERT INTO notes VALUES ('later')")
+		b.want(b.script(s, "SELECT count(*) || ' ' || current_setting('transaction_isolation') FROM notes"), c.sees)
+		b.script(s, "ROLLBACK", "DELETE FROM notes")
 	}
 }
 

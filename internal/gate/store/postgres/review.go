@@ -70,6 +70,9 @@ func (st *statement) review(ctx context.Context) error {
 	if e.ran(beginCommands) > 0 || st.backend.status == idle {
 		st.wrapped = false
 	}
+	if e.ran(localCommands) > e.ran(beginCommands) {
+		st.backend.adjusted = true
+	}
 	for _, tag := range e.tags {
 		switch name := command(tag); {
 		case name == "LISTEN":

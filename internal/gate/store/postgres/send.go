@@ -30,6 +30,9 @@ func (st *statement) begin(ctx context.Context) error {
 		e.done = true
 		return nil
 	}
+	b := st.backend
+	b.stepped = st.step || b.stepped && b.status != idle
+	b.adjusted = b.adjusted && b.status != idle
 	st.tellTime(e)
 	outlivesSync := !st.syncs() && st.bound != nil
 	if st.backend.status == idle && !st.bare && (st.reach == shared || outlivesSync && st.reach != alone) {
@@ -66,6 +69,9 @@ func (st *statement) begin(ctx context.Context) error {
 			e.request = encode(e.request, &pgproto3.Close{ObjectType: 'P'})
 			e.awaited = append(e.awaited, awaited{ours: true})
 		}
+	}
+	if st.preparesAside() && !b.stepped {
+		e.addOurs("ROLLBACK AND CHAIN") // To prepare has taken the transaction's snapshot, which is its first query's to take.
 	}
 	if st.first() != 'Q' {
 		e.sync()

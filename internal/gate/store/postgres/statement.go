@@ -105,11 +105,19 @@ func (st *statement) Private(ctx context.Context) (private bool, err error) {
 		st.step = true
 	case st.reach == ending || st.reach == alone:
 		st.step = st.holds.any() || st.backend.status == aborted
+	case st.preparesAside():
 	case st.reach == detached:
 		// It may be what takes the transaction's snapshot, or what gives up an advisory lock.
 		st.step = open && !st.holds.snapshot || st.portal != nil && st.holds.advisory != ""
 	}
 	return !st.step, err
+}
+
+// preparesAside says that the statement only prepares a query inside a transaction, and can leave no trace
+// there. Only a new connection does that, so the gate must get on to the query itself within the same step.
+func (st *statement) preparesAside() bool {
+	b := st.backend
+	return st.reach == detached && st.portal == nil && st.syncs() && b.status == inTransaction && !st.wrapped && (b.stepped || !b.adjusted)
 }
 
 func (st *statement) Waits() bool { return st.running == st && slices.Contains(st.waiters, st.session) }
