@@ -66,6 +66,9 @@ func (t *turn) execute(l *link) error {
 		// The store cannot tell when it is worth another try, so this step ends here.
 		t.reply = &live.Response{Blocked: true}
 	}
+	if result.Prelude && !private {
+		t.preludes++
+	}
 	if again || !result.Blocked && (private || result.Prelude) {
 		return nil
 	}

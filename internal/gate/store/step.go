@@ -48,8 +48,11 @@ type turn struct {
 	// acted says that a statement has run, ranCode that the gate's code has, and wrote that data was committed.
 	acted, ranCode, wrote bool
 	did                   []string
-	// holdsTime says that the code has read the clock, which may jump before its statement arrives.
-	holdsTime bool
+	// holdsTime says that the code has read the clock, which may jump before its statement arrives. That
+	// needs a pause only if the step was woken, and so did not begin with a statement.
+	holdsTime, woken bool
+	// preludes counts the statements of this step that only prepared for the next.
+	preludes int
 	// ticks counts those of the clock.
 	ticks int
 }
@@ -151,6 +154,7 @@ func (t *turn) take() (live.Response, error) {
 	err := t.runCode(func() error {
 		t.reply = nil
 		t.paused = false
+		t.woken = true
 		t.in.process.Send(request)
 		return nil
 	})
@@ -181,7 +185,7 @@ func (t *turn) proceed() (live.Response, error) {
 			switch {
 			case !t.whole && (t.acted || t.remembers && t.ranCode):
 				return pause, nil
-			case !t.whole && t.holdsTime:
+			case !t.whole && t.holdsTime && t.woken:
 				return live.Response{Paused: true, Did: "reads its clock"}, nil
 			case len(links) > 1 && t.choice == 0:
 				return live.Response{Paused: true, Choices: len(links), Did: "has sent several statements at once"}, nil

@@ -161,7 +161,7 @@ func (t *turn) noteJumps() {
 
 // nameRun is equal for two runs of a call's code that start alike and end alike.
 func (t *turn) nameRun() string {
-	words := []string{t.request.String(), t.clock.jumped.String()}
+	words := []string{t.request.String(), fmt.Sprint(t.clock.jumped, t.preludes)}
 	if t.reply != nil {
 		words = append(words, t.reply.String(), t.reply.Did)
 	}

@@ -28,10 +28,15 @@ type backend struct {
 	settings   string
 	status     byte
 	unread     []byte
-	// began is the time that now() shows in its transaction.
+	progress
+}
+
+// progress is how far a backend's transaction has come.
+type progress struct {
+	// began is the time that its now() shows.
 	began time.Time
-	// stepped says that the transaction has had a step, and adjusted that it has had a SET or a SAVEPOINT.
-	stepped, adjusted bool
+	// stepped says that it has had a step, touched one on shared data, and adjusted a SET or a SAVEPOINT.
+	stepped, touched, adjusted bool
 }
 
 // A message is one of the wire protocol: a letter, a length and a body.

@@ -34,7 +34,7 @@ func (d *database) SetClock(ctx context.Context, now time.Time) error {
 // tellTime adds to an exchange the times that the statement's SQL is to see.
 func (st *statement) tellTime(e *exchange) {
 	b := st.backend
-	if b.status == idle || b.began.IsZero() || st.onlooker {
+	if b.began.IsZero() || st.onlooker {
 		b.began = st.now
 	}
 	// The other kinds read no clock, and some of them must be the first in their transaction.
@@ -47,10 +47,10 @@ func (st *statement) tellTime(e *exchange) {
 // is the first of its transaction and may meet a now() that has grown old.
 func (st *statement) stallsAfterBegin() bool {
 	b := st.backend
-	if !st.step || b.status != inTransaction || b.stepped || st.wrapped || st.portal == nil {
+	if st.reach != shared || b.status != inTransaction || b.touched || st.wrapped || st.portal == nil {
 		return false
 	}
-	b.stepped = true
+	b.touched = true
 	redirected, _ := redirect(st.portal.sql)
 	return redirected != st.portal.sql
 }

@@ -31,8 +31,11 @@ func (st *statement) begin(ctx context.Context) error {
 		return nil
 	}
 	b := st.backend
-	b.stepped = st.step || b.stepped && b.status != idle
-	b.adjusted = b.adjusted && b.status != idle
+	if b.status == idle {
+		b.progress = progress{}
+	}
+	b.stepped = b.stepped || st.step
+	b.touched = b.touched || st.reach == shared
 	st.tellTime(e)
 	outlivesSync := !st.syncs() && st.bound != nil
 	if st.backend.status == idle && !st.bare && (st.reach == shared || outlivesSync && st.reach != alone) {
