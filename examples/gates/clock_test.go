@@ -2,7 +2,6 @@ package gates_test
 
 import (
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -133,8 +132,7 @@ func TestEveryClockJumps(t *testing.T) {
 
 				h.expect("open", 1, `"blocked"`)
 				h.expect("dump", 0, `"timers":[3600000]`)
-				fmt.Fprintf(h.input, `{"op":"advance","ms":%d}`+"\n", day.Milliseconds())
-				h.next()
+				h.advance(day)
 				expectAll(day)
 				h.send("resume", 1)
 				if reply, _ := h.next(); strings.Contains(reply, "blocked") || strings.Contains(reply, "error") {

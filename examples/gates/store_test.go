@@ -125,6 +125,11 @@ func (h *helper) expect(op string, call int, part string) string {
 	return reply
 }
 
+func (h *helper) advance(span time.Duration) {
+	fmt.Fprintf(h.input, `{"op":"advance","ms":%d}`+"\n", span.Milliseconds())
+	h.next()
+}
+
 // hold starts a label, and returns the connection on which it waits.
 func (h *helper) hold(call int) net.Conn {
 	h.Helper()
@@ -191,5 +196,22 @@ func TestHelpersWithAStore(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// A call that was taken to sleep would be left alone until its timeout, however soon its store could answer.
+func TestATimeoutRacesAStatement(t *testing.T) {
+	h := startHelper(t, languages[1], "store_early.mjs", newMockStore(t))
+	for ms, want := range map[int]string{29_999: `"reject"`, 30_000: `"duplicate"`} {
+		h.expect("reset", 0, "can")
+		held := h.hold(1)
+		if reply := h.expect("settle", 0, "{"); strings.Contains(reply, "blocked") {
+			t.Fatalf("the label replied %s while its store had it", reply)
+		}
+		h.advance(time.Duration(ms) * time.Millisecond)
+		fmt.Fprint(held, "y")
+		if reply, _ := h.next(); !strings.Contains(reply, want) {
+			t.Errorf("after %d ms the label replied %s, want %s", ms, reply, want)
+		}
 	}
 }

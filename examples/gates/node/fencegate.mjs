@@ -772,6 +772,8 @@ class Loop {
   events = 0;
   /** The open connections to the store. @type {Set<Socket>} */
   sockets = new Set();
+  /** Those among them that a module made before serve(), which outlast every gate. @type {WeakSet<Socket>} */
+  earlySockets = new WeakSet();
   /** The mark that is about to be awaited. @type {Task | undefined} */
   marked;
   /** Runs when the microtasks have run out. */
@@ -871,7 +873,7 @@ class Loop {
       if (call.abandoned && (!STORE || call.over)) return new Promise(() => {});
       if (call.abandoned && site && (gaveWay || resumed)) return rejected(new Error("abandoned by fencesim"));
       // A timeout that ran out while the store had the call wins the race against the store's answer.
-      const late = STORE && site && !resumed && call.ready.find((task) => task.delay);
+      const late = STORE && !resumed && !call.over && call.ready.find((task) => task.delay);
       if (late && !call.held) {
         call.drop(late);
         late.run(0);
@@ -945,8 +947,14 @@ function watchSockets() {
   const { DATABASE_URL, REDIS_URL, PGPORT } = process.env;
   const addresses = decodeURIComponent(`${DATABASE_URL} ${REDIS_URL} :${PGPORT}`);
   const { connect, write, emit } = Socket.prototype;
+  const isStore = (/** @type {string} */ address) =>
+    address.includes(".s.PGSQL.") || (address[0] === "/" ? addresses.includes(address) : new RegExp(`:${address}\\b`).test(addresses));
   /** @param {Socket} socket */
   const ask = (socket) => {
+    if (!loop.sockets.has(socket) && socket.remotePort && isStore(String(socket.remotePort))) {
+      loop.sockets.add(socket);
+      loop.earlySockets.add(socket);
+    }
     const call = context.getStore();
     if (!call || !loop.sockets.has(socket)) return;
     call.asks = true;
@@ -956,8 +964,7 @@ function watchSockets() {
     /** @this {Socket} @param {any[]} given */
     connect(...given) {
       const [target] = given.flat();
-      const address = String(target?.path ?? target?.port ?? target);
-      if (address.includes(".s.PGSQL.") || new RegExp(`:${address}\\b`).test(addresses) || (address[0] === "/" && addresses.includes(address))) loop.sockets.add(this);
+      if (isStore(String(target?.path ?? target?.port ?? target))) loop.sockets.add(this);
       ask(this);
       return Reflect.apply(connect, this, given);
     },
@@ -1546,22 +1553,35 @@ class Server {
     return call.status();
   }
 
-  /** Writes the replies of the calls that have ended or paused, when there is a store. */
-  report() {
+  /**
+   * Writes the replies of the calls that have ended or paused, when there is a store. A client may put its
+   * write off by a turn, so a call is only known to wait for a timer once the event loop has settled.
+   */
+  report(settled = false) {
     loop.resumed = undefined;
     for (const call of this.calls.values()) {
       call.armTimeouts();
-      if (call.held || call.abandoned || !(call.reply || (!call.asks && (call.next().length || clock.owes(call))))) continue;
+      const sleeps = !call.reply && !call.ready.length;
+      if (call.held || call.abandoned || (call.asks && !call.reply) || (sleeps && !call.timers.length && !clock.owes(call))) continue;
+      if (sleeps && !settled) {
+        this.settle();
+        continue;
+      }
       call.held = true;
       writeFileSync(1, text(call.status(), call.number));
       if (call.over) this.calls.delete(call.number);
     }
   }
 
+  /** Waits until nothing can run without further input. */
   async settle() {
-    do await new Promise((resolve) => real.setImmediate(resolve));
-    while (loop.hasRequests() || loop.draining);
-    await new Promise((resolve) => real.setImmediate(resolve)); // a client may put its write off by one turn
+    const turnOnce = () => new Promise((resolve) => real.setImmediate(resolve));
+    for (let turn = -1; turn !== loop.turn || loop.draining || loop.hasRequests(); ) {
+      turn = loop.turn;
+      await turnOnce();
+      await turnOnce();
+    }
+    if (STORE) this.report(true);
   }
 
   /** Runs a restart, a constructor or a timer to its end, through all its pauses. @type {(name: string, method: () => unknown, lasts?: boolean, take?: (result: unknown) => unknown) => Promise<Reply>} */
@@ -1691,6 +1711,7 @@ class Server {
     }
     // The gate may have dropped a client without closing it, which would then reconnect if it heard of this.
     for (const socket of modules.hasClients ? [] : loop.sockets) {
+      if (loop.earlySockets.has(socket)) continue;
       loop.sockets.delete(socket);
       socket.removeAllListeners().on("error", () => {}).destroy();
     }
