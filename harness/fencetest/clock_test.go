@@ -7,12 +7,15 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/needs"
+	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/model/fence/gate"
+	"github.com/fencesim/fencesim/reports"
 )
 
 // timely is a ledger under one lock, with something done before each call. The tests fill in those hooks.
@@ -184,6 +187,22 @@ func TestAGateThatCountsTicksIsNoPass(t *testing.T) {
 			}
 		}()
 	}})
+}
+
+func TestTimePassesUnderAnyNumberOfDuplicates(t *testing.T) {
+	t.Parallel()
+	expiring := openForgets(func(age time.Duration) bool { return age >= time.Hour })
+	failure := needs.Failure(t, `wait\(1h\)`, func(t testing.TB) { Check(t, expiring.newGate, oneOfEach("faults.duplicates=any")...) })
+	if strings.Contains(failure, strconv.Itoa(fence.Any)) {
+		t.Error("the replay has no number of duplicates that it could take")
+	}
+	noting := hooks{seal: stampSeal, open: func(_ context.Context, g *timely, _ gate.ID) {
+		g.notes["late"] = strconv.FormatBool(g.age("seal") >= time.Hour)
+	}}
+	result := checkWithDuplicates(t, noting.newGate, "any", WholeCalls())
+	if provided := strings.Join(result.Provided, "; "); result.Verdict != reports.Holds || !strings.Contains(provided, "jumps at most twice, by 1h") {
+		t.Errorf("it is %s (%s), provided %s", result.Verdict, result.Reason, provided)
+	}
 }
 
 func TestStampsAloneBringNoJump(t *testing.T) {
@@ -412,6 +431,7 @@ func TestATimerWaitsForAGateMutex(t *testing.T) {
 			time.AfterFunc(time.Minute, func() {
 				lock.Lock(context.Background())
 				defer lock.Unlock(context.Background())
+				defer g.enter(context.Background(), nil, id)()
 				if g.notes["label"] == "half done" {
 					g.update(id, func(j *job) { j.Auths = 2 })
 				}

@@ -10,6 +10,7 @@
 package fencetest
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -188,7 +189,10 @@ func (*subject) must(t tester, err error) {
 func (s *subject) report(t tester, scenario scenarios.Scenario, result reports.Result) {
 	t.Helper()
 	for i, listing := range result.Listings {
-		result.Listings[i].Command = s.repeat(scenario, listing)
+		// Where a bound is any number, the history has been found with a certain one.
+		finite := scenarios.Default()
+		s.must(t, json.Unmarshal(listing.Trace.Scenario, &finite))
+		result.Listings[i].Command = s.repeat(scenario.Numbered(finite.Config), listing)
 	}
 	var text strings.Builder
 	s.must(t, reports.Text(&text, reports.Report{Results: []reports.Result{result}}, reports.Style{}))
@@ -199,9 +203,9 @@ func (s *subject) report(t tester, scenario scenarios.Scenario, result reports.R
 }
 
 // repeat is the Go for what the command line calls fencesim replay.
-func (s *subject) repeat(scenario scenarios.Scenario, listing reports.Listing) string {
+func (s *subject) repeat(config fence.Config, listing reports.Listing) string {
 	var assignments []string
-	for _, assignment := range scenarios.Assignments(scenario.Config) {
+	for _, assignment := range scenarios.Assignments(config) {
 		assignments = append(assignments, strconv.Quote(assignment))
 	}
 	call := fmt.Sprintf("%s, %q", s.replayCall, strings.Join(listing.StepNames(), "; "))

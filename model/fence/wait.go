@@ -91,7 +91,7 @@ func (j Jumps) String() string {
 	}
 	text := fmt.Sprintf("the clock jumps at most %s, by %s%s", often, cmp.Or(strings.Join(words, " or "), "the time to a deadline"), alone)
 	if j.Declined {
-		text += ", and not while a call holds a lock or a stored time"
+		text += ", and not while a call holds a lock"
 	}
 	return text
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/fencesim/fencesim/internal/gate/gogate/bubble"
 	"github.com/fencesim/fencesim/internal/gate/live"
@@ -29,7 +30,7 @@ type Call struct {
 	// has slept again and again.
 	stalled, polls, ended bool
 	// unwinding says that the call was cut off, and must now come to an end.
-	unwinding bool
+	unwinding atomic.Bool
 	// locked counts the locks taken, so that a call that gets one and waits for the next has moved.
 	locked int
 	// choice is what the last resume has chosen.
@@ -160,8 +161,10 @@ func (in *instance) cut() {
 
 // unwind frees the workers of the calls that were cut off, but for those that are stalled.
 func (in *instance) unwind() {
+	for _, c := range in.cutOff { // One may wake another, so all are told first.
+		c.unwinding.Store(true)
+	}
 	in.cutOff = slices.DeleteFunc(in.cutOff, func(c *Call) bool {
-		c.unwinding = true
 		for !c.ended && (!c.stalled || c.woken()) {
 			in.run(c)
 		}
@@ -185,7 +188,7 @@ func (c *Call) Choose(n int) int {
 // pause. Where the lock is held, being blocked serves as the pause.
 func (c *Call) Lock(m *gate.Mutex) {
 	at := pausePlace()
-	if !c.hasTurn() || c.unwinding {
+	if !c.hasTurn() || c.unwinding.Load() {
 		return
 	}
 	if c.in.locks[m] == nil || c.stalled {
@@ -203,11 +206,11 @@ func (c *Call) waitOrUnwind(response live.Response) {
 	if !c.hasTurn() {
 		return
 	}
-	if !c.unwinding {
+	if !c.unwinding.Load() {
 		c.worker.replies <- response
 		<-c.worker.turns
 	}
-	if c.unwinding {
+	if c.unwinding.Load() {
 		panic(unwound{})
 	}
 }
@@ -230,7 +233,7 @@ func (in *instance) mustRun(owner *Call) {
 
 // Unlock implements gate.Scheduler.
 func (c *Call) Unlock(m *gate.Mutex) {
-	if !c.hasTurn() || c.unwinding {
+	if !c.hasTurn() || c.unwinding.Load() {
 		return
 	}
 	if c.in.locks[m] == nil {

@@ -81,7 +81,7 @@ func (d *Driver) Close() {
 	d.leave()
 	s.timer.Reset(d.Patience)
 	select {
-	case <-s.finished:
+	case <-s.finished: //nolint:errcheck // It is closed, or has the error of a batch that was given up.
 	case <-s.timer.C:
 	}
 }

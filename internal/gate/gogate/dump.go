@@ -236,6 +236,7 @@ func planFor(t reflect.Type) *structPlan {
 	case t == reflect.TypeFor[gate.Mutex]():
 		plan.custom = func(d *dumper, p reflect.Value) {
 			d.text = strconv.AppendBool(d.text, d.locks[p.Interface().(*gate.Mutex)] != nil)
+			d.mutexes = append(d.mutexes, exposed(p.Elem().Field(0)).Interface().(mutex))
 		}
 	case t == reflect.TypeFor[sync.Map]():
 		plan.custom = (*dumper).syncMap

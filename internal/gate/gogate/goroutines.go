@@ -73,11 +73,13 @@ func (in *instance) settle() {
 // Before is how many goroutines the gate had until then.
 func (in *instance) afterStep(c *Call, before int) error {
 	in.steps++
-	if in.steps == probation && !in.crowded {
-		in.processor.widen()
-	}
 	wasWatched := in.crowded || in.steps < probation
 	asleep := slices.DeleteFunc(slices.Concat(in.stalled, in.cutOff), func(other *Call) bool { return !other.stalled || other.woken() })
+	if len(asleep) > 0 { // A later step may wake one.
+		in.processor.narrow()
+	} else if in.steps == probation && !in.crowded {
+		in.processor.widen()
+	}
 	if !in.notice() && len(asleep) == 0 {
 		in.noteAlarms(c, false)
 		return nil
@@ -85,7 +87,7 @@ func (in *instance) afterStep(c *Call, before int) error {
 
 	started := in.goroutines()
 	changed := false
-	if _, running := in.bubble.Goroutines(); running > 1 && wasWatched && !c.stalled && (in.gap == "" || len(asleep) > 0) {
+	if _, running := in.bubble.Goroutines(); running > 1 && (wasWatched || len(asleep) > 0) && !c.stalled && (in.gap == "" || len(asleep) > 0) {
 		changed = in.changesWhileSettling(c.request)
 	} else {
 		in.settle()

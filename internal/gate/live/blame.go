@@ -58,6 +58,9 @@ func (g *Gate) disagreement(p *plan, i int, got Response) error {
 	switch {
 	case first.String() == expected.trail.String():
 		cause = "the gate answers the same calls differently: it depends on a clock, randomness or map order, or a reset leaves something behind"
+		if p.requests[i].Op == Dump {
+			cause += "; if a read changes this field, as it does a cache's count of hits, leave that out of the dump"
+		}
 	case p.fresh && g.numbersMatter():
 		cause += ` (a gate must not remember the "call" of a finished request)`
 	}

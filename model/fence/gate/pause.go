@@ -38,6 +38,7 @@ type Mutex struct{ real sync.Mutex }
 func (m *Mutex) Lock(ctx context.Context) {
 	if s := scheduler(ctx); s != nil {
 		s.Lock(m)
+		m.touch()
 	} else {
 		m.real.Lock()
 	}
@@ -46,8 +47,16 @@ func (m *Mutex) Lock(ctx context.Context) {
 // Unlock releases the mutex.
 func (m *Mutex) Unlock(ctx context.Context) {
 	if s := scheduler(ctx); s != nil {
+		m.touch()
 		s.Unlock(m)
 	} else {
+		m.real.Unlock()
+	}
+}
+
+// touch shows the race detector the order between a checked call and a timer, which takes the real lock.
+func (m *Mutex) touch() {
+	if m.real.TryLock() {
 		m.real.Unlock()
 	}
 }
