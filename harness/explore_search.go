@@ -77,6 +77,11 @@ func (e *Explorer) inTurn(ctx context.Context, trace Trace, work func(s *survey,
 			err = work(s, way)
 		}
 		again := err != nil && ctx.Err() == nil && s.SlowDown()
+		if again { // The next search may have steps that the stepper lacks, such as the jumps to a gate's thresholds.
+			e.stepper.Lock()
+			e.stepper.drop()
+			e.stepper.Unlock()
+		}
 		// A gap may pass, as when a gate's process was killed. Unless it is known to last, the search is made afresh.
 		gap := s.gap(err)
 		if gap != "" && setback != "" {

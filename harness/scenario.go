@@ -28,8 +28,8 @@ type Scenario struct {
 	// Repeat is a command line that replays steps in it, without the --steps.
 	Repeat string
 
-	// Build returns a fresh model. The use is Checking if every history will be searched, and
-	// Replaying if single ones will be played. It may end in sim.Abort.
+	// Build returns a fresh model. The use is Checking if every history will be searched, Simulating if random
+	// ones will be drawn, and Replaying if given ones will be played. It may end in sim.Abort.
 	Build func(Use) System
 	// With returns the scenario after assignments such as "n=6".
 	With func(assignments ...string) (Scenario, error)

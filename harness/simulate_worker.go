@@ -54,7 +54,7 @@ func newWorker(scenario Scenario, clock Clock, log io.Writer) *worker {
 }
 
 func (w *worker) start() {
-	w.system = w.modelled.Build(Replaying)
+	w.system = w.modelled.Build(Simulating)
 	simulator, err := timed.New(w.system.Table, w.plan)
 	if err != nil {
 		sim.Abort(err)

@@ -29,7 +29,7 @@ func (w *Walker) Result() reports.Result {
 // A violation is cut down to the steps that it needs, and confirmed on a fresh model.
 func (w *Walker) Walk(ctx context.Context, scenario Scenario, draw func(n int) int) (_ reports.Result, err error) {
 	defer sim.Recover(&err)
-	system := scenario.Build(Replaying)
+	system := scenario.Build(Simulating)
 	defer system.Close()
 	table := system.Table
 	path, marks := randomPath(table, draw, table.Breakable())

@@ -205,6 +205,12 @@ func TestTimePassesUnderAnyNumberOfDuplicates(t *testing.T) {
 	}
 }
 
+func TestRandomHistoriesJumpToo(t *testing.T) {
+	seedRapid(t, "100")
+	expiring := openForgets(func(age time.Duration) bool { return age >= time.Hour })
+	needs.Failure(t, `wait\(366d\)`, func(t testing.TB) { Random(t, expiring.newGate, oneOfEach()...) })
+}
+
 func TestStampsAloneBringNoJump(t *testing.T) {
 	t.Parallel()
 	s := inMemory(t, hooks{seal: stampSeal, open: func(_ context.Context, g *timely, _ gate.ID) {

@@ -28,18 +28,23 @@ type Purpose uint8
 const (
 	// ToPlay runs every history call by call, and so needs no dump.
 	ToPlay Purpose = iota
+	// ToSample is ToPlay for random histories, which may also try the longest jump of the clock.
+	ToSample
 	// ToFind looks for one history. It takes equal dumps as one state, if there are dumps.
 	ToFind
 	// ToCover looks at every history. It needs dumps, because only they make that search finite.
 	ToCover
 )
 
+// Merges says that equal dumps count as one state.
+func (p Purpose) Merges() bool { return p == ToFind || p == ToCover }
+
 // NewSystem returns the protocol around a fresh gate. A nil supply stands for the built-in gate.
 func NewSystem(config Config, supply Supply, purpose Purpose) System {
 	if supply == nil {
 		return System{Config: config, Gate: newBuiltInGate(config)}
 	}
-	return System{Config: config, Gate: supply.Gate(config, purpose), singly: purpose == ToPlay}
+	return System{Config: config, Gate: supply.Gate(config, purpose), singly: !purpose.Merges()}
 }
 
 // Close ends what the gate has running. The zero System has no gate yet.

@@ -89,8 +89,11 @@ func encode(value any) json.RawMessage {
 
 func (s scenario) build(use harness.Use) harness.System {
 	purpose := fence.ToPlay
-	if use == harness.Checking {
+	switch use {
+	case harness.Checking:
 		purpose = fence.ToCover
+	case harness.Simulating:
+		purpose = fence.ToSample
 	}
 	return compile(s.System(purpose))
 }

@@ -113,11 +113,11 @@ func (g *Gate) deadlines(n *node) []time.Duration {
 		spans = append(spans, g.seconds[n.era.span]...)
 	}
 	delay := g.config.Bounds.MaxDelay.Duration()
-	if left := g.mostJumps - made; delay > 0 && left > 1 && g.merges {
+	if left := g.mostJumps - made; delay > 0 && left > 1 && !g.samples {
 		spans = append(spans, approaches(spans, delay, left)...)
 	}
-	// Single histories are not searched for thresholds, so there a gate that has read its clock gets the longest jump.
-	if !g.merges && n.timed {
+	// Random histories are not searched for thresholds, so there a gate that has read its clock gets the longest jump.
+	if g.samples && n.timed {
 		spans = append(spans, fence.LongWait)
 	}
 	// On a store each jump is dear. The longest is left to the trials, and one that a running call rules out is not learned.

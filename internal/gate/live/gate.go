@@ -32,6 +32,8 @@ type Gate struct {
 	// merges takes equal views with equal calls as one node. Without it the graph is a tree.
 	merges             bool
 	needsDump, hasDump bool
+	// samples says that its histories are random ones.
+	samples bool
 	// hasty is explained at SlowDown.
 	hasty bool
 

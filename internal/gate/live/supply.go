@@ -82,7 +82,8 @@ func (s *Supply) Gate(config fence.Config, purpose fence.Purpose) fence.Gate {
 		thresholds: s.jumps.known(),
 		seconds:    s.jumps.knownSeconds(),
 		mostJumps:  s.Jumps(config.Bounds).Most,
-		merges:     purpose != fence.ToPlay,
+		merges:     purpose.Merges(),
+		samples:    purpose == fence.ToSample,
 		needsDump:  purpose == fence.ToCover,
 		hasty:      purpose == fence.ToCover && !s.Opaque && !s.unhurried.Load(),
 	}
