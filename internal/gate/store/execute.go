@@ -73,8 +73,12 @@ func (t *turn) execute(l *link) error {
 		return nil
 	}
 
-	if err := t.noteStamps(l, result); err != nil {
-		return err
+	// Any write may have stamps. Whether it has read the clock must not count, since the server's planner
+	// does that on some runs and not on others.
+	if result.Wrote || l.session.Holds().Unseen {
+		if err := t.tick(); err != nil {
+			return err
+		}
 	}
 	t.statements++
 	t.acted = true

@@ -65,13 +65,13 @@ func (w *world) followers(running *link) map[*link]Following {
 }
 
 // record adds a statement that has just run to the journals. What an open transaction has written and
-// locked follows from its statements, and from the committed data on which each of them ran.
+// locked follows from its statements, and from the time and the committed data at which each of them ran.
 func (t *turn) record(l *link, followers map[*link]Following, result Result) error {
 	entry := func(role string) string {
 		return joinLines(slices.Concat([]string{role + t.request.String()}, numbered("knew", t.seen), t.data.facts))
 	}
 	if l.session.Holds().Unseen {
-		l.journal = append(l.journal, entry("ran "))
+		l.journal = append(l.journal, entry(fmt.Sprint("ran after ", t.clock.jumped, " ")))
 	}
 	for follower, follows := range followers {
 		if follows == FollowsAll || result.Wrote {

@@ -128,19 +128,6 @@ func (t *turn) noteClock(in *instance) error {
 	return t.tick()
 }
 
-// noteStamps follows a statement, whose writes may have stamps. Whether it has really read
-// the clock must not count here, as the server's planner does so on some runs and not on others.
-func (t *turn) noteStamps(l *link, result Result) error {
-	unseen := l.session.Holds().Unseen
-	if unseen {
-		t.noteJumps()
-	}
-	if !unseen && !result.Wrote {
-		return nil
-	}
-	return t.tick()
-}
-
 // A sighting is a call's first reading of the clock after a jump. What it has read is in no dump, but
 // follows from when that was.
 type sighting struct {
