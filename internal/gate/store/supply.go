@@ -106,6 +106,7 @@ func (s *Service) SetUp(ctx context.Context, setUp func(ctx context.Context, env
 // Supply puts the service behind a supply, whose WholeCalls then runs each call in one step.
 func (s *Service) Supply(ctx context.Context, supply *live.Supply) {
 	supply.Opaque = false
+	supply.Reusable = false // A driver is made for its scenario's bounds and faults. Only its world is used again.
 	supply.Effort = live.Frugal
 	supply.Independent = !slices.ContainsFunc(s.Servers, Server.Shared)
 	supply.Assumes = "a statement is atomic up to the lock that it waits for, a commit is durable, a restart takes every instance at once, " +
