@@ -18,15 +18,15 @@ import (
 
 // A bench plays the driver's part on a real server.
 type bench struct {
-	*testing.T
+	testing.TB
 	server *Server
 	db     store.Database
 }
 
-func newBench(t *testing.T, url, schema string) *bench {
+func newBench(t testing.TB, url, schema string) *bench {
 	t.Helper()
 	server, err := Connect(url)
-	b := &bench{T: t, server: server}
+	b := &bench{TB: t, server: server}
 	b.check(err)
 	t.Cleanup(server.Close)
 	b.db, err = server.Origin(t.Context())

@@ -30,15 +30,15 @@ func wire(commands ...command) []byte {
 
 // A bench is database 1 of a user's server behind the store, and a way around the store to database 2.
 type bench struct {
-	*testing.T
+	testing.TB
 	url    string
 	server store.Server
 	db     store.Database
 	other  *link
 }
 
-func newBench(t *testing.T) *bench {
-	b := &bench{T: t, url: needs.Redis(t)}
+func newBench(t testing.TB) *bench {
+	b := &bench{TB: t, url: needs.Redis(t)}
 	var err error
 	b.server, err = Connect(t.Context(), b.url+"?db=1")
 	b.check(err)
@@ -333,7 +333,7 @@ func TestADatabaseInUseIsRefusedAndKept(t *testing.T) {
 
 func TestEachDriverStartsFromWhatTheSetUpLeft(t *testing.T) {
 	needs.Redis(t)
-	b := &bench{T: t}
+	b := &bench{TB: t}
 	server, err := Start(t.Context())
 	b.check(err)
 	defer server.Close()
