@@ -36,7 +36,7 @@ var (
 
 // Supply supplies the gate that a command line starts. Patience is how long one request may take.
 func Supply(ctx context.Context, line string, patience time.Duration) *live.Supply {
-	public := MakePublic(line)
+	public := MakePublic("GATE", line)
 	supply := &live.Supply{Line: public.Line, Scrub: public.Scrub, Identity: line, Reusable: true, Effort: live.Thorough}
 	supply.Start = func(fence.Config) live.Driver {
 		d := &commandDriver{ctx: ctx, line: line, patience: patience, wholeCalls: supply.WholeCalls}

@@ -14,9 +14,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// wholeLine stands for a command of which no part can be shown.
-const wholeLine = `eval "${GATE_COMMAND:?}"`
-
 var (
 	flagName   = regexp.MustCompile(`^(-[A-Za-z]{0,3}|--[a-z-]*)$`)
 	namedValue = regexp.MustCompile(`^(--[a-z-]+|[A-Za-z_]\w*)=`)
@@ -36,16 +33,18 @@ var (
 type Public struct {
 	// Line is a single line with no comments.
 	Line string
-	// hidden has what was left out, and unnamed counts the variables that were made up for it.
+	// hidden has what was left out, and unnamed counts the variables that were made up for it, whose names start with role.
 	hidden  []string
+	role    string
 	unnamed int
 	// folders are where a relative path may start.
 	folders []string
 }
 
-// MakePublic works out what may be shown of a command line.
-func MakePublic(line string) *Public {
-	p := &Public{Line: wholeLine, folders: []string{"."}}
+// MakePublic works out what may be shown of a command line. The role, GATE or SETUP, keeps the
+// variables of two commands apart.
+func MakePublic(role, line string) *Public {
+	p := &Public{Line: `eval "${` + role + `_COMMAND:?}"`, role: role, folders: []string{"."}}
 	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
 	if err != nil {
 		p.hidden = strings.Fields(line)
@@ -101,7 +100,7 @@ func (p *Public) screen(word *syntax.Word, variable string, isValue bool) {
 	}
 	if variable == "" {
 		p.unnamed++
-		variable = fmt.Sprintf("GATE_WORD_%d", p.unnamed)
+		variable = fmt.Sprintf("%s_WORD_%d", p.role, p.unnamed)
 	}
 	word.Parts = []syntax.WordPart{&syntax.Lit{ValuePos: word.Pos(), ValueEnd: word.End(), Value: name + `"${` + variable + `:?}"`}}
 }

@@ -32,10 +32,10 @@ func TestOnlyKnownWordsAreShown(t *testing.T) {
 		`sh "${KEY:-swordfish}" $(echo swordfish)`:       `sh "${GATE_WORD_1:?}" "${GATE_WORD_2:?}"`,
 		`sh -c 'TOKEN=swordfish sh'`:                     `sh -c "${GATE_WORD_1:?}"`,
 		"cd service # swordfish\nsh \\\n gate.sh\n# end": `cd service; sh gate.sh`,
-		"sh <<END\nswordfish\nEND":                       wholeLine,
-		`sh "swordfish`:                                  wholeLine,
+		"sh <<END\nswordfish\nEND":                       `eval "${GATE_COMMAND:?}"`,
+		`sh "swordfish`:                                  `eval "${GATE_COMMAND:?}"`,
 	} {
-		if got := MakePublic(line).Line; got != want {
+		if got := MakePublic("GATE", line).Line; got != want {
 			t.Errorf("%q is shown as\n%s, want\n%s", line, got, want)
 		}
 	}
@@ -43,7 +43,7 @@ func TestOnlyKnownWordsAreShown(t *testing.T) {
 
 func TestTheShownLineRunsOnceItsVariablesAreSet(t *testing.T) {
 	inFolderWithGate(t)
-	shown := MakePublic("set -e\ncd service\nTOKEN=swordfish sh gate.sh \\\n  --db pg://me:hunter2@db").Line
+	shown := MakePublic("GATE", "set -e\ncd service\nTOKEN=swordfish sh gate.sh \\\n  --db pg://me:hunter2@db").Line
 	if output, err := exec.Command("sh", "-c", shown).CombinedOutput(); err == nil {
 		t.Errorf("%s ran without its variables: %s", shown, output)
 	}
@@ -55,8 +55,15 @@ func TestTheShownLineRunsOnceItsVariablesAreSet(t *testing.T) {
 }
 
 func TestWhatAGateSaysIsScrubbed(t *testing.T) {
-	said := MakePublic("TOKEN=swordfish sh --db pg://me:hunter2@db").Scrub("swordfish, pg://me:hunter2@db and hunter2")
+	said := MakePublic("GATE", "TOKEN=swordfish sh --db pg://me:hunter2@db").Scrub("swordfish, pg://me:hunter2@db and hunter2")
 	if strings.Count(said, "[hidden]") != 3 {
 		t.Error(said)
+	}
+}
+
+func TestTheSetUpHasVariablesOfItsOwn(t *testing.T) {
+	flags := strings.Join(StoreFlags(nil, "sh migrate"), " ")
+	if want := `--setup 'sh "${SETUP_WORD_1:?}"'`; flags != want {
+		t.Errorf("got %s, want %s", flags, want)
 	}
 }

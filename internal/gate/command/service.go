@@ -112,7 +112,7 @@ func SetUp(line string) func(context.Context, []string) error {
 		cmd.Stdout = &output
 		cmd.Stderr = &output
 		if err := cmd.Run(); err != nil {
-			return fmt.Errorf("--setup failed (%w): %s", err, MakePublic(line).Scrub(output.String()))
+			return fmt.Errorf("--setup failed (%w): %s", err, MakePublic("SETUP", line).Scrub(output.String()))
 		}
 		return nil
 	}
@@ -128,7 +128,7 @@ func StoreFlags(all []string, setUp string) (flags []string) {
 		flags = append(flags, "--store", word)
 	}
 	if setUp != "" {
-		flags = append(flags, "--setup", shell.Quote(MakePublic(setUp).Line))
+		flags = append(flags, "--setup", shell.Quote(MakePublic("SETUP", setUp).Line))
 	}
 	return flags
 }
