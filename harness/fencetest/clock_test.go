@@ -533,7 +533,7 @@ type onDatabase struct {
 	db *sql.DB
 }
 
-func TestAGateWithAConnectionKeepsTheRealClock(t *testing.T) {
+func TestAGateWithAConnectionMustAskForTheRealClock(t *testing.T) {
 	t.Parallel()
 	started := time.Now()
 	h := hooks{open: func(context.Context, *timely, gate.ID) {
@@ -541,6 +541,7 @@ func TestAGateWithAConnectionKeepsTheRealClock(t *testing.T) {
 			t.Error("the clock is not the real one")
 		}
 	}}
-	Check(t, func() onDatabase { return onDatabase{h.newGate(), new(sql.DB)} }, oneOfEach()...)
-	Check(t, h.newGate, append(oneOfEach(), RealClock())...)
+	connected := func() onDatabase { return onDatabase{h.newGate(), new(sql.DB)} }
+	needs.Failure(t, "(?s)inconclusive.*RealClock", func(t testing.TB) { Check(t, connected, oneOfEach()...) })
+	Check(t, connected, append(oneOfEach(), RealClock())...)
 }

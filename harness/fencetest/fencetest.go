@@ -55,7 +55,7 @@ func Timeout(d time.Duration) Option { return func(s *settings) { s.patience = d
 func WholeCalls() Option { return func(s *settings) { s.wholeCalls = true } }
 
 // RealClock states that time decides nothing in the gate, which then keeps the real clock. A gate needs
-// that if it uses the network through a connection that its fields do not reach.
+// that if it uses a database or the network, unless it is checked with CheckStores.
 func RealClock() Option { return func(s *settings) { s.realClock = true } }
 
 // Check fails the test unless the gate holds in every history, and then prints the shortest

@@ -104,6 +104,8 @@ func (d *Driver) serve(s *session) {
 	}
 	first, started := makeFirst(d.NewGate)
 	if isConnected(first) {
+		in.gap = "the gate holds a database or network connection, so its clock cannot be moved; " +
+			"check it with fencetest.CheckStores, or state with fencetest.RealClock() that time decides nothing"
 		in.serve(requests)
 		return
 	}
