@@ -69,6 +69,9 @@ type Extras struct {
 	SideBySide bool
 	// Narrowing lets a check fall back on tighter bounds.
 	Narrowing *Narrowing
+	// Cheaper, if set, returns the scenario with far tighter bounds. A check that has to start again
+	// tries that first, and a violation there is its result.
+	Cheaper func() Scenario
 	// Fixes makes a check try each other value of each choice against its counterexamples.
 	Fixes *Fixes
 	// Delay makes a check look for the longest delay under which the broken properties would hold.

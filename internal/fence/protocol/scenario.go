@@ -73,6 +73,7 @@ func Of(from scenarios.Scenario) harness.Scenario {
 		h.Supplied = s.Gate.Command()
 		h.Identity["--gate"] = s.Gate.Digest()
 		h.Narrowing = s.narrowing()
+		h.Cheaper = s.cheaper()
 		h.Rung = s.Rung
 		h.SideBySide = s.SideBySide
 	} else { // the choices describe the built-in gate

@@ -38,7 +38,10 @@ func (g *Gate) Assumes() []string {
 func (g *Gate) Verify(ctx context.Context, histories fence.Histories) (err error) {
 	defer sim.Recover(&err)
 	if g.strikes < maxCrashes {
-		if err := g.findThresholds(ctx); err != nil {
+		err := g.findThresholds(ctx)
+		if err != nil && g.onStore() && len(histories(0)) > 0 { // To search again would only keep the user from what is known.
+			g.evidence.Miss("a violation was found before the longer search in which more time passes, so that was left out")
+		} else if err != nil {
 			return err
 		}
 		g.trySecondWays(ctx)
