@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"math"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -18,6 +19,8 @@ type locking struct {
 	onGoRedis
 	// tries is how often a call asks for the lock before it goes on without it.
 	tries int
+	// lasts is the lock's time to live, if it has one.
+	lasts time.Duration
 }
 
 var unlockScript = redis.NewScript(`return redis.call("GET", KEYS[1]) == ARGV[1] and redis.call("DEL", KEYS[1])`)
@@ -25,7 +28,7 @@ var unlockScript = redis.NewScript(`return redis.call("GET", KEYS[1]) == ARGV[1]
 func (s locking) lock(ctx context.Context) (unlock func()) {
 	token := rand.Text()
 	for range s.tries {
-		if taken, err := s.db.SetNX(ctx, "lock", token, 0).Result(); taken || err != nil {
+		if taken, err := s.db.SetNX(ctx, "lock", token, s.lasts).Result(); taken || err != nil {
 			break
 		}
 	}
@@ -49,6 +52,7 @@ func TestACallThatSpinsOnALock(t *testing.T) {
 	}{
 		"is blocked":                   {locking{tries: math.MaxInt}, "0", ""},
 		"is seen to give up":           {locking{tries: 10}, "0", "sealed-auth-count-unchanged"},
+		"loses it in a stall":          {locking{tries: math.MaxInt, lasts: time.Minute}, "0", `(?s)sealed-auth-count-unchanged.*wait\(1m\) +lock expires`},
 		"waits for ever after a crash": {locking{tries: math.MaxInt}, "1", "a deadlock"},
 	} {
 		t.Run(name, func(t *testing.T) {

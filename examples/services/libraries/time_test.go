@@ -1,0 +1,50 @@
+package libraries
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/fencesim/fencesim/internal/needs"
+)
+
+var (
+	onTimedPostgres = []string{"--store", "postgres", "--setup", "psql --quiet --file timed.sql", "timed.yaml"}
+	onTimedRedis    = []string{"--store", "redis", "timed.yaml"}
+)
+
+// TestTimeDecides checks services whose fault needs time to pass, each beside its fix.
+func TestTimeDecides(t *testing.T) {
+	const (
+		// An open may be late, but by no more than a tombstone of the fixed services lasts.
+		lateOpen  = "design.seal=own-clock bounds.overlap=1 bounds.max-delay=10s faults.background=1"
+		lateLabel = "faults.duplicates=1 bounds.overlap=1 bounds.max-delay=10s"
+		purged    = `wait\(.*DELETE FROM runs.*open\(g1\)`
+		stalled   = `leased_until.*wait\(30s\).*SET status = 'sealed'.*SET approvals = 1`
+	)
+	for name, c := range map[string]struct {
+		gate            string
+		store           []string
+		settings, shows string
+	}{
+		"a tombstone with a timestamp":    {"python3 timed_postgres.py --timestamp", onTimedPostgres, lateOpen, purged},
+		"a tombstone with a date":         {"python3 timed_postgres.py --date", onTimedPostgres, lateOpen, purged},
+		"a tombstone with a Unix time":    {"python3 timed_postgres.py --epoch", onTimedPostgres, lateOpen, purged},
+		"a tombstone with a time as text": {"python3 timed_postgres.py --text", onTimedPostgres, lateOpen, purged},
+		"a lease by the server's clock":   {"python3 timed_postgres.py --lease", onTimedPostgres, "", stalled},
+		"a lease by the process's clock":  {"python3 timed_postgres.py --own-lease", onTimedPostgres, "", stalled},
+		"a lock that expires":             {"python3 timed_redis_py.py", onTimedRedis, "", `NX PX 30000.*expires.*HSETNX a1:1 approved`},
+		"a key for each hour":             {"node timed_ioredis.mjs --hourly", onTimedRedis, lateLabel, `accept.*wait\(1s\).*accept`},
+		"a sorted set of deadlines":       {"node timed_ioredis.mjs --deadlines", onTimedRedis, lateOpen, `ZADD purge.*wait\(5s\).*open\(g1\)`},
+		"a cache in the process":          {"node timed_ioredis.mjs --cached", onTimedRedis, lateOpen, `wait\(5s\).*DEL a1:1`},
+	} {
+		check := command(".", c.gate, c.store...)
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			needs.Failure(t, `(?s)Broken: .*`+c.shows, func(t testing.TB) { check(t, false, strings.Fields(c.settings)...) })
+		})
+		t.Run(name+", fixed", func(t *testing.T) {
+			t.Parallel()
+			check(t, true, strings.Fields(c.settings)...)
+		})
+	}
+}
