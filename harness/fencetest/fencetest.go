@@ -55,7 +55,8 @@ func Timeout(d time.Duration) Option { return func(s *settings) { s.patience = d
 func WholeCalls() Option { return func(s *settings) { s.wholeCalls = true } }
 
 // RealClock states that time decides nothing in the gate, which then keeps the real clock. A gate needs
-// that if it uses a database or the network, unless it is checked with CheckStores.
+// that if it uses a database or the network, unless it is checked with CheckStores. There the store's
+// clock still jumps, and this only spares the gate its rehearsal on a clock that moves.
 func RealClock() Option { return func(s *settings) { s.realClock = true } }
 
 // Check fails the test unless the gate holds in every history, and then prints the shortest

@@ -71,9 +71,10 @@ func onStores[G gate.Gate](t testing.TB, with Stores, newGate func(URLs) (G, err
 
 func onServers(t testing.TB, servers []store.Server, with Stores, options []Option, build gogate.Builder) *subject {
 	t.Helper()
-	service := &store.Service{Servers: servers, Launch: gogate.Launcher(build)}
+	service := &store.Service{Servers: servers}
 	t.Cleanup(service.Close)
 	s := newSubject(t, options)
+	service.Launch = gogate.Launcher(build, !s.realClock)
 	service.Patience = s.patience
 	s.must(t, service.SetUp(t.Context(), with.setUp))
 	service.Supply(t.Context(), s.supply)

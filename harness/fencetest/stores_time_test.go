@@ -13,8 +13,11 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/fencesim/fencesim/harness"
+	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/model/fence/gate"
+	"github.com/fencesim/fencesim/reports"
 )
 
 const timedSchema = `
@@ -178,6 +181,18 @@ func TestTimeOnAStore(t *testing.T) {
 				needs.Failure(t, c.failure, check)
 			}
 		})
+	}
+}
+
+func TestRealClockSparesTheRehearsal(t *testing.T) {
+	needs.CI(t)
+	stores := Stores{Use: []string{needs.Postgres(t)}, Schema: timedSchema}
+	dated := ways{note: func(*timed) string { return time.Now().Format("2006") }}
+	s := onStores(t, stores, dated.newGate, append(slices.Clip(tiny), Set("bounds.overlap=1"), RealClock()))
+	result, err := harness.Checker{NoExplain: true}.Check(t.Context(), protocol.Of(s.scenarios()[0]))
+	s.must(t, err)
+	if result.Verdict != reports.Holds || !strings.Contains(fmt.Sprint(result), "time decides nothing") {
+		t.Errorf("the result is %+v", result)
 	}
 }
 

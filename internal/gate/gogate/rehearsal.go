@@ -34,9 +34,11 @@ type rehearsal struct {
 	active *regexp.Regexp
 }
 
+type rehearser struct{ *service }
+
 // Rehearse implements store.Rehearser.
-func (s *service) Rehearse(at time.Time) {
-	r := &rehearsal{service: s, requests: make(chan live.Request, 1), now: at}
+func (s rehearser) Rehearse(at time.Time) {
+	r := &rehearsal{service: s.service, requests: make(chan live.Request, 1), now: at}
 	s.rehearsal = r
 	go func() {
 		if !bubble.Run(new(testing.T), r.serve) {

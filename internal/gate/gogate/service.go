@@ -17,10 +17,14 @@ import (
 type Builder func(env []string) (g gate.Gate, discard func(), err error)
 
 // Launcher starts instances of a gate that has a store. Its calls are goroutines, since they wait on sockets.
-func Launcher(build Builder) store.Launcher {
+// Without a rehearsal, a pass rests on the user's word that the gate's own clock decides nothing.
+func Launcher(build Builder, rehearses bool) store.Launcher {
 	return func(env []string, deliver func(live.Response, error)) (store.Process, error) {
 		s := &service{build: build, env: env, deliver: deliver, tasks: map[int]*task{}, locks: map[*gate.Mutex]*Call{}}
 		s.dumper.locks = s.locks
+		if rehearses {
+			return rehearser{s}, nil
+		}
 		return s, nil
 	}
 }

@@ -17,6 +17,8 @@ import (
 // rehearsedJump is nearly the longest, and changes every unit of a date.
 const rehearsedJump = 330*24*time.Hour + 5*time.Hour + 7*time.Minute + 10*time.Second
 
+const orState = "; if its own clock decides nothing, state that with fencetest.RealClock()"
+
 // A Rehearser is a process that keeps the real clock, unless it is told to rehearse before its first request.
 type Rehearser interface {
 	// Rehearse has its clock stand at a time. Each call then runs to its end, and an advance moves the
@@ -41,10 +43,13 @@ func (w *world) rehearse() (gap string, err error) {
 		for at, more := (cue{calls: calls[:i+1]}), true; more; at.statement++ {
 			gap, more, err = w.compareAt(at)
 			if isBreakdown(err) {
-				return fmt.Sprintf("the gate's own use of its clock is not covered, as it could not be rehearsed on one that moves: %v", err), nil
+				return fmt.Sprintf("the gate's own use of its clock is not covered, as it could not be rehearsed on one that moves (%v)%s", err, orState), nil
 			}
-			if gap != "" || err != nil {
-				return gap, err
+			if err != nil {
+				return "", err
+			}
+			if gap != "" {
+				return gap + orState, nil
 			}
 		}
 	}
