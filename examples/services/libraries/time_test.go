@@ -7,9 +7,10 @@ import (
 	"github.com/fencesim/fencesim/internal/needs"
 )
 
+// One instance is enough for these services, and is quicker.
 var (
-	onTimedPostgres = []string{"--store", "postgres", "--setup", "psql --quiet --file timed.sql", "timed.yaml"}
-	onTimedRedis    = []string{"--store", "redis", "timed.yaml"}
+	onTimedPostgres = []string{"--store", "postgres", "--setup", "psql --quiet --file timed.sql", "timed.yaml", "--set", "bounds.instances=1"}
+	onTimedRedis    = []string{"--store", "redis", "timed.yaml", "--set", "bounds.instances=1"}
 )
 
 // TestTimeDecides checks services whose fault needs time to pass, each beside its fix.
