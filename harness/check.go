@@ -120,11 +120,16 @@ func (c Checker) check(ctx context.Context, scenario Scenario, system System) (r
 // cover searches every history, and notes in the result how much that was. An error is why it stopped.
 func (c Checker) cover(ctx context.Context, scenario Scenario, system System, result *reports.Result) (sim.Result, error) {
 	options := sim.Options{Progress: c.progress(scenario.Name)}
-	if c.toFirstViolation {
+	if c.toFirstViolation || scenario.TooLong != nil {
 		options.Until = system.Table.Breakable()
 	}
 	system.OnProgress(options.Progress)
 	found, engine, err := c.searchOrArgue(ctx, scenario.Argument, system.Table, options)
+	// The table remembers what the user's code did, so to search on repeats only the engine's work.
+	if err == nil && !c.toFirstViolation && scenario.TooLong != nil && (found.Marks&options.Until == 0 || !scenario.TooLong()) {
+		options.Until = 0
+		found, engine, err = c.searchOrArgue(ctx, scenario.Argument, system.Table, options)
+	}
 	if err == nil && found.Marks&options.Until != 0 {
 		err = verdict.Gap("it ended at the first violation, as it would have been long")
 	}

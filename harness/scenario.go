@@ -72,6 +72,8 @@ type Extras struct {
 	// Cheaper, if set, returns the scenario with far tighter bounds. A check that has to start again
 	// tries that first, and a violation there is its result.
 	Cheaper func() Scenario
+	// TooLong, if set, is asked at the first violation whether a search for the others would take too long.
+	TooLong func() bool
 	// Fixes makes a check try each other value of each choice against its counterexamples.
 	Fixes *Fixes
 	// Delay makes a check look for the longest delay under which the broken properties would hold.

@@ -24,15 +24,14 @@ func (s scenario) narrowing() *harness.Narrowing {
 	}
 }
 
-// cheaper is for a service on a store whose check starts again because time decides something. A jump in
-// each of its overlapping calls takes minutes to search, and most faults of time need no overlap.
-func (s scenario) cheaper() func() harness.Scenario {
-	if s.Bounds.Instances == 0 || s.Bounds.Overlap == 1 {
-		return nil
-	}
+// inTurn and letsTimePass are for a service on a store. A jump of the clock within each of its overlapping
+// calls takes minutes to search, though most faults of time need no overlap, and one is enough to show.
+func (s scenario) inTurn() harness.Scenario {
 	s.Bounds.Overlap = 1
-	return func() harness.Scenario { return Of(s.Scenario) }
+	return Of(s.Scenario)
 }
+
+func (s scenario) letsTimePass() bool { return len(s.Gate.Jumps(s.Bounds).Spans) > 0 }
 
 // A limitedGate ends a search that meets too many of its states. Their number is what an engine's
 // time grows with, and unlike a time it is the same on any machine.

@@ -73,7 +73,10 @@ func Of(from scenarios.Scenario) harness.Scenario {
 		h.Supplied = s.Gate.Command()
 		h.Identity["--gate"] = s.Gate.Digest()
 		h.Narrowing = s.narrowing()
-		h.Cheaper = s.cheaper()
+		if s.Bounds.Instances > 0 && s.Bounds.Overlap != 1 {
+			h.Cheaper = s.inTurn
+			h.TooLong = s.letsTimePass
+		}
 		h.Rung = s.Rung
 		h.SideBySide = s.SideBySide
 	} else { // the choices describe the built-in gate
