@@ -1391,6 +1391,9 @@ function ownTerms(gate) {
 
 // ---- The server ----
 
+/** More sockets than a pool that lasts is likely to open. */
+const HIDDEN_SOCKETS = 16;
+
 /** @typedef {{op: string, call: number, choice?: number, attempt: string, generation: number, hash: string, label: string, name?: string, ms?: number, now?: number}} Request */
 
 /** What the gate replied after one history. It is remembered to save working out `saw` again. @typedef {{saw?: string, next: Map<string, History>}} History */
@@ -1715,7 +1718,9 @@ class Server {
       realThen.call(finish(null).then(() => client[closer]()), undefined, () => {});
     }
     // The gate may have dropped a client without closing it, which would then reconnect if it heard of this.
-    for (const socket of modules.hasClients ? [] : loop.sockets) {
+    // A module's library may hide a client too, so sockets with no known owner are left until they pile up.
+    const dropped = !modules.hasClients && (picture.clients.length || loop.sockets.size > HIDDEN_SOCKETS);
+    for (const socket of dropped ? loop.sockets : []) {
       if (loop.earlySockets.has(socket)) continue;
       loop.sockets.delete(socket);
       socket.removeAllListeners().on("error", () => {}).destroy();

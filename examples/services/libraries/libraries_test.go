@@ -5,6 +5,7 @@
 package libraries
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
@@ -94,12 +95,39 @@ func TestEachFixHolds(t *testing.T) {
 	}
 }
 
+func TestAPoolThatALibraryHidesOutlastsAReset(t *testing.T) {
+	t.Parallel()
+	check := command(".", "node testdata/on_pg_boss.mjs", "--store", "postgres", "--setup", "node testdata/on_pg_boss.mjs setup", "timed.yaml")
+	check(t, false, "contract.accept=closes", "contract.seal=may-decline")
+}
+
 // BenchmarkFix times the whole check of each sound service, with the default scenarios.
 func BenchmarkFix(b *testing.B) { benchmark(b, func(b *testing.B, c check) { c(b, true) }) }
 
 // BenchmarkRace times how long each racy service takes to be caught.
 func BenchmarkRace(b *testing.B) {
 	benchmark(b, func(b *testing.B, c check) { needs.Failure(b, "Broken: ", func(t testing.TB) { c(t, false) }) })
+}
+
+// BenchmarkSeeds times the check of a sound service whose set-up also leaves data that it never touches.
+func BenchmarkSeeds(b *testing.B) {
+	const (
+		rows = `psql -q -f schema.sql -c "CREATE TABLE seeds AS SELECT md5(n::text) FROM generate_series(1, %d) n"`
+		keys = `redis-cli -u "$REDIS_URL" eval "for n = 1, %d do redis.call('SET', 'seed:' .. n, n) end" 0`
+	)
+	for _, n := range []int{10, 100, 1000} {
+		for _, c := range []struct{ store, folder, gate, setup string }{
+			{"postgres", ".", "node on_node_postgres.mjs", fmt.Sprintf(rows, 100*n)},
+			{"redis", "../node", "node gate.mjs", fmt.Sprintf(keys, n)},
+		} {
+			check := command(c.folder, c.gate, "--store", c.store, "--setup", c.setup, "../libraries/timed.yaml")
+			b.Run(fmt.Sprint(c.store, "/", n), func(b *testing.B) {
+				for b.Loop() {
+					check(b, true)
+				}
+			})
+		}
+	}
 }
 
 func benchmark(b *testing.B, run func(*testing.B, check)) {

@@ -49,3 +49,10 @@ func TestTimeDecides(t *testing.T) {
 		})
 	}
 }
+
+func TestRedlockHoldsOnlyIfNoCallOutlastsIt(t *testing.T) {
+	t.Parallel()
+	check := command(".", "node testdata/on_redlock.mjs", "--store", "redis", "timed.yaml")
+	needs.Failure(t, `(?s)Broken: .*lock:a1:1 expires`, func(t testing.TB) { check(t, false) })
+	check(t, false, "bounds.max-delay=10s")
+}
