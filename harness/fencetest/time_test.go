@@ -18,6 +18,9 @@ import (
 	"github.com/fencesim/fencesim/reports"
 )
 
+// The janitors in these tests leave many goroutines behind. A check on a store reads the stacks of all
+// goroutines, and would be several times slower afterwards, so this file's name sorts after those tests.
+
 // timely is a ledger under one lock, with something done before each call. The tests fill in those hooks.
 type timely struct {
 	mu sync.Mutex
