@@ -120,19 +120,8 @@ func (c Checker) check(ctx context.Context, scenario Scenario, system System) (r
 // cover searches every history, and notes in the result how much that was. An error is why it stopped.
 func (c Checker) cover(ctx context.Context, scenario Scenario, system System, result *reports.Result) (sim.Result, error) {
 	options := sim.Options{Progress: c.progress(scenario.Name)}
-	if c.toFirstViolation || scenario.TooLong != nil {
-		options.Until = system.Table.Breakable()
-	}
 	system.OnProgress(options.Progress)
-	found, engine, err := c.searchOrArgue(ctx, scenario.Argument, system.Table, options)
-	// The table remembers what the user's code did, so to search on repeats only the engine's work.
-	if err == nil && !c.toFirstViolation && scenario.TooLong != nil && (found.Marks&options.Until == 0 || !scenario.TooLong()) {
-		options.Until = 0
-		found, engine, err = c.searchOrArgue(ctx, scenario.Argument, system.Table, options)
-	}
-	if err == nil && found.Marks&options.Until != 0 {
-		err = verdict.Gap("it ended at the first violation, as it would have been long")
-	}
+	found, engine, err := c.searchWhileItPays(ctx, scenario, system.Table, options)
 	result.Engine = engine
 	if found.States != nil && found.States.Sign() > 0 {
 		result.States = found.States.String()
@@ -156,6 +145,27 @@ func (c Checker) cover(ctx context.Context, scenario Scenario, system System, re
 	}
 	result.Complete = err == nil
 	return found, err
+}
+
+const errEndedEarly verdict.Gap = "it ended at the first violation, as it would have been long"
+
+// searchWhileItPays searches all of a table, unless the first violation is to end that.
+func (c Checker) searchWhileItPays(ctx context.Context, scenario Scenario, table *sim.Table, options sim.Options) (sim.Result, reports.Engine, error) {
+	if !c.toFirstViolation && scenario.TooLong == nil {
+		return c.searchOrArgue(ctx, scenario.Argument, table, options)
+	}
+	first := options
+	first.Until = table.Breakable()
+	found, engine, err := c.searchOrArgue(ctx, scenario.Argument, table, first)
+	broken := found.Marks&first.Until != 0
+	switch {
+	case err != nil, c.toFirstViolation && !broken:
+		return found, engine, err
+	case broken && (c.toFirstViolation || scenario.TooLong()):
+		return found, engine, errEndedEarly
+	}
+	// The table remembers what the user's code did, so this repeats only the engine's work.
+	return c.searchOrArgue(ctx, scenario.Argument, table, options)
 }
 
 // progress starts each report of a search with what it is about.
