@@ -21,7 +21,8 @@ var (
 // one such as 'now'::timestamp, which cannot be redirected, since the server reads it while it parses.
 func redirect(sql string) (redirected, literal string) {
 	var r redirection
-	return r.rewrite(sql), r.literal
+	redirected = r.rewrite(sql)
+	return redirected, r.literal
 }
 
 // redirectBody is redirect for the body of a function.
