@@ -3,6 +3,7 @@ package fencetest
 import (
 	"context"
 	"database/sql"
+	"math"
 	"runtime"
 	"slices"
 	"strconv"
@@ -172,6 +173,29 @@ func TestEveryFormOfATombstoneExpires(t *testing.T) {
 			Check(t, h.newGate, oneOfEach("bounds.max-delay=10s")...)
 		})
 	}
+}
+
+func TestATombstoneThatLastsForYearsExpires(t *testing.T) {
+	const sevenYears = 2557 * 24 * time.Hour
+	for name, h := range map[string]hooks{
+		"a field": openForgets(func(age time.Duration) bool { return age >= sevenYears }),
+		"a timer": {seal: func(_ context.Context, g *timely, id gate.ID) { time.AfterFunc(sevenYears, func() { g.forget(id) }) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			mustFail(t, `violated.*wait\(2557d\)`, h)
+			Check(t, h.newGate, oneOfEach("bounds.max-delay=1d", "faults.duplicates=0")...)
+		})
+	}
+}
+
+func TestSecondsOf32BitsBringNoJump(t *testing.T) {
+	t.Parallel()
+	Check(t, hooks{seal: func(context.Context, *timely, gate.ID) {
+		if time.Now().Unix() > math.MaxInt32 {
+			panic("out of range")
+		}
+	}}.newGate, oneOfEach()...)
 }
 
 func TestAGateThatCountsTicksIsNoPass(t *testing.T) {

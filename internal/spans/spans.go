@@ -2,6 +2,7 @@
 package spans
 
 import (
+	"fmt"
 	"math/big"
 	"regexp"
 	"strings"
@@ -11,11 +12,11 @@ import (
 // Day is the one unit that package time lacks.
 const Day = 24 * time.Hour
 
-// Longest is the most that Parse takes.
-const Longest = 366 * Day
+// Longest is the most that Parse takes: ten years, however many of them are leap years.
+const Longest = 3660 * Day
 
 // Expected is the start of an error about a text that Parse refuses.
-const Expected = "expected a time with its unit, such as 500ms, 30s, 5m, 1h30m or 7d, in whole milliseconds from 1ms to 366d"
+const Expected = "expected a time with its unit, such as 500ms, 30s, 5m, 1h30m or 7d, in whole milliseconds from 1ms to 3660d"
 
 // units has each name of a unit, in lower case.
 var units = map[string]time.Duration{
@@ -72,6 +73,13 @@ func times(number string, unit time.Duration) (product time.Duration, valid bool
 
 // Text words a span as a person would type it: "1h", and not "1h0m0s".
 func Text(span time.Duration) string {
+	if span >= Day {
+		days := fmt.Sprintf("%dd", span/Day)
+		if span%Day == 0 {
+			return days
+		}
+		return days + Text(span%Day)
+	}
 	text := span.String()
 	if strings.HasSuffix(text, "m0s") {
 		text = strings.TrimSuffix(text, "0s")

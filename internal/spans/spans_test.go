@@ -12,7 +12,7 @@ func TestSpansAsPeopleTypeThem(t *testing.T) {
 		36 * time.Hour:          {"1d12h", "1.5d", "1.5 days", "36h"},
 		14 * Day:                {"14d", "2w", "2 weeks"},
 		4350 * time.Millisecond: {"4.35s"},
-		Longest:                 {"366d", "8784h"},
+		Longest:                 {"3660d", "87840h"},
 	} {
 		for _, text := range texts {
 			if got, valid := Parse(text); got != want || !valid {
@@ -25,7 +25,7 @@ func TestSpansAsPeopleTypeThem(t *testing.T) {
 func TestAnUnclearSpanIsRefused(t *testing.T) {
 	for _, text := range []string{
 		"", " ", "10", "0", "0s", "-1", "-1s", "s", "1 5s", "1h 30", "1,5s", "1,500ms", "1.5.5s", "6M", "6 M", "1M2d", "6mo", "1y",
-		"30s30s", "30s 1m", "1:30", "PT30S", "1e3s", "0.5ms", "1.0005s", "367d", "366d1ms", "999999999999999w",
+		"30s30s", "30s 1m", "1:30", "PT30S", "1e3s", "0.5ms", "1.0005s", "3661d", "3660d1ms", "999999999999999w",
 	} {
 		if got, valid := Parse(text); valid {
 			t.Errorf("%q is read as %v", text, got)
@@ -36,6 +36,7 @@ func TestAnUnclearSpanIsRefused(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("1d 2h 3m 4.5s")
 	f.Add("999ms")
+	f.Add("730d1ms")
 	f.Fuzz(func(t *testing.T, text string) {
 		span, valid := Parse(text)
 		if !valid {

@@ -217,7 +217,7 @@ func (i instant) do(step sim.Step) (instant, sim.Event) {
 }
 
 func TestWithNoLimitOnDelayEveryTTLIsViolated(t *testing.T) {
-	for _, ttl := range []string{"1ms", "30s", "366d"} {
+	for _, ttl := range []string{"1ms", "30s", "3660d"} {
 		if got := check(t, smallest(t, "design.tombstone-ttl="+ttl), false).Named(reports.Violated); !slices.Contains(got, fence.SealIsTerminal) {
 			t.Errorf("a TTL of %s breaks %q", ttl, got)
 		}
@@ -285,8 +285,8 @@ func TestTheTTLRunsFromTheLastSeal(t *testing.T) {
 
 func TestSpansAsPeopleTypeThem(t *testing.T) {
 	for typed, want := range map[string]fence.TTL{
-		"30s": "30s", "30 S": "30s", "90s": "1m30s", "1.5h": "1h30m", "7d": "168h", "1d 12h": "36h", "Never": "never",
-		"30": "", "0s": "", "-1s": "", "1us": "", "367d": "", "1.5d": "36h", "soon": "",
+		"30s": "30s", "30 S": "30s", "90s": "1m30s", "1.5h": "1h30m", "168h": "7d", "36h": "1d12h", "Never": "never",
+		"30": "", "0s": "", "-1s": "", "1us": "", "3661d": "", "1.5d": "1d12h", "soon": "",
 	} {
 		s, err := scenarios.Default().With("design.tombstone-ttl=" + typed)
 		if (err != nil) != (want == "") || err == nil && s.Design.TombstoneTTL != want {

@@ -11,6 +11,8 @@ package fence
 import (
 	"fmt"
 	"time"
+
+	"github.com/fencesim/fencesim/internal/spans"
 )
 
 // The four nodes.
@@ -158,7 +160,7 @@ func (b Bounds) InputName(in Input) string {
 		in.Choice = 0
 		return fmt.Sprintf("%s with choice %d", b.InputName(in), choice)
 	case in.Kind == Wait:
-		return fmt.Sprintf("%s(%s)", Wait, spanText(in.Span))
+		return fmt.Sprintf("%s(%s)", Wait, spans.Text(in.Span))
 	case in.Kind == Resume:
 		return "resume " + b.InputName(Input{Kind: in.Of, Gen: in.Gen, Answer: in.Answer, N: in.N, Action: in.Action})
 	case in.Kind == Ask:

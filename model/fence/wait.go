@@ -11,8 +11,12 @@ import (
 	"github.com/fencesim/fencesim/sim"
 )
 
-// LongWait is the longest jump of a supplied gate's clock.
-const LongWait = spans.Longest
+const (
+	// LongWait is the jump of a supplied gate's clock that stands for a long time. It is its history's only one.
+	LongWait = 366 * spans.Day
+	// Horizon is how far off a deadline can be found, such as that of records which are kept for seven years.
+	Horizon = spans.Longest
+)
 
 // UsualJumps is how often a supplied gate's clock may jump in one history while no call waits for that.
 // Each further jump multiplies the states, so unless the user says otherwise, only a single generation
@@ -50,14 +54,6 @@ func (l *logPart) withWaits(state GateState, steps []sim.OwnStep[Input]) []sim.O
 	return steps
 }
 
-func spanText(span time.Duration) string {
-	const day = 24 * time.Hour
-	if span%day == 0 {
-		return fmt.Sprintf("%dd", span/day)
-	}
-	return spans.Text(span)
-}
-
 // WaitsIn returns the jumps among the steps of a saved trace.
 func WaitsIn(steps []string) (jumps []time.Duration) {
 	for _, step := range steps {
@@ -82,12 +78,13 @@ type Jumps struct {
 func (j Jumps) String() string {
 	often := cmp.Or(map[int]string{1: "once", 2: "twice"}[j.Most], fmt.Sprint(j.Most, " times"))
 	var words []string
-	for _, span := range j.Spans {
-		words = append(words, spanText(span))
-	}
 	var alone string
-	if last := len(words) - 1; j.Most > 1 && last > 0 && j.Spans[last] == LongWait {
-		words, alone = words[:last], ", or once by "+words[last]
+	for _, span := range j.Spans {
+		if span == LongWait && j.Most > 1 && len(j.Spans) > 1 {
+			alone = ", or once by " + spans.Text(span)
+		} else {
+			words = append(words, spans.Text(span))
+		}
 	}
 	text := fmt.Sprintf("the clock jumps at most %s, by %s%s", often, cmp.Or(strings.Join(words, " or "), "the time to a deadline"), alone)
 	if j.Declined {

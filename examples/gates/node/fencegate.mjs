@@ -985,7 +985,7 @@ function watchSockets() {
 // ---- The clock ----
 
 /** The clock stands at this Unix time until fencesim moves it. */
-const START = Number(process.env.FENCESIM_NOW) || 2e12;
+const START = Number(process.env.FENCESIM_NOW) || 1_830_000_000_000;
 /** A call's timer of up to this many milliseconds only lets others run, which a pause does at no cost. */
 const SHORT = 1000;
 /**

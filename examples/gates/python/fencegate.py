@@ -1790,7 +1790,7 @@ class Loop(asyncio.SelectorEventLoop):
 # ---- The clock ----
 
 # The clock stands at this Unix time, in milliseconds, until fencesim moves it.
-START = int(os.environ.get("FENCESIM_NOW") or 2 * 10**12)
+START = int(os.environ.get("FENCESIM_NOW") or 1_830_000_000_000)
 # A sleep of up to this many seconds only lets others run, which a pause does at no cost.
 SHORT = 1
 # A call that has read the clock between this many short sleeps is waiting for time to pass. A store's

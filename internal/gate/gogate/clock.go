@@ -144,7 +144,7 @@ func (in *instance) withWaits(state string) live.Response {
 	var left []time.Duration
 	for _, a := range in.alarms {
 		span := time.Duration(a.due - now())
-		if a.polls() || span > fence.LongWait {
+		if a.polls() || span > fence.Horizon {
 			continue
 		}
 		if span > 0 {

@@ -33,6 +33,14 @@ func (e *era) jumps() int {
 	return 1 + e.before.jumps()
 }
 
+// passed is the sum of the jumps.
+func (e *era) passed() time.Duration {
+	if e == nil {
+		return 0
+	}
+	return e.span + e.before.passed()
+}
+
 // eraAfter returns the era that an edge leads into.
 func (g *Gate) eraAfter(e *edge) *era {
 	if e.Kind != fence.Wait {
@@ -63,7 +71,7 @@ func splitTimers(text string) (left []time.Duration) {
 		millis, _ := strconv.ParseInt(word, 10, 64) // JoinTimers has written it.
 		left = append(left, time.Duration(millis)*time.Millisecond)
 	}
-	return slices.DeleteFunc(distinct(left), func(span time.Duration) bool { return span > fence.LongWait })
+	return slices.DeleteFunc(distinct(left), func(span time.Duration) bool { return span > fence.Horizon })
 }
 
 func waitFor(span time.Duration) fence.Input { return fence.Input{Kind: fence.Wait, Span: span} }
@@ -128,7 +136,7 @@ func (g *Gate) deadlines(n *node) []time.Duration {
 		})
 	}
 	if n.era != nil { // A long jump before another, or after one, would show little for all its states.
-		spans = slices.DeleteFunc(spans, func(span time.Duration) bool { return max(span, n.era.span) == fence.LongWait })
+		spans = slices.DeleteFunc(spans, func(span time.Duration) bool { return span == fence.LongWait || n.era.span == fence.LongWait })
 	}
 	return spans
 }
@@ -138,7 +146,7 @@ func (g *Gate) deadlines(n *node) []time.Duration {
 // With more jumps left, a chain of such delays may reach it too.
 func approaches(deadlines []time.Duration, delay time.Duration, left int) (spans []time.Duration) {
 	for _, span := range deadlines {
-		if delay < span && span < fence.LongWait {
+		if delay < span && span != fence.LongWait {
 			spans = append(spans, span-delay)
 		}
 		if 2*delay < span && span <= delay*time.Duration(left) {

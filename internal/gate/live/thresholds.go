@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -55,6 +56,17 @@ func (g *Gate) rungs() []time.Duration {
 	}
 	const day = 24 * time.Hour
 	return []time.Duration{5 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, time.Hour, 6 * time.Hour, day, 7 * day, 30 * day}
+}
+
+// farthest is the jump that takes the clock from a node to the horizon. It stops short of 2038, when seconds
+// no longer fit 32 bits. Only a store's clock, which starts at today's date, can come near that.
+func (g *Gate) farthest(n *node) time.Duration {
+	horizon := fence.Horizon
+	if g.onStore() {
+		const year = fence.LongWait
+		horizon = min(horizon, time.Until(time.Unix(math.MaxInt32, 0)).Truncate(year)-year)
+	}
+	return max(horizon-n.era.passed(), fence.LongWait)
 }
 
 // findThresholds returns errThresholds if the search has left out a jump that could matter.
@@ -146,6 +158,7 @@ func (g *Gate) tryLater(t *trial) {
 	spans := []time.Duration{0, fence.LongWait}
 	if g.supply.jumps.note(t.kind()) {
 		spans = append(spans, g.rungs()...)
+		spans = append(spans, g.farthest(t.from))
 	}
 	if g.thresholds != nil {
 		spans = append(spans, t.likely()...)
@@ -170,9 +183,10 @@ func (g *Gate) addThresholds(n *node, starts []time.Duration) {
 	known := g.supply.jumps.known()
 	if n.era != nil {
 		known = slices.Concat(known, g.supply.jumps.knownSeconds()[n.era.span])
+		known = slices.DeleteFunc(known, func(span time.Duration) bool { return span == fence.LongWait }) // It is never a second.
 	}
 	for i, start := range starts {
-		end := fence.LongWait
+		end := fence.Horizon + tick
 		if i+1 < len(starts) {
 			end = starts[i+1]
 		}

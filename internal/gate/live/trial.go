@@ -222,7 +222,7 @@ func (t *trial) likely() []time.Duration {
 	known := t.supply.jumps.known()
 	spans := slices.Concat(t.from.timers, known)
 	for _, span := range known {
-		if era := t.from.era; era != nil && era.span < span && span < fence.LongWait {
+		if era := t.from.era; era != nil && era.span < span && span != fence.LongWait {
 			spans = append(spans, span-era.span)
 		}
 	}

@@ -9,8 +9,9 @@ import (
 	"time"
 )
 
-// Epoch is the time at which the clock starts. The Python and Node helpers use the same.
-var Epoch = time.Unix(2_000_000_000, 0)
+// Epoch is the time at which the clock starts. The Python and Node helpers use the same. Ten years on,
+// its seconds still fit 32 bits.
+var Epoch = time.Unix(1_830_000_000, 0)
 
 const (
 	// nap is the longest sleep that takes no time.
