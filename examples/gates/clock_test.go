@@ -36,6 +36,7 @@ func clockGate(t *testing.T, line string, assignments ...string) (string, scenar
 }
 
 func TestTimePasses(t *testing.T) {
+	const needsAClock = `^inconclusive.*goes otherwise if time passes after the calls .reset;.*seal`
 	for _, c := range []struct {
 		line, set, want string
 		quick           bool
@@ -57,6 +58,13 @@ func TestTimePasses(t *testing.T) {
 		{"waits.py blocks", "", `^inconclusive.*await asyncio.sleep`, false},
 		{"unreached.py early", "", `^inconclusive.*STARTED was set from the real clock; import fencegate before`, false},
 		{"unreached.py file", "", `^inconclusive.*reads the time of a file`, false},
+		{"clockless.py stamp", "bounds.overlap=1", `^holds.*time decides nothing`, true},
+		{"clockless.py datetime", "bounds.overlap=1", needsAClock, true},
+		{"clockless.py monotonic", "bounds.overlap=1", needsAClock, false},
+		{"clockless.py timer", "bounds.overlap=1", needsAClock, false},
+		{"clockless.mjs stamp", "bounds.overlap=1", `^holds.*time decides nothing`, false},
+		{"clockless.mjs date", "bounds.overlap=1", needsAClock, false},
+		{"clockless.mjs timer", "bounds.overlap=1", needsAClock, true},
 		{"timeouts.mjs signal", "", `^violated gate-answers.*wait\(1m\).*gave up`, false},
 		{"timeouts.mjs signal", "bounds.max-delay=10s", `^holds.*1m`, false},
 		{"timeouts.mjs short", "", `^violated gate-answers.*wait\(500ms\).*gave up`, false},

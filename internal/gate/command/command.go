@@ -38,22 +38,24 @@ var (
 func Supply(ctx context.Context, line string, patience time.Duration) *live.Supply {
 	public := MakePublic("GATE", line)
 	supply := &live.Supply{Line: public.Line, Scrub: public.Scrub, Identity: line, Reusable: true, Effort: live.Thorough}
-	supply.Start = func(fence.Config) live.Driver {
-		d := &commandDriver{ctx: ctx, line: line, patience: patience, wholeCalls: supply.WholeCalls}
+	newDriver := func() *commandDriver {
+		d := &commandDriver{ctx: ctx, line: line, patience: patience, environment: Environment(supply.WholeCalls)}
 		if ctx.Err() != nil { // What was found before a timeout must still be confirmed.
 			d.ctx = context.WithoutCancel(ctx)
 		}
 		return d
 	}
+	supply.Start = func(fence.Config) live.Driver { return newDriver() }
+	supply.StartLeaping = func() live.Driver { return withLeaps(newDriver()) }
 	return supply
 }
 
 // A commandDriver keeps one process of a gate, and starts another after a crash or a hang.
 type commandDriver struct {
-	ctx        context.Context
-	line       string
-	patience   time.Duration
-	wholeCalls bool
+	ctx         context.Context
+	line        string
+	patience    time.Duration
+	environment []string
 
 	mu      sync.Mutex
 	codec   wire.Codec
@@ -86,7 +88,7 @@ func (d *commandDriver) start() error {
 	p.ctx, p.kill = context.WithCancelCause(d.ctx)
 	p.cmd = child.Shell(p.ctx, d.line)
 	p.cmd.Stderr = os.Stderr
-	p.cmd.Env = Environment(d.wholeCalls)
+	p.cmd.Env = d.environment
 	input, inErr := p.cmd.StdinPipe()
 	output, outErr := p.cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {

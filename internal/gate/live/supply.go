@@ -39,6 +39,9 @@ var (
 type Supply struct {
 	// Start returns a new instance of the code, for one scenario. Its first request is a reset.
 	Start func(fence.Config) Driver
+	// StartLeaping, if set, is Start for code that does not name `clock`. Its driver takes an advance all the
+	// same, which adds to the real time. It returns nil if the code's clock is out of its reach.
+	StartLeaping func() Driver
 	// Line is what --gate was given, as far as results may show it. Flags are the other words that a
 	// repeat needs, quoted for a shell.
 	Line  string
@@ -60,10 +63,11 @@ type Supply struct {
 	// Assumes is what a pass takes on trust, beyond what every pass does.
 	Assumes string
 
-	jumps     jumps
-	unhurried atomic.Bool
-	digested  sync.Once
-	digest    string
+	jumps      jumps
+	unhurried  atomic.Bool
+	cannotLeap atomic.Bool
+	digested   sync.Once
+	digest     string
 
 	turn sync.Mutex
 	last *node // the root of the gate that had the last turn

@@ -59,10 +59,10 @@ func (g *Gate) rungs() []time.Duration {
 }
 
 // farthest is the jump that takes the clock from a node to the horizon. It stops short of 2038, when seconds
-// no longer fit 32 bits. Only a store's clock, which starts at today's date, can come near that.
+// no longer fit 32 bits. Only a clock that starts at today's date can come near that.
 func (g *Gate) farthest(n *node) time.Duration {
 	horizon := fence.Horizon
-	if g.onStore() {
+	if g.onStore() || !g.can.Has(CanClock) {
 		const year = fence.LongWait
 		horizon = min(horizon, time.Until(time.Unix(math.MaxInt32, 0)).Truncate(year)-year)
 	}

@@ -33,6 +33,7 @@ func (g *Gate) Assumes() []string {
 //   - trySecondWays finds state that the dump hides, where two ways lead to one dump;
 //   - tryRepeats finds hidden state that builds up over many calls, such as a counter;
 //   - tryAtRestAgain finds hidden state that only an at_rest reads;
+//   - tryLeaps finds that time decides something in a gate whose clock no search can move;
 //   - play finds what only a fresh process, or a whole history with no reset in it, shows;
 //   - checkProgress finds calls that never end.
 func (g *Gate) Verify(ctx context.Context, histories fence.Histories) (err error) {
@@ -47,6 +48,7 @@ func (g *Gate) Verify(ctx context.Context, histories fence.Histories) (err error
 		g.trySecondWays(ctx)
 		g.tryRepeats(ctx)
 		g.tryAtRestAgain(ctx)
+		g.tryLeaps(ctx)
 	}
 	all := histories(g.supply.Effort.Histories)
 	if len(all) > 0 {

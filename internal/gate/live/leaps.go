@@ -1,0 +1,71 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/fencesim/fencesim/internal/verdict"
+	"github.com/fencesim/fencesim/sim"
+)
+
+// leapEvery is in steps of a walk. Each leap has a trial of its own.
+const leapEvery = 8
+
+// tryLeaps is for a gate that does not name `clock`, so that no time passes in its search. If its supply can make
+// the real clock leap all the same, a step that then goes otherwise shows that the search has missed something.
+func (g *Gate) tryLeaps(ctx context.Context) {
+	if g.can.Has(CanClock) || g.supply.StartLeaping == nil || g.supply.cannotLeap.Load() {
+		return
+	}
+	g.Close()
+	g.driver = g.supply.StartLeaping()
+	if g.driver == nil {
+		g.supply.cannotLeap.Store(true)
+		return
+	}
+	defer func() {
+		g.driver.Close()
+		g.driver = nil
+		g.at = cursor{}
+	}()
+	for _, t := range g.leapTrials() {
+		if ctx.Err() != nil {
+			sim.Abort(context.Cause(ctx))
+		}
+		if !t.decidesAlike(0, g.farthest(g.root)) {
+			g.evidence.Miss(verdict.Gap(fmt.Sprintf("the gate goes otherwise if time passes after the calls [%s], but no search can move its clock; "+
+				"give it the helper that fencesim init writes, or have it name clock in its reply to reset", t.before)))
+			return
+		}
+	}
+}
+
+// leapTrials has time pass before and after one step of each kind, and somewhere in random walks. A walk
+// carries what a step has left outside the dump, such as a deadline, to the later step that it decides.
+func (g *Gate) leapTrials() (trials []*trial) {
+	listed := map[string]bool{}
+	for _, n := range g.nodes {
+		for _, e := range n.edges {
+			if e.to == nil || e.choice > 0 || e.response.Choices > 0 {
+				continue
+			}
+			if t := g.trial(n, e); !listed[t.kind()] {
+				listed[t.kind()] = true
+				trials = append(trials, t, g.trialOf(n.path.then(e), e.to, nil))
+			}
+		}
+	}
+	dice := rand.New(rand.NewPCG(1, 1))
+	for range g.supply.Effort.Histories {
+		steps := g.walk(dice)
+		var before *trail
+		for i, e := range steps {
+			if i > 0 && i%leapEvery == 0 && e.choice == 0 {
+				trials = append(trials, g.trialOf(before, e.from, steps[i:]))
+			}
+			before = before.then(e)
+		}
+	}
+	return trials
+}
