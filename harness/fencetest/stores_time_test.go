@@ -153,7 +153,7 @@ func TestTimeOnAStore(t *testing.T) {
 		ways
 		set, failure string
 	}{
-		"a date column":                     {byDate, purging, fmt.Sprintf(reopened, "168h0m5s")},
+		"a date column":                     {byDate, purging, fmt.Sprintf(reopened, "7d5s")},
 		"a date column, and a short delay":  {byDate, purging + " bounds.max-delay=1m", ""},
 		"a Unix time":                       {byUnixTime, purging, fmt.Sprintf(reopened, "1h0m5s")},
 		"a time that the process compares":  {purgeInProcess("to_timestamp(sealed_unix)"), purging, fmt.Sprintf(reopened, "2d")},

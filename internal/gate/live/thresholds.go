@@ -222,12 +222,10 @@ func (g *Gate) addThresholds(n *node, starts []time.Duration) {
 
 // tryWalks finds the times that decide something only in a later step, as when two stamps are compared. While
 // the clock stands still those are equal, and no trial of one call shows it. So time passes between all
-// the steps of some random walks, though less in all than up to any deadline that is known.
+// the steps of some random walks, though less in all than up to the horizon or any deadline that is known.
 func (g *Gate) tryWalks(ctx context.Context) {
-	span := fence.LongWait
-	if known := slices.Concat(g.thresholds, g.supply.Jumps(g.config.Bounds).Spans); known != nil {
-		span = (slices.Min(known) / (walkLength + 1)).Truncate(tick)
-	}
+	limits := slices.Concat(g.thresholds, g.supply.Jumps(g.config.Bounds).Spans, []time.Duration{g.farthest(g.root)})
+	span := (slices.Min(limits) / (walkLength + 1)).Truncate(tick)
 	dice := rand.New(rand.NewPCG(1, 1))
 	for i := 0; i < g.supply.Effort.Histories && span > 0 && ctx.Err() == nil; i++ {
 		steps := g.walk(dice)
@@ -244,7 +242,7 @@ func (g *Gate) tryWalks(ctx context.Context) {
 			before = before.then(e)
 		}
 		// It takes more than one jump.
-		g.addThresholds(g.root, []time.Duration{min(span, fence.LongWait/2)})
+		g.addThresholds(g.root, []time.Duration{span})
 		return
 	}
 }

@@ -54,7 +54,7 @@ func (n *Names) differInTimes(first, second string) bool {
 func (n *Names) timesIn(text string) (times []time.Time) {
 	for found := range n.scan(text) {
 		if found.isTime() {
-			s, _ := readStamp(found.text, n.start, reach)
+			s, _ := n.readTime(found.text)
 			times = append(times, s.Time)
 		}
 	}

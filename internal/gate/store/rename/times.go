@@ -18,8 +18,12 @@ const day = 24 * time.Hour
 // further off, such as 1970-01-01 or 9999-12-31, is a constant with a meaning.
 const horizon = 400 * day
 
-// reach is the same for a clock that may have jumped.
-const reach = horizon + spans.Longest
+// readTime is readStamp for the gate's clock. That may have made the longest jump, and a cut-off or a deadline
+// may lie as far from it again. The largest number of 32 bits lies that near too, but is a constant.
+func (n *Names) readTime(text string) (s stamp, found bool) {
+	s, found = readStamp(text, n.start.Add(spans.Longest/2), horizon+spans.Longest*3/2)
+	return s, found && s.text != strconv.Itoa(math.MaxInt32)
+}
 
 // A stamp is a time as it stands in a text.
 type stamp struct {
@@ -125,7 +129,7 @@ func (m match) isTime() bool { return strings.HasPrefix(m.kind.word, timeWord) }
 
 // recognizeTime returns the time or the id of a stream's entry with which a text starts, and its length.
 func (n *Names) recognizeTime(text string) (value, int) {
-	s, found := readStamp(text, n.start, reach)
+	s, found := n.readTime(text)
 	if !found {
 		return value{}, 0
 	}
