@@ -72,7 +72,7 @@ func (e *explainer) seek(ctx context.Context, table *sim.Table) (err error) {
 	defer sim.Recover(&err)
 	trials := e.trials()
 	for i, listing := range e.listings {
-		e.listings[i].Race = findRace(ctx, table, listing, !e.scenario.JudgedWhereItRaces)
+		e.listings[i].Race = findRace(ctx, e.scenario, table, listing)
 	}
 	var group errgroup.Group
 	group.SetLimit(searchesAtOnce)

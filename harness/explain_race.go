@@ -27,11 +27,14 @@ type raceFinder struct {
 	broken sim.Marks
 	// waits has the names of the steps that had to wait for a timer.
 	waits map[string]bool
+	// rivals says of each step of the listing whether it can lose a race, and canLose does for any other.
+	rivals  []bool
+	canLose func(sim.Step) bool
 }
 
-// findRace returns nil if no two steps raced. With anywhere, it goes on to the other nodes: a client
-// may be where a promise breaks, though the race was at a server.
-func findRace(ctx context.Context, table *sim.Table, listing reports.Listing, anywhere bool) *reports.Race {
+// findRace returns nil if no two steps raced. Unless the scenario is JudgedWhereItRaces, it goes on to the other
+// nodes: a client may be where a promise breaks, though the race was at a server.
+func findRace(ctx context.Context, scenario Scenario, table *sim.Table, listing reports.Listing) *reports.Race {
 	if len(listing.Steps) == 0 || len(listing.Steps) > maxRaced {
 		return nil
 	}
@@ -41,14 +44,16 @@ func findRace(ctx context.Context, table *sim.Table, listing reports.Listing, an
 		f.broken |= table.Marks(breach.Property)
 	}
 	f.waits = map[string]bool{}
+	f.canLose = func(step sim.Step) bool { return scenario.CanLose == nil || scenario.CanLose(step.Input.Value) }
 	p := newPlayer(ctx, table)
 	for _, name := range f.names {
 		step, possible := p.find(name)
 		f.waits[name] = possible && step.Input.Waits()
+		f.rivals = append(f.rivals, possible && f.canLose(step))
 		p.playWhatFits(name)
 	}
 	race := f.last(func(node string) bool { return node == f.breaksAt() })
-	if race == nil && anywhere {
+	if race == nil && !scenario.JudgedWhereItRaces {
 		race = f.last(func(node string) bool { return node != f.breaksAt() })
 	}
 	return race
@@ -76,7 +81,8 @@ func (f raceFinder) breaksAt() string { return f.listing.Steps[len(f.names)-1].T
 // overtookListed looks for a later step of the listing that the one at this place overtook.
 func (f raceFinder) overtookListed(at int) *reports.Race {
 	for later := at + 1; later < len(f.names); later++ {
-		if rival := f.listing.Steps[later]; rival.To == f.node && f.avoided(at, f.names[at+1:later], rival.Step, f.names[later+1:]) {
+		rival := f.listing.Steps[later]
+		if rival.To == f.node && f.rivals[later] && f.avoided(at, f.names[at+1:later], rival.Step, f.names[later+1:]) {
 			return &reports.Race{Winner: at + 1, Loser: later + 1, Overtaken: rival.Short()}
 		}
 	}
@@ -88,7 +94,7 @@ func (f raceFinder) overtookUnlisted(at int) *reports.Race {
 	state := f.playerAt(at).state
 	for _, rival := range state.Steps() {
 		name := f.table.Name(rival)
-		left := f.table.Spends(rival) == sim.NoFault && f.atNode(rival) && !slices.Contains(f.names[at:], name)
+		left := f.table.Spends(rival) == sim.NoFault && f.atNode(rival) && f.canLose(rival) && !slices.Contains(f.names[at:], name)
 		if left && f.avoided(at, nil, name, f.names[at+1:]) {
 			return &reports.Race{Winner: at + 1, Overtaken: reports.Step{Event: state.Tell(rival)}.Short()}
 		}

@@ -80,6 +80,8 @@ type Extras struct {
 	Delay *Delay
 	// JudgedWhereItRaces says that a race is worth telling only at the node where a property breaks.
 	JudgedWhereItRaces bool
+	// CanLose, if set, says whether the step of an input can be what another overtakes in such a race.
+	CanLose func(input any) bool
 	// Acceptance gives the acceptance ratio after a completed search.
 	Acceptance func(*sim.Table, sim.Result, Search) (*reports.Acceptance, error)
 

@@ -45,7 +45,7 @@ func TestTimePasses(t *testing.T) {
 		{"tombstone.py", "bounds.max-delay=1m", `^violated.*seal-is-terminal`, false},
 		{"tombstone.py", "bounds.max-delay=59s", `^holds.*the clock jumps at most twice, by 1s or 59s or 1m, or once by 366d`, false},
 		{"stamps.py", "", `^holds[^j]*$`, true}, // with no word of jumps
-		{"rescue.py 6", "", `^violated own-invariant .*a live job was rescued.*wait\(6m\)`, false},
+		{"rescue.py 6", "", `^violated own-invariant .*a live job was rescued.*wait\(6m\).*"overtaken": ?"[^w]`, false},
 		{"rescue.py 70", "", `^holds.*by 1h10m`, false},
 		{"lease.py trusts", "contract.seal=may-decline", `^violated own-invariant .*a renewed lease was revoked.*wait\(30s\).*renew`, false},
 		{"lease.py looks-again", "contract.seal=may-decline", `^holds.*by 30s`, false},

@@ -210,7 +210,7 @@ func TestReportedFaultsBreakForTheirOwnReasonAndTheirRepairsPass(t *testing.T) {
 			"own-invariant", `(?s)two tries have committed.*label\(g2, yes\)`},
 		"a fence misses a replica": {
 			func(fixed bool) gate.Gate { return replicated{newLedger(), fixed, map[int]bool{}, map[int]bool{}} }, nil,
-			"sealed-auth-count-unchanged", `with choice [12]; resume seal\(g1\) #2 with choice 0; resume label`},
+			"sealed-auth-count-unchanged", `(?s)Race: seal\(g1\) .{0,12} overtook resume label.*with choice [12]; resume seal\(g1\) #2 with choice 0; resume label`},
 		"both miss the cache": {
 			func(fixed bool) gate.Gate { return newResponder(fixed, fixed) }, []string{"faults.restarts.log=0"},
 			"at-most-one-auth", `resume label\(g1, yes\)`},

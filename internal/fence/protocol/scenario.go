@@ -61,6 +61,7 @@ func Of(from scenarios.Scenario) harness.Scenario {
 			Stage:              func(table *sim.Table) reports.Stage { return stage(table, s.Supplied()) },
 			Tell:               func(facts []any) (did, returns string) { return fence.Did(facts), fence.Returns(facts) },
 			JudgedWhereItRaces: true,
+			CanLose:            canLose,
 			Subject:            s.subject,
 			Variants:           variants,
 			Foresee:            s.foresee,
@@ -266,6 +267,12 @@ func variants(input any) (others []any) {
 		others = append(others, in)
 	}
 	return others
+}
+
+// canLose is false for a jump of the clock, which is on its way nowhere, and for a choice, which lies within a step.
+func canLose(input any) bool {
+	in, _ := input.(fence.Input)
+	return in.Kind != fence.Wait && in.Choice == 0
 }
 
 // calls is nil where nobody promises that they can be linearized.
