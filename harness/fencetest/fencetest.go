@@ -4,7 +4,7 @@
 // larger bounds and gates whose state never repeats. Replay runs one history again. The interface
 // to implement, and the Pause that marks where another request can get in, are in package gate.
 //
-// A gate in memory runs in a testing/synctest bubble, whose clock the check moves. So a channel or a timer
+// A gate runs in a testing/synctest bubble, whose clock the check moves. So a channel or a timer
 // that it makes must not be used from outside the check, and what it waits for must be made by the gate.
 // If it starts goroutines, its Close method, if any, is called before the next gate is made.
 package fencetest
@@ -55,25 +55,21 @@ func Timeout(d time.Duration) Option { return func(s *settings) { s.patience = d
 func WholeCalls() Option { return func(s *settings) { s.wholeCalls = true } }
 
 // RealClock states that time decides nothing in the gate, which then keeps the real clock. A gate needs
-// that if it uses a database or the network, unless it is checked with CheckStores. There the store's
-// clock still jumps, and this only spares the gate its rehearsal on a clock that moves.
+// that if it uses a database or the network, unless it is checked with CheckStores. There the store's clock
+// still jumps, and it is for a gate that cannot run in a bubble, as when all instances share a channel that a call makes.
 func RealClock() Option { return func(s *settings) { s.realClock = true } }
 
 // Check fails the test unless the gate holds in every history, and then prints the shortest
 // counterexample. newGate must return an empty gate each time.
 func Check[G gate.Gate](t testing.TB, newGate func() G, options ...Option) {
 	t.Helper()
-	s := inMemory(t, newGate, options)
-	defer s.driver.Close()
-	s.check()
+	inMemory(t, newGate, options).check()
 }
 
 // Replay runs the steps that a failure printed, and fails the test if they still break a property.
 func Replay[G gate.Gate](t testing.TB, newGate func() G, steps string, options ...Option) {
 	t.Helper()
-	s := inMemory(t, newGate, options)
-	defer s.driver.Close()
-	s.replay(steps)
+	inMemory(t, newGate, options).replay(steps)
 }
 
 // A subject is a gate under test.
@@ -81,8 +77,10 @@ type subject struct {
 	settings
 	t      testing.TB
 	supply *live.Supply
-	// driver is that of a gate in memory. It is closed before the test's context ends, as that may touch the gate.
+	// driver is that of a gate in memory.
 	driver *gogate.Driver
+	// end closes the gates. That must come before the test's cleanups and the end of its context, which may touch them.
+	end func()
 	// defaults gives the scenarios to use when none is named.
 	defaults func(assignments []string) ([]scenarios.Scenario, error)
 	// bound, if set, fills in the bounds that a scenario leaves to the gate's store.
@@ -107,7 +105,8 @@ func inMemory[G gate.Gate](t testing.TB, newGate func() G, options []Option) *su
 	s := newSubject(t, options)
 	s.driver = &gogate.Driver{NewGate: func() gate.Gate { return newGate() }, Patience: s.patience, RealClock: s.realClock}
 	s.driver.Test, _ = t.(*testing.T)
-	t.Cleanup(s.driver.Close)
+	s.end = s.driver.Close
+	t.Cleanup(s.end)
 	s.supply.Start = func(fence.Config) live.Driver { return lasting{s.driver} }
 	s.supply.Effort = live.Thorough
 	s.defaults = scenarios.ForGates
@@ -123,6 +122,7 @@ func (lasting) Close() {}
 
 func (s *subject) replay(steps string) {
 	s.t.Helper()
+	defer s.end()
 	if s.sources == nil {
 		s.defaults = func(assignments []string) ([]scenarios.Scenario, error) {
 			scenario, err := scenarios.Default().With(assignments...)
@@ -157,6 +157,7 @@ func (s *subject) scenarios() []scenarios.Scenario {
 // since a counterexample in one of those says more.
 func (s *subject) check() {
 	s.t.Helper()
+	defer s.end()
 	var failLater func()
 	for _, scenario := range s.scenarios() {
 		result, err := harness.Checker{}.Check(s.t.Context(), protocol.Of(scenario))

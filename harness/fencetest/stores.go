@@ -74,9 +74,20 @@ func onServers(t testing.TB, servers []store.Server, with Stores, options []Opti
 	service := &store.Service{Servers: servers}
 	t.Cleanup(service.Close)
 	s := newSubject(t, options)
-	service.Launch = gogate.Launcher(build, !s.realClock)
 	service.Patience = s.patience
-	s.must(t, service.SetUp(t.Context(), with.setUp))
+	var gap string
+	s.must(t, service.SetUp(t.Context(), func(ctx context.Context, env []string) error {
+		err := with.setUp(ctx, env)
+		if err == nil && !s.realClock {
+			gap = build.Try(env, s.patience)
+		}
+		return err
+	}))
+	service.Launch = gogate.Launcher(build, s.realClock, gap)
+	s.end = func() {
+		s.supply.Close()
+		service.Close()
+	}
 	service.Supply(t.Context(), s.supply)
 	s.bound = service.Bound
 	s.defaults = scenarios.ForDatabases

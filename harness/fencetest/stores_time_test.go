@@ -2,22 +2,22 @@ package fencetest
 
 import (
 	"context"
-	"crypto/sha256"
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/fencesim/fencesim/harness"
-	"github.com/fencesim/fencesim/internal/fence/protocol"
 	"github.com/fencesim/fencesim/internal/needs"
 	"github.com/fencesim/fencesim/model/fence/gate"
-	"github.com/fencesim/fencesim/reports"
 )
 
 const timedSchema = `
@@ -28,21 +28,26 @@ CREATE TABLE runs (job text, n int, status text, hash text, auths int DEFAULT 0,
 type timed struct {
 	pool *pgxpool.Pool
 	ways `fencesim:"-"`
+	// sealedAt is what some of them remember.
+	sealedAt atomic.Pointer[time.Time]
 }
 
 type ways struct {
-	// note is stored by a seal, and purge is the background job.
-	note  func(*timed) string
-	purge func(context.Context, *timed) error
+	// note is stored by a seal, and an open that finds it expired deletes the run. Purge is the background job.
+	note    func(*timed) string
+	expired func(g *timed, note string) bool
+	purge   func(context.Context, *timed) error
 	// ownClock takes a label's lease by time.Now, and not by now(). Without leases there is none.
 	leases, ownClock bool
-	// fenced has a label's write test the run again, and hurries gives up after a slow statement.
-	fenced, hurries bool
+	// fenced has a label's write test the run again.
+	fenced bool
+	// around runs a label.
+	around func(ctx context.Context, label func(context.Context) (gate.Result, error)) (gate.Result, error)
 }
 
 func (w ways) newGate(urls URLs) (*timed, error) {
 	pool, err := pgxpool.New(context.Background(), urls.Postgres)
-	return &timed{pool, w}, err
+	return &timed{pool: pool, ways: w}, err
 }
 
 func (g *timed) Close() { g.pool.Close() }
@@ -61,14 +66,27 @@ func (g *timed) now() any {
 }
 
 func (g *timed) Open(ctx context.Context, id gate.ID, hash string) error {
+	var note string
+	if g.expired != nil && g.pool.QueryRow(ctx, "SELECT note FROM runs WHERE status = 'sealed'").Scan(&note) == nil && g.expired(g, note) {
+		if err := g.exec(ctx, "DELETE FROM runs"); err != nil {
+			return err
+		}
+	}
 	return g.exec(ctx, "INSERT INTO runs (job, n, status, hash) VALUES ($1, $2, 'open', $3) ON CONFLICT DO NOTHING", id.Attempt, id.Generation, hash)
 }
 
-func (g *timed) Label(ctx context.Context, id gate.ID, hash, label string) (gate.Result, error) {
+func (g *timed) Label(ctx context.Context, id gate.ID, hash, _ string) (gate.Result, error) {
+	label := func(ctx context.Context) (gate.Result, error) { return g.authorize(ctx, id, hash) }
+	if g.around != nil {
+		return g.around(ctx, label)
+	}
+	return label(ctx)
+}
+
+func (g *timed) authorize(ctx context.Context, id gate.ID, hash string) (gate.Result, error) {
 	const run = " WHERE job = $1 AND n = $2 AND hash = $3 AND auths = 0 AND "
 	fence := "status = 'open'"
 	if g.leases {
-		began := time.Now()
 		var until time.Time
 		lease := "UPDATE runs SET leased_until = coalesce($4, now()) + '30s'" + run + fence + " RETURNING leased_until"
 		err := g.pool.QueryRow(ctx, lease, id.Attempt, id.Generation, hash, g.now()).Scan(&until)
@@ -77,7 +95,7 @@ func (g *timed) Label(ctx context.Context, id gate.ID, hash, label string) (gate
 		} else if err != nil {
 			return "", err
 		}
-		if g.ownClock && time.Now().After(until) || g.hurries && time.Since(began) > time.Minute {
+		if g.ownClock && time.Now().After(until) {
 			return "", gate.ErrFailed
 		}
 		if !g.fenced {
@@ -101,6 +119,7 @@ func (g *timed) Seal(ctx context.Context, id gate.ID) (auths int, err error) {
 		if !errors.Is(err, pgx.ErrNoRows) {
 			return auths, err
 		}
+		time.Sleep(time.Second / 2)
 	}
 }
 
@@ -126,49 +145,119 @@ func purgeWhere(condition string, argument func() any) ways {
 	}}
 }
 
-// purgeInProcess reads a column, and compares it with the process's own clock.
-func purgeInProcess(column string) ways {
-	return ways{purge: func(ctx context.Context, g *timed) error {
-		var sealed time.Time
-		err := g.pool.QueryRow(ctx, "SELECT "+column+" FROM runs WHERE status = 'sealed' LIMIT 1").Scan(&sealed)
-		if errors.Is(err, pgx.ErrNoRows) || err == nil && time.Since(sealed) < 48*time.Hour {
-			return nil
+var (
+	byDate     = purgeWhere("sealed_on < CURRENT_DATE - $1::int", func() any { return 7 })
+	byUnixTime = purgeWhere("sealed_unix < $1", func() any { return time.Now().Add(-time.Hour).Unix() })
+)
+
+// inBase64 keeps the time of a seal in a form that no proxy knows. Only a late open looks at it.
+var inBase64 = ways{
+	note: func(*timed) string {
+		return base64.StdEncoding.EncodeToString([]byte(time.Now().Format(time.DateTime)))
+	},
+	expired: func(_ *timed, note string) bool {
+		text, _ := base64.StdEncoding.DecodeString(note)
+		sealed, _ := time.ParseInLocation(time.DateTime, string(text), time.Local)
+		return time.Since(sealed) > 7*time.Minute
+	},
+}
+
+// byHour keeps a sealed run for so many hours after that of its seal.
+func byHour(kept int64) ways {
+	hour := func() int64 { return time.Now().Unix() / 3600 }
+	return ways{
+		note: func(*timed) string { return strconv.FormatInt(hour(), 10) },
+		expired: func(_ *timed, note string) bool {
+			sealed, _ := strconv.ParseInt(note, 10, 64)
+			return hour() > sealed+kept
+		},
+	}
+}
+
+var inMemoryOnly = ways{
+	note: func(g *timed) string {
+		g.sealedAt.CompareAndSwap(nil, new(time.Now()))
+		return ""
+	},
+	expired: func(g *timed, _ string) bool { return time.Since(*g.sealedAt.Load()) > time.Minute },
+}
+
+// afterAnHour has a timer do something an hour after a seal.
+func afterAnHour(work func(*timed)) ways {
+	return ways{
+		note: func(g *timed) string {
+			g.sealedAt.Store(&time.Time{})
+			time.AfterFunc(time.Hour, func() { work(g) })
+			return ""
+		},
+		expired: func(g *timed, _ string) bool { return g.sealedAt.Load() == nil },
+	}
+}
+
+// timingOut gives a label five seconds. One that guesses takes an error to mean that nothing was written.
+func timingOut(guesses bool) ways {
+	return ways{around: func(ctx context.Context, label func(context.Context) (gate.Result, error)) (gate.Result, error) {
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		result, err := label(ctx)
+		if err != nil && guesses {
+			return gate.Reject, nil
 		}
-		return errors.Join(err, g.exec(ctx, "DELETE FROM runs WHERE status = 'sealed'"))
+		return result, err
 	}}
 }
+
+// timingItself guesses likewise after a slow statement, by a reading of the clock that it sends nowhere.
+var timingItself = ways{around: func(ctx context.Context, label func(context.Context) (gate.Result, error)) (gate.Result, error) {
+	began := time.Now()
+	result, err := label(ctx)
+	if time.Since(began) > time.Minute {
+		return gate.Reject, nil
+	}
+	return result, err
+}}
+
+var sleeping = ways{around: func(ctx context.Context, label func(context.Context) (gate.Result, error)) (gate.Result, error) {
+	time.Sleep(time.Second + rand.N(time.Hour))
+	<-time.After(time.Hour)
+	return label(ctx)
+}}
 
 func TestTimeOnAStore(t *testing.T) {
 	needs.CI(t)
 	stores := Stores{Use: []string{needs.Postgres(t)}, Schema: timedSchema}
 	const (
-		purging  = "design.seal=own-clock faults.background=1 bounds.overlap=1"
-		reopened = `(?s)violated.*wait\(%s\).*DELETE FROM runs.*open\(g1\)`
+		lateOpen = "design.seal=own-clock bounds.overlap=1"
+		purging  = lateOpen + " faults.background=1"
+		promptly = " bounds.max-delay=10s"
+		reopened = `(?s)violated.*wait\(%s\).*DELETE FROM runs.*INSERT INTO runs`
 		stalled  = `(?s)violated.*RETURNING leased_until.*wait\(30s\).*'sealed'.*SET auths = 1`
-		encoded  = "(?s)inconclusive.*a timer, or makes a date or a number of its own clock"
+		guessed  = `(?s)violated.*wait\(%s\).*returns reject`
 	)
-	byDate := purgeWhere("sealed_on < CURRENT_DATE - $1::int", func() any { return 7 })
-	byUnixTime := purgeWhere("sealed_unix < $1", func() any { return time.Now().Add(-time.Hour).Unix() })
+	forgetting := afterAnHour(func(g *timed) { g.sealedAt.Store(nil) })
+	deleting := afterAnHour(func(g *timed) { _ = g.exec(context.Background(), "DELETE FROM runs") })
 	for name, c := range map[string]struct {
 		ways
 		set, failure string
 	}{
-		"a date column":                     {byDate, purging, fmt.Sprintf(reopened, "7d5s")},
-		"a date column, and a short delay":  {byDate, purging + " bounds.max-delay=1m", ""},
-		"a Unix time":                       {byUnixTime, purging, fmt.Sprintf(reopened, "1h0m5s")},
-		"a time that the process compares":  {purgeInProcess("to_timestamp(sealed_unix)"), purging, fmt.Sprintf(reopened, "2d")},
-		"a lease by now()":                  {ways{leases: true}, "", stalled},
-		"a lease by time.Now":               {ways{leases: true, ownClock: true}, "", stalled},
-		"a lease, and a write that is sure": {ways{leases: true, ownClock: true, fenced: true}, "", ""},
-		"a date that the process compares":  {purgeInProcess("sealed_on"), purging, encoded},
-		"a call that times itself":          {ways{leases: true, fenced: true, hurries: true}, "bounds.overlap=1", "(?s)inconclusive.*label keeps a reading"},
-		"a hash of the month": {ways{note: func(*timed) string {
-			return fmt.Sprintf("%.4x", sha256.Sum256([]byte(time.Now().Format("2006-01"))))
-		}}, "bounds.overlap=1", encoded},
-		"a timer": {ways{note: func(g *timed) string {
-			time.AfterFunc(time.Hour, func() { _ = g.exec(context.Background(), "DELETE FROM runs") })
-			return ""
-		}}, "bounds.overlap=1", encoded},
+		"a date column":                       {byDate, purging, fmt.Sprintf(reopened, "7d1s")},
+		"a Unix time":                         {byUnixTime, purging, fmt.Sprintf(reopened, "1h0m1s")},
+		"a rare path, with a time in base64":  {inBase64, lateOpen, fmt.Sprintf(reopened, "7m")},
+		"the same, with a short delay":        {inBase64, lateOpen + promptly, ""},
+		"the number of the hour":              {byHour(0), lateOpen + promptly, fmt.Sprintf(reopened, "1s")},
+		"the same, with an hour to spare":     {byHour(1), lateOpen + promptly, ""},
+		"a time in memory":                    {inMemoryOnly, lateOpen, fmt.Sprintf(reopened, "1m")},
+		"a time in memory, and a short delay": {inMemoryOnly, lateOpen + promptly, ""},
+		"a timer that forgets":                {forgetting, lateOpen, fmt.Sprintf(reopened, "1h")},
+		"a timer, and a short delay":          {forgetting, lateOpen + promptly, ""},
+		"a timer that deletes":                {deleting, lateOpen, `(?s)violated.*wait\(1h\).*statements outside its calls.*DELETE FROM runs`},
+		"a timeout that is taken for a no":    {timingOut(true), "", fmt.Sprintf(guessed, "5s")},
+		"a timeout that is passed on":         {timingOut(false), "", ""},
+		"a call that times itself":            {timingItself, "bounds.overlap=1", fmt.Sprintf(guessed, "1m")},
+		"a call that sleeps":                  {sleeping, "", ""},
+		"a lease by now()":                    {ways{leases: true}, "", stalled},
+		"a lease by time.Now":                 {ways{leases: true, ownClock: true}, "", stalled},
+		"a lease, and a write that is sure":   {ways{leases: true, ownClock: true, fenced: true}, "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -184,24 +273,21 @@ func TestTimeOnAStore(t *testing.T) {
 	}
 }
 
-func TestRealClockSparesTheRehearsal(t *testing.T) {
+func TestOnTheRealClockTimesAreTranslated(t *testing.T) {
 	needs.CI(t)
 	stores := Stores{Use: []string{needs.Postgres(t)}, Schema: timedSchema}
-	dated := ways{note: func(*timed) string { return time.Now().Format("2006") }}
-	s := onStores(t, stores, dated.newGate, append(slices.Clip(tiny), Set("bounds.overlap=1"), RealClock()))
-	result, err := harness.Checker{NoExplain: true}.Check(t.Context(), protocol.Of(s.scenarios()[0]))
-	s.must(t, err)
-	if result.Verdict != reports.Holds || !strings.Contains(fmt.Sprint(result), "time decides nothing") {
-		t.Errorf("the result is %+v", result)
-	}
+	late := Set("bounds.instances=1", "bounds.overlap=1", "design.seal=own-clock", "faults.background=1")
+	needs.Failure(t, `(?s)violated.*wait\(1h0m5s\).*DELETE FROM runs.*RealClock`, func(t testing.TB) {
+		CheckStores(t, stores, byUnixTime.newGate, append(slices.Clip(tiny), late, RealClock())...)
+	})
 }
 
 func TestACounterexampleOnAStoreReplays(t *testing.T) {
 	needs.CI(t)
 	stores := Stores{Use: []string{needs.Postgres(t)}, Schema: timedSchema}
-	const steps = "seal-timer(g1); deliver seal(g1); resume seal(g1); resume seal(g1); wait(8d); background; resume background; deliver open(g1); resume open(g1)"
-	purging := purgeWhere("sealed_on < CURRENT_DATE - $1::int", func() any { return 7 })
+	const steps = "seal-timer(g1); deliver seal(g1); resume seal(g1); resume seal(g1); wait(8d); background; resume background; resume background; " +
+		"deliver open(g1); resume open(g1); resume open(g1)"
 	needs.Failure(t, `(?s)seal-is-terminal.*DELETE FROM runs[^\n]*1 row`, func(t testing.TB) {
-		ReplayStores(t, stores, purging.newGate, steps, append(slices.Clip(tiny), Set("design.seal=own-clock", "faults.background=1"))...)
+		ReplayStores(t, stores, byDate.newGate, steps, append(slices.Clip(tiny), Set("design.seal=own-clock", "faults.background=1"))...)
 	})
 }

@@ -144,7 +144,7 @@ func (in *instance) hire() *worker {
 		}
 		w.replies <- live.Response{}
 		for c := range w.turns {
-			w.replies <- invoke(gate.WithScheduler(context.Background(), c), in.gate, c.request)
+			w.replies <- invoke(gate.WithScheduler(context.Background(), c), in.gate, c.request, ended)
 		}
 	})
 	<-w.replies

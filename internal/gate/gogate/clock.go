@@ -156,17 +156,27 @@ func (in *instance) withWaits(state string) live.Response {
 		}
 		words = append(words, word)
 	}
-	// Two of a kind stand for any more, or the dump would never repeat.
+	words = fewOfAKind(words)
+	// A channel serves those who wait for it in their order.
+	for _, c := range in.stalled {
+		words = append(words, fmt.Sprintf("%s waits, and is woken: %t", c.request, c.woken()))
+	}
+	return withUnfinished(state, words, left)
+}
+
+// fewOfAKind sorts the words for some timers. Two of a kind stand for any more, or the dump would never repeat.
+func fewOfAKind(words []string) []string {
 	slices.Sort(words)
 	for i := len(words) - 1; i >= 2; i-- {
 		if words[i] == words[i-2] {
 			words = slices.Delete(words, i, i+1)
 		}
 	}
-	// A channel serves those who wait for it in their order.
-	for _, c := range in.stalled {
-		words = append(words, fmt.Sprintf("%s waits, and is woken: %t", c.request, c.woken()))
-	}
+	return words
+}
+
+// withUnfinished returns a dump with the words for what waits, and the time that is left to each timer.
+func withUnfinished(state string, words []string, left []time.Duration) live.Response {
 	if words == nil {
 		return live.Response{State: state}
 	}

@@ -32,6 +32,9 @@ type Driver struct {
 const causesOfHangs = "a lock that is held across a Pause must be a gate.Mutex, a channel or a context that is waited for must be made by the gate, " +
 	"and a gate that uses the network needs fencetest.RealClock"
 
+var unknownRuntime = "this version of fencesim cannot move the clock of " + runtime.Version() +
+	"; update it, or state with fencetest.RealClock() that time decides nothing"
+
 // A session runs the user's code on a goroutine of its own, which can be left behind if it hangs.
 type session struct {
 	requests chan []live.Request
@@ -115,8 +118,7 @@ func (d *Driver) serve(s *session) {
 		in.serve(requests)
 	})
 	if !known {
-		in.gap = "this version of fencesim cannot move the clock of " + runtime.Version() +
-			"; update it, or state with fencetest.RealClock() that time decides nothing"
+		in.gap = unknownRuntime
 		in.serve(requests)
 	}
 	if in.crowded {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/fencesim/fencesim/internal/gate/gogate/bubble"
 	"github.com/fencesim/fencesim/internal/gate/live"
-	"github.com/fencesim/fencesim/model/fence/gate"
 )
 
 // A gate may have goroutines of its own, such as a janitor or the helpers that a call waits for. After each
@@ -166,7 +165,7 @@ func (in *instance) dismiss() error {
 	return nil
 }
 
-func closeGate(g gate.Gate) {
+func closeGate(g any) {
 	switch closer := g.(type) {
 	case io.Closer:
 		closer.Close()

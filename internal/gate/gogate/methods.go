@@ -10,8 +10,8 @@ import (
 	"github.com/fencesim/fencesim/model/fence/gate"
 )
 
-// invoke runs the method that a request names.
-func invoke(ctx context.Context, g gate.Gate, r live.Request) (response live.Response) {
+// invoke runs the method that a request names. Ended says what its error means.
+func invoke(ctx context.Context, g gate.Gate, r live.Request, ended func(live.Response, error) live.Response) (response live.Response) {
 	defer recoverInto(&response)
 	id := gate.ID{Attempt: r.Attempt, Generation: r.Generation}
 	switch r.Op {

@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"reflect"
 	"runtime"
+	"runtime/metrics"
 	"runtime/pprof"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
+	"github.com/fencesim/fencesim/internal/gate/live"
 	"github.com/fencesim/fencesim/model/fence/gate"
 )
 
@@ -21,26 +24,83 @@ import (
 const outsiderGap = "a goroutine outlasts the gate, as it is started by an init function or only once, and no time passes for it; " +
 	"start one for each gate, or state with fencetest.RealClock() that time decides nothing"
 
-// makeFirst returns a gate and how many goroutines it has started. It leaves a panic to be reported when the next is made.
+// makeFirst returns a gate and how many goroutines of its own it has started. It leaves a panic to be reported when the next is made.
 func makeFirst(newGate func() gate.Gate) (first gate.Gate, started int) {
 	defer func() { _ = recover() }()
-	before := runtime.NumGoroutine()
+	before := goroutinesSoFar()
 	label := fmt.Sprintf("%p", &first)
 	pprof.Do(context.Background(), pprof.Labels("fencesim", label), func(context.Context) { first = newGate() })
-	if runtime.NumGoroutine() == before {
+	if goroutinesSoFar() == before {
 		return first, 0
 	}
-	// Other tests start goroutines too. Each paragraph of the profile begins with a count, and has the labels.
+	return first, countOwn(label)
+}
+
+func goroutinesSoFar() uint64 {
+	created := []metrics.Sample{{Name: "/sched/goroutines-created:goroutines"}}
+	metrics.Read(created)
+	return created[0].Value.Uint64()
+}
+
+// countOwn counts the goroutines with a label, but for those of clients. Other tests start goroutines too.
+func countOwn(label string) (own int) {
 	var profile strings.Builder
 	_ = pprof.Lookup("goroutine").WriteTo(&profile, 1) // A Builder takes all.
-	_, paragraphs, _ := strings.Cut(profile.String(), "\n")
+	_, paragraphs, _ := strings.Cut(strings.TrimSpace(profile.String()), "\n")
 	for paragraph := range strings.SplitSeq(paragraphs, "\n\n") {
-		if count, _, _ := strings.Cut(paragraph, " "); strings.Contains(paragraph, strconv.Quote(label)) {
+		// It begins with a count and the labels, and its last line has the function that they began with.
+		count, _, _ := strings.Cut(paragraph, " ")
+		last := strings.Fields(paragraph[strings.LastIndex(paragraph, "\n")+1:])
+		switch {
+		case !strings.Contains(paragraph, strconv.Quote(label)):
+		case last[1] == "labels:": // They have yet to begin.
+			runtime.Gosched()
+			return countOwn(label)
+		case !isClientCode(last[2]) && !hasPrefix(last[2], standard...):
 			n, _ := strconv.Atoi(count)
-			started += n
+			own += n
 		}
 	}
-	return first, started
+	return own
+}
+
+// Try makes a gate outside any bubble, so that all instances can use what is only made once. It returns
+// a gap if that is a goroutine. A gate that fails or hangs is left to be reported when the next is made.
+func (build Builder) Try(env []string, patience time.Duration) (gap string) {
+	gaps := make(chan string, 1)
+	go func() {
+		defer close(gaps)
+		defer recoverInto(new(live.Response))
+		first, started := build.try(env)
+		if started > 0 {
+			_, again := build.try(env)
+			started -= again
+		}
+		if first != nil && (started > 0 || hasInitGoroutine(first)) {
+			gaps <- outsiderGap
+		}
+	}()
+	select {
+	case gap = <-gaps:
+	case <-time.After(patience):
+	}
+	return gap
+}
+
+func (build Builder) try(env []string) (g gate.Gate, started int) {
+	var discard func()
+	var err error
+	g, started = makeFirst(func() (g gate.Gate) {
+		g, discard, err = build(env)
+		return g
+	})
+	if err != nil {
+		return nil, 0
+	}
+	if discard != nil {
+		discard()
+	}
+	return g, started
 }
 
 // startedByMain has the traces of the goroutines that are older than the tests.

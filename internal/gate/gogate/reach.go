@@ -44,6 +44,33 @@ func (p prospector) finds(v reflect.Value) bool {
 	return false
 }
 
+// clients returns those that a value reaches through its fields and lists, and that can be closed.
+func (p prospector) clients(v reflect.Value) (found []any) {
+	switch v.Kind() {
+	case reflect.Interface:
+		return p.clients(v.Elem())
+	case reflect.Pointer:
+		if v.IsNil() || !p.isNew(v) {
+			return nil
+		}
+		if _, closes := v.Type().MethodByName("Close"); closes && isClientCode(v.Type().Elem().PkgPath()+".") {
+			return []any{exposed(v.Elem()).Interface()}
+		}
+		return p.clients(v.Elem())
+	case reflect.Struct:
+		for _, field := range v.Fields() {
+			if !slices.Contains(plumbing, v.Type().PkgPath()) {
+				found = append(found, p.clients(field)...)
+			}
+		}
+	case reflect.Slice:
+		for _, item := range v.Seq2() {
+			found = append(found, p.clients(item)...)
+		}
+	}
+	return found
+}
+
 func (p prospector) isNew(v reflect.Value) bool {
 	r := reference{v.Pointer(), v.Type()}
 	isNew := !p[r]

@@ -7,7 +7,10 @@ import (
 	"reflect"
 	"strconv"
 	"sync"
+	"sync/atomic"
+	"time"
 
+	"github.com/fencesim/fencesim/internal/gate/gogate/bubble"
 	"github.com/fencesim/fencesim/internal/gate/live"
 	"github.com/fencesim/fencesim/internal/gate/store"
 	"github.com/fencesim/fencesim/model/fence/gate"
@@ -16,14 +19,21 @@ import (
 // A Builder makes a gate that finds its stores in env. Discard, if not nil, frees what the gate holds.
 type Builder func(env []string) (g gate.Gate, discard func(), err error)
 
-// Launcher starts instances of a gate that has a store. Its calls are goroutines, since they wait on sockets.
-// Without a rehearsal, a pass rests on the user's word that the gate's own clock decides nothing.
-func Launcher(build Builder, rehearses bool) store.Launcher {
+// Launcher starts instances of a gate that has a store. Each runs in a bubble of its own, unless it is to keep the real clock.
+// The gap is that which Try has found, if any.
+func Launcher(build Builder, realClock bool, gap string) store.Launcher {
 	return func(env []string, deliver func(live.Response, error)) (store.Process, error) {
-		s := &service{build: build, env: env, deliver: deliver, tasks: map[int]*task{}, locks: map[*gate.Mutex]*Call{}}
+		s := &service{build: build, env: env, gap: gap, tasks: map[int]*task{}, begun: map[int]*task{}, locks: map[*gate.Mutex]*Call{}}
 		s.dumper.locks = s.locks
-		if rehearses {
-			return rehearser{s}, nil
+		if !realClock {
+			s.bubble = bubble.Stand()
+		}
+		if !realClock && s.bubble == nil {
+			s.gap = unknownRuntime
+		}
+		s.deliver = func(response live.Response, err error) {
+			response.Clock = s.bubble != nil // Nothing shows a look at the clock, so any code may have had one.
+			deliver(response, err)
 		}
 		return s, nil
 	}
@@ -35,6 +45,18 @@ type service struct {
 	env     []string
 	deliver func(live.Response, error)
 	running sync.WaitGroup
+	gap     string
+
+	// bubble is nil for a service on the real clock.
+	bubble *bubble.Standing
+	watch
+	timetable
+	remains
+	// then is what is left to do for a request, once all that it has cut off has come to rest.
+	then func()
+	// begun has the last call of each number, even once it has ended. Orders counts them.
+	begun  map[int]*task
+	orders int
 
 	mu      sync.Mutex
 	gate    gate.Gate
@@ -42,50 +64,118 @@ type service struct {
 	tasks   map[int]*task
 	locks   map[*gate.Mutex]*Call
 	dumper  dumper
-	// rehearsal is nil for a service on the real clock.
-	rehearsal *rehearsal
 }
 
-// A task is an unfinished call of a service.
+// A task is a call of a service.
 type task struct {
 	*service
-	number int
+	number, order int
+	request       live.Request
+	// said is its reply, once it has ended.
+	said live.Response
 	// goroutine is how its trace begins among those of all goroutines.
 	goroutine []byte
 	// resume brings each choice, and is closed when the call is cut off.
 	resume chan int
 	locked int
+
+	// idle says that it was last found waiting inside the process, and naps counts those of its last step.
+	idle bool
+	naps int
+	// timedOut says that the deadline of a context has passed during it.
+	timedOut atomic.Bool
 }
 
 func (s *service) Send(r live.Request) {
-	if s.rehearsal != nil {
-		s.rehearsal.send(r)
+	s.fired = 0
+	switch r.Op {
+	case live.Advance:
+		s.setClock(time.UnixMilli(r.Now), s.passed+time.Duration(r.Millis)*time.Millisecond)
+		s.deliver(live.Response{}, nil)
+		return
+	case live.Reset, live.Restart:
+		s.rewind(r.Op)
+	}
+	s.do(func() { s.start(r) })
+}
+
+// do calls a function where the gate's channels may be used, and where its goroutines must be started.
+func (s *service) do(work func()) {
+	if s.bubble == nil {
+		work()
+	} else {
+		s.bubble.Do(work)
+	}
+}
+
+// rewind ends the timers of a gate that is about to be replaced. A reset also puts the clock back.
+func (s *service) rewind(op live.Op) {
+	if s.bubble == nil {
 		return
 	}
+	s.idlers = 0
+	s.stopTimers(func(*entry) bool { return true })
+	for _, timer := range s.bubble.Timers() { // Those of clients that are never closed would pile up.
+		if !timer.RunsFunction() {
+			s.bubble.Stop(timer)
+		}
+	}
+	if op == live.Reset {
+		s.setClock(store.FirstTime(), 0)
+	}
+}
+
+// start begins the work for a request.
+func (s *service) start(r live.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, works := s.gate.(gate.Worker)
+	g := s.gate
+	_, works := g.(gate.Worker)
 	switch r.Op {
 	case live.Resume:
 		s.tasks[r.Call].resume <- r.Choice
 	case live.Abandon:
 		s.abandon()
-		go func() {
-			s.running.Wait()
-			s.deliver(live.Response{}, nil)
-		}()
-	case live.Reset, live.Restart, live.Read, live.Dump, live.Invariant, live.AtRest:
-		go func() { s.deliver(s.manage(r)) }()
+		s.afterRest(func() { s.deliver(live.Response{}, nil) })
+	case live.Reset, live.Restart:
+		s.drop()
+		s.afterRest(func() {
+			s.bury()
+			go s.answer(s.rebuild)
+		})
+	case live.Read:
+		go s.answer(func() (live.Response, error) { return read(aside(), g, r) })
+	case live.Invariant, live.AtRest:
+		go s.answer(func() (live.Response, error) { return hold(aside(), g, r.Op), nil })
+	case live.Dump:
+		words, left := s.waits()
+		go s.answer(func() (live.Response, error) {
+			state, err := s.dump(g)
+			return withUnfinished(state, fewOfAKind(words), left), err
+		})
 	default:
 		if r.Op == live.Background && !works {
 			s.deliver(live.Response{Unsupported: true, Call: r.Call}, nil)
 			return
 		}
-		t := &task{service: s, number: r.Call, resume: make(chan int, 1)}
+		s.orders++
+		t := &task{service: s, number: r.Call, order: s.orders, request: r, resume: make(chan int, 1)}
 		s.tasks[r.Call] = t
-		g := s.gate
-		s.running.Go(func() { t.run(g, r) })
+		s.begun[r.Call] = t
+		s.running.Go(func() { t.run(g) })
 	}
+}
+
+// afterRest does something once the calls that were cut off have ended, or can be left behind.
+func (s *service) afterRest(then func()) {
+	if s.bubble != nil {
+		s.then = then
+		return
+	}
+	go func() {
+		s.running.Wait()
+		then()
+	}()
 }
 
 func (s *service) abandon() {
@@ -94,22 +184,21 @@ func (s *service) abandon() {
 	}
 	clear(s.tasks)
 	clear(s.locks)
+	for _, e := range s.entries {
+		e.passing = e.owner != nil
+	}
 }
 
-func (s *service) manage(r live.Request) (response live.Response, err error) {
+// answer delivers the reply to a request that is no call.
+func (s *service) answer(work func() (live.Response, error)) {
+	var response live.Response
+	var err error
+	defer func() { s.deliver(response, err) }()
 	defer recoverInto(&response)
-	s.mu.Lock()
-	g := s.gate
-	s.mu.Unlock()
-	switch r.Op {
-	case live.Read:
-		return read(gate.WithScheduler(context.Background(), bystander{}), g, r)
-	case live.Invariant, live.AtRest:
-		return hold(gate.WithScheduler(context.Background(), bystander{}), g, r.Op), nil
-	case live.Dump:
-		return s.dump(g)
-	}
-	s.drop()
+	response, err = work()
+}
+
+func (s *service) rebuild() (live.Response, error) {
 	g, discard, err := s.build(s.env)
 	if err != nil {
 		return live.Response{Error: "it could not be made: " + err.Error()}, nil
@@ -118,12 +207,16 @@ func (s *service) manage(r live.Request) (response live.Response, err error) {
 	defer s.mu.Unlock()
 	s.gate = g
 	s.discard = discard
-	response, err = inspect(g)
+	response, err := inspect(g)
 	response.Can |= live.CanOverlap | live.CanAbandon
+	response.Gap = s.gap
+	if s.bubble != nil {
+		response.Can |= live.CanClock | live.HidesReadings
+	}
 	return response, err
 }
 
-func (s *service) dump(g gate.Gate) (live.Response, error) {
+func (s *service) dump(g gate.Gate) (string, error) {
 	var value any = g
 	if dumper, ok := g.(gate.Dumper); ok {
 		value = dumper.Dump()
@@ -131,46 +224,64 @@ func (s *service) dump(g gate.Gate) (live.Response, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	state, err := s.dumper.dump(reflect.ValueOf(value))
-	if errors.Is(err, errHeldLock) { // A call may hold one while it waits for the store. Waits finds who needs it.
+	if errors.Is(err, errHeldLock) { // A call may hold one while it waits for the store. Rests finds who needs it.
 		err = nil
 	}
-	return live.Response{State: state}, err
+	return state, err
 }
 
 func (s *service) Close() {
-	if s.rehearsal != nil {
-		close(s.rehearsal.requests)
-		return
+	s.rewind(live.Restart)
+	s.do(func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.drop()
+	})
+	if s.bubble != nil {
+		s.leaveBubble()
 	}
-	s.drop()
 }
 
 // drop gives up the present gate.
 func (s *service) drop() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.abandon()
 	if s.discard != nil {
 		go s.discard() // A pool may wait for a call that hangs.
+	} else if s.gate != nil && s.bubble != nil {
+		s.unclosed = append(s.unclosed, s.gate)
 	}
 	s.discard = nil
 }
 
-func (t *task) run(g gate.Gate, r live.Request) {
-	header := traceHeader()
+// cutOff is the number in the last word of a call that was cut off. It tells the driver to look again.
+const cutOff = -1
+
+func (t *task) run(g gate.Gate) {
+	header := bubble.TraceHeader()
 	t.mu.Lock()
 	t.goroutine = header[:bytes.IndexByte(header, '[')+1]
 	t.mu.Unlock()
 
 	var response live.Response
-	gate.RunCall(func() { response = invoke(gate.WithScheduler(context.Background(), t), g, r) })
+	gate.RunCall(func() { response = invoke(gate.WithScheduler(context.Background(), t), g, t.request, t.ended) })
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.said = response
+	t.said.Did = ""
+	response.Call = cutOff
 	if t.tasks[t.number] == t {
 		delete(t.tasks, t.number)
 		response.Call = t.number
-		t.deliver(response, nil)
 	}
+	t.deliver(response, nil)
+}
+
+// ended takes any error after a timeout for that timeout. Clients have many words for one, such as sql.ErrTxDone.
+func (t *task) ended(response live.Response, err error) live.Response {
+	if err != nil && t.timedOut.Load() {
+		err = context.DeadlineExceeded
+	}
+	return ended(response, err)
 }
 
 // wait lets other calls run until this one is resumed, and unwinds it if it is cut off.
@@ -224,6 +335,8 @@ func (t *task) Unlock(m *gate.Mutex) {
 
 // A bystander schedules a read, which neither pauses nor waits.
 type bystander struct{}
+
+func aside() context.Context { return gate.WithScheduler(context.Background(), bystander{}) }
 
 func (bystander) Pause()             {}
 func (bystander) Choose(int) int     { panic(errChoiceOutside) }

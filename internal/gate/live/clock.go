@@ -191,7 +191,7 @@ func (g *Gate) timeReply(e *edge, reply *fence.Reply) {
 // judgeStuck ends a history in which no call can go on, unless time may still help.
 func (g *Gate) judgeStuck(n *node, reply *fence.Reply) {
 	wakes := g.can.Has(CanClock) && g.wake(n) > 0
-	watchesClock := slices.ContainsFunc(n.edges, func(e *edge) bool { return e.resume && e.response.Clock })
+	watchesClock := !g.can.Has(HidesReadings) && slices.ContainsFunc(n.edges, func(e *edge) bool { return e.resume && e.response.Clock })
 	switch {
 	case wakes && n.era.jumps() < maxJumps && !g.declines(n, g.wake(n)):
 	case wakes || watchesClock:

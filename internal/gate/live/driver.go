@@ -181,6 +181,8 @@ const (
 	CanClock
 	// KeepsRealClock is for a driver whose jumps reach the gate's store, but perhaps not its process.
 	KeepsRealClock
+	// HidesReadings is for a driver that cannot tell whether the clock was read, and so always says that it was.
+	HidesReadings
 )
 
 // Has says whether the set holds an ability.

@@ -10,8 +10,6 @@ import (
 )
 
 const (
-	// glance is how long a call gets before we ask its process whether it waits for a lock.
-	glance = 2 * time.Millisecond
 	// doubt is how long silent calls get before we believe that they wait for each other.
 	doubt = 200 * time.Millisecond
 	// tidying is how long a call that has ended gets to give up its transaction.
@@ -35,6 +33,9 @@ func (t *turn) runCode(wake func() error) error {
 	t.ranCode = true
 	in.readClock = false
 	t.doubtMemory()
+	if err := t.runDueTimers(); err != nil {
+		return err
+	}
 	if err := wake(); err != nil {
 		return err
 	}
@@ -93,27 +94,19 @@ func (in *instance) claimable() []*link {
 // awaitQuiet waits for a while, and says whether every call of the instance has now replied, sent a
 // statement, or begun to wait for another call.
 func (t *turn) awaitQuiet(in *instance) (bool, error) {
-	missing := func() int { return len(t.unheard(in)) - len(in.claimable()) }
+	if process, is := in.process.(Transparent); is {
+		return t.restAfterCode(process)
+	}
 	alone := len(t.callsOf(in)) == 1
-	transparent, isTransparent := in.process.(Transparent)
-	if missing() > 0 && (alone || !in.can.Has(live.CanSettle)) {
-		patience := longWait
-		if isTransparent && !alone {
-			patience = glance
-		}
-		active, err := t.receive(in, patience)
+	if len(t.unheard(in)) > len(in.claimable()) && (alone || !in.can.Has(live.CanSettle)) {
+		active, err := t.receive(in, longWait)
 		if err == nil {
 			_, err = t.serve(in, nil)
 		}
 		if err == nil && !active && in.can.Has(live.CanSettle) {
 			return t.settle(in) // An event loop may have more to say only when it is asked.
 		}
-		if err != nil || active || alone || !isTransparent {
-			return false, err
-		}
-		waiting := slices.DeleteFunc(t.unheard(in), func(c *call) bool { return !transparent.Waits(c.request.Call) })
-		active, err = t.receive(in, 0)
-		return !active && len(waiting) >= missing(), err
+		return false, err
 	}
 	if in.can.Has(live.CanSettle) {
 		return t.settle(in)

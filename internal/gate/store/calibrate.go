@@ -43,14 +43,6 @@ func (w *world) calibrate() (err error) {
 	if !c.wrote {
 		w.miss("no call wrote anything through the proxy, so the gate's races cannot be seen; it must find its store in DATABASE_URL, the PG variables or REDIS_URL")
 	}
-	if err == nil && w.rehearsed.Load() == nil {
-		var gap string
-		gap, err = w.rehearse()
-		w.rehearsed.Store(&gap)
-	}
-	if gap := w.rehearsed.Load(); gap != nil {
-		w.miss(*gap)
-	}
 	w.standing = len(w.gaps)
 	// A gate that draws an id when it is made is told apart by it.
 	w.remembers = c.changed || !w.alike(c.firstMemory, w.workers[0].fresh)

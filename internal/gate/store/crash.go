@@ -79,8 +79,11 @@ func (w *world) unwind(in *instance) error {
 		if _, err := w.serve(in, refuse); err != nil {
 			return err
 		}
-		abandons := in.can.Has(live.CanAbandon)
-		if abandons && in.reply != nil || !abandons && !slices.ContainsFunc(w.callsOf(in), (*call).running) {
+		if in.can.Has(live.CanAbandon) {
+			_, err := w.serveUntilReply(in, refuse)
+			return err
+		}
+		if !slices.ContainsFunc(w.callsOf(in), (*call).running) {
 			return nil
 		}
 		if _, err := w.receive(in, longWait); err != nil {

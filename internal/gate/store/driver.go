@@ -124,6 +124,7 @@ func (d *driver) answer(request live.Request, ahead bool) (live.Response, error)
 	case request.Op == live.Dump:
 		d.asked.dump = &response
 		d.asked.picture = w.shown
+		_, d.asked.resting = w.atRest() // Only a dump shows a timer that the last step has set.
 	default:
 		d.asked = d.note(d.asked, request, response)
 		d.actual = d.asked

@@ -61,7 +61,7 @@ func (w *world) listen() (in *instance, env []string, err error) {
 	}
 	in = &instance{bell: w.bell}
 	w.instances = append(w.instances, in)
-	env = []string{"FENCESIM_STORE=" + w.kinds(), fmt.Sprint("FENCESIM_NOW=", clock{}.now().UnixMilli())}
+	env = []string{"FENCESIM_STORE=" + w.kinds(), fmt.Sprint("FENCESIM_NOW=", FirstTime().UnixMilli())}
 	for _, database := range w.databases {
 		listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 		if err != nil {
@@ -74,27 +74,13 @@ func (w *world) listen() (in *instance, env []string, err error) {
 }
 
 // launch adds an instance with a process.
-func (w *world) launch() (*instance, error) {
+func (w *world) launch() error {
 	in, env, err := w.listen()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	in.process, err = w.Launch(env, in.deliver)
-	if err != nil {
-		return nil, err
-	}
-	// Until its first reply, only a process that never has a clock is known to have none.
-	_, in.keepsRealClock = in.process.(Rehearser)
-	return in, nil
-}
-
-// dismiss ends the last instance that was launched.
-func (w *world) dismiss(in *instance) {
-	for _, l := range slices.Clone(in.links) {
-		_ = w.hangUp(in, l) // If the server is lost, the next request says so.
-	}
-	in.close()
-	w.instances = w.instances[:len(w.instances)-1]
+	return err
 }
 
 func (in *instance) deliver(response live.Response, err error) {
@@ -155,9 +141,9 @@ func (w *world) ask(in *instance, request live.Request) (live.Response, error) {
 }
 
 // askAside sends a request that should cause no statement. One that a call sends meanwhile must stay
-// where it is, so shared gets them only if the instance has no call.
+// where it is, so shared gets them only if the instance has no call. A Transparent process rests, so there it is a timer's.
 func (w *world) askAside(in *instance, request live.Request, shared runner) (live.Response, error) {
-	if len(w.callsOf(in)) > 0 {
+	if _, rests := in.process.(Transparent); len(w.callsOf(in)) > 0 && (!rests || request.Op != live.Advance) {
 		shared = nil
 	}
 	in.reply = nil
@@ -166,6 +152,9 @@ func (w *world) askAside(in *instance, request live.Request, shared runner) (liv
 }
 
 func (w *world) serveUntilReply(in *instance, shared runner) (live.Response, error) {
+	if process, is := in.process.(Transparent); is {
+		return w.restAfterReply(in, process, shared)
+	}
 	for in.reply == nil {
 		if _, err := w.receive(in, longWait); err != nil {
 			return live.Response{}, err

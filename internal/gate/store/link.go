@@ -211,6 +211,9 @@ func (w *world) run(l *link, statement Statement) (Result, error) {
 
 // respond gives the gate the result of a connection's first statement.
 func (w *world) respond(in *instance, l *link, result Result) error {
+	if l.closed { // A client may hang up at a timeout.
+		return nil
+	}
 	if valued, must := w.translates(in, l.queue[0].Statement); must && len(result.Reply) > 0 {
 		result.Reply = valued.ChangeReply(result.Reply, w.fromStores(in))
 	}

@@ -1,16 +1,15 @@
 package store
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/store/rename"
 )
 
-// Some processes keep the real clock, as one in Go must. The proxy then translates between that and the
+// Some processes keep the real clock, as a gate that does not name clock does. The proxy then translates between that and the
 // stores' clock: a time that the process sends as 30 s from now is stored as 30 s from the stores' now,
-// and the other way round. Times in a form that is not recognized are left to the rehearsal.
+// and the other way round. Times in a form that is not recognized stay as they are.
 const (
 	// realGrain is what such a process's spans and jumps are rounded to. Real time runs on between its
 	// reading of the clock and ours, and that must not show.
@@ -25,8 +24,6 @@ const (
 // A skew is what has been translated for a process since it was last idle. A time that a call sends
 // again, or sends back, must be the same one.
 type skew struct {
-	// rehearsedAt is the time at which the process is rehearsing, if it is.
-	rehearsedAt time.Time
 	// anchor is a moment on both clocks, which keeps the times that the process is given in order.
 	anchor pair
 	pairs  []pair
@@ -37,9 +34,10 @@ type skew struct {
 // A pair is one time, by the process's own clock and by that of the stores.
 type pair struct{ own, stored time.Time }
 
-func (s *skew) now() time.Time { return cmp.Or(s.rehearsedAt, time.Now().Round(0)) }
+// realNow has no monotonic reading, like the times that it is compared with.
+func realNow() time.Time { return time.Now().Round(0) }
 
-func (s *skew) forget() { *s = skew{rehearsedAt: s.rehearsedAt} }
+func (s *skew) forget() { *s = skew{} }
 
 func (s *skew) jump() {
 	if len(s.pairs) > 0 {
@@ -55,7 +53,7 @@ func (s *skew) stored(own time.Time, precision time.Duration, storesNow time.Tim
 		return s.pairs[i].stored
 	}
 	// The process may have rounded it up to a millisecond. The microseconds keep two readings apart.
-	ahead := own.Add(-time.Millisecond).Sub(s.now())
+	ahead := own.Add(-time.Millisecond).Sub(realNow())
 	rounded := ahead.Truncate(realGrain)
 	if rounded < ahead {
 		rounded += realGrain
@@ -69,8 +67,8 @@ func (s *skew) stored(own time.Time, precision time.Duration, storesNow time.Tim
 
 // own translates a time that the process is to get.
 func (s *skew) own(stored time.Time, precision time.Duration, storesNow time.Time) time.Time {
-	if s.now().Sub(s.anchor.own) > maxDrift {
-		s.anchor = pair{s.now(), storesNow}
+	if realNow().Sub(s.anchor.own) > maxDrift {
+		s.anchor = pair{realNow(), storesNow}
 	}
 	own := s.anchor.own.Add(stored.Sub(s.anchor.stored) - slack)
 	if i := slices.IndexFunc(s.pairs[s.current:], func(p pair) bool { return p.stored.Equal(stored) }); i >= 0 {
@@ -95,7 +93,7 @@ func (w *world) translates(in *instance, statement Statement) (Valued, bool) {
 // toStores returns the change that a process's values need on their way to a store.
 func (w *world) toStores(in *instance) func(string) string {
 	return func(text string) string {
-		return rename.Retime(text, in.skew.now(), func(own time.Time, precision time.Duration) time.Time {
+		return rename.Retime(text, realNow(), func(own time.Time, precision time.Duration) time.Time {
 			in.readClock = true
 			return in.skew.stored(own, precision, w.clock.now())
 		})
@@ -114,7 +112,7 @@ func (w *world) fromStores(in *instance) func(string) string {
 
 // hideRealTimes makes the times in the memory of such a process all the same, since no jump reaches them.
 func (w *world) hideRealTimes(in *instance, memory string) string {
-	hidden := rename.Retime(memory, in.skew.now(), func(time.Time, time.Duration) time.Time { return StartTime() })
+	hidden := rename.Retime(memory, realNow(), func(time.Time, time.Duration) time.Time { return StartTime() })
 	if hidden != memory && in.fresh != "" && w.names.Mask(hidden) != w.names.Mask(in.fresh) {
 		w.miss("the gate keeps a time in its memory, where time cannot pass for it; keep it in the store, or give the gate a dump without it if it decides nothing")
 	}

@@ -174,6 +174,12 @@ func (t *turn) take() (live.Response, error) {
 func (t *turn) proceed() (live.Response, error) {
 	for t.reply == nil {
 		links := t.ready(t.call)
+		if len(links) == 0 && !t.ranCode && t.sleeps(t.call) {
+			if err := t.lookAtClock(); err != nil {
+				return blocked, err
+			}
+			continue
+		}
 		if len(links) == 0 {
 			return t.wait(), nil
 		}
@@ -292,7 +298,7 @@ func (w *world) sortLines(text string) string {
 // stuck returns the responses of the calls whose resume would change nothing.
 func (w *world) stuck() (responses map[int]live.Response) {
 	for _, c := range w.calls {
-		if c.last.Blocked && c.running() && len(w.ready(c)) == 0 {
+		if c.last.Blocked && c.running() && len(w.ready(c)) == 0 && !w.sleeps(c) {
 			if responses == nil {
 				responses = map[int]live.Response{}
 			}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
@@ -29,9 +28,6 @@ type Process interface {
 // from any goroutine. An error says that it cannot go on.
 type Launcher func(env []string, deliver func(live.Response, error)) (Process, error)
 
-// A Transparent process can tell whether a call waits for something inside it, such as a mutex or a pool.
-type Transparent interface{ Waits(call int) bool }
-
 // A Service is a user's gate together with its stores.
 type Service struct {
 	Servers []Server
@@ -41,8 +37,6 @@ type Service struct {
 
 	// readsClock says of each run of a call's code whether it reads the clock.
 	readsClock sync.Map
-	// rehearsed has the gap that the rehearsal found, or "", once there has been one.
-	rehearsed atomic.Pointer[string]
 
 	mu sync.Mutex
 	// idle has the worlds of drivers that were closed. A check needs many drivers, and to start

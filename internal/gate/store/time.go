@@ -41,6 +41,9 @@ func (c clock) now() time.Time {
 	return StartTime().Add(c.jumped + time.Duration(c.ticks+1)*time.Millisecond)
 }
 
+// FirstTime is what the clock shows after a reset.
+func FirstTime() time.Time { return clock{}.now() }
+
 // setClock tells the stores at once. A process is told before its code next runs.
 func (w *world) setClock(to clock) (err error) {
 	w.clock = to
@@ -78,6 +81,19 @@ func (w *world) advance(span time.Duration) (response live.Response, err error) 
 		in.memoryKnown = in.memoryKnown && !w.remembers && in.waits == ""
 	}
 	return response, nil
+}
+
+// readTimers keeps what is known of the timers up to date where no dump follows a step. That also runs those that are due.
+func (w *world) readTimers() error {
+	if !w.setsTimers {
+		return nil
+	}
+	for _, in := range w.workers {
+		if err := w.readMemory(in); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (in *instance) hasClock() bool { return in.can.Has(live.CanClock) }

@@ -94,7 +94,7 @@ func (w *world) open() error {
 		return err
 	}
 	for range w.size + 1 {
-		if _, err := w.launch(); err != nil {
+		if err := w.launch(); err != nil {
 			return err
 		}
 	}
@@ -160,7 +160,7 @@ func (w *world) answer(request live.Request) (response live.Response, err error)
 		if err != nil {
 			return err
 		}
-		return w.readData()
+		return errors.Join(w.readTimers(), w.readData())
 	})
 	response.Clock = w.readClock && request.Op != live.Reset && request.Op != live.Dump
 	return response, err
@@ -245,7 +245,7 @@ func (w *world) build(in *instance, op live.Op) error {
 		in.can = response.Can
 		in.keepsRealClock = !in.hasClock()
 		w.named = live.Response{Can: response.Can | live.CanClock, Actions: response.Actions}
-		if _, rehearses := in.process.(Rehearser); in.keepsRealClock && !rehearses {
+		if in.keepsRealClock {
 			w.named.Can |= live.KeepsRealClock
 		}
 		if in.hasClock() && !in.can.Has(live.CanOverlap) {

@@ -1,7 +1,9 @@
 package bubble
 
 import (
+	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -56,4 +58,40 @@ func TestNapsTakeNoTime(t *testing.T) {
 			t.Errorf("it is %v", time.Now())
 		}
 	})
+}
+
+func TestAStandingBubbleFiresEachKindOfTimer(t *testing.T) {
+	b := Stand()
+	if b == nil {
+		t.Fatal("waiters.go does not fit this version of Go")
+	}
+	defer b.Close()
+	rest := func() {
+		for b.Busy() > 0 {
+			runtime.Gosched()
+		}
+	}
+	var woken [3]time.Time
+	b.Set(Epoch)
+	b.Do(func() {
+		time.AfterFunc(time.Second, func() { woken[0] = time.Now() })
+		go func() { woken[1] = <-time.Tick(time.Minute) }()
+		go func() {
+			time.Sleep(time.Hour)
+			woken[2] = time.Now()
+		}()
+	})
+	rest()
+	later := Epoch.AddDate(1, 0, 0)
+	b.Set(later)
+	for _, timer := range b.Timers() {
+		if !strings.Contains(b.Origin(timer), t.Name()) {
+			t.Errorf("a timer comes from %s", b.Origin(timer))
+		}
+		b.Fire(timer)
+		rest()
+	}
+	if slices.ContainsFunc(woken[:], func(at time.Time) bool { return !at.Equal(later) }) || b.Timers() != nil {
+		t.Errorf("they were woken at %v, and %v are left", woken, b.Timers())
+	}
 }

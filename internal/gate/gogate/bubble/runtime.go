@@ -12,7 +12,7 @@ import (
 // Package synctest neither lists a bubble's timers nor lets its clock skip one, and a ticker of a second
 // would fire 31 million times in the longest jump. So this file reaches into the runtime. Its types have
 // the layout of those in runtime/time.go and runtime/synctest.go, which locate tests before it trusts them.
-// They are only written while every other goroutine of the bubble is blocked, so no lock is needed.
+// This file only writes them while every other goroutine of the bubble is blocked, so no lock is needed.
 
 type runtimeTimer struct {
 	_                  uintptr
@@ -20,7 +20,7 @@ type runtimeTimer struct {
 	isChan, isFake     bool
 	_                  [2]uint32
 	when, period       int64
-	_                  func()
+	function           func(argument any, sequence uintptr, delay int64)
 	// argument is the function of an AfterFunc.
 	argument any
 	_        uintptr
@@ -100,8 +100,8 @@ func (t *runtimeTimer) deadline() int64 {
 //go:norace
 func (b *runtimeBubble) pending() (timers []*runtimeTimer) {
 	for _, entry := range b.heap {
-		if entry.timer.deadline() != 0 {
-			timers = append(timers, entry.timer)
+		if t := entry.timer; t != nil && t.deadline() != 0 {
+			timers = append(timers, t)
 		}
 	}
 	return timers

@@ -1,0 +1,201 @@
+package gogate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fencesim/fencesim/internal/gate/gogate/bubble"
+	"github.com/fencesim/fencesim/model/fence"
+)
+
+// maxNaps is how many naps in a row make a call one that polls.
+const maxNaps = 50
+
+// A timetable has the timers of a service. Those of its clients' own goroutines, such as a pool's health check,
+// are not in it and never fire.
+type timetable struct {
+	entries []*entry
+	// passed is the sum of the jumps, by which timers run. The clock itself only jumps by whole seconds, and it ticks.
+	passed time.Duration
+	// behind is how long before now the last timer was due, if what it sets is to count from then.
+	behind time.Duration
+	now    time.Time
+	// fired counts the timers that have fired since the last request.
+	fired int
+}
+
+// An entry is a pending timer.
+type entry struct {
+	bubble.Timer
+	// deadline tells whether it has been set again.
+	deadline int64
+	due      time.Duration
+	origin   string
+	// setter is the call in whose step it was set, if any. It is the owner too until it ends.
+	setter, owner *task
+	// passing says that it belongs to a request which is no call, until that is answered.
+	passing bool
+	// nap says that a call which has nothing else to wait for need not wait for it.
+	nap bool
+}
+
+// noteTimers brings the timetable up to date, once the service rests after a step of a call.
+func (s *service) noteTimers(call int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.entries = slices.DeleteFunc(s.entries, func(e *entry) bool { return e.Deadline() != e.deadline })
+	for _, timer := range s.bubble.Timers() {
+		known := slices.ContainsFunc(s.entries, func(e *entry) bool { return e.Timer == timer })
+		if origin := s.bubble.Origin(timer); !known && !isClientCode(origin) {
+			s.entries = append(s.entries, s.newEntry(timer, origin, call))
+		}
+	}
+	s.behind = 0
+	for _, e := range s.entries {
+		if e.owner != nil && s.tasks[e.owner.number] != e.owner {
+			e.owner = s.heir()
+		}
+	}
+	slices.SortStableFunc(s.entries, func(a, b *entry) int { return cmp.Or(cmp.Compare(a.due, b.due), cmp.Compare(a.origin, b.origin)) })
+}
+
+func isClientCode(function string) bool {
+	return isClient(function) || hasPrefix(function, "database/sql.")
+}
+
+func (s *service) newEntry(timer bubble.Timer, origin string, call int) *entry {
+	e := &entry{Timer: timer, deadline: timer.Deadline(), origin: origin, passing: call == 0}
+	span := time.Duration(e.deadline - s.now.UnixNano())
+	jitters := span%time.Millisecond != 0
+	e.nap = !timer.RunsFunction() && (span <= time.Second || jitters)
+	if span > time.Second && span%(100*time.Millisecond) != 0 { // It was worked out from a time, whose ticks must not show.
+		span = min(span, 2*fence.Horizon).Truncate(time.Second) + time.Second
+	}
+	e.due = s.passed - s.behind + min(span, 2*fence.Horizon)
+	if call != 0 {
+		e.setter = s.begun[call]
+		e.owner = e.setter
+	}
+	return e
+}
+
+// heir returns the call that takes over a timer from one that has ended. A call that waited for that one, as
+// for its mutex, has gone on in the same step, and so may have set the timer.
+func (s *service) heir() (heir *task) {
+	for _, t := range s.tasks {
+		if t.idle && (heir == nil || t.order < heir.order) {
+			heir = t
+		}
+	}
+	return heir
+}
+
+// HasTimers implements store.Transparent.
+func (s *service) HasTimers() bool { return len(s.entries) > 0 }
+
+// Wake implements store.Transparent.
+func (s *service) Wake(call int, idle bool) bool {
+	switch {
+	case s.bubble == nil:
+		return false
+	case call != 0:
+		return s.begun[call] != nil && s.wakeCall(s.begun[call], idle)
+	case idle:
+		return s.wakeRequest()
+	}
+	for _, e := range s.entries {
+		e.passing = false
+	}
+	e := s.fire(func(e *entry) bool { return e.owner == nil && e.due <= s.passed })
+	if e != nil && s.fired < onTime {
+		s.behind = s.passed - e.due
+	}
+	return e != nil
+}
+
+func (s *service) wakeCall(t *task, idle bool) bool {
+	if !idle {
+		t.naps = 0
+	}
+	t.idle = idle
+	e := s.fire(func(e *entry) bool { return e.owner == t && (e.due <= s.passed || idle && e.nap && t.naps < maxNaps) })
+	if e == nil {
+		return false
+	}
+	t.naps++
+	if strings.HasPrefix(e.origin, "context.") {
+		t.timedOut.Store(true)
+	}
+	return true
+}
+
+// wakeRequest helps on a request that is no call. It has no other to wait for, so its sleeps take no time.
+func (s *service) wakeRequest() bool {
+	givesUp := s.then != nil && s.fired >= maxNaps
+	if e := s.fire(func(e *entry) bool { return e.passing && !e.RunsFunction() && !givesUp }); e != nil {
+		s.behind = s.passed - e.due // Otherwise a janitor could have every turn.
+		return true
+	}
+	then := s.then
+	if then == nil {
+		return false
+	}
+	s.then = nil
+	s.stopTimers(func(e *entry) bool { return e.passing })
+	s.bubble.Do(then)
+	return true
+}
+
+// fire has the first of some timers run out, and returns it.
+func (s *service) fire(among func(*entry) bool) *entry {
+	i := slices.IndexFunc(s.entries, among)
+	if i < 0 {
+		return nil
+	}
+	e := s.entries[i]
+	s.entries = slices.Delete(s.entries, i, i+1)
+	s.bubble.Fire(e.Timer)
+	s.fired++
+	s.idlers = 0
+	s.stirred = true
+	return e
+}
+
+func (s *service) stopTimers(which func(*entry) bool) {
+	for _, e := range s.entries {
+		if which(e) {
+			s.bubble.Stop(e.Timer)
+		}
+	}
+	s.entries = slices.DeleteFunc(s.entries, which)
+}
+
+func (s *service) setClock(now time.Time, passed time.Duration) {
+	s.now = now
+	s.passed = passed
+	s.bubble.Set(now)
+}
+
+// waits words the timers for a dump, and returns the time that is left to each.
+func (s *service) waits() (words []string, left []time.Duration) {
+	for _, e := range s.entries {
+		span := max(0, e.due-s.passed)
+		switch polls := e.nap && e.owner != nil && e.owner.naps >= maxNaps; {
+		case span > fence.Horizon:
+			continue
+		case polls:
+			span = 0
+		case span > 0:
+			left = append(left, span)
+		}
+		word := fmt.Sprintf("%s in %v", e.origin, span)
+		if e.setter != nil {
+			word += fmt.Sprintf(" for %s, which %s", e.setter.request, e.setter.said)
+		}
+		words = append(words, word)
+	}
+	return words, left
+}

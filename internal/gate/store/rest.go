@@ -1,0 +1,131 @@
+package store
+
+import (
+	"time"
+
+	"github.com/fencesim/fencesim/internal/gate/live"
+)
+
+// glance is the longest wait for a Transparent process, since one that comes to rest says nothing.
+const glance = time.Millisecond
+
+// A Transparent process is part of ours, so it can be asked at any time. Its timers only fire by Wake.
+type Transparent interface {
+	// Rests says that nothing in it will go on by itself.
+	Rests(Silence) bool
+	// Wake fires one timer of a call, or with 0 one of no call, and says whether there was any. It must be due.
+	// For a call that is idle, having neither replied nor a statement, a short sleep will do too.
+	Wake(call int, idle bool) bool
+	HasTimers() bool
+}
+
+// A Silence is what is known of a process that has nothing more to say for now.
+type Silence struct {
+	// Call is the one whose step it is, or 0.
+	Call int
+	// Awaited counts the connections on which it is owed an answer, and Missing the calls or requests that are yet to be heard.
+	Awaited, Missing int
+	For              time.Duration
+}
+
+// awaitRest serves a process until it rests.
+func (w *world) awaitRest(in *instance, call int, shared runner, missing func() int) error {
+	heard := time.Now()
+	for {
+		silence := Silence{Call: call, Missing: missing(), For: time.Since(heard)}
+		for _, l := range in.links {
+			silence.Awaited += min(len(l.queue), 1)
+		}
+		rests := in.process.(Transparent).Rests(silence)
+		patience := glance
+		if rests {
+			patience = 0
+		}
+		active, err := w.receive(in, patience)
+		if err != nil {
+			return err
+		}
+		served, err := w.serve(in, shared)
+		if active || served {
+			heard = time.Now()
+		} else if rests {
+			return err
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// restAfterReply is serveUntilReply for a Transparent process. It also runs the timers of no call that are due.
+func (w *world) restAfterReply(in *instance, process Transparent, shared runner) (live.Response, error) {
+	missing := func() int {
+		if in.reply == nil {
+			return 1
+		}
+		return 0
+	}
+	for {
+		if err := w.awaitRest(in, 0, shared, missing); err != nil {
+			return live.Response{}, err
+		}
+		if process.Wake(0, in.reply == nil) {
+			continue
+		}
+		if in.reply != nil {
+			return *in.reply, nil
+		}
+		if _, err := w.receive(in, longWait); err != nil { // It seems to hang.
+			return live.Response{}, err
+		}
+	}
+}
+
+// runDueTimers comes before the call's code is woken. So a timeout fires once its statement has run, and before the answer.
+func (t *turn) runDueTimers() error {
+	process, is := t.in.process.(Transparent)
+	for is && process.Wake(t.request.Call, false) {
+		if err := t.awaitRest(t.in, t.request.Call, nil, func() int { return 0 }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// restAfterCode is awaitQuiet for a Transparent process.
+func (t *turn) restAfterCode(process Transparent) (bool, error) {
+	in := t.in
+	missing := func() int { return len(t.unheard(in)) - len(in.claimable()) }
+	if err := t.awaitRest(in, t.request.Call, nil, missing); err != nil {
+		return false, err
+	}
+	unheard := t.unheard(in)
+	idle := unheard[min(len(in.claimable()), len(unheard)):]
+	for _, c := range idle {
+		if process.Wake(c.request.Call, true) {
+			return false, nil
+		}
+	}
+	if len(idle) > 0 && len(t.callsOf(in)) == 1 && !process.HasTimers() { // It has nothing to wait for, and so may hang.
+		_, err := t.receive(in, longWait)
+		return false, err
+	}
+	return true, nil
+}
+
+// sleeps says that a call which waits inside its process may do so for a timer.
+func (w *world) sleeps(c *call) bool {
+	process, is := c.in.process.(Transparent)
+	return is && process.HasTimers() && !w.hasStatement(c)
+}
+
+// lookAtClock lets a call that sleeps go on, if its time has come.
+func (t *turn) lookAtClock() error {
+	before := len(t.seen)
+	t.woken = true
+	err := t.runCode(func() error { return nil })
+	if t.running() && !t.hasStatement(t.call) {
+		t.forget(before, before)
+	}
+	return err
+}
