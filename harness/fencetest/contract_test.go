@@ -131,6 +131,10 @@ func TestAFailureNamesTheTermThatAllowsIt(t *testing.T) {
 			return g
 		}
 		needs.Failure(t, "set "+term, func(t testing.TB) { Check(t, newGate, small...) })
+		if g.label == "closes" {
+			underAnother := append([]Option{Set("contract.label=may-refuse")}, small...)
+			needs.Failure(t, "set "+term, func(t testing.TB) { Check(t, newGate, underAnother...) })
+		}
 		agreed := append([]Option{Set(term)}, small...)
 		if g.label == "refuses" {
 			needs.Failure(t, "inconclusive(?s:.*)no yes was ever accepted", func(t testing.TB) { Check(t, newGate, agreed...) })

@@ -131,6 +131,11 @@ func (t Touch) accepts() bool {
 	return t.Named() && t.Call.Answer == Yes && t.Reply.Returned() && t.Reply.Result == Accept
 }
 
+// closes says that a yes took its record from open to sealed. Unless the contract allows that, judgeRecord objects.
+func (t Touch) closes() bool {
+	return t.Call == Input{Kind: Label, Gen: t.Gen, Answer: Yes} && t.Before.Status == StatusOpen && t.After.Status == StatusSealed
+}
+
 // A closure is what the checker knows of a generation that has ended with no seal answered. Only a
 // contract lets that happen, and the generation is then held to its count as if a seal had reported it.
 type closure struct {
@@ -155,7 +160,7 @@ func (c Contract) judgeClosure(end *closure, t Touch, g string, findings *sim.Fi
 	case wasIdle && t.Before.Status == StatusSealed:
 		end.explained = true
 		reach(t.Before.Auths)
-	case t.accepts() && c.Accept == AcceptCloses, sealed && t.Named() && t.Reply.Failed:
+	case t.accepts() && (c.Accept == AcceptCloses || t.closes()), sealed && t.Named() && t.Reply.Failed:
 		end.explained = true
 		reach(t.After.Auths)
 	case sealed && t.Alone && t.Named() && t.Reply.Returned():

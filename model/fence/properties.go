@@ -145,13 +145,12 @@ func (s *System) judgeRecord(t Touch, findings *sim.Findings) {
 			fmt.Sprintf("only label(%s, yes) raises %s.auths", g, g), s.Bounds.InputName(t.Call)+" raised it")
 	}
 	byPlanner := t.Named() && (t.Call.Kind == Open || t.Call.Kind == Seal)
-	closes := byYes && t.Before.Status == StatusOpen && t.After.Status == StatusSealed
-	allowed := byPlanner || restart && t.Before.Status != StatusAbsent || closes && s.Contract.Accept == AcceptCloses
+	allowed := byPlanner || restart && t.Before.Status != StatusAbsent || t.closes() && s.Contract.Accept == AcceptCloses
 	if t.After.Status == t.Before.Status || allowed {
 		return
 	}
 	observed := fmt.Sprintf("%s made it %s", s.Bounds.InputName(t.Call), t.After.Status)
-	if closes {
+	if t.closes() {
 		observed += "; " + adviseCloses
 	}
 	findings.Break(OnlyPlannerOpensAndSeals, fmt.Sprintf("only the planner's open(%s) and seal(%s) change %s.status", g, g, g), observed)
