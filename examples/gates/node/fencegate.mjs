@@ -28,6 +28,7 @@ import { createInterface } from "node:readline";
 import timers from "node:timers";
 import timerPromises from "node:timers/promises";
 import { inspect, promisify, types } from "node:util";
+import threads from "node:worker_threads";
 
 // ---- What a gate uses ----
 
@@ -65,10 +66,13 @@ export const blocked = () => mark({ blocked: true });
  * @param {number} n
  */
 export function choose(n) {
-  if (!Number.isInteger(n) || n < 1 || !context.getStore()?.number) {
+  const call = context.getStore();
+  if (!Number.isInteger(n) || n < 1 || !call?.number) {
     throw new RangeError("choose(n) needs an n of 1 or more, and works only in open, label, seal, background and actions");
   }
-  return mark({ paused: true, choices: n });
+  const choice = mark({ paused: true, choices: n });
+  call.unheeded.add(choice);
+  return choice;
 }
 
 const STORE = Boolean(process.env.FENCESIM_STORE);
@@ -623,6 +627,8 @@ class Call {
   polls = 0;
   /** It has drawn a random number since its last timer. */
   drew = false;
+  /** What choose() has returned to it, and it has not yet awaited. @type {Set<object>} */
+  unheeded = new Set();
   /** @type {Reply | undefined} */
   reply;
 
@@ -705,6 +711,7 @@ class Call {
     for (const task of this.timers.splice(0)) clock.set(this, task);
     // A timer that came due too late to be run goes off at the next jump.
     for (const task of this.ready.filter((each) => each.delay)) clock.set(this, task, 0);
+    if (this.unheeded.size) gap ??= `a choice in ${this.name.split(" ")[0]} is never made; write await choose(n)`;
     const left = this.ready.find((task) => !clock.timers.has(task));
     if (!reply.error && (left || this.waits > 0 || (!STORE && loop.hasRequests()))) {
       gap ??= `${this.name.split(" ")[0]} leaves work behind (${left?.site || this.site || "a callback"}), which fencesim cannot order; await it, or run it from background()`;
@@ -913,6 +920,7 @@ function takeOverPromises() {
   /** @this {object} */
   function getConstructor() {
     const call = context.getStore();
+    call?.unheeded.delete(this);
     if (inThen || !call || call.over) return Promise;
     const site = siteOf(getConstructor);
     if (loop.marked) loop.marked.site = site;
@@ -996,7 +1004,7 @@ const POLLS = STORE ? 250 : 1;
 const DAY = 86_400_000;
 const IMPORT_FIRST = "import fencegate.mjs before any other module";
 /** A command or a query in which a server's clock decides. */
-const EXPIRES = /\.(p?expire(at)?|p?setex)\(|["'][EP]X["']|\b[EP]X:|[<>]=?\s*(now\(\)|current_timestamp)|\binterval\s+'|'now',/i;
+const EXPIRES = /\.(p?expire(at)?|p?setex)\(|["'][EP]X["']|\b[EP]X:|[<>]=?\s*(now\(\)|current_timestamp)|(?<!\.)\b(now\(\)|current_timestamp)\s*[-<>]|\binterval\s+['\d]|'now',|expireAfterSeconds/i;
 
 /** The gate's time and its timers. */
 class Clock {
@@ -1015,6 +1023,9 @@ class Clock {
   early = "";
   /** The user's file that has a command or a query in which a database's clock decides. */
   expiresIn = "";
+  /** The user's file that asks for the status of a file, and whether any names one of the times in that. */
+  statsIn = "";
+  namesFileTime = false;
 
   /** Returns the Unix time. The monotonic clocks give it too, so fencesim knows their values for times. */
   read() {
@@ -1083,8 +1094,10 @@ class Clock {
 
   /** Looks for the clocks outside the process in the text of the user's code. @type {(text: string, file: string) => void} */
   checkCode(text, file) {
-    if (/\.([acm]|birth)time(Ms|Ns)?\b/.test(text)) {
-      gap ??= `${file} reads the time of a file, which no jump moves; keep the time in the file or its name`;
+    if (/\b[lf]?stat(Sync)?\(/.test(text)) this.statsIn = file;
+    this.namesFileTime ||= /\b([acm]|birth)time(Ms|Ns)?\b/.test(text);
+    if (this.statsIn && this.namesFileTime) {
+      gap ??= `${this.statsIn} reads the time of a file, which no jump moves; keep the time in the file or its name`;
     }
     if (!STORE && EXPIRES.test(text)) this.expiresIn = file;
   }
@@ -1093,7 +1106,7 @@ class Clock {
   checkDatabases() {
     if (!this.expiresIn || gap) return;
     const has = (/** @type {RegExp} */ library) => Object.keys(require.cache).some((file) => library.test(file));
-    if (has(/node_modules.(sqlite3|@?libsql)/) || (process.getActiveResourcesInfo().includes("TCPSocketWrap") && has(DRIVERS))) {
+    if (has(/node_modules.(sqlite3|@?libsql|@?duckdb|mysql2?|mongodb)[\\/]/) || (process.getActiveResourcesInfo().includes("TCPSocketWrap") && has(DRIVERS))) {
       gap = `${this.expiresIn} lets a database's clock decide, which no jump moves; name its server with --store, or pass it Date.now()`;
     }
   }
@@ -1346,11 +1359,25 @@ function setTimer(callee, { run, delay, callback }, repeats, startReal) {
   return timer.refresh();
 }
 
+/** A thread has a clock and a memory of its own. */
+function watchWorkers() {
+  /** @type {(target: Function, given: unknown[], made: Function) => object} */
+  const construct = (target, given, made) => {
+    const { file } = callerOf(construct);
+    if (isOwnFile(file) || /node_modules.(piscina|tinypool|workerpool)/.test(file)) {
+      gap ??= `${nameOf(file)} starts a worker thread, which fencesim cannot order; run that work from background()`;
+    }
+    return Reflect.construct(target, given, made);
+  };
+  Object.assign(threads, { Worker: new Proxy(threads.Worker, { construct }) });
+}
+
 /** Under fencesim this runs when the module is imported, and otherwise in serve(). */
 function takeOverTime() {
   if (clock.replaced.size) return;
   takeOverClocks();
   takeOverTimers();
+  watchWorkers();
   syncBuiltinESMExports();
 }
 
@@ -1741,6 +1768,8 @@ const text = (reply, call) => {
  */
 export async function serve(newGate) {
   globalThis.console = new Console(process.stderr); // what the gate logs must not be taken for a reply
+  // Any look at standard output makes it non-blocking, and a reply would then fail on a full pipe.
+  /** @type {any} */ (process.stdout)._handle?.setBlocking(true);
   const server = new Server(newGate);
   await server.settle(); // Node may still be closing the files of modules
   takeOverTime();

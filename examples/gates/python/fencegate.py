@@ -46,6 +46,7 @@ import inspect
 import io
 import itertools
 import json
+import numbers
 import operator
 import os
 import random
@@ -159,9 +160,12 @@ def instructions(code: CodeType) -> list[dis.Instruction]:
     return list(dis.get_instructions(code))
 
 
+NOW = r"(now\(\)|current_timestamp)"
 EXPIRES = re.compile(
-    r"^(p?expire(at)?|p?setex|ex|px)$|[<>]=?\s*(now\(\)|current_timestamp)|\binterval\s+'", re.IGNORECASE
+    rf"^(p?expire(at|AfterSeconds)?|p?setex|ex|px)$|[<>]=?\s*{NOW}|{NOW}\s*[-<>]|\binterval\s+['\d]", re.IGNORECASE
 )
+# Code that has one of these words, with any of its others, reads a clock or sets a timer that cannot be replaced.
+BYPASSES = {"datetime64": ("now", "today"), "SIGALRM": ("alarm", "setitimer")}
 
 
 class Source:
@@ -174,10 +178,15 @@ class Source:
         self.suspends = False
         # It has a command or a query in which a server's clock decides.
         self.expires = False
+        # The name of a function that asks the system itself for the time, or for a timer.
+        self.bypasses = ""
 
     def read(self, code: CodeType) -> None:
         self.names.update(code.co_names)
-        self.expires |= any(map(EXPIRES.search, (*code.co_names, *texts(code.co_consts))))
+        words = {*code.co_names, *texts(code.co_consts)}
+        self.expires |= any(map(EXPIRES.search, words))
+        if any(name in words and not words.isdisjoint(others) for name, others in BYPASSES.items()):
+            self.bypasses = code.co_name
         self.suspends |= bool(code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE))
         for before, step in itertools.pairwise(instructions(code)):
             verb, _, target = step.opname.partition("_")
@@ -204,6 +213,10 @@ def texts(constants: tuple[Any, ...]) -> Iterator[str]:
 # ---- Dumps ----
 
 SCALARS = frozenset((str, int, bool, type(None)))
+VALUES = (
+    *(enum.Enum, str, bytes, numbers.Number, range, uuid.UUID, re.Pattern, os.PathLike, type(None)),
+    *(datetime.date, datetime.time, datetime.timedelta, datetime.tzinfo),
+)
 CONTAINERS = (dict, list, set, deque, bytearray)
 DRIVERS = ("psycopg", "psycopg2", "psycopg_pool", "asyncpg", "aiopg", "redis", "aioredis", "coredis", "valkey")
 STORE_PACKAGES = ("sqlalchemy", "django.db", *DRIVERS)
@@ -239,9 +252,7 @@ class Kind(enum.Enum):
 @by_type
 def kind_of(cls: Any) -> Kind:
     module = cls.__module__
-    if issubclass(cls, (enum.Enum, str, bytes, int, float, range, uuid.UUID, re.Pattern, os.PathLike, type(None))):
-        return Kind.VALUE
-    if module in ("datetime", "decimal", "fractions", "zoneinfo") or cls is object:
+    if issubclass(cls, VALUES) or cls is object:
         return Kind.VALUE
     if issubclass(cls, (tuple, frozenset)):
         return Kind.TUPLE
@@ -283,7 +294,11 @@ def fields(value: Any) -> Mapping[str, Any]:
     held: Mapping[str, Any] = vars(value) if type(value).__dictoffset__ else {}
     if not names:
         return held
-    return {**held, **{name: getattr(value, name) for name in names if hasattr(value, name)}}
+    slots = {}
+    for name in names:
+        with contextlib.suppress(AttributeError, ValueError):  # a slot or a cell may be empty
+            slots[name] = getattr(value, name)
+    return {**held, **slots}
 
 
 def captured(code: Any) -> dict[str, Any]:
@@ -484,13 +499,13 @@ class Fresh:
         return self.rename(file) != file
 
     def rename(self, text: str, numbered: bool = True) -> str:
-        numbers: dict[str, int] = {}
+        ids: dict[str, int] = {}
 
         def name(match: re.Match[str]) -> str:
             key = match[0].replace("-", "")
             if key not in self.made and key[-8:] not in self.made:
                 return match[0]
-            return f"<id {numbers.setdefault(key, len(numbers) + 1) if numbered else ''}>"
+            return f"<id {ids.setdefault(key, len(ids) + 1) if numbered else ''}>"
 
         return self.pattern.sub(name, text) if self.made else text
 
@@ -708,7 +723,8 @@ class Databases:
         names = ("timeout", "detect_types", "isolation_level", "check_same_thread", "factory", "cached_statements")
         options = {"factory": Connection, **dict(zip(names, arguments)), **options}
         connection = real["connect"](database, **{**options, "timeout": 0, "check_same_thread": False})
-        connection.execute("pragma synchronous = off")
+        with contextlib.suppress(sqlite3.OperationalError):  # it only saves time, and fails in a transaction
+            connection.execute("pragma synchronous = off")
         self.give_clock(connection)
         if type(connection) is Connection and isinstance(CALL.get(), ThreadCall):
             connection.opened_by = CALL.get()
@@ -813,10 +829,10 @@ CHANGES = re.compile("(STORE|DELETE)_(SUBSCR|SLICE|ATTR|GLOBAL|DEREF)|INPLACE")
 
 @functools.cache
 def line_at(code: CodeType, offset: int) -> Line:
-    numbers = {at: number for start, end, number in code.co_lines() for at in range(start, end, 2)}
+    lines = {at: number for start, end, number in code.co_lines() for at in range(start, end, 2)}
     ahead = [step for step in instructions(code) if step.offset >= offset]
-    rest = [step for step in ahead if numbers[step.offset] == numbers[offset]]
-    run = list(itertools.takewhile(lambda step: numbers[step.offset] == numbers[offset], ahead))
+    rest = [step for step in ahead if lines[step.offset] == lines[offset]]
+    run = list(itertools.takewhile(lambda step: lines[step.offset] == lines[offset], ahead))
     # A with statement ends by calling __exit__ with three Nones.
     nones = "".join("n" if step.argrepr == "None" or step.opname == "DUP_TOP" else "-" for step in run)
     leaves = frozenset(step.offset for step in instructions(code) if "nnn" in nones and ENTERS.match(step.opname))
@@ -1040,6 +1056,11 @@ class Call:
     def abandon(self) -> None:
         with contextlib.suppress(Exception):
             self.generator.close()
+
+
+def current_call() -> Any:
+    """Returns the call whose code is running, on whichever thread, or None."""
+    return CALL.get() or server.inline
 
 
 def waiting(blocked: bool, frame: FrameType) -> Reply:
@@ -1407,10 +1428,10 @@ def user_of_lock() -> FrameType:
     return next((frame for frame in frames if frame.f_globals.get("__name__") not in locking), frames[0])
 
 
-def one_is_a_lock(cls: Any, value: int = 1) -> Any:
+def one_is_a_lock(cls: Any, value: Any = 1, *_: Any, **__: Any) -> Any:
     """Makes the user's Semaphore(1) a Lock, which the search knows much more about."""
     is_plain = cls.__module__ == "threading" and runs_own(sys._getframe(1))
-    return Lock() if value == 1 and is_plain else object.__new__(cls)
+    return Lock() if is_plain and value == 1 else object.__new__(cls)
 
 
 class Guard:
@@ -1471,6 +1492,8 @@ class TaskCall(Call):
         self.tasks: set[asyncio.Task[Any]] = set()
         self.held: list[Strand] = []
         self.offered: list[Strand] = []
+        # Where it has called choose(), and what that gave it to await.
+        self.choices: list[tuple[str, Any]] = []
         # How many of its tasks wait for a socket or a thread.
         self.outside = 0
         self.running = True
@@ -1506,7 +1529,9 @@ class TaskCall(Call):
             self.held.remove(strand)
 
     def choose(self, n: int, frame: FrameType) -> Any:
-        return self.hold(None, frame, n)
+        choice = self.hold(None, frame, n)
+        self.choices.append((place(frame), choice))
+        return choice
 
     def ready(self) -> list[Strand]:
         """Returns the tasks that can go on, with those that would only try a lock again last."""
@@ -1520,6 +1545,9 @@ class TaskCall(Call):
                 gap(
                     f"{self.op} leaves a task behind, which fencesim cannot order; await it, or run it from background()"
                 )
+            for where, choice in self.choices:
+                if inspect.getcoroutinestate(choice) == inspect.CORO_CREATED:
+                    gap(f"the choice at {where} is never made; in an async gate, write await choose(n)")
             for strand in self.held:
                 strand.release.cancel()
             server.end(self, self.reply)
@@ -1806,6 +1834,8 @@ UNTIMED = (
     *("django.db.backends", "playhouse.pool"),
     *(["uuid"] if STORE else []),  # fencesim renames a store's ids itself
 )
+# These reach a database that cannot be a store.
+OTHER_DATABASES = ("duckdb", "apsw", "pymysql", "MySQLdb", "mysql", "aiomysql", "pymongo", "pyodbc", "oracledb")
 # The originals of the functions that have been replaced.
 real: dict[str, Any] = {"time": time.time, "monotonic": time.monotonic}
 
@@ -1845,6 +1875,20 @@ def is_real_time(value: Any) -> bool:
     )
 
 
+def look_for_other_clocks(held: list[Any]) -> None:
+    """Finds the clocks that no jump moves, by the user's code and by what the gate holds."""
+    if source.bypasses:
+        gap(f"{source.bypasses} asks numpy or a signal for the time, which no jump moves; use time or datetime there")
+    if STORE or not source.expires:
+        return
+    has_client = any(within(type(value).__module__, DRIVERS) for value in held)
+    connects = "connect" in source.names and any(driver in sys.modules for driver in DRIVERS)
+    if has_client or connects:
+        gap("the gate lets a server's clock decide, which no jump moves; name the server with --store")
+    for database in filter(sys.modules.get, OTHER_DATABASES):
+        gap(f"the gate may let the clock of {database} decide, which no jump moves; pass it the time from Python")
+
+
 class Timer(NamedTuple):
     due: int
     call: Call | None
@@ -1868,7 +1912,7 @@ class Clock:
 
     def read(self) -> float:
         """Returns the Unix time. The monotonic clocks give it too, so fencesim knows their values for times."""
-        if call := CALL.get() or server.inline:
+        if call := current_call():
             call.read_clock = True
         if call or _thread.get_ident() == MAIN:
             self.used = True
@@ -1882,7 +1926,7 @@ class Clock:
     def set(self, seconds: float, work: Callable[[], Any] | None, cancelled: Callable[[], bool]) -> Timer:
         self.used |= STORE  # so that time can pass before the call's first statement
         due = self.now + max(1, round(seconds * 1000))
-        self.timers.append(Timer(due, CALL.get() or server.inline, work, cancelled))
+        self.timers.append(Timer(due, current_call(), work, cancelled))
         return self.timers[-1]
 
     def pending(self) -> list[Timer]:
@@ -1961,15 +2005,15 @@ clock = Clock()
 
 
 def sleep(seconds: float) -> None:
-    call = CALL.get()
+    call = current_call()
     if call and call.abandoned:
         raise Abandoned
     if isinstance(call, ThreadCall) and (seconds <= SHORT or is_timed(sys._getframe(1))):
         for _ in clock.sleep(call, seconds):
             call.block(sys._getframe())
             call.touched = False
-    elif (call or server.inline) and is_timed(sys._getframe(1)):
-        if next(clock.sleep(call or server.inline, seconds), False):
+    elif call and is_timed(sys._getframe(1)):
+        if next(clock.sleep(call, seconds), False):
             gap(f"a call waits for time at {place(sys._getframe(1))}, where it cannot pause; await asyncio.sleep there")
             clock.unix += round(seconds * 1000)  # so that it ends
     else:
@@ -2038,12 +2082,18 @@ def report_thread(name: str) -> None:
 
 
 def start_thread(thread: threading.Thread) -> None:
-    if isinstance(thread, threading.Timer) and is_timed(sys._getframe(1)):
-        work = functools.partial(thread.function, *thread.args, **thread.kwargs)
-        clock.set(thread.interval, work, thread.finished.is_set)
-        return
-    check_thread(thread)
-    REAL_START(thread)
+    if isinstance(thread, threading.Timer) and type(thread).run is threading.Timer.run and is_timed(sys._getframe(1)):
+        start_timer(thread)
+    else:
+        check_thread(thread)
+        REAL_START(thread)
+
+
+def start_timer(thread: threading.Timer) -> None:
+    """Puts a timer on the gate's clock. It gets no thread, so there is none to wait for."""
+    work = functools.partial(thread.function, *thread.args, **thread.kwargs)
+    timer = clock.set(thread.interval, work, thread.finished.is_set)
+    vars(thread).update(join=lambda timeout=None: None, is_alive=lambda: timer in clock.pending())
 
 
 def watch_pool(frame: FrameType, *_: Any) -> None:
@@ -2052,13 +2102,14 @@ def watch_pool(frame: FrameType, *_: Any) -> None:
         report_thread(frame.f_code.co_name)
 
 
-def open_file(original: Any, file: Any, mode: Any = "r", *arguments: Any, **options: Any) -> Any:
+def open_file(original: Any, *given: Any, **named: Any) -> Any:
+    mode = given[1] if len(given) > 1 else named.get("flags", named.get("mode", "r"))
     writes = mode & (os.O_WRONLY | os.O_RDWR | os.O_CREAT) if isinstance(mode, int) else set(mode) & set("wax+")
-    if writes and (CALL.get() or server.inline) and not hasattr(server.gate, "dump"):
+    if writes and current_call() and not hasattr(server.gate, "dump"):
         packages = {frame.f_globals.get("__name__", "").split(".")[0] for frame in callers(sys._getframe())}
         if packages.isdisjoint(INERT_PACKAGES):
             gap("the gate writes to a file, which its dump cannot see; return what the file holds from dump()")
-    return original(file, mode, *arguments, **options)
+    return original(*given, **named)
 
 
 # What the user's modules may have taken before this one was imported, and what replaces it.
@@ -2091,7 +2142,7 @@ def watch_draws(name: str) -> None:
     original = getattr(random.Random, name)
 
     def draw(generator: Any, *given: Any) -> Any:
-        if call := CALL.get() or server.inline:
+        if call := current_call():
             call.drew = True
         return original(generator, *given)
 
@@ -2128,6 +2179,7 @@ def take_over_clocks() -> None:
     replace("asctime", lambda now: real["ctime"](now), lambda *given: not given)
     replace("strftime", lambda now, form: real["strftime"](form, real["localtime"](now)), lambda _, *at: not at)
     real["sleep"] = redirect(time.sleep, sleep)
+    real["times"] = redirect(os.times, lambda: os.times_result((*real["times"]()[:4], clock.read())))
     if not STORE:  # uuid1 would ask the system for the time and its address
         vars(uuid).update(_generate_time_safe=None, _load_system_functions=lambda: None, _node=1)
 
@@ -2550,12 +2602,10 @@ class Server:
         if STORE:  # tracing slows a client library down, so it is spared where there is no memory to share
             self.preempts &= has_data or bool(source.rebound)
         # A call needs a thread to wait anywhere but at a mark, and a library may sleep.
-        may_wait = has_locks or not source.names.isdisjoint(WAITS) or any(is_installed(value) for _, value in held)
+        names = source.names.union(value.__name__ for _, value in held if value is choose or value is time.sleep)
+        may_wait = has_locks or not names.isdisjoint(WAITS) or any(is_installed(value) for _, value in held)
         self.threaded = STORE or self.preempts or may_wait
-        has_client = any(within(type(value).__module__, DRIVERS) for _, value in held)
-        connects = "connect" in source.names and any(driver in sys.modules for driver in DRIVERS)
-        if source.expires and not STORE and (has_client or connects):
-            gap("the gate lets a server's clock decide, which no jump moves; name the server with --store")
+        look_for_other_clocks([value for _, value in held])
         if self.threaded and not STORE and hasattr(os, "sched_setaffinity"):
             # The threads take turns, which is much quicker on one core.
             cores = sorted(os.sched_getaffinity(0))
