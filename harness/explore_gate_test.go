@@ -108,3 +108,28 @@ func TestExplorerTakesActionsAndSeesAnInvariant(t *testing.T) {
 		t.Errorf("with an action in flight: %+v", got)
 	}
 }
+
+// An expiring gate forgets everything an hour after a seal.
+type expiring struct {
+	*memory.Gate
+	sealedAt time.Time
+}
+
+func (g *expiring) Seal(ctx context.Context, id gate.ID) (int, error) {
+	g.sealedAt = time.Now()
+	return g.Gate.Seal(ctx, id)
+}
+
+func (g *expiring) Open(ctx context.Context, id gate.ID, hash string) error {
+	if !g.sealedAt.IsZero() && time.Since(g.sealedAt) >= time.Hour {
+		g.Gate = memory.New()
+	}
+	return g.Gate.Open(ctx, id, hash)
+}
+
+func TestExplorerFindsTheShortestWayThroughAThreshold(t *testing.T) {
+	explorer := exploreGateOf(t, func() gate.Gate { return &expiring{Gate: memory.New()} }, new(atomic.Int64), "yes")
+	if steps := strings.Join(harness.ShortestViolation(t, explorer), "; "); !strings.Contains(steps, "wait(1h); deliver open(g1)") {
+		t.Errorf("got %q", steps)
+	}
+}

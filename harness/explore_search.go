@@ -260,6 +260,9 @@ func (e *Explorer) search(request context.Context, s *survey, from position, noP
 func (e *Explorer) shortest(ctx context.Context, trace Trace, send func(any)) error {
 	return e.inTurn(ctx, trace, func(s *survey, way []position) error {
 		found, stopped, err := e.search(ctx, s, way[len(way)-1], false)
+		if len(found.Paths) == 0 && err == nil && stopped == nil {
+			stopped, err = e.vouch(ctx, s)
+		}
 		if len(found.Paths) == 0 {
 			return cmp.Or(err, stopped, errors.New("no violation can follow"))
 		}

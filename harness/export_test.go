@@ -15,3 +15,8 @@ func ProspectAfter(t *testing.T, e *Explorer, steps ...string) reports.Prospect 
 	replies := askExplorer[reports.Prospect](t, e, "next", path{Steps: steps})
 	return replies[len(replies)-1]
 }
+
+// ShortestViolation is the explorer's way to one from the start.
+func ShortestViolation(t *testing.T, e *Explorer) []string {
+	return askExplorer[path](t, e, "shortest", path{})[0].Steps
+}

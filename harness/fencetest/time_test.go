@@ -241,6 +241,8 @@ func TestStampsAloneBringNoJump(t *testing.T) {
 	t.Parallel()
 	s := inMemory(t, hooks{seal: stampSeal, open: func(_ context.Context, g *timely, _ gate.ID) {
 		g.notes["opened"] = time.Now().Format(time.RFC1123)
+		g.notes["invoice"] = time.Now().Format("INV-2006-")
+		g.notes["partition"] = time.Now().Format("200601")
 		g.notes["latency"] = g.age("seal").String()
 	}}.newGate, oneOfEach())
 	s.check()

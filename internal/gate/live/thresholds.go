@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fencesim/fencesim/internal/spans"
 	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim"
@@ -205,8 +206,8 @@ func (g *Gate) addThresholds(n *node, starts []time.Duration) {
 	}
 	all := distinct(slices.Concat(known, added, []time.Duration{fence.LongWait}))
 	if len(all) > maxThresholds+1 {
-		g.supply.jumps.overflow.Store(new(verdict.Gap(fmt.Sprintf("the gate goes otherwise after more than %d lengths of time, such as %v, %v and %v, which are too many to search; "+
-			"give it fewer deadlines for the check, and leave a count of ticks out of its dump", maxThresholds, all[0], all[1], all[2]))))
+		g.supply.jumps.overflow.Store(new(verdict.Gap(fmt.Sprintf("the gate goes otherwise after more than %d lengths of time, such as %s, %s and %s, which are too many to search; "+
+			"give it fewer deadlines for the check, and leave a count of ticks out of its dump", maxThresholds, spans.Text(all[0]), spans.Text(all[1]), spans.Text(all[2])))))
 		// A fault may still show at the first of them, or after the last.
 		if g.thresholds == nil {
 			g.supply.jumps.add(all[0], fence.LongWait)

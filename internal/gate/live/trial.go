@@ -156,16 +156,40 @@ type drift struct {
 	fields map[string]string
 }
 
-// drifts finds what still changes during the last day of the longest jump.
+// drifts finds what still changes during the last day of the long jump, or in each year after it.
 func (t *trial) drifts() drift {
 	const earlier = fence.LongWait - 23*time.Hour - time.Minute - time.Second - tick
-	if t.drift == nil {
-		t.drift = &drift{}
-		if !t.goesAlike(0, fence.LongWait) && !t.goesAlike(earlier, fence.LongWait) {
-			t.drift = &drift{true, t.differences(earlier, fence.LongWait)}
-		}
+	if t.drift != nil {
+		return *t.drift
+	}
+	t.drift = &drift{}
+	if t.goesAlike(0, fence.LongWait) {
+		return *t.drift
+	}
+	*t.drift = t.driftsYearly()
+	if !t.goesAlike(earlier, fence.LongWait) {
+		daily := t.differences(earlier, fence.LongWait)
+		maps.Copy(daily, t.drift.fields)
+		*t.drift = drift{true, daily}
 	}
 	return *t.drift
+}
+
+// driftsYearly finds such a measure as the year in the number of an invoice. That takes further jumps, so
+// one trial that has none stands for all of its kind.
+func (t *trial) driftsYearly() drift {
+	const year = fence.LongWait
+	steady := "no yearly drift in " + t.kind()
+	if !t.supply.jumps.hasNew([]string{steady}) || t.farthest(t.from) < 3*year {
+		return drift{}
+	}
+	if t.goesAlike(year, 2*year) || t.goesAlike(2*year, 3*year) {
+		t.supply.jumps.note(steady)
+		return drift{}
+	}
+	second, third := t.differences(year, 2*year), t.differences(2*year, 3*year)
+	maps.DeleteFunc(third, func(field, _ string) bool { return second[field] == "" })
+	return drift{true, third}
 }
 
 // differences has the value, after the second jump, of each field of the dump that is not as after the first.
