@@ -82,7 +82,8 @@ func (s *service) tracesRest(silence store.Silence) bool {
 		state := stateOf(trace)
 		switch {
 		case !bytes.HasSuffix(header, s.bubble.Name), bytes.Contains(header, []byte("(durable)")), isParked(state):
-		case strings.HasPrefix(state, "IO wait"):
+		case silence.Awaited > 0 && isClientCode(locker(state)): // A client may hold its lock until it is answered.
+		case strings.HasPrefix(state, "IO wait"), locker(state) != "":
 			unknown++
 		case !hasPrefix(state, "select", "chan receive", "sync.WaitGroup"):
 			return false
@@ -121,16 +122,24 @@ var (
 
 // isParked is true of a goroutine that waits for a lock of the user's, or for a connection of a full pool.
 // A lock inside a library is held only for a moment, and any other wait may end by itself.
-func isParked(trace string) bool {
-	if !lockWait.MatchString(trace) {
-		return poolWait.MatchString(trace)
+func isParked(state string) bool {
+	if by := locker(state); by != "" {
+		return !isPlumbing(by) && !isClientCode(by) && !hasPrefix(by, standard...)
 	}
-	for _, line := range strings.Split(trace, "\n")[1:] {
+	return poolWait.MatchString(state)
+}
+
+// locker returns the call in which a goroutine waits for a lock, or "" if it does not.
+func locker(state string) string {
+	if !lockWait.MatchString(state) {
+		return ""
+	}
+	for _, line := range strings.Split(state, "\n")[1:] {
 		if !hasPrefix(line, "\t", "sync.", "internal/sync.", "runtime.") {
-			return !isPlumbing(line) && !hasPrefix(line, clients...) && !hasPrefix(line, standard...)
+			return line
 		}
 	}
-	return false
+	return ""
 }
 
 // standard is the parts of the standard library that a call takes locks in.

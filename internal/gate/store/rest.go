@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
@@ -101,10 +102,8 @@ func (t *turn) restAfterCode(process Transparent) (bool, error) {
 	}
 	unheard := t.unheard(in)
 	idle := unheard[min(len(in.claimable()), len(unheard)):]
-	for _, c := range idle {
-		if process.Wake(c.request.Call, true) {
-			return false, nil
-		}
+	if slices.Contains(idle, t.call) && process.Wake(t.request.Call, true) {
+		return false, nil
 	}
 	if len(idle) > 0 && len(t.callsOf(in)) == 1 && !process.HasTimers() { // It has nothing to wait for, and so may hang.
 		_, err := t.receive(in, longWait)
