@@ -2,6 +2,7 @@ package rename
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +20,7 @@ const shortestToken = 12
 func (n *Names) Calibrate(play func() []string) {
 	first := strings.Join(play(), "\n")
 	second := strings.Join(play(), "\n")
-	n.shapes = shapes{}
+	n.shapes = shapes{base64: drawnInBase64(first, second)}
 	n.shapes.learn(n.unexplained(first), n.unexplained(second))
 
 	inFirst := map[value]bool{}
@@ -81,6 +82,33 @@ type shapes struct {
 	anyUUID bool
 	// hex has the lengths of hexadecimal tokens. Other has those of tokens such as ULIDs and nanoids.
 	hex, other []int
+	// base64 has those of tokens in padded base64, which may fall into several words.
+	base64 []int
+}
+
+var paddedBase64 = regexp.MustCompile(`[A-Za-z0-9+/]{15,}==?`)
+
+// drawnInBase64 returns the lengths of those tokens that only the second of two runs has.
+func drawnInBase64(first, second string) (lengths []int) {
+	for _, word := range paddedBase64.FindAllString(second, -1) {
+		if len(word)%4 == 0 && !strings.Contains(first, word) {
+			lengths = append(lengths, len(word))
+		}
+	}
+	return lengths
+}
+
+// matchBase64 returns the length of such a token with which a text starts, or 0.
+func (s *shapes) matchBase64(text string) int {
+	if s.base64 == nil {
+		return 0
+	}
+	body := span(text, func(b byte) bool { return isAlphanumeric(b) || b == '+' || b == '/' })
+	length := body + span(text[body:], func(b byte) bool { return b == '=' })
+	if length == body || !slices.Contains(s.base64, length) {
+		return 0
+	}
+	return length
 }
 
 // learn adds the shape of each word that only one of two runs has, less the parts at its ends that

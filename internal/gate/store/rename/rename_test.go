@@ -17,11 +17,13 @@ var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC) // 1772366400 in Unix ti
 
 func atNoon() *Names { return New(noon) }
 
-func randomHex(bytes int) string {
-	b := make([]byte, bytes)
+func randomBytes(n int) []byte {
+	b := make([]byte, n)
 	rand.Read(b)
-	return hex.EncodeToString(b)
+	return b
 }
+
+func randomHex(bytes int) string { return hex.EncodeToString(randomBytes(bytes)) }
 
 func uuidOfVersion(version string) string {
 	return randomHex(4) + "-" + randomHex(2) + "-" + version + randomHex(2)[1:] + "-" + randomHex(2) + "-" + randomHex(6)
@@ -148,6 +150,7 @@ func TestCalibrationLearnsTheTokensThatDiffer(t *testing.T) {
 		"lock-a1-<token>-held": func() string { return "lock-a1-" + randomHex(8) + "-held" },
 		"job_<token>":          func() string { return "job_" + nanoid() },
 		"key:<token>":          func() string { return "key:" + rand.Text() },
+		"SET lock <token> NX":  func() string { return "SET lock " + base64.StdEncoding.EncodeToString(randomBytes(16)) + " NX" },
 		"hex <uuid>":           func() string { return "hex " + randomHex(16) },
 		"md5 <uuid>":           func() string { return "md5 " + uuidOfVersion("5") },
 	} {

@@ -36,7 +36,7 @@ type match struct {
 func (n *Names) scan(text string) iter.Seq[match] {
 	return func(yield func(match) bool) {
 		for i := 0; i < len(text); {
-			if !isWordByte(text[i]) {
+			if !isWordByte(text[i]) && n.shapes.matchBase64(text[i:]) == 0 {
 				i++
 				continue
 			}
@@ -54,6 +54,9 @@ func (n *Names) scan(text string) iter.Seq[match] {
 
 // recognize returns the id or time with which a text starts, and its length, which is 0 if there is none.
 func (n *Names) recognize(text string) (value, int) {
+	if length := n.shapes.matchBase64(text); length > 0 {
+		return value{token, text[:length]}, length
+	}
 	if isUUID(text) {
 		// Versions 3 and 5 are computed from a name, and others are seldom real.
 		if n.shapes.anyUUID || isRandomUUID(text) {
