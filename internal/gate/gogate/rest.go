@@ -43,7 +43,7 @@ func (s *service) Rests(silence store.Silence) bool {
 		return false
 	}
 	s.idlers = max(0, s.bubble.Busy()-silence.Awaited)
-	s.noteTimers(silence.Call)
+	s.noteTimers(silence)
 	return true
 }
 

@@ -54,9 +54,8 @@ type service struct {
 	remains
 	// then is what is left to do for a request, once all that it has cut off has come to rest.
 	then func()
-	// begun has the last call of each number, even once it has ended. Orders counts them.
-	begun  map[int]*task
-	orders int
+	// begun has the last call of each number, even once it has ended.
+	begun map[int]*task
 
 	mu      sync.Mutex
 	gate    gate.Gate
@@ -69,8 +68,8 @@ type service struct {
 // A task is a call of a service.
 type task struct {
 	*service
-	number, order int
-	request       live.Request
+	number  int
+	request live.Request
 	// said is its reply, once it has ended.
 	said live.Response
 	// goroutine is how its trace begins among those of all goroutines.
@@ -79,8 +78,7 @@ type task struct {
 	resume chan int
 	locked int
 
-	// idle says that it was last found waiting inside the process, and naps counts those of its last step.
-	idle bool
+	// naps counts those of its last step.
 	naps int
 	// timedOut says that the deadline of a context has passed during it.
 	timedOut atomic.Bool
@@ -158,8 +156,7 @@ func (s *service) start(r live.Request) {
 			s.deliver(live.Response{Unsupported: true, Call: r.Call}, nil)
 			return
 		}
-		s.orders++
-		t := &task{service: s, number: r.Call, order: s.orders, request: r, resume: make(chan int, 1)}
+		t := &task{service: s, number: r.Call, request: r, resume: make(chan int, 1)}
 		s.tasks[r.Call] = t
 		s.begun[r.Call] = t
 		s.running.Go(func() { t.run(g) })

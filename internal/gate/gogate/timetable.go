@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/gogate/bubble"
+	"github.com/fencesim/fencesim/internal/gate/store"
 	"github.com/fencesim/fencesim/model/fence"
 )
 
@@ -43,20 +44,21 @@ type entry struct {
 }
 
 // noteTimers brings the timetable up to date, once the service rests after a step of a call.
-func (s *service) noteTimers(call int) {
+func (s *service) noteTimers(after store.Silence) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.entries = slices.DeleteFunc(s.entries, func(e *entry) bool { return e.Deadline() != e.deadline })
 	for _, timer := range s.bubble.Timers() {
 		known := slices.ContainsFunc(s.entries, func(e *entry) bool { return e.Timer == timer })
 		if origin := s.bubble.Origin(timer); !known && !isClientCode(origin) {
-			s.entries = append(s.entries, s.newEntry(timer, origin, call))
+			s.entries = append(s.entries, s.newEntry(timer, origin, s.begun[after.Call]))
 		}
 	}
 	s.behind = 0
 	for _, e := range s.entries {
+		// A call that waited for one that has ended, as for its mutex, has gone on in the same step, and so may have set the timer.
 		if e.owner != nil && s.tasks[e.owner.number] != e.owner {
-			e.owner = s.heir()
+			e.owner = s.tasks[after.Waiting]
 		}
 	}
 	slices.SortStableFunc(s.entries, func(a, b *entry) int { return cmp.Or(cmp.Compare(a.due, b.due), cmp.Compare(a.origin, b.origin)) })
@@ -66,8 +68,8 @@ func isClientCode(function string) bool {
 	return isClient(function) || hasPrefix(function, "database/sql.")
 }
 
-func (s *service) newEntry(timer bubble.Timer, origin string, call int) *entry {
-	e := &entry{Timer: timer, deadline: timer.Deadline(), origin: origin, passing: call == 0}
+func (s *service) newEntry(timer bubble.Timer, origin string, setter *task) *entry {
+	e := &entry{Timer: timer, deadline: timer.Deadline(), origin: origin, setter: setter, owner: setter, passing: setter == nil}
 	span := time.Duration(e.deadline - s.now.UnixNano())
 	jitters := span%time.Millisecond != 0
 	e.nap = !timer.RunsFunction() && (span <= time.Second || jitters)
@@ -75,35 +77,22 @@ func (s *service) newEntry(timer bubble.Timer, origin string, call int) *entry {
 		span = min(span, 2*fence.Horizon).Truncate(time.Second) + time.Second
 	}
 	e.due = s.passed - s.behind + min(span, 2*fence.Horizon)
-	if call != 0 {
-		e.setter = s.begun[call]
-		e.owner = e.setter
-	}
 	return e
 }
 
-// heir returns the call that takes over a timer from one that has ended. A call that waited for that one, as
-// for its mutex, has gone on in the same step, and so may have set the timer.
-func (s *service) heir() (heir *task) {
-	for _, t := range s.tasks {
-		if t.idle && (heir == nil || t.order < heir.order) {
-			heir = t
-		}
-	}
-	return heir
-}
+func (e *entry) isTimeout() bool { return strings.HasPrefix(e.origin, "context.") }
 
 // HasTimers implements store.Transparent.
 func (s *service) HasTimers() bool { return len(s.entries) > 0 }
 
 // Wake implements store.Transparent.
-func (s *service) Wake(call int, idle bool) bool {
+func (s *service) Wake(call int, which store.Timers) bool {
 	switch {
 	case s.bubble == nil:
 		return false
 	case call != 0:
-		return s.begun[call] != nil && s.wakeCall(s.begun[call], idle)
-	case idle:
+		return s.begun[call] != nil && s.wakeCall(s.begun[call], which)
+	case which == store.Naps:
 		return s.wakeRequest()
 	}
 	for _, e := range s.entries {
@@ -116,20 +105,17 @@ func (s *service) Wake(call int, idle bool) bool {
 	return e != nil
 }
 
-func (s *service) wakeCall(t *task, idle bool) bool {
-	if !idle {
+func (s *service) wakeCall(t *task, which store.Timers) bool {
+	switch which {
+	case store.Due: // That is how each of its steps begins.
 		t.naps = 0
+	case store.Naps:
+		t.naps++
 	}
-	t.idle = idle
-	e := s.fire(func(e *entry) bool { return e.owner == t && (e.due <= s.passed || idle && e.nap && t.naps < maxNaps) })
-	if e == nil {
-		return false
-	}
-	t.naps++
-	if strings.HasPrefix(e.origin, "context.") {
-		t.timedOut.Store(true)
-	}
-	return true
+	return nil != s.fire(func(e *entry) bool {
+		due := e.due <= s.passed && (which >= store.Due || e.isTimeout())
+		return e.owner == t && (due || which == store.Naps && e.nap && t.naps <= maxNaps)
+	})
 }
 
 // wakeRequest helps on a request that is no call. It has no other to wait for, so its sleeps take no time.
@@ -157,6 +143,9 @@ func (s *service) fire(among func(*entry) bool) *entry {
 	}
 	e := s.entries[i]
 	s.entries = slices.Delete(s.entries, i, i+1)
+	if e.owner != nil && e.isTimeout() {
+		e.owner.timedOut.Store(true)
+	}
 	s.bubble.Fire(e.Timer)
 	s.fired++
 	s.idlers = 0
@@ -183,7 +172,7 @@ func (s *service) setClock(now time.Time, passed time.Duration) {
 func (s *service) waits() (words []string, left []time.Duration) {
 	for _, e := range s.entries {
 		span := max(0, e.due-s.passed)
-		switch polls := e.nap && e.owner != nil && e.owner.naps >= maxNaps; {
+		switch polls := e.nap && e.owner != nil && e.owner.naps > maxNaps; {
 		case span > fence.Horizon:
 			continue
 		case polls:

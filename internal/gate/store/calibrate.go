@@ -89,7 +89,7 @@ func (c *calibration) play(skip bool) error {
 	}
 	before := c.statements
 	_, err := c.answer(live.Request{Op: live.Restart})
-	c.startsWithStatements = c.statements > before
+	c.startsBusy = c.statements > before || c.workers[0].waits != ""
 	return err
 }
 

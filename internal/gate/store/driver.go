@@ -175,7 +175,7 @@ func (d *driver) recall(request live.Request) *moment {
 		to.response = *from.answered[answered].reply
 		to.answered = slices.Delete(slices.Clone(from.answered), answered, answered+1)
 		to.picture = from.picture.without(&from.answered[answered])
-	case request.Op == live.Restart && !d.world.startsWithStatements:
+	case request.Op == live.Restart && !d.world.startsBusy:
 		// All that a restart leaves of such a gate is the committed data.
 		to = moment{before: from, request: request, next: to.next, data: from.data, clock: from.clock, resting: true}
 		to.picture = picture{readable: from.data.facts, timers: live.JoinTimers(from.data.timers)}

@@ -14,26 +14,37 @@ const glance = time.Millisecond
 type Transparent interface {
 	// Rests says that nothing in it will go on by itself.
 	Rests(Silence) bool
-	// Wake fires one timer of a call, or with 0 one of no call, and says whether there was any. It must be due.
-	// For a call that is idle, having neither replied nor a statement, a short sleep will do too.
-	Wake(call int, idle bool) bool
+	// Wake fires one timer of a call, or with 0 one of no call, and says whether there was any.
+	Wake(call int, which Timers) bool
 	HasTimers() bool
 }
 
+// Timers says which may fire. Each kind includes those before it.
+type Timers uint8
+
+// The kinds of timers.
+const (
+	// Timeouts are the deadlines of contexts that have passed.
+	Timeouts Timers = iota
+	Due
+	// Naps are short sleeps, which take no time for code that has nothing else to wait for.
+	Naps
+)
+
 // A Silence is what is known of a process that has nothing more to say for now.
 type Silence struct {
-	// Call is the one whose step it is, or 0.
-	Call int
+	// Call is the one whose step it is, and Waiting another that was waiting inside the process. Either may be 0.
+	Call, Waiting int
 	// Awaited counts the connections on which it is owed an answer, and Missing the calls or requests that are yet to be heard.
 	Awaited, Missing int
 	For              time.Duration
 }
 
 // awaitRest serves a process until it rests.
-func (w *world) awaitRest(in *instance, call int, shared runner, missing func() int) error {
+func (w *world) awaitRest(in *instance, step Silence, shared runner, missing func() int) error {
 	heard := time.Now()
 	for {
-		silence := Silence{Call: call, Missing: missing(), For: time.Since(heard)}
+		silence := Silence{Call: step.Call, Waiting: step.Waiting, Missing: missing(), For: time.Since(heard)}
 		for _, l := range in.links {
 			silence.Awaited += min(len(l.queue), 1)
 		}
@@ -47,13 +58,11 @@ func (w *world) awaitRest(in *instance, call int, shared runner, missing func() 
 			return err
 		}
 		served, err := w.serve(in, shared)
-		if active || served {
-			heard = time.Now()
-		} else if rests {
+		if err != nil || rests && !active && !served {
 			return err
 		}
-		if err != nil {
-			return err
+		if active || served {
+			heard = time.Now()
 		}
 	}
 }
@@ -67,10 +76,14 @@ func (w *world) restAfterReply(in *instance, process Transparent, shared runner)
 		return 0
 	}
 	for {
-		if err := w.awaitRest(in, 0, shared, missing); err != nil {
+		if err := w.awaitRest(in, Silence{}, shared, missing); err != nil {
 			return live.Response{}, err
 		}
-		if process.Wake(0, in.reply == nil) {
+		which := Due
+		if in.reply == nil {
+			which = Naps
+		}
+		if process.Wake(0, which) {
 			continue
 		}
 		if in.reply != nil {
@@ -83,26 +96,44 @@ func (w *world) restAfterReply(in *instance, process Transparent, shared runner)
 }
 
 // runDueTimers comes before the call's code is woken. So a timeout fires once its statement has run, and before the answer.
+// The calls that wait inside the process time out first, since a client that finds a deadline passed by itself does so in no certain order.
 func (t *turn) runDueTimers() error {
 	process, is := t.in.process.(Transparent)
-	for is && process.Wake(t.request.Call, false) {
-		if err := t.awaitRest(t.in, t.request.Call, nil, func() int { return 0 }); err != nil {
+	if !is {
+		return nil
+	}
+	wakes := func(c *call) bool { return process.Wake(c.request.Call, Timeouts) }
+	for slices.ContainsFunc(t.waiting(), wakes) || process.Wake(t.request.Call, Due) {
+		if err := t.awaitRest(t.in, t.silence(), nil, func() int { return 0 }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// waiting returns the other calls that wait inside the process.
+func (t *turn) waiting() []*call {
+	return slices.DeleteFunc(t.unheard(t.in), func(c *call) bool { return c == t.call })
+}
+
+func (t *turn) silence() Silence {
+	silence := Silence{Call: t.request.Call}
+	if waiting := t.waiting(); len(waiting) > 0 {
+		silence.Waiting = waiting[0].request.Call
+	}
+	return silence
+}
+
 // restAfterCode is awaitQuiet for a Transparent process.
 func (t *turn) restAfterCode(process Transparent) (bool, error) {
 	in := t.in
 	missing := func() int { return len(t.unheard(in)) - len(in.claimable()) }
-	if err := t.awaitRest(in, t.request.Call, nil, missing); err != nil {
+	if err := t.awaitRest(in, t.silence(), nil, missing); err != nil {
 		return false, err
 	}
 	unheard := t.unheard(in)
 	idle := unheard[min(len(in.claimable()), len(unheard)):]
-	if slices.Contains(idle, t.call) && process.Wake(t.request.Call, true) {
+	if slices.Contains(idle, t.call) && process.Wake(t.request.Call, Naps) {
 		return false, nil
 	}
 	if len(idle) > 0 && len(t.callsOf(in)) == 1 && !process.HasTimers() { // It has nothing to wait for, and so may hang.

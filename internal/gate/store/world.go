@@ -40,8 +40,8 @@ type world struct {
 	remembers bool
 	// setsTimers says that a dump has shown a timer.
 	setsTimers bool
-	// startsWithStatements says that a restart reads or writes the store.
-	startsWithStatements bool
+	// startsBusy says that a restart reads or writes the store, or sets a timer.
+	startsBusy bool
 	// careful makes each dump read the data afresh.
 	careful bool
 	// tried has the steps of calls that have been taken before.
