@@ -2,6 +2,7 @@ package fencetest
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -61,6 +62,48 @@ func (g outbox) Background(ctx context.Context) error {
 		break
 	}
 	return nil
+}
+
+// unkeyed is an outbox whose other side takes a repeated call for a new one. It shows them as compensations, or
+// only to its invariant.
+type unkeyed struct {
+	outbox
+	calls map[gate.ID]int
+	shows bool
+}
+
+func (g unkeyed) Background(ctx context.Context) error {
+	if !g.notes[theOnly] {
+		return nil
+	}
+	g.calls[theOnly]++
+	if g.shows {
+		g.update(theOnly, func(j *job) { j.Compensations++ })
+	}
+	gate.Pause(ctx)
+	delete(g.notes, theOnly)
+	return nil
+}
+
+func (g unkeyed) Invariant(context.Context) error {
+	if !g.shows && g.calls[theOnly] > 1 {
+		return errors.New("it was called twice")
+	}
+	return nil
+}
+
+// The budget allows one run of the job, which the restart uses up.
+func TestAJobThatWasCutOffRunsAgain(t *testing.T) {
+	t.Parallel()
+	for shows, property := range map[bool]string{true: `\[at-most-one-compensation\]`, false: `\[own-invariant\]`} {
+		newGate := func() unkeyed {
+			return unkeyed{outbox{newLedger(), map[gate.ID]bool{}, false}, map[gate.ID]int{}, shows}
+		}
+		needs.Failure(t, "(?s)"+property+".*background; restart log", func(t testing.TB) {
+			Check(t, newGate, oneOfEach("faults.duplicates=0", "faults.restarts.log=1")...)
+		})
+		Check(t, newGate, oneOfEach("faults.duplicates=0")...)
+	}
 }
 
 // picky is a refunder that decides by the number of noes that a generation has had, or by a choice.

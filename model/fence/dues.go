@@ -179,18 +179,29 @@ func (l *ledger) due(g Generation, p past, record Reading) due {
 	return l.dues([]*rehearsal{usual}, l.endsOf(usual)[0])
 }
 
-// judge holds a generation that is sealed at rest to its due, once the background job has run out.
+// judge holds a generation that is sealed at rest to its due, once the background job has run out. A job
+// that a restart has cut off runs again then, whatever its budget, so that is also where it may compensate twice.
 func (l *ledger) judge(g Generation, seal sealMemory, state GateState, findings *sim.Findings) {
 	read := func(state GateState) Reading { return seal.ghost.judged(l.Gate.Read(state, g)) }
 	record := read(state)
-	// A second one could only be due if that broke nothing.
-	if record.Status != StatusSealed || record.Compensations > 0 && !l.Contract.Waives(AtMostOneCompensation) {
+	onlyOne := !l.Contract.Waives(AtMostOneCompensation)
+	if record.Status != StatusSealed || onlyOne && record.Compensations > 1 {
 		return
 	}
-	due := l.due(g, seal.past, record)
-	has := l.payOut(state, read, func(r Reading) bool { return r.Compensations >= due.most }).Compensations
+	due := due{least: 1, most: 1} // A second one could only be due if that broke nothing.
+	if record.Compensations == 0 || !onlyOne {
+		due = l.due(g, seal.past, record)
+	}
+	enough := due.most
+	if onlyOne && enough > 0 {
+		enough = 2
+	}
+	has := l.payOut(state, read, func(r Reading) bool { return r.Compensations >= enough }).Compensations
 	name := l.Bounds.GenerationName(g)
 	switch {
+	case onlyOne && has > 1:
+		findings.Break(AtMostOneCompensation, name+".compensations is at most 1",
+			fmt.Sprintf("%s.compensations is %d once the background job and the timers have run on", name, has))
 	case has < due.least:
 		findings.Break(EverySealCompensated,
 			fmt.Sprintf("%s.compensations ends at %d, as it does when nothing fails", name, due.least),

@@ -45,19 +45,26 @@ func (l *logPart) judgeInvariant(before, after GateState, out *effects) {
 }
 
 // judgeAtRest asks the gate whether all is as it should be in the end. What a background job would
-// still put right is no fault, so the job runs out first.
+// still put right is no fault, so the job runs out first. It must keep the invariant in doing so.
 func (l *logPart) judgeAtRest(state GateState, findings *sim.Findings) {
-	if !l.Gate.Own().AtRest || l.Gate.Load(state).Unfinished > 0 {
+	own := l.Gate.Own()
+	if !own.AtRest && !own.Invariant || l.Gate.Load(state).Unfinished > 0 {
 		return
 	}
-	expected := "the gate's at_rest is true once nothing more can happen"
+	when := "once nothing more can happen"
 	last := l.runJob(state)
 	if last != state && l.Gate.Load(last).Unfinished == 0 {
+		when += " and its background job has run out"
+		if failure := l.Gate.Invariant(last); failure != "" && l.Gate.Invariant(state) == "" {
+			findings.Break(OwnInvariant, "the gate's invariant is true "+when, failure)
+		}
 		state = last
-		expected += " and its background job has run out"
+	}
+	if !own.AtRest {
+		return
 	}
 	findings.Reach(atRestRan)
 	if failure := l.Gate.AtRest(state); failure != "" {
-		findings.Break(OwnAtRest, expected, failure)
+		findings.Break(OwnAtRest, "the gate's at_rest is true "+when, failure)
 	}
 }
