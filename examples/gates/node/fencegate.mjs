@@ -308,6 +308,9 @@ class Picture {
     const kind = kindOf(value);
     if (kind.inert) return kind.name;
     if (value instanceof Date || (this.flat && value.toJSON)) return this.of(value.toJSON(), path);
+    // A library's date or decimal has a field for each of its parts, or none that can be seen.
+    const word = !kind.own && typeof value.toJSON === "function" && value.toJSON();
+    if (typeof word === "string") return this.hide(word);
     if (value instanceof Promise && !this.flat) return this.hide(inspect(value, { depth: 4 }).replace(/^[^{]*\{\s*|,?\s*(\[?Symbol[^]*|\}$)/g, ""));
     if (ArrayBuffer.isView(value) || value instanceof RegExp || value instanceof Error || value instanceof URL) return this.hide(String(value));
     if (value instanceof Promise || value instanceof WeakMap || value instanceof WeakSet || typeof value.next === "function") {
@@ -997,6 +1000,11 @@ const START = Number(process.env.FENCESIM_NOW) || 1_830_000_000_000;
 /** A call's timer of up to this many milliseconds only lets others run, which a pause does at no cost. */
 const SHORT = 1000;
 /**
+ * A library's timer of up to this many milliseconds that nobody waits for is upkeep, as when a cache forgets
+ * the time that it last read. It runs between two requests, so that none depends on the one before.
+ */
+const UPKEEP = 1;
+/**
  * A call that has read the clock between this many short timers is waiting for time to pass. With a
  * store it more often waits for a row or a key, so the proxy gets the time to find that out first.
  */
@@ -1340,11 +1348,23 @@ function setTimer(callee, { run, delay, callback }, repeats, startReal) {
     run();
   };
   const task = { run: fire, site, delay, jitters, order: ++loop.order, callback, reply: polls ? { blocked: true } : undefined };
+  /** The real timer that has taken its place. @type {NodeJS.Timeout | undefined} */
+  let upkeep;
   const timer = {
-    cancel: () => call.drop(task),
-    close: () => call.drop(task),
+    cancel() {
+      call.drop(task);
+      real.clearTimeout(upkeep);
+    },
+    close: () => timer.cancel(),
     ref: () => timer,
-    unref: () => timer,
+    unref() {
+      if (!own && !repeats && delay <= UPKEEP) {
+        timer.cancel();
+        upkeep = startReal().unref();
+        clock.addStray(upkeep);
+      }
+      return timer;
+    },
     hasRef: () => true,
     refresh() {
       call.drop(task);
@@ -1792,7 +1812,10 @@ async function serveAlone(server) {
     const lines = (rest + received.toString("latin1", 0, size)).split("\n");
     rest = lines.pop() ?? "";
     let replies = "";
-    for (const line of lines) replies += await server.answer(line);
+    for (const line of lines) {
+      replies += await server.answer(line);
+      clock.runStrays(UPKEEP);
+    }
     writeFileSync(1, replies);
   }
 }
