@@ -29,6 +29,8 @@ type watch struct {
 	idlers int
 	// stirred says that they are about to block without a word to the proxy.
 	stirred bool
+	// interrupted says that a timer may have ended the wait of one on its socket, which no count shows.
+	interrupted bool
 	// readAt is when the traces were last read, and took how long that took.
 	readAt time.Time
 	took   time.Duration
@@ -39,12 +41,20 @@ func (s *service) Rests(silence store.Silence) bool {
 	if s.bubble == nil {
 		return silence.Missing <= 0 || silence.Call != 0 && s.mayRead(silence) && s.parkedCalls(s.readTraces()) >= silence.Missing
 	}
-	if !s.countsAgree(silence) && (!s.mayRead(silence) || !s.tracesRest(silence)) {
+	if !s.allBlocked(silence) {
 		return false
 	}
+	s.interrupted = false
 	s.idlers = max(0, s.bubble.Busy()-silence.Awaited)
 	s.noteTimers(silence)
 	return true
+}
+
+func (s *service) allBlocked(silence store.Silence) bool {
+	if s.countsAgree(silence) {
+		return !s.interrupted || silence.Awaited == 0 || s.tracesRest(silence)
+	}
+	return s.mayRead(silence) && s.tracesRest(silence)
 }
 
 func (s *service) countsAgree(silence store.Silence) bool {
@@ -76,12 +86,14 @@ func (w *watch) readTraces() [][]byte {
 }
 
 func (s *service) tracesRest(silence store.Silence) bool {
+	busy := slices.DeleteFunc(s.readTraces(), func(trace []byte) bool { return !s.bubble.IsBusy(trace) })
+	if len(busy) <= s.bubble.Busy() { // One more is the bubble's own. A goroutine leaves it while it helps the garbage collector.
+		return false
+	}
 	unknown := -silence.Awaited
-	for _, trace := range s.readTraces() {
-		header, _, _ := bytes.Cut(trace, []byte("\n"))
-		state := stateOf(trace)
-		switch {
-		case !bytes.HasSuffix(header, s.bubble.Name), bytes.Contains(header, []byte("(durable)")), isParked(state):
+	for _, trace := range busy {
+		switch state := stateOf(trace); {
+		case isParked(state):
 		case silence.Awaited > 0 && isClientCode(locker(state)): // A client may hold its lock until it is answered.
 		case strings.HasPrefix(state, "IO wait"), locker(state) != "":
 			unknown++

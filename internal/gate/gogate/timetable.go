@@ -150,6 +150,7 @@ func (s *service) fire(among func(*entry) bool) *entry {
 	s.fired++
 	s.idlers = 0
 	s.stirred = true
+	s.interrupted = !e.nap
 	return e
 }
 

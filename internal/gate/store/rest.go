@@ -99,7 +99,9 @@ func (w *world) restAfterReply(in *instance, process Transparent, shared runner)
 // The calls that wait inside the process time out first, since a client that finds a deadline passed by itself does so in no certain order.
 func (t *turn) runDueTimers() error {
 	process, is := t.in.process.(Transparent)
-	if !is {
+	// Whether a client has to prepare a statement must not decide whether that runs.
+	prepared := func(l *link) bool { return l.queue[0].result != nil && l.queue[0].result.Prelude }
+	if !is || slices.ContainsFunc(t.ready(t.call), prepared) {
 		return nil
 	}
 	wakes := func(c *call) bool { return process.Wake(c.request.Call, Timeouts) }

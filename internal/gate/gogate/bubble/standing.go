@@ -2,6 +2,7 @@ package bubble
 
 import (
 	"bytes"
+	"regexp"
 	"runtime"
 	"testing"
 	"testing/synctest"
@@ -16,8 +17,8 @@ type Standing struct {
 	// work and done belong to no bubble, so the goroutine that waits for work does not count as blocked either.
 	work chan func()
 	done chan struct{}
-	// Name is how the first line of each of its goroutines' traces ends.
-	Name []byte
+	// name is in the first line of each of its goroutines' traces.
+	name *regexp.Regexp
 }
 
 // Stand starts a bubble. It returns nil if this version of Go has a runtime that the package does not know.
@@ -41,7 +42,7 @@ func (b *Standing) keep(*testing.T) {
 	}
 	layoutKnown.Store(true)
 	b.runtime.reserve()
-	_, b.Name, _ = bytes.Cut(TraceHeader(), []byte("running"))
+	b.name = regexp.MustCompile(string(regexp.MustCompile(`bubble \d+`).Find(TraceHeader())) + `\b`)
 	b.done <- struct{}{}
 	for work := range b.work {
 		work()
@@ -68,6 +69,12 @@ func (b *Standing) Busy() int {
 	_, running := b.runtime.census()
 	b.runtime.acquire()
 	return running - 1
+}
+
+// IsBusy says whether a trace is that of such a goroutine, or of the one that waits for work.
+func (b *Standing) IsBusy(trace []byte) bool {
+	header, _, _ := bytes.Cut(trace, []byte("\n"))
+	return b.name.Match(header) && !bytes.Contains(header, []byte("(durable)"))
 }
 
 // Goroutines counts those that have not ended, with a few of the bubble's own.

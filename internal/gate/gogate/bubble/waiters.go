@@ -82,10 +82,12 @@ func (l *layout) find(b *runtimeBubble) (known bool) {
 	return true
 }
 
-// subject is the channel or the goroutine that a timer wakes.
+// subject is the channel or the goroutine that a timer wakes, or the closure that it runs.
 //
 //go:norace
-func (t *runtimeTimer) subject() unsafe.Pointer { return reflect.ValueOf(t.argument).UnsafePointer() }
+func (t *runtimeTimer) subject() unsafe.Pointer {
+	return (*[2]unsafe.Pointer)(unsafe.Pointer(&t.argument))[1]
+}
 
 //go:nocheckptr
 //go:norace
@@ -103,7 +105,7 @@ func (t *runtimeTimer) waiter() *runtimeGoroutine {
 //go:norace
 func (l *layout) origin(t *runtimeTimer) uintptr {
 	if t.runsFunction() {
-		return uintptr(t.subject())
+		return *(*uintptr)(t.subject())
 	}
 	if g := t.waiter(); g != nil {
 		return *(*uintptr)(unsafe.Add(unsafe.Pointer(g), l.start))
