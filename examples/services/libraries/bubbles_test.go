@@ -25,12 +25,20 @@ func checkBriefly(t testing.TB, query string, wrap func(onGoRedis) gate.Gate) {
 	}, fencetest.Timeout(patience), fencetest.Scenario("timed.yaml"))
 }
 
+// pinging has a seal wait for the connection that a label holds, as a pipeline does not.
+type pinging struct{ onGoRedis }
+
+func (s pinging) Seal(ctx context.Context, id gate.ID) (int, error) {
+	s.db.Ping(ctx)
+	return s.onGoRedis.Seal(ctx, id)
+}
+
 func TestTheTimersThatGoRedisSharesBelongToNoInstance(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"one check", "another"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			checkBriefly(t, "?pool_size=1", func(service onGoRedis) gate.Gate { return service })
+			checkBriefly(t, "?pool_size=1", func(service onGoRedis) gate.Gate { return pinging{service} })
 		})
 	}
 }
