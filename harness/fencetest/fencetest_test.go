@@ -190,7 +190,7 @@ func TestNothingDoubtfulPasses(t *testing.T) {
 			return nil
 		}), `state\.state\.id`},
 		"state that outlives a reset": {withLabel(func(_ context.Context, g none, id gate.ID) error {
-			if labels.Add(1) > 100 && g.jobs[id].Status == gate.Open {
+			if labels.Add(1)%53 == 0 && g.jobs[id].Status == gate.Open {
 				g.authorize(id)
 			}
 			return nil
