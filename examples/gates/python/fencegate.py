@@ -1837,7 +1837,7 @@ UNTIMED = (
 # These reach a database that cannot be a store.
 OTHER_DATABASES = ("duckdb", "apsw", "pymysql", "MySQLdb", "mysql", "aiomysql", "pymongo", "pyodbc", "oracledb")
 # The originals of the functions that have been replaced.
-real: dict[str, Any] = {"time": time.time, "monotonic": time.monotonic}
+real: dict[str, Any] = {}
 
 
 @functools.cache
