@@ -61,14 +61,6 @@ func (c Checker) checkAsItIs(ctx context.Context, scenario Scenario) (reports.Re
 		if err == nil || errors.Is(err, ErrTooWide) || !system.SlowDown() {
 			return result, scenario.fault(err)
 		}
-		if scenario.Cheaper == nil {
-			continue
-		}
-		result, err = c.Check(ctx, scenario.Cheaper())
-		if err != nil || result.Verdict == verdict.Violated {
-			return result, err
-		}
-		scenario.Cheaper = nil
 	}
 }
 

@@ -69,9 +69,6 @@ type Extras struct {
 	SideBySide bool
 	// Narrowing lets a check fall back on tighter bounds.
 	Narrowing *Narrowing
-	// Cheaper, if set, returns the scenario with far tighter bounds. A check that has to start again
-	// tries that first, and a violation there is its result.
-	Cheaper func() Scenario
 	// TooLong, if set, is asked at the first violation whether a search for the others would take too long.
 	TooLong func() bool
 	// Fixes makes a check try each other value of each choice against its counterexamples.

@@ -63,6 +63,8 @@ type Load struct {
 	Unfinished int
 	// Choosing says that a call waits for a choice, in the middle of a step.
 	Choosing bool
+	// Barred are the kinds of call that need not start now, as other histories show the same.
+	Barred []Kind
 	// Timer is the time that is left on a supplied gate's next timer, or 0.
 	Timer time.Duration
 	// Timed says that time may decide something.

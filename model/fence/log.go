@@ -46,7 +46,7 @@ func (s *System) log(generations []Generation) sim.Node[GateState, Input] {
 	}
 	// Only a gate of one part can keep a call waiting, and the engines are quicker with a part that never does.
 	if s.Gate.Scope() == Everything {
-		node.Ready = func(state GateState, _ Input) bool { return l.admits(state) }
+		node.Ready = func(state GateState, in Input) bool { return l.admits(state) && !l.bars(state, in.Kind) }
 	}
 	return node
 }
@@ -56,6 +56,13 @@ func (l *logPart) admits(state GateState) bool {
 	load := l.Gate.Load(state)
 	full := l.Bounds.Overlap > 0 && load.Unfinished >= l.Bounds.Overlap
 	return !full && !load.Choosing
+}
+
+func (l *logPart) bars(state GateState, kind Kind) bool {
+	if kind == Stray {
+		kind = Label
+	}
+	return slices.Contains(l.Gate.Load(state).Barred, kind)
 }
 
 func (l *logPart) steps(state GateState) []sim.OwnStep[Input] {
@@ -68,7 +75,7 @@ func (l *logPart) steps(state GateState) []sim.OwnStep[Input] {
 			steps = append(steps, sim.OwnStep[Input]{Input: Input{Kind: Stray, Gen: g}, Fault: Strays})
 		}
 	}
-	return steps
+	return slices.DeleteFunc(steps, func(step sim.OwnStep[Input]) bool { return step.Fault != "" && l.bars(state, step.Input.Kind) })
 }
 
 func (l *logPart) handle(state GateState, in Input, out *effects) GateState {

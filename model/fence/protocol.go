@@ -10,6 +10,7 @@ package fence
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/spans"
@@ -115,8 +116,11 @@ const (
 
 // IsCall says that an input of this kind starts a call of the gate.
 func (k Kind) IsCall() bool {
-	return k == Open || k == Label || k == Seal || k == RogueSeal || k == Background || k == Act
+	return slices.Contains(CallKinds, k)
 }
+
+// CallKinds are the kinds that start a call.
+var CallKinds = []Kind{Open, Label, Seal, RogueSeal, Background, Act}
 
 // Route returns the sender and the receiver of a message.
 func (k Kind) Route() (from, to string) {

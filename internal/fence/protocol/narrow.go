@@ -24,13 +24,7 @@ func (s scenario) narrowing() *harness.Narrowing {
 	}
 }
 
-// inTurn and letsTimePass are for a service on a store. A jump of the clock within each of its overlapping
-// calls takes minutes to search, though most faults of time need no overlap, and one is enough to show.
-func (s scenario) inTurn() harness.Scenario {
-	s.Bounds.Overlap = 1
-	return Of(s.Scenario)
-}
-
+// letsTimePass is for a service on a store, where that multiplies the work of looking for further violations.
 func (s scenario) letsTimePass() bool { return len(s.Gate.Jumps(s.Bounds).Spans) > 0 }
 
 // A limitedGate ends a search that meets too many of its states. Their number is what an engine's

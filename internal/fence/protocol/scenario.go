@@ -75,7 +75,6 @@ func Of(from scenarios.Scenario) harness.Scenario {
 		h.Identity["--gate"] = s.Gate.Digest()
 		h.Narrowing = s.narrowing()
 		if s.Bounds.Instances > 0 && s.Bounds.Overlap != 1 {
-			h.Cheaper = s.inTurn
 			h.TooLong = s.letsTimePass
 		}
 		h.Rung = s.Rung

@@ -81,7 +81,10 @@ func (g *Gate) waits(s state) (steps []sim.OwnStep[fence.Input]) {
 	if !g.can.Has(CanClock) || s.settled != nil {
 		return nil
 	}
-	spans := g.deadlines(s.node)
+	var spans []time.Duration
+	if g.mayJump(s) {
+		spans = g.deadlines(s.node)
+	}
 	if g.stuck(s.node) && s.era.jumps() < maxJumps && g.wake(s.node) > 0 {
 		spans = append(spans, g.wake(s.node))
 	}

@@ -64,6 +64,8 @@ type Request struct {
 	Millis int64 `json:"ms,omitempty"`
 	// Now is the Unix time, in milliseconds, to which an advance sets the clock of a gate on a store.
 	Now int64 `json:"now,omitempty"`
+	// Vain, in a reset, has all that responses have named so, for the driver to forget.
+	Vain string `json:"-"`
 	// Choice, from 0, is what a resume tells a call that paused with Choices. Chosen says that there is one.
 	Choice int  `json:"-"`
 	Chosen bool `json:"-"`
@@ -137,6 +139,8 @@ type Response struct {
 	// Choices is the number of ways in which a paused call can go on, if it leaves that to the search.
 	// A choice is no pause: nothing else gets in before it is made.
 	Choices int
+	// Busy is for a choice among instances with no memory, of which some are free. That many come before those.
+	Busy int
 	// Gap says what the gate cannot vouch for. It makes a pass inconclusive.
 	Gap string
 	// Can is what a gate names in its reply to a reset.
@@ -149,6 +153,12 @@ type Response struct {
 	Declined bool
 	// Clock says that the request read the clock.
 	Clock bool
+	// Glanced says that a call has paused only because it read the clock, and has done nothing else in this step.
+	Glanced bool
+	// Vain names the lines of a round that the call has repeated to no effect, with a space between.
+	// Forgot says that such rounds have just been dropped from its State.
+	Vain   string
+	Forgot bool
 	// Timers, in a dump, has the time that is left on each of them. JoinTimers words it.
 	Timers string
 	// Call is the call that the reply belongs to, from a gate that CanOverlap. Only drivers read it.

@@ -183,6 +183,8 @@ func (r Response) same(other Response, exact bool) bool {
 	r.Call = other.Call
 	r.Clock = other.Clock
 	r.Timers = other.Timers
+	r.Vain = other.Vain
+	r.Forgot = other.Forgot
 	if !exact || !r.running() {
 		r.Saw = other.Saw
 	}

@@ -20,22 +20,22 @@ type Gate struct {
 	own   fence.Own
 	reads []Request
 	can   Abilities
-	// thresholds are the jumps of the clock that every state is offered, and mostJumps is how many a history has.
-	thresholds []time.Duration
-	mostJumps  int
-	// seconds has those that are offered after a jump of a certain length.
-	seconds map[time.Duration][]time.Duration
+	offer
 	// script, if set, has the only jumps that a history makes, in their order.
 	script     *[]time.Duration
 	readsClock bool
 
 	// merges takes equal views with equal calls as one node. Without it the graph is a tree.
-	merges             bool
-	needsDump, hasDump bool
+	merges bool
+	// covers says that it is for a search of every history, which needs a dump.
+	covers, hasDump bool
 	// samples says that its histories are random ones.
 	samples bool
 	// hasty is explained at SlowDown.
 	hasty bool
+	// vain is what its driver may forget, and outdated says that the search was ended because there is more.
+	vain     string
+	outdated bool
 
 	driver  Driver
 	cleanup runtime.Cleanup
@@ -64,6 +64,7 @@ type state struct {
 	settled *node
 	// opened has the generations whose open has returned, in their order. Only a gate with actions keeps it.
 	opened sim.List[fence.Generation]
+	turn
 }
 
 // move returns what an input means in a state and, for a resume, its call's place by age.
@@ -83,9 +84,10 @@ func (s state) visible() *node { return cmp.Or(s.settled, s.node) }
 
 // SlowDown implements fence.Gate. A hasty gate takes two shortcuts that most code allows: it sends
 // requests before earlier ones are answered, and takes the numbers of calls to mean nothing.
-// Any gate also starts without the thresholds of time that only its search can show.
+// It may also forget the rounds of a loop. And any gate starts without the thresholds of time and the
+// loops that only its search can show.
 func (g *Gate) SlowDown() bool {
-	if g.missesJumps() {
+	if g.outdated || g.missesJumps() || g.keepRounds() {
 		return true
 	}
 	if g.hurries() {
@@ -150,7 +152,7 @@ func (g *Gate) Do(from fence.GateState, in fence.Input) (fence.GateState, fence.
 		calls = append(calls, e.left)
 		slices.SortStableFunc(calls, func(a, b *call) int { return cmp.Or(a.Gen.Attempt-b.Gen.Attempt, a.Gen.Number-b.Gen.Number) })
 	}
-	next := state{node: e.to, byAge: sim.ListOf(calls...), alone: alone && reply.Paused}
+	next := state{node: e.to, byAge: sim.ListOf(calls...), alone: alone && reply.Paused, turn: g.turnAfter(s.turn, e)}
 	if in.Kind == fence.Wait { // A call that fails once time has passed may have timed out.
 		next.alone = false
 	}
@@ -192,14 +194,14 @@ func (r Response) reply() fence.Reply {
 func (g *Gate) Steps(from fence.GateState) (steps []sim.OwnStep[fence.Input]) {
 	s := g.state(from)
 	calls := s.byAge.Items()
+	moves := g.resumesIn(s.node, s.turn)
 	for i, c := range calls {
-		if s.settled != nil && c.choices == 0 || !g.canResume(s.node, c) {
-			continue
-		}
 		resume := fence.Input{Kind: fence.Resume, Of: c.Kind, Gen: c.Gen, Answer: c.Answer, Action: c.Action, N: len(placesOf(calls[:i], c.Gen))}
 		for _, m := range c.resumes() {
-			resume.Choice = m.choice
-			steps = append(steps, sim.OwnStep[fence.Input]{Input: resume})
+			if slices.Contains(moves, m) && g.canResume(s.node, c) {
+				resume.Choice = m.choice
+				steps = append(steps, sim.OwnStep[fence.Input]{Input: resume})
+			}
 		}
 	}
 	if g.config.Faults.Background > 0 && g.offersBackground() {
@@ -226,7 +228,7 @@ func (g *Gate) canResume(n *node, c *call) bool {
 // Load implements fence.Gate.
 func (g *Gate) Load(from fence.GateState) fence.Load {
 	s := from.(state)
-	load := fence.Load{Unfinished: len(s.calls), Choosing: s.settled != nil}
+	load := fence.Load{Unfinished: len(s.calls), Choosing: s.settled != nil, Barred: g.barred(s)}
 	if s.view != nil && len(s.timers) > 0 {
 		load.Timer = s.timers[0]
 	}

@@ -25,6 +25,7 @@ type graph struct {
 	// dumps has the distinct dumps that go with each set of records.
 	dumps     map[string]map[string]bool
 	skeletons map[string]skeleton
+	tried     map[trialKey]*trial
 }
 
 func newGraph() graph {
@@ -36,6 +37,7 @@ func newGraph() graph {
 		sights:    map[sight]*sight{},
 		eras:      map[era]*era{},
 		readable:  map[string][]Response{},
+		tried:     map[trialKey]*trial{},
 		skeletons: map[string]skeleton{},
 		dumps:     map[string]map[string]bool{},
 	}
@@ -98,6 +100,7 @@ type identity struct {
 	number  int
 	blocked bool
 	choices int
+	busy    int
 	state   string
 	seen    *sight
 }

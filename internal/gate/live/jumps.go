@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -11,16 +12,24 @@ import (
 	"github.com/fencesim/fencesim/model/fence"
 )
 
+// An offer is the jumps that a search makes. Its parts are replaced, never changed.
+type offer struct {
+	// thresholds are offered in every state, and seconds only after a jump of a certain length.
+	thresholds []time.Duration
+	seconds    map[time.Duration][]time.Duration
+	// mostJumps is how many a history has.
+	mostJumps int
+	// heeders are the kinds of call that go otherwise once time has passed.
+	heeders []fence.Kind
+}
+
 // jumps is what the gates of one supply have learned of its clock.
 type jumps struct {
 	// overflow is set once the thresholds are too many.
 	overflow atomic.Pointer[verdict.Gap]
 
-	mu sync.Mutex
-	// thresholds are offered in every state.
-	thresholds []time.Duration
-	// seconds has the jumps that are only offered after one of a certain length. It is replaced, never changed.
-	seconds map[time.Duration][]time.Duration
+	mu      sync.Mutex
+	offer   offer
 	covered map[size]*fence.Jumps
 	// noted has each kind of step that has been tried after every span, and each effect that time has had.
 	noted map[string]bool
@@ -32,31 +41,42 @@ type size struct {
 	delay              fence.MaxDelay
 }
 
+func (j *jumps) known() offer {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.offer
+}
+
+// offer is what a search within some bounds would get now.
+func (s *Supply) offer(b fence.Bounds) offer {
+	known := s.jumps.known()
+	known.mostJumps = s.Jumps(b).Most
+	return known
+}
+
 func (j *jumps) add(spans ...time.Duration) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.thresholds = distinct(slices.Concat(j.thresholds, spans))
-}
-
-func (j *jumps) known() []time.Duration {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.thresholds
+	j.offer.thresholds = distinct(slices.Concat(j.offer.thresholds, spans))
 }
 
 func (j *jumps) addSeconds(first time.Duration, spans []time.Duration) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	seconds := map[time.Duration][]time.Duration{}
-	maps.Copy(seconds, j.seconds)
+	maps.Copy(seconds, j.offer.seconds)
 	seconds[first] = distinct(slices.Concat(seconds[first], spans))
-	j.seconds = seconds
+	j.offer.seconds = seconds
 }
 
-func (j *jumps) knownSeconds() map[time.Duration][]time.Duration {
+// addHeeders takes a rogue seal and a seal as one, as the gate does.
+func (j *jumps) addHeeders(kinds ...fence.Kind) {
+	if slices.Contains(kinds, fence.Seal) || slices.Contains(kinds, fence.RogueSeal) {
+		kinds = slices.Concat(kinds, []fence.Kind{fence.Seal, fence.RogueSeal})
+	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.seconds
+	j.offer.heeders = distinct(slices.Concat(j.offer.heeders, kinds))
 }
 
 // note says whether any of these is new.
@@ -131,11 +151,13 @@ func (s scripted) Gate(config fence.Config, purpose fence.Purpose) fence.Gate {
 
 // missesJumps says that the supply knows of jumps which this gate's search did not make.
 func (g *Gate) missesJumps() bool {
-	j := &g.supply.jumps
-	knows := slices.Equal(g.thresholds, j.known()) && maps.EqualFunc(g.seconds, j.knownSeconds(), slices.Equal)
-	return !knows || g.mostJumps != g.supply.Jumps(g.config.Bounds).Most
+	now := g.supply.offer(g.config.Bounds)
+	if g.sparesRepeats() && len(g.eras) > 0 && !slices.Equal(g.heeders, now.heeders) {
+		return true
+	}
+	return !slices.Equal(g.thresholds, now.thresholds) || !maps.EqualFunc(g.seconds, now.seconds, slices.Equal) || g.mostJumps != now.mostJumps
 }
 
-func distinct(spans []time.Duration) []time.Duration {
-	return slices.Compact(slices.Sorted(slices.Values(spans)))
+func distinct[T cmp.Ordered](all []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(all)))
 }

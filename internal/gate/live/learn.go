@@ -30,7 +30,7 @@ func (g *Gate) meet() {
 	switch {
 	case last.Error != "" && len(responses) < len(p.requests):
 		sim.Abort(p.blame(len(responses)-1, errors.New("the gate broke down before its first call: "+last.Error)))
-	case !g.hasDump && g.needsDump:
+	case !g.hasDump && g.covers:
 		sim.Abort(fmt.Errorf(`check needs the gate to answer {"op":"dump"} with all it knows, but the request %s; simulate, run and replay need no dump`, last))
 	}
 	g.merges = g.merges && g.hasDump
@@ -86,7 +86,7 @@ func (g *Gate) edge(n *node, m move) *edge {
 	// A search will ask for every resume, and those from here need no replay.
 	for e := first; g.merges && e.to != nil; {
 		to := e.to
-		resumes := to.resumes()
+		resumes := g.resumesIn(to, g.turnAfter(turn{}, e))
 		i := slices.IndexFunc(resumes, func(m move) bool { return to.known(m) == nil && g.dares(to, m) })
 		if i < 0 {
 			break
@@ -114,6 +114,7 @@ func (g *Gate) learn(n *node, m move) *edge {
 	p.glance(g)
 	responses := g.run(p)[first:]
 	e.response = responses[0]
+	g.noteLoop(e.response.Vain)
 	if g.sparesReads() && responses[len(responses)-1].Error == "" {
 		responses = g.addRecords(p, e, responses[1])
 	}
@@ -200,7 +201,7 @@ func (g *Gate) follow(e *edge, v *view) {
 // callAfter returns what an unfinished call is known by, after an edge that led to this view.
 func (g *Gate) callAfter(e *edge, v *view) *call {
 	response := e.response
-	left := identity{Input: e.Input, number: e.number, blocked: response.Blocked, choices: response.Choices, state: response.State}
+	left := identity{Input: e.Input, number: e.number, blocked: response.Blocked, choices: response.Choices, busy: response.Busy, state: response.State}
 	tells := !g.supply.Opaque && response.State != ""
 	unchanged := e.resume && response.State == e.state && v == e.from.view && e.choices+response.Choices == 0
 	switch {

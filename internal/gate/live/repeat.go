@@ -85,10 +85,10 @@ func loopsAndExits(n *node) (loops [][]*edge, exits []*edge) {
 	return loops, exits
 }
 
-// wholeCall follows the call that an edge starts for as long as its steps are known.
+// wholeCall follows the call that an edge starts for as long as its steps are known and lead on.
 func wholeCall(e *edge) []*edge {
 	edges := []*edge{e}
-	for e.left != nil && len(edges) < maxLoop {
+	for e.left != nil && e.to != e.from && len(edges) < maxLoop {
 		e = e.to.known(e.left.resumes()[0])
 		if e == nil || e.to == nil {
 			break

@@ -63,7 +63,9 @@ type Supply struct {
 	// Assumes is what a pass takes on trust, beyond what every pass does.
 	Assumes string
 
-	jumps      jumps
+	jumps jumps
+	// outgrown has the gates whose search was complete but for some jumps, by searchName.
+	outgrown   sync.Map
 	unhurried  atomic.Bool
 	cannotLeap atomic.Bool
 	digested   sync.Once
@@ -76,22 +78,34 @@ type Supply struct {
 	drivers map[Driver]bool
 	// spare is among them, and belongs to no gate.
 	spare Driver
+	// vain has the lines that calls have repeated to no effect. With keepsRounds, they are not forgotten.
+	vain        []string
+	keepsRounds bool
 }
 
-// Gate implements fence.Supply.
+// Gate implements fence.Supply. A search that starts again with more jumps gets its last gate back, and so
+// has only those to learn.
 func (s *Supply) Gate(config fence.Config, purpose fence.Purpose) fence.Gate {
-	return &Gate{
-		supply:     s,
-		config:     config,
-		thresholds: s.jumps.known(),
-		seconds:    s.jumps.knownSeconds(),
-		mostJumps:  s.Jumps(config.Bounds).Most,
-		merges:     purpose.Merges(),
-		samples:    purpose == fence.ToSample,
-		needsDump:  purpose == fence.ToCover,
-		hasty:      purpose == fence.ToCover && !s.Opaque && !s.unhurried.Load(),
+	g := &Gate{
+		supply:  s,
+		config:  config,
+		merges:  purpose.Merges(),
+		samples: purpose == fence.ToSample,
+		covers:  purpose == fence.ToCover,
+		hasty:   purpose == fence.ToCover && !s.Opaque && !s.unhurried.Load(),
 	}
+	if g.hasty {
+		g.vain = s.vainLines()
+	}
+	if last, found := s.outgrown.LoadAndDelete(g.searchName()); found {
+		g = last.(*Gate)
+	}
+	g.offer = s.offer(config.Bounds)
+	return g
 }
+
+// searchName is equal for two gates that serve the same search.
+func (g *Gate) searchName() string { return fmt.Sprint(g.config, g.covers, g.hasty) }
 
 // Command implements fence.Supply.
 func (s *Supply) Command() string { return s.Line }

@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/spans"
@@ -77,17 +76,20 @@ func (g *Gate) findThresholds(ctx context.Context) error {
 	}
 	tooMany := func() bool { return g.supply.jumps.overflow.Load() != nil }
 	var last []*trial
+	outlines := map[string]bool{}
 	for _, t := range g.trials() {
 		if ctx.Err() != nil {
 			sim.Abort(context.Cause(ctx))
 		}
+		outline := t.outline()
 		switch era := t.from.era; {
 		case tooMany(), era != nil && era.span == fence.LongWait: // No jump follows the longest.
-		case era.jumps() == g.mostJumps:
+		case era.jumps() == g.mostJumps && !(g.onStore() && outlines[outline]):
 			last = append(last, t)
 		case era.jumps() < g.mostJumps:
 			g.tryLater(t)
 		}
+		outlines[outline] = true
 	}
 	if !g.missesJumps() && !tooMany() {
 		g.tryWalks(ctx)
@@ -104,23 +106,30 @@ func (g *Gate) findThresholds(ctx context.Context) error {
 	return nil
 }
 
-// trials lists those of the looks and the steps in which time may play a part.
+// A trialKey is all that a trial depends on. What a step does depends on its own call and on the gate,
+// whichever other calls are unfinished, but these may keep it from getting as far.
+type trialKey struct {
+	dump string
+	era  *era
+	move
+	steps int
+}
+
+// trials lists those of the looks and the steps in which time may play a part. A search that has started
+// again gets the same ones, which remember how they went.
 func (g *Gate) trials() (trials []*trial) {
-	type key struct {
-		dump string
-		era  *era
-		move
-	}
-	listed := map[key]bool{}
-	list := func(n *node, e *edge, m move) {
-		// What a step does depends on its own call and on the gate, whichever other calls are unfinished.
-		k := key{n.dump, n.era, m}
+	listed := map[trialKey]bool{}
+	list := func(n *node, m move, steps []*edge) {
+		key := trialKey{n.dump, n.era, m, len(steps)}
 		if g.onStore() {
-			k.dump, _, _ = strings.Cut(n.dump, UnfinishedKey)
+			key.dump = n.data()
 		}
-		if !listed[k] {
-			listed[k] = true
-			trials = append(trials, g.trial(n, e))
+		if g.tried[key] == nil {
+			g.tried[key] = g.trialOf(n.path, n, steps)
+		}
+		if !listed[key] {
+			listed[key] = true
+			trials = append(trials, g.tried[key])
 		}
 	}
 	for _, n := range g.nodes {
@@ -129,16 +138,14 @@ func (g *Gate) trials() (trials []*trial) {
 			continue
 		}
 		if len(n.timers) > 0 || slices.ContainsFunc(n.records, func(r Response) bool { return r.Clock }) {
-			list(n, nil, move{})
+			list(n, move{}, nil)
 		}
 		for _, e := range n.edges {
-			if e.to != nil && e.Kind != fence.Wait && slices.ContainsFunc(chosen(e), func(e *edge) bool { return e.response.Clock }) {
-				list(n, e, e.move)
-			}
-			// A trial follows the first of a call's choices. Each of the others gets one too.
-			for _, choice := range chosen(e)[1:] {
-				if choice.choice > 1 && choice.to != nil && (e.response.Clock || choice.response.Clock) {
-					trials = append(trials, g.trialOf(n.path, n, append([]*edge{e}, wholeCall(choice)...)))
+			// A step that begins with a choice has a trial for each way that it can go.
+			for _, way := range chosen(e) {
+				last := way[len(way)-1]
+				if e.Kind != fence.Wait && last.to != nil && (e.response.Clock || last.response.Clock) {
+					list(n, last.move, append(way, wholeCall(last)[1:]...))
 				}
 			}
 		}
@@ -146,12 +153,15 @@ func (g *Gate) trials() (trials []*trial) {
 	return trials
 }
 
-// chosen lists an edge, and those that follow it within its step once a choice is made.
-func chosen(e *edge) []*edge {
+// chosen lists the ways in which the step of an edge is known to end. With no choice, that is the edge alone.
+func chosen(e *edge) (ways [][]*edge) {
 	if e.response.Choices == 0 || e.to == nil {
-		return []*edge{e}
+		return [][]*edge{{e}}
 	}
-	return append([]*edge{e}, e.to.edges...)
+	for _, choice := range e.to.edges {
+		ways = append(ways, []*edge{e, choice})
+	}
+	return ways
 }
 
 // tryLater adds the thresholds at which a trial changes.
@@ -174,6 +184,9 @@ func (g *Gate) tryLater(t *trial) {
 	for i := 1; i < len(spans); i++ {
 		found = append(found, t.changes(spans[i-1], spans[i], alike, most-len(found))...)
 	}
+	if found != nil && t.steps != nil {
+		g.supply.jumps.addHeeders(t.steps[0].Kind)
+	}
 	g.supply.jumps.note(t.effects()...)
 	g.addThresholds(t.from, found)
 }
@@ -181,9 +194,9 @@ func (g *Gate) tryLater(t *trial) {
 // addThresholds has a jump offered into each stretch of time that begins at one of these, as seen from a node.
 func (g *Gate) addThresholds(n *node, starts []time.Duration) {
 	var added []time.Duration
-	known := g.supply.jumps.known()
+	known := g.supply.jumps.known().thresholds
 	if n.era != nil {
-		known = slices.Concat(known, g.supply.jumps.knownSeconds()[n.era.span])
+		known = slices.Concat(known, g.supply.jumps.known().seconds[n.era.span])
 		known = slices.DeleteFunc(known, func(span time.Duration) bool { return span == fence.LongWait }) // It is never a second.
 	}
 	for i, start := range starts {
@@ -234,6 +247,7 @@ func (g *Gate) tryWalks(ctx context.Context) {
 		if got := whole.play(span, true); got.declined || got.decidesAs(whole.at(0)) {
 			continue
 		}
+		g.supply.jumps.addHeeders(fence.CallKinds...) // Any of them may have played a part.
 		var before *trail
 		for i, e := range steps {
 			if t := g.trialOf(before, e.from, steps[i:]); e.choice == 0 && !t.decidesAlike(0, span) {

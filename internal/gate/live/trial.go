@@ -14,7 +14,11 @@ import (
 // tick is the shortest jump.
 const tick = time.Millisecond
 
-var digits = regexp.MustCompile(`\d+`)
+var (
+	digits = regexp.MustCompile(`\d+`)
+	// madeUp matches the numbers in names such as sa_savepoint_7, which drivers take from a counter or a thread.
+	madeUp = regexp.MustCompile(`[A-Za-z_]\d+`)
+)
 
 // A trial takes some known steps again after a jump, to see whether its length makes a difference.
 type trial struct {
@@ -36,16 +40,8 @@ type outcome struct {
 	declined  bool
 }
 
-// trial returns that of the rest of one call. With no edge, it is that of the look at the node.
-func (g *Gate) trial(n *node, e *edge) *trial {
-	var steps []*edge
-	if e != nil && e.to == n {
-		steps = []*edge{e}
-	} else if e != nil {
-		steps = wholeCall(e)
-	}
-	return g.trialOf(n.path, n, steps)
-}
+// trial returns that of the rest of one call.
+func (g *Gate) trial(n *node, e *edge) *trial { return g.trialOf(n.path, n, wholeCall(e)) }
 
 func (g *Gate) trialOf(before *trail, from *node, steps []*edge) *trial {
 	learned := &outcome{}
@@ -128,7 +124,10 @@ func (t *trial) goesAlike(a, b time.Duration) bool {
 	first, second := t.at(a), t.at(b)
 	alike := func(a, b string) bool { return a == b || t.timeless(a) == t.timeless(b) }
 	// How a driver words that a call is blocked depends on whether it had to try.
-	wordsAlike := func(a, b Response) bool { return alike(a.Outcome, b.Outcome) && (a.Blocked || alike(a.Did, b.Did)) }
+	wordsAlike := func(a, b Response) bool {
+		didAlike := a.Did == b.Did || alike(madeUp.ReplaceAllString(a.Did, ""), madeUp.ReplaceAllString(b.Did, ""))
+		return alike(a.Outcome, b.Outcome) && (a.Blocked || didAlike)
+	}
 	if !first.decidesAs(second) || !slices.EqualFunc(first.responses, second.responses, wordsAlike) {
 		return false
 	}
@@ -243,7 +242,7 @@ func (t *trial) changes(low, high time.Duration, alike func(a, b time.Duration) 
 
 // likely lists the deadlines that are known, and what the last jump has left of them.
 func (t *trial) likely() []time.Duration {
-	known := t.supply.jumps.known()
+	known := t.supply.jumps.known().thresholds
 	spans := slices.Concat(t.from.timers, known)
 	for _, span := range known {
 		if era := t.from.era; era != nil && era.span < span && span != fence.LongWait {
@@ -262,11 +261,25 @@ func (t *trial) kind() string {
 	if len(t.steps) == 0 {
 		return fmt.Sprint("a look at ", t.from.era.jumps(), slices.Compact(slices.Sorted(slices.Values(words))))
 	}
-	e := t.steps[0]
+	// Which instance a call reaches is no other kind.
+	first := t.steps[0]
+	e := first
+	if first.response.Busy > 0 && len(t.steps) > 1 {
+		e = t.steps[1]
+	}
 	if i := slices.Index(t.generations, e.Gen); i >= 0 {
 		words = words[i : i+1]
 	}
-	return fmt.Sprint(e.Kind, e.Answer, e.Action, e.resume, t.from.era.jumps(), e.to.view == t.from.view, gist(e.response), slices.Compact(slices.Sorted(slices.Values(words))))
+	return fmt.Sprint(e.Kind, e.Answer, e.Action, first.resume, t.from.era.jumps(), e.to.data() == t.from.data(), gist(e.response), slices.Compact(slices.Sorted(slices.Values(words))))
+}
+
+// outline is the same for two trials that differ only in the ages of their times, which the longest jump evens out.
+func (t *trial) outline() string {
+	words := []string{t.timeless(t.from.data())}
+	for _, e := range t.steps {
+		words = append(words, fmt.Sprint(e.Input, gist(e.response)), t.timeless(e.response.Did))
+	}
+	return strings.Join(words, "\n")
 }
 
 // effects words each difference that the longest jump makes, whichever generation it is in.

@@ -30,6 +30,7 @@ func (g *Gate) Assumes() []string {
 // guard for each way in which the two can differ:
 //
 //   - findThresholds finds steps that go otherwise once time has passed;
+//   - tryRounds finds a call that remembers how often it has polled;
 //   - trySecondWays finds state that the dump hides, where two ways lead to one dump;
 //   - tryRepeats finds hidden state that builds up over many calls, such as a counter;
 //   - tryAtRestAgain finds hidden state that only an at_rest reads;
@@ -43,8 +44,10 @@ func (g *Gate) Verify(ctx context.Context, histories fence.Histories) (err error
 		if err != nil && g.onStore() && len(histories(0)) > 0 { // To search again would only keep the user from what is known.
 			g.evidence.Miss("a violation was found before the longer search in which more time passes, so that was left out")
 		} else if err != nil {
+			g.supply.outgrown.Store(g.searchName(), g)
 			return err
 		}
+		g.tryRounds(ctx)
 		g.trySecondWays(ctx)
 		g.tryRepeats(ctx)
 		g.tryAtRestAgain(ctx)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
@@ -95,6 +96,9 @@ func (d *driver) answer(request live.Request, ahead bool) (live.Response, error)
 		}
 	}
 	w := d.world
+	if request.Op == live.Reset {
+		w.vain = strings.Fields(request.Vain)
+	}
 	shortcuts := ahead && !w.remembers
 	onlyLooks := request.Op == live.Read || request.Op == live.Invariant
 	switch {

@@ -81,12 +81,13 @@ func (t *turn) execute(l *link) error {
 		}
 	}
 	t.statements++
-	t.acted = true
+	t.acted = t.acted || !result.Earlier
+	t.woken = t.woken || result.Earlier
 	line := t.sortLines(result.Saw)
 	if !result.Opaque {
 		line = asked(head) + "\n" + line
 	}
-	if !result.Blocked {
+	if !result.Blocked && line != "" { // A commit that we have added tells the call nothing.
 		t.learn(line)
 	}
 	return t.record(l, followers, result)

@@ -157,7 +157,7 @@ func (t *turn) lookAtClock() error {
 	t.woken = true
 	err := t.runCode(func() error { return nil })
 	if t.running() && !t.hasStatement(t.call) {
-		t.forget(before, before)
+		t.forget(before, len(t.seen), before)
 	}
 	return err
 }

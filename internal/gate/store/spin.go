@@ -1,6 +1,7 @@
 package store
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -66,6 +67,9 @@ func (t *turn) advanceOrSpin() (live.Response, error) {
 		if err != nil || !response.Paused || response.Choices > 0 || !repeated || !unchanged {
 			return response, err
 		}
+		if done >= len(round) && t.repeated == "" {
+			t.repeated = nameLines(round)
+		}
 		if done >= rounds*len(round) && done%len(round) == 0 {
 			break
 		}
@@ -82,10 +86,44 @@ func (t *turn) advanceOrSpin() (live.Response, error) {
 	}
 
 	t.endless[loop] = true
-	t.forget(start, start-spinsAfter*len(round)+1)
+	t.forget(start, len(t.seen), start-spinsAfter*len(round)+1)
 	t.did = append(slices.Clip(firstDid), "keeps trying")
 	in.tangle = tangle
 	return blocked, nil
+}
+
+var number = regexp.MustCompile(`\d+`)
+
+// nameLines gives each line a word, which is the same whichever generation its statement is for.
+func nameLines(lines []string) string {
+	var words []string
+	for _, line := range lines {
+		statement, result, _ := strings.Cut(line, gives)
+		words = append(words, digest(number.ReplaceAllString(statement, ""), result))
+	}
+	return strings.Join(words, " ")
+}
+
+// forgetRounds drops the rounds that were in vain, once one of their statements has had another result.
+// The call is then known as if that had been its first try.
+func (t *turn) forgetRounds() (forgot bool) {
+	isVain := func(i int) bool { return slices.Contains(t.vain, nameLines(t.masked[i:i+1])) }
+	last := len(t.masked) - 1
+	if len(t.vain) == 0 || last < 0 || isVain(last) {
+		return false
+	}
+	statement, _, _ := strings.Cut(t.masked[last], gives)
+	first := last
+	for i := last - 1; i >= 0 && isVain(i); i-- {
+		if strings.HasPrefix(t.masked[i], statement+gives) {
+			first = i
+		}
+	}
+	if first == last {
+		return false
+	}
+	t.forget(first, last, first+1)
+	return true
 }
 
 // isAboutTo says whether the statement that the call has sent is that of a line.

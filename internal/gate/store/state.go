@@ -167,6 +167,15 @@ func (w *world) candidates() (candidates []*instance, err error) {
 	return candidates, err
 }
 
+// busyAmong counts the candidates that have calls, if a free one could stand in for them.
+func (w *world) busyAmong(candidates []*instance) int {
+	firstFree := slices.IndexFunc(candidates, func(in *instance) bool { return len(w.callsOf(in)) == 0 })
+	if w.remembers {
+		return 0
+	}
+	return max(firstFree, 0)
+}
+
 // alike says whether two texts differ at most in the ticks of their times.
 func (w *world) alike(a, b string) bool {
 	if a == b {

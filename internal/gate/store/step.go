@@ -55,6 +55,8 @@ type turn struct {
 	preludes int
 	// ticks counts those of the clock.
 	ticks int
+	// repeated names the lines of a round that the step has gone through once more.
+	repeated string
 }
 
 // step starts or resumes a call.
@@ -76,7 +78,9 @@ func (w *world) step(request live.Request) (live.Response, error) {
 	}
 	response.Did = strings.Join(slices.DeleteFunc(append(t.did, response.Did), func(s string) bool { return s == "" }), "; ")
 	response.Saw = ""
+	response.Vain = t.repeated
 	if response.Paused || response.Blocked {
+		response.Forgot = t.forgetRounds()
 		response.State = w.nameState(t.call, response)
 		t.last = response
 	} else {
@@ -125,7 +129,7 @@ func (t *turn) take() (live.Response, error) {
 		case len(candidates) == 0:
 			return live.Response{Blocked: true, Did: "waits for an instance that is free"}, nil
 		case len(candidates) > 1 && t.choice == 0:
-			return live.Response{Paused: true, Choices: len(candidates), Did: "is sent to one of the instances"}, nil
+			return live.Response{Paused: true, Choices: len(candidates), Busy: t.busyAmong(candidates), Did: "is sent to one of the instances"}, nil
 		}
 		in := candidates[min(request.Choice, len(candidates)-1)]
 		if len(candidates) > 1 {
@@ -163,7 +167,7 @@ func (t *turn) take() (live.Response, error) {
 	}
 	if was != nil && was.Blocked && t.reply != nil && t.reply.Blocked && was.State == t.reply.State {
 		// It has only looked at its lock again.
-		t.forget(before, before)
+		t.forget(before, len(t.seen), before)
 		t.paused = true
 		return *t.reply, nil
 	}
@@ -192,7 +196,7 @@ func (t *turn) proceed() (live.Response, error) {
 			case !t.whole && (t.acted || t.remembers && t.ranCode):
 				return pause, nil
 			case !t.whole && t.holdsTime && t.woken:
-				return live.Response{Paused: true, Did: "reads its clock"}, nil
+				return live.Response{Paused: true, Glanced: true, Did: t.in.glance()}, nil
 			case len(links) > 1 && t.choice == 0:
 				return live.Response{Paused: true, Choices: len(links), Did: "has sent several statements at once"}, nil
 			}
@@ -269,11 +273,11 @@ func (t *turn) learn(line string) {
 	}
 }
 
-// forget drops all but the first lines that the call has learned. It no longer matters where after
+// forget drops some of the lines that the call has learned. It no longer matters where after
 // some line it has read the clock.
-func (c *call) forget(keep, readBy int) {
-	c.seen = c.seen[:keep]
-	c.masked = c.masked[:keep]
+func (c *call) forget(from, to, readBy int) {
+	c.seen = slices.Delete(c.seen, from, to)
+	c.masked = slices.Delete(c.masked, from, to)
 	for i := range c.sightings {
 		c.sightings[i].learned = min(c.sightings[i].learned, readBy)
 	}

@@ -145,6 +145,8 @@ type Result struct {
 	Blocked bool
 	// Unfinished says that a further step belongs to it, such as the commit of an autocommit statement.
 	Unfinished bool
+	// Earlier says that it had taken effect already, in the step that released its lock. To hear of that is no step.
+	Earlier bool
 	// Prelude says that it only prepared for the next statement, which is to run in the same step.
 	Prelude bool
 	// Wrote says that the committed data may have changed.

@@ -98,6 +98,14 @@ func (w *world) readTimers() error {
 
 func (in *instance) hasClock() bool { return in.can.Has(live.CanClock) }
 
+// glance words the step in which a call reads the clock, or for all we know has done so.
+func (in *instance) glance() string {
+	if in.can.Has(live.HidesReadings) {
+		return "is about to send a statement"
+	}
+	return "reads its clock"
+}
+
 // tellTime brings the clock of a process up to date.
 func (w *world) tellTime(in *instance) error {
 	if in.clock == w.clock {

@@ -59,6 +59,8 @@ type world struct {
 	shown picture
 	// endless has the loops that are known never to end by themselves.
 	endless map[string]bool
+	// vain names the lines that a call forgets once its loop has ended.
+	vain []string
 	// statements counts those that were not private, and uses orders the uses of connections.
 	statements, uses int
 	gaps             []string

@@ -135,10 +135,12 @@ func (st *statement) Run(ctx context.Context) (result store.Result, err error) {
 	case st.stallsAfterBegin():
 		return store.Result{Unfinished: true, Did: "BEGIN"}, nil
 	}
+	answered := st.running == st && st.commit == nil
 	err = st.withWaitersInTurn(ctx, func() (err error) {
 		result, err = st.advance(ctx)
 		return err
 	})
+	result.Earlier = answered && !result.Blocked && !result.Wrote
 	for _, e := range []*exchange{st.query, st.commit} {
 		if e != nil && e.readClock {
 			result.Clock = true
