@@ -1,14 +1,10 @@
 package gogate
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"reflect"
-	"strconv"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/gogate/bubble"
 	"github.com/fencesim/fencesim/internal/gate/live"
@@ -65,34 +61,13 @@ type service struct {
 	dumper  dumper
 }
 
-// A task is a call of a service.
-type task struct {
-	*service
-	number  int
-	request live.Request
-	// said is its reply, once it has ended.
-	said live.Response
-	// goroutine is how its trace begins among those of all goroutines.
-	goroutine []byte
-	// resume brings each choice, and is closed when the call is cut off.
-	resume chan int
-	locked int
-
-	// naps counts those of its last step.
-	naps int
-	// timedOut says that the deadline of a context has passed during it.
-	timedOut atomic.Bool
-}
-
 func (s *service) Send(r live.Request) {
 	s.fired = 0
-	switch r.Op {
-	case live.Advance:
-		s.setClock(time.UnixMilli(r.Now), s.passed+time.Duration(r.Millis)*time.Millisecond)
-		s.deliver(live.Response{}, nil)
-		return
-	case live.Reset, live.Restart:
-		s.rewind(r.Op)
+	for _, e := range s.entries {
+		e.passing = r.Op == live.Abandon && e.owner != nil
+	}
+	if r.Op == live.Reset || r.Op == live.Restart {
+		s.endTimers()
 	}
 	s.do(func() { s.start(r) })
 }
@@ -103,23 +78,6 @@ func (s *service) do(work func()) {
 		work()
 	} else {
 		s.bubble.Do(work)
-	}
-}
-
-// rewind ends the timers of a gate that is about to be replaced. A reset also puts the clock back.
-func (s *service) rewind(op live.Op) {
-	if s.bubble == nil {
-		return
-	}
-	s.idlers = 0
-	s.stopTimers(func(*entry) bool { return true })
-	for _, timer := range s.bubble.Timers() { // Those of clients that are never closed would pile up.
-		if !timer.RunsFunction() {
-			s.bubble.Stop(timer)
-		}
-	}
-	if op == live.Reset {
-		s.setClock(store.FirstTime(), 0)
 	}
 }
 
@@ -181,9 +139,6 @@ func (s *service) abandon() {
 	}
 	clear(s.tasks)
 	clear(s.locks)
-	for _, e := range s.entries {
-		e.passing = e.owner != nil
-	}
 }
 
 // answer delivers the reply to a request that is no call.
@@ -228,7 +183,7 @@ func (s *service) dump(g gate.Gate) (string, error) {
 }
 
 func (s *service) Close() {
-	s.rewind(live.Restart)
+	s.endTimers()
 	s.do(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -248,86 +203,6 @@ func (s *service) drop() {
 		s.unclosed = append(s.unclosed, s.gate)
 	}
 	s.discard = nil
-}
-
-// cutOff is the number in the last word of a call that was cut off. It tells the driver to look again.
-const cutOff = -1
-
-func (t *task) run(g gate.Gate) {
-	header := bubble.TraceHeader()
-	t.mu.Lock()
-	t.goroutine = header[:bytes.IndexByte(header, '[')+1]
-	t.mu.Unlock()
-
-	var response live.Response
-	gate.RunCall(func() { response = invoke(gate.WithScheduler(context.Background(), t), g, t.request, t.ended) })
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.said = response
-	t.said.Did = ""
-	response.Call = cutOff
-	if t.tasks[t.number] == t {
-		delete(t.tasks, t.number)
-		response.Call = t.number
-	}
-	t.deliver(response, nil)
-}
-
-// ended takes any error after a timeout for that timeout. Clients have many words for one, such as sql.ErrTxDone.
-func (t *task) ended(response live.Response, err error) live.Response {
-	if err != nil && t.timedOut.Load() {
-		err = context.DeadlineExceeded
-	}
-	return ended(response, err)
-}
-
-// wait lets other calls run until this one is resumed, and unwinds it if it is cut off.
-func (t *task) wait(response live.Response) (choice int) {
-	response.Call = t.number
-	t.deliver(response, nil)
-	choice, resumed := <-t.resume
-	if !resumed {
-		panic(unwound{})
-	}
-	return choice
-}
-
-// Pause implements gate.Scheduler.
-func (t *task) Pause() { t.wait(live.Response{Paused: true, Did: pausePlace().pauses}) }
-
-// Choose implements gate.Scheduler.
-func (t *task) Choose(n int) int {
-	return t.wait(live.Response{Paused: true, Choices: n, Did: pausePlace().chooses})
-}
-
-// Lock implements gate.Scheduler.
-func (t *task) Lock(m *gate.Mutex) {
-	at := pausePlace()
-	t.wait(live.Response{Paused: true, Did: at.pauses})
-	for !t.tryLock(m) {
-		t.wait(live.Response{Blocked: true, Did: at.blocks, State: strconv.Itoa(t.locked)})
-	}
-	t.locked++
-}
-
-func (t *task) tryLock(m *gate.Mutex) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	free := t.locks[m] == nil
-	if free {
-		t.locks[m] = &Call{}
-	}
-	return free
-}
-
-// Unlock implements gate.Scheduler.
-func (t *task) Unlock(m *gate.Mutex) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.locks[m] == nil && t.tasks[t.number] == t {
-		panic("unlock of an unlocked gate.Mutex")
-	}
-	delete(t.locks, m)
 }
 
 // A bystander schedules a read, which neither pauses nor waits.

@@ -24,7 +24,7 @@ type timetable struct {
 	// behind is how long before now the last timer was due, if what it sets is to count from then.
 	behind time.Duration
 	now    time.Time
-	// fired counts the timers that have fired since the last request.
+	// fired counts the timers that have fired since the last request or jump.
 	fired int
 }
 
@@ -37,7 +37,7 @@ type entry struct {
 	origin   string
 	// setter is the call in whose step it was set, if any. It is the owner too until it ends.
 	setter, owner *task
-	// passing says that it belongs to a request which is no call, until that is answered.
+	// passing says that it belongs to the last request, which was no call.
 	passing bool
 	// nap says that a call which has nothing else to wait for need not wait for it.
 	nap bool
@@ -94,9 +94,6 @@ func (s *service) Wake(call int, which store.Timers) bool {
 		return s.begun[call] != nil && s.wakeCall(s.begun[call], which)
 	case which == store.Naps:
 		return s.wakeRequest()
-	}
-	for _, e := range s.entries {
-		e.passing = false
 	}
 	e := s.fire(func(e *entry) bool { return e.owner == nil && e.due <= s.passed })
 	if e != nil && s.fired < onTime {
@@ -163,10 +160,28 @@ func (s *service) stopTimers(which func(*entry) bool) {
 	s.entries = slices.DeleteFunc(s.entries, which)
 }
 
-func (s *service) setClock(now time.Time, passed time.Duration) {
+// endTimers is for a gate that is about to be replaced.
+func (s *service) endTimers() {
+	if s.bubble == nil {
+		return
+	}
+	s.idlers = 0
+	s.stopTimers(func(*entry) bool { return true })
+	for _, timer := range s.bubble.Timers() { // Those of clients that are never closed would pile up.
+		if !timer.RunsFunction() {
+			s.bubble.Stop(timer)
+		}
+	}
+}
+
+// SetClock implements store.Transparent.
+func (s *service) SetClock(now time.Time, passed time.Duration) {
 	s.now = now
 	s.passed = passed
-	s.bubble.Set(now)
+	s.fired = 0
+	if s.bubble != nil {
+		s.bubble.Set(now)
+	}
 }
 
 // waits words the timers for a dump, and returns the time that is left to each.

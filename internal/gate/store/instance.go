@@ -61,7 +61,7 @@ func (w *world) listen() (in *instance, env []string, err error) {
 	}
 	in = &instance{bell: w.bell}
 	w.instances = append(w.instances, in)
-	env = []string{"FENCESIM_STORE=" + w.kinds(), fmt.Sprint("FENCESIM_NOW=", FirstTime().UnixMilli())}
+	env = []string{"FENCESIM_STORE=" + w.kinds(), fmt.Sprint("FENCESIM_NOW=", clock{}.now().UnixMilli())}
 	for _, database := range w.databases {
 		listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 		if err != nil {
@@ -125,7 +125,7 @@ func (w *world) takeReplies(in *instance) (bool, error) {
 // ask sends a request that is no call, and lets through the statements that it causes.
 func (w *world) ask(in *instance, request live.Request) (live.Response, error) {
 	if request.Op == live.Reset {
-		in.clock = clock{}
+		in.rewindClock()
 	} else if err := w.tellTime(in); err != nil {
 		return live.Response{}, err
 	}
@@ -141,9 +141,9 @@ func (w *world) ask(in *instance, request live.Request) (live.Response, error) {
 }
 
 // askAside sends a request that should cause no statement. One that a call sends meanwhile must stay
-// where it is, so shared gets them only if the instance has no call. A Transparent process rests, so there it is a timer's.
+// where it is, so shared gets them only if the instance has no call.
 func (w *world) askAside(in *instance, request live.Request, shared runner) (live.Response, error) {
-	if _, rests := in.process.(Transparent); len(w.callsOf(in)) > 0 && (!rests || request.Op != live.Advance) {
+	if len(w.callsOf(in)) > 0 {
 		shared = nil
 	}
 	in.reply = nil

@@ -12,6 +12,8 @@ const glance = time.Millisecond
 
 // A Transparent process is part of ours, so it can be asked at any time. Its timers only fire by Wake.
 type Transparent interface {
+	// SetClock stands in for an advance. Passed is the sum of the jumps, by which timers run.
+	SetClock(now time.Time, passed time.Duration)
 	// Rests says that nothing in it will go on by itself.
 	Rests(Silence) bool
 	// Wake fires one timer of a call, or with 0 one of no call, and says whether there was any.
@@ -67,7 +69,7 @@ func (w *world) awaitRest(in *instance, step Silence, shared runner, missing fun
 	}
 }
 
-// restAfterReply is serveUntilReply for a Transparent process. It also runs the timers of no call that are due.
+// restAfterReply is serveUntilReply for a Transparent process.
 func (w *world) restAfterReply(in *instance, process Transparent, shared runner) (live.Response, error) {
 	missing := func() int {
 		if in.reply == nil {
@@ -79,19 +81,38 @@ func (w *world) restAfterReply(in *instance, process Transparent, shared runner)
 		if err := w.awaitRest(in, Silence{}, shared, missing); err != nil {
 			return live.Response{}, err
 		}
-		which := Due
-		if in.reply == nil {
-			which = Naps
-		}
-		if process.Wake(0, which) {
-			continue
-		}
 		if in.reply != nil {
 			return *in.reply, nil
+		}
+		if process.Wake(0, Naps) {
+			continue
 		}
 		if _, err := w.receive(in, longWait); err != nil { // It seems to hang.
 			return live.Response{}, err
 		}
+	}
+}
+
+func nothingMissing() int { return 0 }
+
+// moveClockOf is sendAdvance for a Transparent process. It rests, so any statement that follows is a timer's.
+func (w *world) moveClockOf(in *instance, process Transparent) error {
+	in.clock = w.clock
+	in.readClock = true // Nothing shows that it has not.
+	process.SetClock(w.clock.now(), w.clock.passed)
+	for process.Wake(0, Due) {
+		if err := w.awaitRest(in, Silence{}, w.runStray, nothingMissing); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rewindClock comes before a reset.
+func (in *instance) rewindClock() {
+	in.clock = clock{}
+	if process, is := in.process.(Transparent); is {
+		process.SetClock(in.clock.now(), 0)
 	}
 }
 
@@ -106,7 +127,7 @@ func (t *turn) runDueTimers() error {
 	}
 	wakes := func(c *call) bool { return process.Wake(c.request.Call, Timeouts) }
 	for slices.ContainsFunc(t.waiting(), wakes) || process.Wake(t.request.Call, Due) {
-		if err := t.awaitRest(t.in, t.silence(), nil, func() int { return 0 }); err != nil {
+		if err := t.awaitRest(t.in, t.silence(), nil, nothingMissing); err != nil {
 			return err
 		}
 	}

@@ -41,9 +41,6 @@ func (c clock) now() time.Time {
 	return StartTime().Add(c.jumped + time.Duration(c.ticks+1)*time.Millisecond)
 }
 
-// FirstTime is what the clock shows after a reset.
-func FirstTime() time.Time { return clock{}.now() }
-
 // setClock tells the stores at once. A process is told before its code next runs.
 func (w *world) setClock(to clock) (err error) {
 	w.clock = to
@@ -118,6 +115,9 @@ func (w *world) tellTime(in *instance) error {
 func (w *world) sendAdvance(in *instance) error {
 	if !in.hasClock() || w.occupied(in) {
 		return nil
+	}
+	if process, is := in.process.(Transparent); is {
+		return w.moveClockOf(in, process)
 	}
 	request := live.Request{Op: live.Advance, Millis: (w.clock.passed - in.clock.passed).Milliseconds(), Now: w.clock.now().UnixMilli()}
 	in.clock = w.clock
