@@ -41,6 +41,8 @@ type entry struct {
 	passing bool
 	// nap says that a call which has nothing else to wait for need not wait for it.
 	nap bool
+	// jitters says that its length would never repeat. A dump leaves that out, and what it does is found as any threshold is.
+	jitters bool
 }
 
 // noteTimers brings the timetable up to date, once the service rests after a step of a call.
@@ -71,8 +73,8 @@ func isClientCode(function string) bool {
 func (s *service) newEntry(timer bubble.Timer, origin string, setter *task) *entry {
 	e := &entry{Timer: timer, deadline: timer.Deadline(), origin: origin, setter: setter, owner: setter, passing: setter == nil}
 	span := time.Duration(e.deadline - s.now.UnixNano())
-	jitters := span%time.Millisecond != 0
-	e.nap = !timer.RunsFunction() && (span <= time.Second || jitters)
+	e.jitters = span%time.Millisecond != 0
+	e.nap = !timer.RunsFunction() && (span <= time.Second || e.jitters)
 	if span > time.Second && span%(100*time.Millisecond) != 0 { // It was worked out from a time, whose ticks must not show.
 		span = min(span, 2*fence.Horizon).Truncate(time.Second) + time.Second
 	}
@@ -109,10 +111,11 @@ func (s *service) wakeCall(t *task, which store.Timers) bool {
 	case store.Naps:
 		t.naps++
 	}
-	return nil != s.fire(func(e *entry) bool {
+	fired := s.fire(func(e *entry) bool {
 		due := e.due <= s.passed && (which >= store.Due || e.isTimeout())
 		return e.owner == t && (due || which == store.Naps && e.nap && t.naps <= maxNaps)
 	})
+	return fired != nil
 }
 
 // wakeRequest helps on a request that is no call. It has no other to wait for, so its sleeps take no time.
@@ -191,7 +194,7 @@ func (s *service) waits() (words []string, left []time.Duration) {
 		switch polls := e.nap && e.owner != nil && e.owner.naps > maxNaps; {
 		case span > fence.Horizon:
 			continue
-		case polls:
+		case polls, e.jitters:
 			span = 0
 		case span > 0:
 			left = append(left, span)
