@@ -4,9 +4,12 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/fencesim/fencesim/internal/needs"
 )
 
 func inBubble(t *testing.T, drive func(*Bubble)) {
@@ -60,17 +63,18 @@ func TestNapsTakeNoTime(t *testing.T) {
 	})
 }
 
+func rest(b *Standing) {
+	for b.Busy() > 0 {
+		runtime.Gosched()
+	}
+}
+
 func TestAStandingBubbleFiresEachKindOfTimer(t *testing.T) {
 	b := Stand()
 	if b == nil {
 		t.Fatal("waiters.go does not fit this version of Go")
 	}
 	defer b.Close()
-	rest := func() {
-		for b.Busy() > 0 {
-			runtime.Gosched()
-		}
-	}
 	var woken [3]time.Time
 	b.Set(Epoch)
 	b.Do(func() {
@@ -81,7 +85,7 @@ func TestAStandingBubbleFiresEachKindOfTimer(t *testing.T) {
 			woken[2] = time.Now()
 		}()
 	})
-	rest()
+	rest(b)
 	later := Epoch.AddDate(1, 0, 0)
 	b.Set(later)
 	for _, timer := range b.Timers() {
@@ -89,9 +93,35 @@ func TestAStandingBubbleFiresEachKindOfTimer(t *testing.T) {
 			t.Errorf("a timer comes from %s", b.Origin(timer))
 		}
 		b.Fire(timer)
-		rest()
+		rest(b)
 	}
 	if slices.ContainsFunc(woken[:], func(at time.Time) bool { return !at.Equal(later) }) || b.Timers() != nil {
 		t.Errorf("they were woken at %v, and %v are left", woken, b.Timers())
 	}
+}
+
+// With more threads than cores, some are put off just as their goroutine goes to sleep.
+func TestASleeperCanBeWokenAsSoonAsItRests(t *testing.T) {
+	needs.CI(t)
+	const threads, naps = 12, 20_000
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
+	var drivers sync.WaitGroup
+	for range threads / 3 {
+		drivers.Go(func() {
+			b := Stand()
+			defer b.Close()
+			b.Do(func() {
+				go func() {
+					for range naps {
+						time.Sleep(time.Second)
+					}
+				}()
+			})
+			for range naps {
+				rest(b)
+				b.Fire(b.Timers()[0])
+			}
+		})
+	}
+	drivers.Wait()
 }

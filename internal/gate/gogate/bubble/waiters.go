@@ -23,7 +23,9 @@ type runtimeChannel struct {
 }
 
 type runtimeGoroutine struct {
-	_      [9]uintptr
+	_      [6]uintptr
+	thread uintptr
+	_      [2]uintptr
 	self   uintptr
 	_      [8]uintptr
 	status uint32
@@ -33,6 +35,9 @@ type runtimeGoroutine struct {
 	_      int64
 	reason uint8
 }
+
+// waiting is the status of a goroutine that is blocked. Scanned is added while the collector looks at it.
+const waiting, scanned = 4, 0x1000
 
 // A layout is what differs too often between versions of Go to be written down.
 type layout struct {
@@ -75,7 +80,7 @@ func (l *layout) find(b *runtimeBubble) (known bool) {
 	t.run()
 	t = awaited()
 	l.sleeping = g.reason
-	if t.waiter() != g || !l.disarm(t) {
+	if t.waiter() != g || g.status&^scanned != waiting || !l.disarm(t) {
 		return false
 	}
 	t.run()
@@ -141,9 +146,9 @@ func (l *layout) stop(t *runtimeTimer) bool {
 	if t.isChan || t.runsFunction() {
 		return (*time.Timer)(t.public()).Stop()
 	}
-	// A sleep is listed just before its goroutine stops. From then on, nobody touches it until its shared state says so.
-	const waiting = 4
-	for g := t.waiter(); g.status != waiting || g.reason != l.sleeping; {
+	// A sleep is listed before its goroutine stops, and that counts as blocked before its thread has let go of it.
+	// To wake it any sooner is fatal. From then on, nobody touches the timer until its shared state says so.
+	for g := t.waiter(); g.status != waiting || g.reason != l.sleeping || g.thread != 0; {
 		runtime.Gosched()
 	}
 	t.when = 0
