@@ -61,16 +61,17 @@ func (t *turn) advanceOrSpin() (live.Response, error) {
 		}
 		done := len(t.masked) - start
 		repeated := done > 0 && slices.Equal(t.masked[start:], slices.Repeat(round, done/len(round)+1)[:done])
+		midway := done%len(round) != 0 || t.isCommitting()
 		// A round may lock a row and let go of it again. It must not let go of what it began with.
 		unchanged := slices.Equal(data.facts, t.data.facts) &&
-			(journals == t.journalLength() || journals < t.journalLength() && done%len(round) != 0)
+			(journals == t.journalLength() || journals < t.journalLength() && midway)
 		if err != nil || !response.Paused || response.Choices > 0 || !repeated || !unchanged {
 			return response, err
 		}
 		if done >= len(round) && t.repeated == "" {
 			t.repeated = nameLines(round)
 		}
-		if done >= rounds*len(round) && done%len(round) == 0 {
+		if done >= rounds*len(round) && !midway {
 			break
 		}
 		if !t.paused && !t.isAboutTo(round[done%len(round)]) {
@@ -124,6 +125,11 @@ func (t *turn) forgetRounds() (forgot bool) {
 	}
 	t.forget(first, last, first+1)
 	return true
+}
+
+// isCommitting says that the call's statement has given its line, and has a further step.
+func (t *turn) isCommitting() bool {
+	return t.in != nil && slices.ContainsFunc(t.ready(t.call), func(l *link) bool { return l.queue[0].begun && l.queue[0].result == nil })
 }
 
 // isAboutTo says whether the statement that the call has sent is that of a line.
