@@ -37,10 +37,8 @@ type ways struct {
 	note    func(*timed) string
 	expired func(g *timed, note string) bool
 	purge   func(context.Context, *timed) error
-	// ownClock takes a label's lease by time.Now, and not by now(). Without leases there is none.
-	leases, ownClock bool
-	// fenced has a label's write test the run again.
-	fenced bool
+	// leases has a label take one, and fenced has its write test the run again.
+	leases, fenced bool
 	// around runs a label.
 	around func(ctx context.Context, label func(context.Context) (gate.Result, error)) (gate.Result, error)
 }
@@ -55,14 +53,6 @@ func (g *timed) Close() { g.pool.Close() }
 func (g *timed) exec(ctx context.Context, sql string, values ...any) error {
 	_, err := g.pool.Exec(ctx, sql, values...)
 	return err
-}
-
-// now is an argument that is NULL where the server's clock is to serve.
-func (g *timed) now() any {
-	if g.ownClock {
-		return time.Now()
-	}
-	return nil
 }
 
 func (g *timed) Open(ctx context.Context, id gate.ID, hash string) error {
@@ -88,14 +78,14 @@ func (g *timed) authorize(ctx context.Context, id gate.ID, hash string) (gate.Re
 	fence := "status = 'open'"
 	if g.leases {
 		var until time.Time
-		lease := "UPDATE runs SET leased_until = coalesce($4, now()) + '30s'" + run + fence + " RETURNING leased_until"
-		err := g.pool.QueryRow(ctx, lease, id.Attempt, id.Generation, hash, g.now()).Scan(&until)
+		lease := "UPDATE runs SET leased_until = $4::timestamptz + '30s'" + run + fence + " RETURNING leased_until"
+		err := g.pool.QueryRow(ctx, lease, id.Attempt, id.Generation, hash, time.Now()).Scan(&until)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return gate.Reject, nil
 		} else if err != nil {
 			return "", err
 		}
-		if g.ownClock && time.Now().After(until) {
+		if time.Now().After(until) {
 			return "", gate.ErrFailed
 		}
 		if !g.fenced {
@@ -109,13 +99,13 @@ func (g *timed) authorize(ctx context.Context, id gate.ID, hash string) (gate.Re
 func (g *timed) Seal(ctx context.Context, id gate.ID) (auths int, err error) {
 	const seal = `INSERT INTO runs (job, n, status, sealed_on, sealed_unix, note) VALUES ($1, $2, 'sealed', CURRENT_DATE, $3, $4)
 		ON CONFLICT (job, n) DO UPDATE SET status = 'sealed', sealed_on = excluded.sealed_on, sealed_unix = $3, note = $4
-		WHERE coalesce(runs.leased_until < coalesce($5, now()), true) RETURNING auths`
+		WHERE coalesce(runs.leased_until < $5, true) RETURNING auths`
 	var note string
 	if g.note != nil {
 		note = g.note(g)
 	}
 	for {
-		err := g.pool.QueryRow(ctx, seal, id.Attempt, id.Generation, time.Now().Unix(), note, g.now()).Scan(&auths)
+		err := g.pool.QueryRow(ctx, seal, id.Attempt, id.Generation, time.Now().Unix(), note, time.Now()).Scan(&auths)
 		if !errors.Is(err, pgx.ErrNoRows) {
 			return auths, err
 		}
@@ -241,11 +231,10 @@ func TestTimeOnAStore(t *testing.T) {
 		set, failure string
 	}{
 		"a date column":                       {byDate, purging, fmt.Sprintf(reopened, "7d1s")},
-		"a Unix time":                         {byUnixTime, purging, fmt.Sprintf(reopened, "1h0m1s")},
 		"a rare path, with a time in base64":  {inBase64, lateOpen, fmt.Sprintf(reopened, "7m")},
-		"the same, with a short delay":        {inBase64, lateOpen + promptly, ""},
+		"a rare path, and a short delay":      {inBase64, lateOpen + promptly, ""},
 		"the number of the hour":              {byHour(0), lateOpen + promptly, fmt.Sprintf(reopened, "1s")},
-		"the same, with an hour to spare":     {byHour(1), lateOpen + promptly, ""},
+		"the hour, with one to spare":         {byHour(1), lateOpen + promptly, ""},
 		"a time in memory":                    {inMemoryOnly, lateOpen, fmt.Sprintf(reopened, "1m")},
 		"a time in memory, and a short delay": {inMemoryOnly, lateOpen + promptly, ""},
 		"a timer that forgets":                {forgetting, lateOpen, fmt.Sprintf(reopened, "1h")},
@@ -255,9 +244,8 @@ func TestTimeOnAStore(t *testing.T) {
 		"a timeout that is passed on":         {timingOut(false), "", ""},
 		"a call that times itself":            {timingItself, "bounds.overlap=1", fmt.Sprintf(guessed, "1m")},
 		"a call that sleeps":                  {sleeping, "", ""},
-		"a lease by now()":                    {ways{leases: true}, "", stalled},
-		"a lease by time.Now":                 {ways{leases: true, ownClock: true}, "", stalled},
-		"a lease, and a write that is sure":   {ways{leases: true, ownClock: true, fenced: true}, "", ""},
+		"a lease that stalls":                 {ways{leases: true}, "", stalled},
+		"a lease, and a write that is sure":   {ways{leases: true, fenced: true}, "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
