@@ -156,6 +156,7 @@ func TestOnAServer(t *testing.T) {
 		})
 	}
 	t.Run("any schema comes back", func(t *testing.T) { anySchemaComesBack(newBench(t, url, ordinary)) })
+	t.Run("dead rows change no plan", func(t *testing.T) { deadRowsChangeNoPlan(newBench(t, url, tables)) })
 	t.Run("a large table is read once it is written", func(t *testing.T) { everyWriteRaisesItsFlag(newBench(t, url, seeded)) })
 	t.Run("also without a superuser", func(t *testing.T) {
 		b.check(b.server.administer("CREATE ROLE plain LOGIN CREATEDB"))
@@ -348,7 +349,7 @@ func anySchemaComesBack(b *bench) {
 	if len(changed.Facts) != 3 {
 		b.Fatalf("the changes are %q", changed.Facts)
 	}
-	b.db.(*database).schema.restores = truncateEvery - 2
+	b.db.(*database).schema.bloated = true
 	for _, to := range []store.Snapshot{start, changed, start} {
 		b.check(b.db.Restore(b.Context(), to))
 		if got := b.snapshot(); !slices.Equal(got.Facts, to.Facts) {
@@ -360,6 +361,21 @@ func anySchemaComesBack(b *bench) {
 		b.Errorf("the triggers and sequences now give %q, and before gave %q", got.Facts, changed.Facts)
 	}
 	b.want(b.script(s, "DELETE FROM books.ledger"), "append only")
+}
+
+func deadRowsChangeNoPlan(b *bench) {
+	start := b.snapshot()
+	s := b.connect()
+	const explain = "EXPLAIN SELECT * FROM notes"
+	plan := b.script(s, explain)
+	b.want(plan, "cost=")
+	for i := range 100 {
+		b.check(b.db.Restore(b.Context(), start))
+		if now := b.script(s, "INSERT INTO notes SELECT 'x' FROM generate_series(1, 50)", explain); now != plan {
+			b.Fatalf("after %d restores, %s has become %s", i, plan, now)
+		}
+	}
+	b.want(b.script(s, "SELECT reloptions FROM pg_class, t WHERE relname = 'notes'"), "autovacuum_enabled=off")
 }
 
 func TestBadInputGetsAClearError(t *testing.T) {

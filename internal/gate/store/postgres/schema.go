@@ -22,6 +22,9 @@ type schema struct {
 	replica bool
 	// seeds is what the first snapshot found.
 	seeds *reading
+	// pages has the first size of each table, and bloated says that one has outgrown that.
+	pages   []int
+	bloated bool
 
 	snapshots, restores int
 }
@@ -88,6 +91,7 @@ func (d *database) survey(ctx context.Context) (*schema, error) {
 		return nil, fmt.Errorf("there is no column %q to ignore; write it as table.column", unknown[0])
 	}
 
+	d.keepStatistics(ctx, s.tables)
 	s.sequences, err = d.spreadSequences(ctx)
 	s.writeQuery()
 	return s, errors.Join(err, d.findRealClocks(ctx))

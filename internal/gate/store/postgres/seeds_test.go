@@ -23,14 +23,14 @@ func everyWriteRaisesItsFlag(b *bench) {
 		b.Fatalf("the changes are %q", changed.Facts)
 	}
 
-	// The gate has written nothing in this one, whose second restore truncates.
+	// The gate has written nothing in this one, whose first restore truncates.
 	other, err := b.server.Open(b.Context())
 	b.check(err)
 	b.Cleanup(other.Close)
 	b.db = other
 	b.snapshot()
 	d := other.(*database)
-	d.schema.restores = truncateEvery - 2
+	d.schema.bloated = true
 	for _, to := range []store.Snapshot{changed, start} {
 		b.check(d.Restore(b.Context(), to))
 		if got := b.snapshot(); !slices.Equal(got.Facts, to.Facts) {

@@ -14,10 +14,6 @@ import (
 	"github.com/fencesim/fencesim/internal/gate/store"
 )
 
-// truncateEvery is how many restores may leave dead rows behind. Deleting is far cheaper than
-// truncating, until every scan has to step over them.
-const truncateEvery = 300
-
 // contents has the rows of each table and then the position of each sequence, in the schema's order.
 type contents [][]string
 
@@ -139,8 +135,10 @@ func (d *database) Restore(ctx context.Context, to store.Snapshot) error {
 			script = append(script, fmt.Sprintf("SELECT nextval('%s')", t.flag))
 		}
 	}
-	s.restores++
-	truncates := s.restores%truncateEvery == 0
+	truncates, err := d.shouldTruncate(ctx)
+	if err != nil {
+		return err
+	}
 	if truncates || changed != nil && !s.replica { // Foreign keys hold then, and tie the tables together.
 		changed = changed[:0]
 		for i := range s.tables {
@@ -161,8 +159,7 @@ func (d *database) Restore(ctx context.Context, to store.Snapshot) error {
 	}
 	if changed != nil {
 		empty := together(deletes)
-		// A TRUNCATE would wait for any open transaction, even one that has only read.
-		if truncates && !slices.ContainsFunc(d.backends, func(b *backend) bool { return b.status != idle }) {
+		if truncates {
 			empty = "TRUNCATE " + strings.Join(names, ", ") + " CASCADE"
 		}
 		script = slices.Concat(script, mute, []string{empty, together(inserts)}, unmute)
