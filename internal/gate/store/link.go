@@ -50,6 +50,16 @@ type queued struct {
 
 func (l *link) holds() bool { return l.session.Holds() != Holding{} }
 
+// owners lists the calls that have a statement waiting, in their order.
+func (l *link) owners() (owners []*call) {
+	for _, q := range l.queue {
+		if q.owner != nil {
+			owners = append(owners, q.owner)
+		}
+	}
+	return slices.Compact(owners)
+}
+
 // receive takes in what an instance has sent, waiting for the first of it. It says whether there was anything.
 func (w *world) receive(in *instance, patience time.Duration) (active bool, err error) {
 	if w.ctx.Err() != nil {

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
 )
@@ -44,6 +45,9 @@ func (t *turn) advanceOrSpin() (live.Response, error) {
 	round := t.round()
 	if round == nil || t.in == nil || t.choice > 0 {
 		return t.advance()
+	}
+	if t.queuesInVain() {
+		return blocked, nil
 	}
 	in, start, data, journals := t.in, len(t.masked), t.data, t.journalLength()
 	tangle := in.tangle
@@ -91,6 +95,39 @@ func (t *turn) advanceOrSpin() (live.Response, error) {
 	t.did = append(slices.Clip(firstDid), "keeps trying")
 	in.tangle = tangle
 	return blocked, nil
+}
+
+// A streak is the last lines that a call has learned from the same data at the same time.
+type streak struct {
+	facts  []string
+	jumped time.Duration
+	lines  int
+}
+
+// streakOf is 0 if anything has changed since the call's last line.
+func (w *world) streakOf(c *call) int {
+	if c.streak.jumped != w.clock.jumped || !slices.Equal(c.streak.facts, w.data.facts) {
+		return 0
+	}
+	return c.streak.lines
+}
+
+// linesToTry counts those of its round that a spinning call has yet to try on the data as it is. It is -1 for any other call.
+func (w *world) linesToTry(c *call) int {
+	if round := c.round(); round != nil {
+		return max(0, len(round)-w.streakOf(c))
+	}
+	return -1
+}
+
+// queuesInVain says that the call shares its connection with others, and that all of them spin. None can be
+// run on alone, since they must take turns. They are taken to be blocked until something changes.
+func (t *turn) queuesInVain() bool {
+	return slices.ContainsFunc(t.in.links, func(l *link) bool {
+		owners := l.owners()
+		mayGoOn := func(c *call) bool { return t.linesToTry(c) != 0 }
+		return len(owners) > 1 && slices.Contains(owners, t.call) && !slices.ContainsFunc(owners, mayGoOn)
+	})
 }
 
 var number = regexp.MustCompile(`\d+`)

@@ -49,15 +49,15 @@ func (w *world) nameState(c *call, response live.Response) string {
 }
 
 // followers returns the other connections whose future depends on what a statement does.
-func (w *world) followers(running *link) map[*link]Following {
-	var followers map[*link]Following
+func (w *world) followers(running *link) map[*link]Holding {
+	var followers map[*link]Holding
 	for _, in := range w.workers {
 		for _, l := range in.links {
-			if follows := l.session.Holds().Follows; l != running && follows != FollowsNothing {
+			if holding := l.session.Holds(); l != running && holding.Follows != FollowsNothing {
 				if followers == nil {
-					followers = map[*link]Following{}
+					followers = map[*link]Holding{}
 				}
-				followers[l] = follows
+				followers[l] = holding
 			}
 		}
 	}
@@ -66,19 +66,20 @@ func (w *world) followers(running *link) map[*link]Following {
 
 // record adds a statement that has just run to the journals. What an open transaction has written and
 // locked follows from its statements, and from the time and the committed data at which each of them ran.
-func (t *turn) record(l *link, followers map[*link]Following, result Result) error {
+func (t *turn) record(l *link, followers map[*link]Holding, result Result) error {
 	entry := func(role string) string {
-		return joinLines(slices.Concat([]string{role + t.request.String()}, numbered("knew", t.seen), t.data.facts))
+		return joinLines(slices.Concat([]string{fmt.Sprint(role, " after ", t.clock.jumped, " ", t.request)}, numbered("knew", t.seen), t.data.facts))
 	}
 	if l.session.Holds().Unseen {
-		l.journal = append(l.journal, entry(fmt.Sprint("ran after ", t.clock.jumped, " ")))
+		l.journal = append(l.journal, entry("ran"))
 	}
-	for follower, follows := range followers {
-		if follows == FollowsAll || result.Wrote {
+	for follower, before := range followers {
+		freed := follower.session.Holds() != before // It has waited, and goes on at this time.
+		if before.Follows == FollowsAll || result.Wrote || freed {
 			if err := t.readData(); err != nil {
 				return err
 			}
-			follower.journal = append(follower.journal, entry("meanwhile "))
+			follower.journal = append(follower.journal, entry("meanwhile"))
 		}
 	}
 	return nil
@@ -107,15 +108,17 @@ func (w *world) describe(in *instance) (facts []string) {
 	facts = append(facts, numbered("tangle", in.tangle)...)
 	for _, l := range in.links {
 		var owners []string
-		for _, q := range l.queue {
-			if q.owner != nil {
-				owners = append(owners, q.owner.label())
-			}
+		for _, c := range l.owners() {
+			owners = append(owners, c.label())
 		}
-		owners = slices.Compact(owners)
 		holding := l.session.Holds()
 		if holding == (Holding{}) && len(owners) < 2 {
 			continue
+		}
+		if len(owners) > 1 {
+			for i, c := range l.owners() {
+				owners[i] += fmt.Sprint(" to try ", w.linesToTry(c))
+			}
 		}
 		user := ""
 		if l.user != nil && l.user.in == in {

@@ -26,6 +26,7 @@ type call struct {
 	// seen is all that it has learned, and masked is the same with the ids and times hidden.
 	seen, masked []string
 	sightings    []sighting
+	streak       streak
 	// state tells it from every other unfinished call of the same request.
 	state string
 	// last is the response to its last step.
@@ -266,6 +267,7 @@ func (t *turn) conclude() (live.Response, error) {
 
 // learn adds to what the call knows.
 func (t *turn) learn(line string) {
+	t.streak = streak{t.data.facts, t.clock.jumped, t.streakOf(t.call) + 1}
 	t.seen = append(t.seen, line)
 	t.masked = append(t.masked, t.timeless(line))
 	if t.in != nil && t.in.tangle != nil && !strings.HasPrefix(line, memoryLine) {
