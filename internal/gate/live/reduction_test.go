@@ -3,6 +3,7 @@ package live
 import (
 	"flag"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -23,13 +24,17 @@ func drawProgram(t *rapid.T, program []instruction, extras int) []instruction {
 	return program
 }
 
-// The unreduced search runs every history call by call, and merges no two states of the gate.
-func TestEveryReductionFindsWhatTheUnreducedSearchDoes(t *testing.T) {
+func seedRapid() {
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.nofailfile": "true"} {
 		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
 			_ = f.Value.Set(value)
 		}
 	}
+}
+
+// The unreduced search runs every history call by call, and merges no two states of the gate.
+func TestEveryReductionFindsWhatTheUnreducedSearchDoes(t *testing.T) {
+	seedRapid()
 	verdicts := map[bool]int{}
 	rapid.Check(t, func(r *rapid.T) {
 		label := drawProgram(r, rapid.SampledFrom([][]instruction{soundLabel, racyLabel}).Draw(r, "label"), 2)
@@ -57,6 +62,58 @@ func TestEveryReductionFindsWhatTheUnreducedSearchDoes(t *testing.T) {
 	})
 	if verdicts[true] == 0 || verdicts[false] == 0 {
 		t.Errorf("the gates that were drawn must be both sound and racy, but those that hold are %v", verdicts)
+	}
+}
+
+// With bounds.jumps stated and no pause called a glance, no order is left out.
+func TestTheOrdersLeftOutAroundAJumpHideNoFault(t *testing.T) {
+	seedRapid()
+	labels := [][]instruction{
+		soundLabel,
+		{glance, stamp, load, refuse, authorize},
+		{load, refuse, skipIfFresh, pause, authorize},
+		{glance, load, refuse, skipIfYoung, pause, authorize},
+	}
+	jobs := [][]instruction{
+		{glance, load, skipIfYoung, markStale},
+		{glance, load, pause, skipIfYoung, restore},
+		{load, pause, glance, skipIfYoung, stamp},
+		{load, skipIfFresh, pause, restore},
+	}
+	verdicts := map[bool]int{}
+	spared := false
+	rapid.Check(t, func(r *rapid.T) {
+		full := toy{plain: true, tells: tellsState}
+		full.label = rapid.SampledFrom(labels).Draw(r, "label")
+		full.seal = rapid.SampledFrom([][]instruction{soundSeal, {glance, stamp, pause, shut, load}}).Draw(r, "seal")
+		full.job = rapid.SampledFrom(jobs).Draw(r, "job")
+		reduced := full
+		reduced.plain = false
+		config := twoLabels()
+		config.Bounds.Retries = 0
+		config.Bounds.Overlap = 2
+		config.Faults.Background = 1
+
+		got := reduced.search(t, config, fence.ToCover, Frugal)
+		config.Bounds.Jumps = 1
+		want := full.search(t, config, fence.ToCover, Frugal)
+		if want.err != nil || got.err != nil || !slices.Equal(got.broken, want.broken) {
+			r.Fatalf("it found %+v, but with every order %+v", got, want)
+		}
+		verdicts[want.broken == nil]++
+		spared = spared || got.nodes < want.nodes
+	})
+	if verdicts[true] == 0 || verdicts[false] == 0 || !spared {
+		t.Errorf("the gates that hold are %v, and it is %v that one was spared a state", verdicts, spared)
+	}
+}
+
+func TestACallThatRemembersItsWaitIsFoundOut(t *testing.T) {
+	label := []instruction{lock, pause, load, skipIfWaited, refuse, authorize, unlock}
+	seal := []instruction{lock, pause, shut, load, unlock}
+	got := (&toy{label: label, seal: seal, tells: tellsState}).search(t, twoLabels(), fence.ToCover, Effort{})
+	if got.err == nil || !strings.Contains(got.err.Error(), "two ways to the same dump go on differently") {
+		t.Errorf("with no spot checks, it found %+v", got)
 	}
 }
 

@@ -1,10 +1,12 @@
 package live
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/fencesim/fencesim/model/fence"
 	"github.com/fencesim/fencesim/sim"
@@ -23,6 +25,15 @@ const (
 	refuse    // ends a label whose copy is not open, or has an auth
 	authorize // writes one auth more than the copy has
 	shut      // seals the record
+
+	skipIfWaited // skips a line if the call was blocked, which its state does not tell
+
+	glance      // reads the clock, and pauses if that is all that the step has done
+	stamp       // writes the time that the call has read
+	skipIfYoung // skips a line unless the copy's stamp is a minute older than that time
+	markStale
+	skipIfFresh // skips a line unless the copy is marked as stale
+	restore     // writes the copy back
 )
 
 var (
@@ -46,22 +57,36 @@ type record struct {
 	auths  int
 }
 
+// An age is what time has left on a record.
+type age struct {
+	stamped time.Duration
+	stale   bool
+}
+
 type toyCall struct {
 	Request
-	line int
-	copy record
+	line   int
+	copy   record
+	age    age
+	now    time.Duration
+	waited bool
 }
 
 // A toy is a driver of a gate with one generation, whose calls are small programs.
 type toy struct {
 	label, seal []instruction
-	tells       telling
+	// A toy with a job has a clock. With plain, it does not say which of its pauses are only glances.
+	job   []instruction
+	plain bool
+	tells telling
 	// intercept, if set, may answer in the gate's place.
 	intercept func(t *toy, r Request, ahead bool) (Response, bool)
 	// histories are what is played on it after a search.
 	histories [][]fence.Turn
 
 	record
+	age
+	now    time.Duration
 	locked bool
 	calls  map[int]*toyCall
 	// requests counts them by op, and busiest is the most calls that were unfinished at once.
@@ -93,16 +118,21 @@ func (t *toy) answer(r Request) Response {
 	switch r.Op {
 	case Reset:
 		t.record = record{status: "absent"}
+		t.age = age{}
+		t.now = 0
 		fallthrough
 	case Restart:
 		t.calls = map[int]*toyCall{}
 		t.locked = false
+		if t.job != nil {
+			return Response{Can: CanClock}
+		}
+	case Advance:
+		t.now += time.Duration(r.Millis) * time.Millisecond
 	case Read:
 		return Response{Status: t.status, Auths: Count{t.auths, true}}
 	case Dump:
-		return Response{State: strconv.Quote(fmt.Sprint(t.record, t.locked))}
-	case Background:
-		return Response{Unsupported: true}
+		return Response{State: strconv.Quote(fmt.Sprintf("%v %v %v <time+%v>", t.record, t.locked, t.stale, t.stamped))}
 	case Open:
 		if t.status == "absent" {
 			t.status = "open"
@@ -112,6 +142,9 @@ func (t *toy) answer(r Request) Response {
 		c.line += r.Choice
 		return t.run(c)
 	default:
+		if r.Op == Background && t.job == nil {
+			return Response{Unsupported: true}
+		}
 		t.calls[r.Call] = &toyCall{Request: r}
 		t.busiest = max(t.busiest, len(t.calls))
 		return t.run(t.calls[r.Call])
@@ -120,10 +153,8 @@ func (t *toy) answer(r Request) Response {
 }
 
 func (t *toy) run(c *toyCall) (response Response) {
-	program, result, saw := t.seal, "accept", "nothing"
-	if c.Op == Label {
-		program = t.label
-	}
+	program := map[Op][]instruction{Label: t.label, Seal: t.seal, Background: t.job}[c.Op]
+	result, saw, first := "accept", "nothing", c.line
 	for c.line < len(program) && !response.running() {
 		line := program[c.line]
 		c.line++
@@ -134,13 +165,16 @@ func (t *toy) run(c *toyCall) (response Response) {
 			response = Response{Paused: true, Choices: 2}
 		case load:
 			c.copy = t.record
+			c.age = t.age
 			saw += fmt.Sprint(t.record)
 		case lock:
 			saw += fmt.Sprint(t.locked)
 			if t.locked {
 				c.line--
 				response.Blocked = true
+				c.waited = true
 			}
+			response.Forgot = c.waited && !t.locked
 			t.locked = true
 		case unlock:
 			t.locked = false
@@ -154,19 +188,35 @@ func (t *toy) run(c *toyCall) (response Response) {
 			t.auths = c.copy.auths + 1
 		case shut:
 			t.status = "sealed"
+		case glance:
+			c.now = t.now
+			response.Clock = true
+			response.Paused = c.line == first+1
+			response.Glanced = response.Paused && !t.plain
+		case stamp:
+			t.stamped = c.now
+		case markStale:
+			t.stale = true
+		case restore:
+			t.record = c.copy
+			response.Did = "writes its copy back"
+		}
+		if map[instruction]bool{skipIfYoung: c.now-c.age.stamped < time.Minute, skipIfFresh: !c.age.stale, skipIfWaited: c.waited}[line] {
+			c.line++
 		}
 	}
 	switch {
 	case !response.running():
 		delete(t.calls, c.Call)
 		if c.Op == Seal {
-			return Response{Auths: Count{c.copy.auths, true}}
+			response.Auths = Count{c.copy.auths, true}
+		} else if c.Op == Label {
+			response.Result = result
 		}
-		return Response{Result: result}
 	case t.tells == tellsSaw:
 		response.Saw = saw
 	case t.tells == tellsState, t.tells == tellsByTurns && c.line%2 == 1:
-		response.State = fmt.Sprint(c.line, c.copy)
+		response.State = fmt.Sprint(c.line, c.copy, c.age, c.now)
 	}
 	return response
 }
@@ -192,6 +242,15 @@ func (t *toy) search(test testing.TB, config fence.Config, purpose fence.Purpose
 	t.requests = map[Op]int{}
 	supply := &Supply{Effort: effort, Start: func(fence.Config) Driver { return t }}
 	defer supply.Close()
+	for {
+		f = t.searchOnce(test, config, purpose, supply)
+		if !errors.Is(f.err, errThresholds) {
+			return f
+		}
+	}
+}
+
+func (t *toy) searchOnce(test testing.TB, config fence.Config, purpose fence.Purpose, supply *Supply) (f finding) {
 	system := fence.NewSystem(config, supply, purpose)
 	table := system.Model().Table()
 	var found sim.Result

@@ -80,10 +80,15 @@ func (t *trial) play(span time.Duration, beforeEach bool) *outcome {
 		p.took(e)
 	}
 	p.node = nil
+	last := len(p.requests) - 1
 	p.look(t.Gate)
 
+	responses := slices.Clone(t.run(p))
+	if len(responses) == len(p.requests) && t.ends() && responses[last].Paused {
+		responses = append(responses[:last+1], t.finish(p, last, responses[last])...)
+	}
 	result := &outcome{}
-	for i, response := range t.run(p) {
+	for i, response := range responses {
 		switch op := p.requests[i].Op; {
 		case i < first:
 		case op == Dump && response.Error == "":
@@ -95,6 +100,27 @@ func (t *trial) play(span time.Duration, beforeEach bool) *outcome {
 		}
 	}
 	return result
+}
+
+// ends says that the last of the trial's steps has ended its call.
+func (t *trial) ends() bool { return len(t.steps) > 0 && t.steps[len(t.steps)-1].left == nil }
+
+// finish runs a call on alone that takes more steps after a jump than before, and returns a fresh look.
+func (t *trial) finish(p *plan, last int, response Response) []Response {
+	resume := Request{Op: Resume, Call: p.requests[last].Call}
+	expected := p.expected[last]
+	for i := 0; i < maxLoop && response.Paused && !response.Blocked; i++ {
+		resume.Chosen = response.Choices > 0
+		p = &plan{cursor: p.cursor, earlier: p}
+		p.send(resume, expected)
+		response = lastOf(t.run(p))
+	}
+	if response.Error != "" {
+		return []Response{response}
+	}
+	p = &plan{cursor: p.cursor, earlier: p}
+	p.look(t.Gate)
+	return t.run(p)
 }
 
 // gist is what a response decides, without the words, which may hold a time.
