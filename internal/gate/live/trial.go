@@ -315,7 +315,8 @@ func (t *trial) effects() (effects []string) {
 		return nil
 	}
 	for i := range min(len(was.responses), len(is.responses)) {
-		if before, after := gist(was.responses[i]), gist(is.responses[i]); before != after {
+		// To be blocked is the effect of another call.
+		if before, after := gist(was.responses[i]), gist(is.responses[i]); before != after && !after.Blocked {
 			effects = append(effects, fmt.Sprint(before, " becomes ", after))
 		}
 	}
