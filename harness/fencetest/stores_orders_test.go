@@ -151,6 +151,7 @@ func halfFenced() plan {
 }
 
 func TestFaultsBesideTheOrdersThatAreLeftOut(t *testing.T) {
+	needs.CI(t)
 	t.Parallel()
 	stores := Stores{Use: []string{needs.Postgres(t)}, Schema: oneRunSchema}
 	reaper := func(write string) plan {

@@ -50,6 +50,40 @@ func TestTimeDecides(t *testing.T) {
 	}
 }
 
+// BenchmarkTime times the whole check of services in which time decides, with the default scenarios.
+func BenchmarkTime(b *testing.B) {
+	const promptly = "bounds.max-delay=10s"
+	onTables := []string{"--store", "postgres", "--setup", "psql --quiet --file timed.sql"}
+	for _, s := range []struct {
+		name     string
+		check    check
+		settings []string
+	}{
+		{"ioredis-purge", command(".", "node timed_ioredis.mjs --deadlines", onRedis...), []string{promptly}},
+		{"postgres-purge", command(".", "python3 timed_postgres.py --timestamp", onTables...), []string{promptly}},
+		{"redis-py-lock", command(".", "python3 timed_redis_py.py", onRedis...), nil},
+		{"postgres-lease", command(".", "python3 timed_postgres.py --lease", onTables...), nil},
+	} {
+		b.Run(s.name+"/racy", func(b *testing.B) {
+			for b.Loop() {
+				needs.Failure(b, "Broken: ", func(t testing.TB) { s.check(t, false, s.settings...) })
+			}
+		})
+		b.Run(s.name+"/fixed", func(b *testing.B) {
+			for b.Loop() {
+				s.check(b, true, s.settings...)
+			}
+		})
+	}
+}
+
+// Two calls that poll on the one connection of their instance must take turns.
+func TestPollersOnOneConnectionWaitForTheLockOfACrash(t *testing.T) {
+	t.Parallel()
+	check := command(".", "node testdata/on_redlock.mjs", onTimedRedis...)
+	check(t, false, "bounds.max-delay=10s", "faults.restarts.log=1", "bounds.retries=1")
+}
+
 func TestRedlockHoldsOnlyIfNoCallOutlastsIt(t *testing.T) {
 	t.Parallel()
 	check := command(".", "node testdata/on_redlock.mjs", "--store", "redis", "timed.yaml")

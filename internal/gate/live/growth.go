@@ -26,6 +26,15 @@ const (
 // That takes many values by nature, so it is not watched.
 const UnfinishedKey = "~unfinished"
 
+// data is the dump without that key.
+func (v *view) data() string {
+	data, _, cut := strings.Cut(v.dump, `,"`+UnfinishedKey+`":`)
+	if cut {
+		return data + "}"
+	}
+	return data
+}
+
 // watchGrowth aborts a search that would not end.
 func (g *Gate) watchGrowth(n *node) {
 	if !n.watched {
@@ -45,11 +54,7 @@ func (g *Gate) watchDumps(n *node) {
 		g.dumps[records] = map[string]bool{}
 	}
 	dumps := g.dumps[records]
-	lasting, _, cut := strings.Cut(n.dump, `,"`+UnfinishedKey+`":`)
-	if cut {
-		lasting += "}"
-	}
-	dumps[lasting] = true
+	dumps[n.data()] = true
 	// Looking ever less often keeps the work linear.
 	if count := len(dumps); count > maxValues && (count < 4*maxValues || count&(count-1) == 0) {
 		if field, values := mostVaried(dumps); len(values) > maxValues || count >= maxDumps {

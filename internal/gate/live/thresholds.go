@@ -82,14 +82,15 @@ func (g *Gate) findThresholds(ctx context.Context) error {
 			sim.Abort(context.Cause(ctx))
 		}
 		outline := t.outline()
+		repeats := g.onStore() && outlines[outline]
+		outlines[outline] = true
 		switch era := t.from.era; {
 		case tooMany(), era != nil && era.span == fence.LongWait: // No jump follows the longest.
-		case era.jumps() == g.mostJumps && !(g.onStore() && outlines[outline]):
+		case era.jumps() == g.mostJumps && !repeats:
 			last = append(last, t)
 		case era.jumps() < g.mostJumps:
 			g.tryLater(t)
 		}
-		outlines[outline] = true
 	}
 	if !g.missesJumps() && !tooMany() {
 		g.tryWalks(ctx)

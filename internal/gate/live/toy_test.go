@@ -208,9 +208,10 @@ func (t *toy) run(c *toyCall) (response Response) {
 	switch {
 	case !response.running():
 		delete(t.calls, c.Call)
-		if c.Op == Seal {
+		switch c.Op {
+		case Seal:
 			response.Auths = Count{c.copy.auths, true}
-		} else if c.Op == Label {
+		case Label:
 			response.Result = result
 		}
 	case t.tells == tellsSaw:

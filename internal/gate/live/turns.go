@@ -2,7 +2,6 @@ package live
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/fencesim/fencesim/model/fence"
 )
@@ -49,12 +48,6 @@ func (g *Gate) turnAfter(was turn, e *edge) (next turn) {
 }
 
 func (m move) crowds() bool { return m.choice > 0 && m.choice <= m.busy }
-
-// data is the dump without what belongs to unfinished calls.
-func (v *view) data() string {
-	data, _, _ := strings.Cut(v.dump, `,"`+UnfinishedKey+`":`)
-	return strings.TrimRight(data, "}")
-}
 
 func (g *Gate) heedsTime(c *call) bool { return slices.Contains(g.heeders, c.Kind) }
 

@@ -1,10 +1,8 @@
 package store
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
 )
@@ -95,73 +93,6 @@ func (t *turn) advanceOrSpin() (live.Response, error) {
 	t.did = append(slices.Clip(firstDid), "keeps trying")
 	in.tangle = tangle
 	return blocked, nil
-}
-
-// A streak is the last lines that a call has learned from the same data at the same time.
-type streak struct {
-	facts  []string
-	jumped time.Duration
-	lines  int
-}
-
-// streakOf is 0 if anything has changed since the call's last line.
-func (w *world) streakOf(c *call) int {
-	if c.streak.jumped != w.clock.jumped || !slices.Equal(c.streak.facts, w.data.facts) {
-		return 0
-	}
-	return c.streak.lines
-}
-
-// linesToTry counts those of its round that a spinning call has yet to try on the data as it is. It is -1 for any other call.
-func (w *world) linesToTry(c *call) int {
-	if round := c.round(); round != nil {
-		return max(0, len(round)-w.streakOf(c))
-	}
-	return -1
-}
-
-// queuesInVain says that the call shares its connection with others, and that all of them spin. None can be
-// run on alone, since they must take turns. They are taken to be blocked until something changes.
-func (t *turn) queuesInVain() bool {
-	return slices.ContainsFunc(t.in.links, func(l *link) bool {
-		owners := l.owners()
-		mayGoOn := func(c *call) bool { return t.linesToTry(c) != 0 }
-		return len(owners) > 1 && slices.Contains(owners, t.call) && !slices.ContainsFunc(owners, mayGoOn)
-	})
-}
-
-var number = regexp.MustCompile(`\d+`)
-
-// nameLines gives each line a word, which is the same whichever generation its statement is for.
-func nameLines(lines []string) string {
-	var words []string
-	for _, line := range lines {
-		statement, result, _ := strings.Cut(line, gives)
-		words = append(words, digest(number.ReplaceAllString(statement, ""), result))
-	}
-	return strings.Join(words, " ")
-}
-
-// forgetRounds drops the rounds that were in vain, once one of their statements has had another result.
-// The call is then known as if that had been its first try.
-func (t *turn) forgetRounds() (forgot bool) {
-	isVain := func(i int) bool { return slices.Contains(t.vain, nameLines(t.masked[i:i+1])) }
-	last := len(t.masked) - 1
-	if len(t.vain) == 0 || last < 0 || isVain(last) {
-		return false
-	}
-	statement, _, _ := strings.Cut(t.masked[last], gives)
-	first := last
-	for i := last - 1; i >= 0 && isVain(i); i-- {
-		if strings.HasPrefix(t.masked[i], statement+gives) {
-			first = i
-		}
-	}
-	if first == last {
-		return false
-	}
-	t.forget(first, last, first+1)
-	return true
 }
 
 // isCommitting says that the call's statement has given its line, and has a further step.
