@@ -37,6 +37,8 @@ type plan struct {
 	label      func(query) (accepted bool)
 	seal       func(query) (auths int)
 	background func(query)
+	// With inTransaction, the job's statements share one. With impatient, a seal that counts -1 fails.
+	inTransaction, impatient bool
 }
 
 type oneRun struct {
@@ -51,12 +53,16 @@ func (p plan) newGate(urls URLs) (*oneRun, error) {
 
 func (g *oneRun) Close() { g.pool.Close() }
 
-// query keeps the first error, after which every statement seems to succeed, so that loops end.
-func (g *oneRun) query(ctx context.Context, failure *error) query {
+type queryer interface {
+	QueryRow(context.Context, string, ...any) pgx.Row
+}
+
+// queryOn keeps the first error, after which every statement seems to succeed, so that loops end.
+func queryOn(ctx context.Context, db queryer, failure *error) query {
 	return func(sql string) (number int) {
 		err := *failure
 		if err == nil {
-			err = g.pool.QueryRow(ctx, sql).Scan(&number)
+			err = db.QueryRow(ctx, sql).Scan(&number)
 		}
 		if errors.Is(err, pgx.ErrNoRows) {
 			return -1
@@ -67,12 +73,12 @@ func (g *oneRun) query(ctx context.Context, failure *error) query {
 }
 
 func (g *oneRun) Open(ctx context.Context, _ gate.ID, _ string) (err error) {
-	g.query(ctx, &err)("UPDATE run SET status = 'open', opened_at = now() WHERE status = 'absent'")
+	queryOn(ctx, g.pool, &err)("UPDATE run SET status = 'open', opened_at = now() WHERE status = 'absent'")
 	return err
 }
 
 func (g *oneRun) Label(ctx context.Context, _ gate.ID, _, _ string) (_ gate.Result, err error) {
-	q := g.query(ctx, &err)
+	q := queryOn(ctx, g.pool, &err)
 	if g.label == nil && q(authorizeIfOpen) > 0 || g.label != nil && g.label(q) {
 		return gate.Accept, err
 	}
@@ -81,16 +87,25 @@ func (g *oneRun) Label(ctx context.Context, _ gate.ID, _, _ string) (_ gate.Resu
 
 func (g *oneRun) Seal(ctx context.Context, _ gate.ID) (auths int, err error) {
 	if g.seal == nil {
-		auths = g.query(ctx, &err)(sealAndCount)
+		auths = queryOn(ctx, g.pool, &err)(sealAndCount)
 	} else {
-		auths = g.seal(g.query(ctx, &err))
+		auths = g.seal(queryOn(ctx, g.pool, &err))
+	}
+	if g.impatient && auths < 0 {
+		return 0, gate.ErrFailed
 	}
 	return auths, err
 }
 
 func (g *oneRun) Background(ctx context.Context) (err error) {
+	if g.inTransaction {
+		return pgx.BeginFunc(ctx, g.pool, func(tx pgx.Tx) (err error) {
+			g.background(queryOn(ctx, tx, &err))
+			return err
+		})
+	}
 	if g.background != nil {
-		g.background(g.query(ctx, &err))
+		g.background(queryOn(ctx, g.pool, &err))
 	}
 	return err
 }
@@ -170,12 +185,31 @@ func TestFaultsBesideTheOrdersThatAreLeftOut(t *testing.T) {
 			return q(authorizeIfOpen) > 0
 		},
 	}
+	// There, now() is the time of an earlier step, which has not read it.
+	lateInTransaction := plan{inTransaction: true, background: func(q query) {
+		q(mayAuthorize)
+		if q("SELECT 1 FROM run WHERE "+isOldAndOpen) > 0 {
+			q("UPDATE run SET status = 'open'")
+		}
+	}}
+	failsWhileLeased := func(length string) plan {
+		return plan{impatient: true, seal: func(q query) int {
+			if q("UPDATE run SET leased_until = "+length+" WHERE coalesce(leased_until < now(), true) RETURNING 1") < 0 {
+				return -1
+			}
+			return q("UPDATE run SET status = 'sealed', leased_until = NULL RETURNING auths")
+		}}
+	}
+	const crash = "faults.restarts.log=1 bounds.overlap=1"
 	for name, c := range map[string]struct {
 		plan
 		set, failure string
 	}{
 		"a job that reopens an old run":     {reaper("UPDATE run SET status = 'open'"), "faults.background=1", `\[seal-is-terminal\].*wait\(1h\)`},
 		"a job that looks again":            {reaper("UPDATE run SET status = 'open' WHERE status = 'open'"), "faults.background=1", ""},
+		"a job in a transaction":            {lateInTransaction, "faults.background=1", `\[seal-is-terminal\].*wait\(1h\)`},
+		"a seal that fails for a while":     {failsWhileLeased("now() + '30s'"), crash, ""},
+		"a seal that fails for good":        {failsWhileLeased("'infinity'"), crash, "it failed, though no other call had overlapped it"},
 		"a race only once a run is stale":   {racyOnceStale, "faults.background=1", `\[sealed-auth-count-unchanged\].*wait\(1h\).*stale = true`},
 		"a label that remembers its wait":   {afterWaiting(true), "", `\[sealed-auth-count-unchanged\]`},
 		"a label that forgets its wait":     {afterWaiting(false), "", ""},

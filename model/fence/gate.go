@@ -61,7 +61,7 @@ type Histories func(random int) [][]Turn
 type Load struct {
 	// Unfinished counts the running calls of one scope.
 	Unfinished int
-	// Choosing says that a call waits for a choice, in the middle of a step.
+	// Choosing says that a call waits for a choice, in the middle of a step, or that only a wait can follow.
 	Choosing bool
 	// Barred are the kinds of call that need not start now, as other histories show the same.
 	Barred []Kind

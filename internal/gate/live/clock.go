@@ -82,11 +82,13 @@ func (g *Gate) waits(s state) (steps []sim.OwnStep[fence.Input]) {
 		return nil
 	}
 	var spans []time.Duration
-	if g.mayJump(s) {
+	if s.owed > 0 {
+		spans = []time.Duration{s.owed}
+	} else if g.mayJump(s) {
 		spans = g.deadlines(s.node)
 	}
 	if g.stuck(s.node) && s.era.jumps() < maxJumps && g.wake(s.node) > 0 {
-		spans = append(spans, g.wake(s.node))
+		spans = append(spans, g.firstLeg(g.wake(s.node)))
 	}
 	for _, span := range distinct(spans) {
 		declined := g.declines(s.node, span)
@@ -159,48 +161,10 @@ func approaches(deadlines []time.Duration, delay time.Duration, left int) (spans
 	return spans
 }
 
-// stuck says that there are unfinished calls, and that none of them can go on.
-func (g *Gate) stuck(n *node) bool {
-	return len(n.calls) > 0 && !slices.ContainsFunc(n.calls, func(c *call) bool { return g.canResume(n, c) })
-}
-
-// wake returns the shortest jump that may let a call of a stuck node go on, or 0 if there is none.
-func (g *Gate) wake(n *node) time.Duration {
-	if n.wake != nil {
-		return *n.wake
-	}
-	spans := slices.Clone(n.timers)
-	for _, c := range n.calls {
-		if e := n.known(move{call: c, resume: true}); e != nil && e.response.Clock {
-			t := g.trial(n, e)
-			spans = append(spans, t.changes(0, fence.LongWait, t.decidesAlike, 1)...)
-		}
-	}
-	n.wake = new(time.Duration)
-	if len(spans) > 0 {
-		*n.wake = slices.Min(spans)
-	}
-	return *n.wake
-}
-
 // timeReply adds to the reply of an edge what the checker needs to know of the clock.
 func (g *Gate) timeReply(e *edge, reply *fence.Reply) {
 	reply.Clockless = !g.can.Has(CanClock) || g.can.Has(KeepsRealClock)
 	reply.Lapsed = e.to.era != nil
 	reply.Timed = len(e.to.timers)+len(g.thresholds) > 0 || reply.Lapsed
 	reply.Rewinds = e.Kind == fence.Wait || e.response.Clock || reply.Timed && e.to.view != e.from.view
-}
-
-// judgeStuck ends a history in which no call can go on, unless time may still help.
-func (g *Gate) judgeStuck(n *node, reply *fence.Reply) {
-	wakes := g.can.Has(CanClock) && g.wake(n) > 0
-	watchesClock := !g.can.Has(HidesReadings) && slices.ContainsFunc(n.edges, func(e *edge) bool { return e.resume && e.response.Clock })
-	switch {
-	case wakes && n.era.jumps() < maxJumps && !g.declines(n, g.wake(n)):
-	case wakes || watchesClock:
-		g.evidence.Miss("a call waits for time, and no jump of the clock that was tried lets it end")
-		reply.Skipped = true
-	default:
-		reply.Error = "a deadlock: every running call is blocked, and none can go on"
-	}
 }

@@ -64,6 +64,8 @@ type state struct {
 	settled *node
 	// opened has the generations whose open has returned, in their order. Only a gate with actions keeps it.
 	opened sim.List[fence.Generation]
+	// owed is the jump that must come next, since a call keeps failing until then.
+	owed time.Duration
 	turn
 }
 
@@ -161,6 +163,8 @@ func (g *Gate) Do(from fence.GateState, in fence.Input) (fence.GateState, fence.
 		next.settled = s.visible()
 	}
 	switch {
+	case reply.Failed && alone && g.respite(e) > 0:
+		next.owed = g.respite(e)
 	case reply.Failed && alone:
 		reply.Failed = false
 		reply.Error = "it failed, though no other call had overlapped it"
@@ -228,7 +232,7 @@ func (g *Gate) canResume(n *node, c *call) bool {
 // Load implements fence.Gate.
 func (g *Gate) Load(from fence.GateState) fence.Load {
 	s := from.(state)
-	load := fence.Load{Unfinished: len(s.calls), Choosing: s.settled != nil, Barred: g.barred(s)}
+	load := fence.Load{Unfinished: len(s.calls), Choosing: s.settled != nil || s.owed > 0, Barred: g.barred(s)}
 	if s.view != nil && len(s.timers) > 0 {
 		load.Timer = s.timers[0]
 	}

@@ -144,6 +144,8 @@ type edge struct {
 	after *trail
 	// unexplained says that the gate hung beside an unfinished call, which may hold a lock that no dump shows.
 	unexplained bool
+	// respite is the result of Gate.respite, once that has been asked.
+	respite *time.Duration
 }
 
 // A trail is the edges taken since a reset, the last one first.

@@ -145,8 +145,15 @@ func (g *Gate) trials() (trials []*trial) {
 			// A step that begins with a choice has a trial for each way that it can go.
 			for _, way := range chosen(e) {
 				last := way[len(way)-1]
-				if e.Kind != fence.Wait && last.to != nil && (e.response.Clock || last.response.Clock) {
-					list(n, last.move, append(way, wholeCall(last)[1:]...))
+				if e.Kind == fence.Wait || last.to == nil {
+					continue
+				}
+				steps := append(way, wholeCall(last)[1:]...)
+				if g.onStore() { // A statement may see the time at which an earlier step began its transaction.
+					way = steps
+				}
+				if slices.ContainsFunc(way, func(e *edge) bool { return e.response.Clock }) {
+					list(n, last.move, steps)
 				}
 			}
 		}

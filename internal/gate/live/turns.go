@@ -60,7 +60,8 @@ func (g *Gate) resumesIn(n *node, t turn) []move {
 
 // ignoresTime says that the running calls would do as they do at any other time.
 func (g *Gate) ignoresTime(s state) bool {
-	return g.sparesRepeats() && !s.stirred && len(s.timers) == 0 && !slices.ContainsFunc(s.calls, g.heedsTime)
+	mayHeed := func(c *call) bool { return c.blocked || g.heedsTime(c) } // One that is blocked may wait for time.
+	return g.sparesRepeats() && !s.stirred && len(s.timers) == 0 && !slices.ContainsFunc(s.calls, mayHeed)
 }
 
 // mayJump is false where a jump would only lead to a race that is searched elsewhere.

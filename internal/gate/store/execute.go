@@ -81,8 +81,11 @@ func (t *turn) execute(l *link) error {
 		}
 	}
 	t.statements++
-	t.acted = t.acted || !result.Earlier
-	t.woken = t.woken || result.Earlier
+	// Where the store is as it was, the call goes on as if it had just been woken.
+	idle := result.Earlier || result.Glance
+	t.acted = t.acted || !idle
+	t.woken = t.woken || idle
+	t.holdsTime = t.holdsTime || result.Glance
 	line := t.sortLines(result.Saw)
 	if !result.Opaque {
 		line = asked(head) + "\n" + line

@@ -2,6 +2,7 @@ package store
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -35,7 +36,10 @@ func (w *world) linesToTry(c *call) int {
 func (t *turn) queuesInVain() bool {
 	return slices.ContainsFunc(t.in.links, func(l *link) bool {
 		owners := l.owners()
-		mayGoOn := func(c *call) bool { return t.linesToTry(c) != 0 }
+		mayGoOn := func(c *call) bool {
+			first := slices.IndexFunc(l.queue, func(q *queued) bool { return q.owner == c })
+			return t.linesToTry(c) != 0 || !strings.HasPrefix(c.round()[0], t.timeless(asked(l.queue[first])))
+		}
 		return len(owners) > 1 && slices.Contains(owners, t.call) && !slices.ContainsFunc(owners, mayGoOn)
 	})
 }

@@ -70,14 +70,15 @@ func (t *turn) advanceOrSpin() (live.Response, error) {
 		if err != nil || !response.Paused || response.Choices > 0 || !repeated || !unchanged {
 			return response, err
 		}
+		// The same results may end a loop after all, once the call's clock says that a lock is stale.
+		if !t.paused && !t.isAboutTo(round[done%len(round)]) {
+			return response, nil
+		}
 		if done >= len(round) && t.repeated == "" {
 			t.repeated = nameLines(round)
 		}
 		if done >= rounds*len(round) && !midway {
 			break
-		}
-		if !t.paused && !t.isAboutTo(round[done%len(round)]) {
-			return response, nil
 		}
 		// Having acted, a turn stops before the next statement, which may be the first after the loop.
 		t.acted = t.paused

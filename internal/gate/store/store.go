@@ -147,6 +147,8 @@ type Result struct {
 	Unfinished bool
 	// Earlier says that it had taken effect already, in the step that released its lock. To hear of that is no step.
 	Earlier bool
+	// Glance says that it has only taken the time, which a further step will use.
+	Glance bool
 	// Prelude says that it only prepared for the next statement, which is to run in the same step.
 	Prelude bool
 	// Wrote says that the committed data may have changed.

@@ -133,7 +133,7 @@ func (st *statement) Run(ctx context.Context) (result store.Result, err error) {
 	case st.Waits():
 		return store.Result{Blocked: true}, nil
 	case st.stallsAfterBegin():
-		return store.Result{Unfinished: true, Did: "BEGIN"}, nil
+		return store.Result{Unfinished: true, Glance: true, Did: "BEGIN"}, nil
 	}
 	answered := st.running == st && st.commit == nil
 	err = st.withWaitersInTurn(ctx, func() (err error) {
