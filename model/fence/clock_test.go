@@ -296,7 +296,7 @@ func TestSpansAsPeopleTypeThem(t *testing.T) {
 }
 
 // With a TTL and a delay, the default scenario should cost at most ten times what it does without,
-// whatever their ratio, and also where it is violated and explained.
+// whatever their ratio. Where it is violated, the figure includes the further checks of the explanation.
 func BenchmarkTombstones(b *testing.B) {
 	for _, ttl := range []string{"never", "5s", "20s", "30s", "1m", "24h"} {
 		b.Run(ttl, func(b *testing.B) {
