@@ -112,5 +112,5 @@ func JoinActions(names []string) (string, error) {
 			return "", err
 		}
 	}
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), " "), nil
+	return strings.Join(distinct(names), " "), nil
 }

@@ -77,13 +77,17 @@ func (g *Gate) findThresholds(ctx context.Context) error {
 	tooMany := func() bool { return g.supply.jumps.overflow.Load() != nil }
 	var last []*trial
 	outlines := map[string]bool{}
+	isRepeat := func(t *trial) bool {
+		outline := t.outline()
+		seen := outlines[outline]
+		outlines[outline] = true
+		return seen
+	}
 	for _, t := range g.trials() {
 		if ctx.Err() != nil {
 			sim.Abort(context.Cause(ctx))
 		}
-		outline := t.outline()
-		repeats := g.onStore() && outlines[outline]
-		outlines[outline] = true
+		repeats := g.onStore() && isRepeat(t)
 		switch era := t.from.era; {
 		case tooMany(), era != nil && era.span == fence.LongWait: // No jump follows the longest.
 		case era.jumps() == g.mostJumps && !repeats:

@@ -214,7 +214,7 @@ func (t *trial) kind() string {
 		words = append(words, gist(r).String())
 	}
 	if len(t.steps) == 0 {
-		return fmt.Sprint("a look at ", t.from.era.jumps(), slices.Compact(slices.Sorted(slices.Values(words))))
+		return fmt.Sprint("a look at ", t.from.era.jumps(), distinct(words))
 	}
 	// Which instance a call reaches is no other kind.
 	first := t.steps[0]
@@ -225,7 +225,7 @@ func (t *trial) kind() string {
 	if i := slices.Index(t.generations, e.Gen); i >= 0 {
 		words = words[i : i+1]
 	}
-	return fmt.Sprint(e.Kind, e.Answer, e.Action, first.resume, t.from.era.jumps(), e.to.data() == t.from.data(), gist(e.response), slices.Compact(slices.Sorted(slices.Values(words))))
+	return fmt.Sprint(e.Kind, e.Answer, e.Action, first.resume, t.from.era.jumps(), e.to.data() == t.from.data(), gist(e.response), distinct(words))
 }
 
 // outline is the same for two trials that differ only in the ages of their times, which the longest jump evens out.

@@ -107,18 +107,18 @@ func (w *world) describe(in *instance) (facts []string) {
 	}
 	facts = append(facts, numbered("tangle", in.tangle)...)
 	for _, l := range in.links {
-		var owners []string
-		for _, c := range l.owners() {
-			owners = append(owners, c.label())
-		}
+		queue := l.owners()
 		holding := l.session.Holds()
-		if holding == (Holding{}) && len(owners) < 2 {
+		if holding == (Holding{}) && len(queue) < 2 {
 			continue
 		}
-		if len(owners) > 1 {
-			for i, c := range l.owners() {
-				owners[i] += fmt.Sprint(" to try ", w.linesToTry(c))
+		var owners []string
+		for _, c := range queue {
+			owner := c.label()
+			if len(queue) > 1 {
+				owner += fmt.Sprint(" to try ", w.linesToTry(c))
 			}
+			owners = append(owners, owner)
 		}
 		user := ""
 		if l.user != nil && l.user.in == in {
@@ -172,10 +172,10 @@ func (w *world) candidates() (candidates []*instance, err error) {
 
 // busyAmong counts the candidates that have calls, if a free one could stand in for them.
 func (w *world) busyAmong(candidates []*instance) int {
-	firstFree := slices.IndexFunc(candidates, func(in *instance) bool { return len(w.callsOf(in)) == 0 })
 	if w.remembers {
 		return 0
 	}
+	firstFree := slices.IndexFunc(candidates, func(in *instance) bool { return len(w.callsOf(in)) == 0 })
 	return max(firstFree, 0)
 }
 
