@@ -21,6 +21,7 @@ type gateOption struct {
 	command    string
 	patience   time.Duration
 	wholeCalls bool
+	realClock  bool
 	storeOption
 }
 
@@ -29,6 +30,7 @@ func gateFlag(cmd *cobra.Command) *gateOption {
 	cmd.Flags().StringVar(&g.command, "gate", "", "use your own gate, which this `command` starts, in place of the built-in one")
 	cmd.Flags().DurationVar(&g.patience, "gate-timeout", 5*time.Second, "how long your gate may take over one request")
 	cmd.Flags().BoolVar(&g.wholeCalls, "whole-calls", false, "state that your gate's calls never overlap, so that it can pass with no pause in it")
+	cmd.Flags().BoolVar(&g.realClock, "real-clock", false, "state that time decides nothing in the other processes and native code that your gate uses")
 	g.addFlags(cmd)
 	return g
 }
@@ -43,7 +45,7 @@ func (g *gateOption) apply(ctx context.Context, all []scenarios.Scenario) (stop 
 	case !g.given() && g.storeGiven():
 		return stop, errors.New("--store and --setup are for your own gate, so they need --gate")
 	case !g.given():
-		return stop, errors.New("--whole-calls speaks of your own gate, so it needs --gate")
+		return stop, errors.New("--whole-calls and --real-clock speak of your own gate, so they need --gate")
 	case strings.TrimSpace(g.command) == "":
 		return stop, errors.New("--gate: the command is empty")
 	case g.patience <= 0:
@@ -51,6 +53,7 @@ func (g *gateOption) apply(ctx context.Context, all []scenarios.Scenario) (stop 
 	}
 	supply := command.Supply(ctx, g.command, g.patience)
 	supply.WholeCalls = g.wholeCalls
+	supply.RealClock = g.realClock
 	closeStores, err := g.openStores(ctx, supply, all)
 	if err != nil {
 		return stop, err
@@ -73,7 +76,7 @@ func bindGate(cmd *cobra.Command) cli.Bind {
 	g := gateFlag(cmd)
 	return func(ctx context.Context) (harness.Protocol, func()) {
 		stop := func() {}
-		if !g.given() && !g.wholeCalls && !g.storeGiven() {
+		if !g.given() && !g.wholeCalls && !g.realClock && !g.storeGiven() {
 			return protocol.Fence(nil), stop
 		}
 		defaults := scenarios.ForGates

@@ -44,7 +44,7 @@ func (g *gateOption) openStores(ctx context.Context, supply *live.Supply, all []
 	if err != nil {
 		return nil, fmt.Errorf("--store: %w", err)
 	}
-	service := &store.Service{Servers: servers, Launch: command.Launcher(g.command, g.wholeCalls), Patience: g.patience}
+	service := &store.Service{Servers: servers, Launch: command.Launcher(g.command, g.patience, supply), Patience: g.patience}
 	var setUp func(context.Context, []string) error
 	if g.setUp != "" {
 		setUp = command.SetUp(g.setUp)

@@ -25,6 +25,11 @@ func clockGate(t *testing.T, line string, assignments ...string) (string, scenar
 	if strings.Contains(line, ".mjs") {
 		l = languages[1]
 	}
+	return l.command(l.unpack(t), line), tinyWith(t, assignments...)
+}
+
+func tinyWith(t *testing.T, assignments ...string) scenarios.Scenario {
+	t.Helper()
 	scenario, err := scenarios.Parse("tiny.yaml", []byte(tiny))
 	if err == nil {
 		scenario, err = scenario.With(assignments...)
@@ -32,7 +37,7 @@ func clockGate(t *testing.T, line string, assignments ...string) (string, scenar
 	if err != nil {
 		t.Fatal(err)
 	}
-	return l.command(l.unpack(t), line), scenario
+	return scenario
 }
 
 func TestTimePasses(t *testing.T) {
@@ -58,6 +63,17 @@ func TestTimePasses(t *testing.T) {
 		{"waits.py blocks", "", `^inconclusive.*await asyncio.sleep`, false},
 		{"unreached.py early", "", `^inconclusive.*STARTED was set from the real clock; import fencegate before`, false},
 		{"unreached.py file", "", `^inconclusive.*reads the time of a file`, false},
+		{"others.py child", "", `^inconclusive.*others.py:\d+ starts a process.*--real-clock`, true},
+		{"others.py worker", "", `^inconclusive.*keeps a process running`, false},
+		{"others.py native", "", `^inconclusive.*code .CDLL`, false},
+		{"others.py dials", "", `^inconclusive.*others.py:\d+ connects to a server.*--store`, false},
+		{"others.py connected", "", `^inconclusive.*the gate connects to a server`, false},
+		{"others.py set-up", "", `^holds`, false},
+		{"others.mjs child", "", `^inconclusive.*others.mjs starts a process.*--real-clock`, true},
+		{"others.mjs worker", "", `^inconclusive.*others.mjs keeps a process running`, false},
+		{"others.mjs dials", "", `^inconclusive.*others.mjs connects to a server`, false},
+		{"others.mjs vm", "", `^violated.*wait\(10m\)`, false},
+		{"others.mjs set-up", "", `^holds`, false},
 		{"clockless.py stamp", "bounds.overlap=1", `^holds.*time decides nothing`, true},
 		{"clockless.py datetime", "bounds.overlap=1", needsAClock, true},
 		{"clockless.py monotonic", "bounds.overlap=1", needsAClock, false},

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/command"
+	"github.com/fencesim/fencesim/internal/gate/live"
 )
 
 const patience = time.Minute
@@ -71,7 +72,7 @@ func startHelper(t *testing.T, l language, file string, store *mockStore) *helpe
 	cmd := exec.CommandContext(t.Context(), l.program, file)
 	cmd.Dir = folder
 	cmd.Stderr = os.Stderr
-	cmd.Env = append(command.Environment(false), "TZ=UTC")
+	cmd.Env = append(command.Environment(new(live.Supply)), "TZ=UTC")
 	if store.Listener != nil {
 		cmd.Env = append(cmd.Env, "FENCESIM_STORE=redis", "FENCESIM_NOW=2100000000000", "REDIS_URL=redis://"+store.Addr().String())
 	}

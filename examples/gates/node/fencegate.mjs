@@ -10,11 +10,12 @@
  *
  *   your own code, dumps, module state      what the gate holds, and how a reset puts it back
  *   what a step reads, calls, event loop    where a call pauses, and what it is known by
- *   the clock, timers                       what is replaced, so that fencesim moves it
+ *   the clock, timers, other clocks         what is replaced, so that fencesim moves it
  *   a gate's own terms, the server          the protocol
  */
 import { ok } from "node:assert";
 import { AsyncLocalStorage } from "node:async_hooks";
+import processes from "node:child_process";
 import { Console } from "node:console";
 import { createHash } from "node:crypto";
 import { EventEmitter } from "node:events";
@@ -28,6 +29,7 @@ import { createInterface } from "node:readline";
 import timers from "node:timers";
 import timerPromises from "node:timers/promises";
 import { inspect, promisify, types } from "node:util";
+import { Script } from "node:vm";
 import threads from "node:worker_threads";
 
 // ---- What a gate uses ----
@@ -94,22 +96,25 @@ const DRIVERS = /node_modules.(pg|pg-\w+|postgres|ioredis|iovalkey|redis|@redis|
 /** Says whether the code in a file lives by the gate's clock. @param {string} file */
 const isTimedFile = (file) => isOwnFile(file) || (file.includes("node_modules") && !DRIVERS.test(file));
 
-/**
- * Returns the file and the line from which a function was called.
- * @param {Function} callee
- */
-function callerOf(callee) {
+/** Returns the innermost calls that led to a function. @type {(callee: Function, most: number) => NodeJS.CallSite[]} */
+function callersOf(callee, most) {
   const { prepareStackTrace, stackTraceLimit } = Error;
   Error.prepareStackTrace = (_, frames) => frames;
-  Error.stackTraceLimit = 2;
+  Error.stackTraceLimit = most;
   /** @type {{stack?: NodeJS.CallSite[]}} */
   const trace = {};
   Error.captureStackTrace(trace, callee);
-  // The built-ins catch() and finally() have no file, and call then() for whoever called them.
-  const [first, second] = trace.stack ?? [];
-  const frame = /^(catch|finally)$/.test(first?.getFunctionName() ?? "") ? second : first;
+  const frames = trace.stack ?? [];
   Error.prepareStackTrace = prepareStackTrace;
   Error.stackTraceLimit = stackTraceLimit;
+  return frames;
+}
+
+/** Returns the file and the line from which a function was called. @param {Function} callee */
+function callerOf(callee) {
+  // The built-ins catch() and finally() have no file, and call then() for whoever called them.
+  const [first, second] = callersOf(callee, 2);
+  const frame = /^(catch|finally)$/.test(first?.getFunctionName() ?? "") ? second : first;
   return { file: frame?.getFileName() ?? "", line: frame?.getLineNumber() };
 }
 
@@ -953,13 +958,22 @@ function takeOverPromises() {
   Object.defineProperty(Promise.prototype, "then", { value: then });
 }
 
+/** Says whether a port or the path of a socket is a store's. @param {string} address */
+function isStore(address) {
+  const { DATABASE_URL, REDIS_URL, PGPORT } = process.env;
+  const addresses = STORE ? decodeURIComponent(`${DATABASE_URL} ${REDIS_URL} :${PGPORT}`) : "";
+  return /^\d+$/.test(address) ? new RegExp(`:${address}\\b`).test(addresses) : addresses.includes(address) || (STORE && address.includes(".s.PGSQL."));
+}
+
+/** Returns the port or the path that Socket.connect has been given. @param {any[]} given */
+function addressIn(given) {
+  const [target] = given.flat();
+  return String(target?.path ?? target?.port ?? target);
+}
+
 /** Keeps track of the connections to the store: to tell its answers from other input, and to close them. */
 function watchSockets() {
-  const { DATABASE_URL, REDIS_URL, PGPORT } = process.env;
-  const addresses = decodeURIComponent(`${DATABASE_URL} ${REDIS_URL} :${PGPORT}`);
   const { connect, write, emit } = Socket.prototype;
-  const isStore = (/** @type {string} */ address) =>
-    address.includes(".s.PGSQL.") || (address[0] === "/" ? addresses.includes(address) : new RegExp(`:${address}\\b`).test(addresses));
   /** @param {Socket} socket */
   const ask = (socket) => {
     if (!loop.sockets.has(socket) && socket.remotePort && isStore(String(socket.remotePort))) {
@@ -974,8 +988,7 @@ function watchSockets() {
   Object.assign(Socket.prototype, {
     /** @this {Socket} @param {any[]} given */
     connect(...given) {
-      const [target] = given.flat();
-      if (isStore(String(target?.path ?? target?.port ?? target))) loop.sockets.add(this);
+      if (isStore(addressIn(given))) loop.sockets.add(this);
       ask(this);
       return Reflect.apply(connect, this, given);
     },
@@ -1011,8 +1024,6 @@ const UPKEEP = 1;
 const POLLS = STORE ? 250 : 1;
 const DAY = 86_400_000;
 const IMPORT_FIRST = "import fencegate.mjs before any other module";
-/** A command or a query in which a server's clock decides. */
-const EXPIRES = /\.(p?expire(at)?|p?setex)\(|["'][EP]X["']|\b[EP]X:|[<>]=?\s*(now\(\)|current_timestamp)|(?<!\.)\b(now\(\)|current_timestamp)\s*[-<>]|\binterval\s+['\d]|'now',|expireAfterSeconds/i;
 
 /** The gate's time and its timers. */
 class Clock {
@@ -1025,12 +1036,10 @@ class Clock {
   strays = [];
   /** It has been read since the last reply. */
   used = false;
-  /** The functions that it has replaced. @type {Set<unknown>} */
-  replaced = new Set();
+  /** The functions that it has replaced. @type {WeakSet<any>} */
+  replaced = new WeakSet();
   /** The name of a variable that was set from the real clock. */
   early = "";
-  /** The user's file that has a command or a query in which a database's clock decides. */
-  expiresIn = "";
   /** The user's file that asks for the status of a file, and whether any names one of the times in that. */
   statsIn = "";
   namesFileTime = false;
@@ -1100,23 +1109,11 @@ class Clock {
     if (held.some((value) => this.replaced.has(value))) gap ??= `${nameOf(file)} holds the real clock or its timers; ${IMPORT_FIRST}`;
   }
 
-  /** Looks for the clocks outside the process in the text of the user's code. @type {(text: string, file: string) => void} */
+  /** Looks for the times of files in the text of the user's code. @type {(text: string, file: string) => void} */
   checkCode(text, file) {
     if (/\b[lf]?stat(Sync)?\(/.test(text)) this.statsIn = file;
     this.namesFileTime ||= /\b([acm]|birth)time(Ms|Ns)?\b/.test(text);
-    if (this.statsIn && this.namesFileTime) {
-      gap ??= `${this.statsIn} reads the time of a file, which no jump moves; keep the time in the file or its name`;
-    }
-    if (!STORE && EXPIRES.test(text)) this.expiresIn = file;
-  }
-
-  /** Looks for a database whose own clock decides, though it is no store. */
-  checkDatabases() {
-    if (!this.expiresIn || gap) return;
-    const has = (/** @type {RegExp} */ library) => Object.keys(require.cache).some((file) => library.test(file));
-    if (has(/node_modules.(sqlite3|@?libsql|@?duckdb|mysql2?|mongodb)[\\/]/) || (process.getActiveResourcesInfo().includes("TCPSocketWrap") && has(DRIVERS))) {
-      gap = `${this.expiresIn} lets a database's clock decide, which no jump moves; name its server with --store, or pass it Date.now()`;
-    }
+    if (this.statsIn && this.namesFileTime) otherClock(`${this.statsIn} reads the time of a file`, "keep the time in the file or its name");
   }
 
   /** Looks for the real timers that modules have set while they were loaded. */
@@ -1144,17 +1141,17 @@ function replace(holder, name, make) {
   holder[name] = make(holder[name]);
 }
 
+/** @type {(holder: any, name: string, answer: (now: number, ...given: any[]) => unknown) => void} */
+function replaceClock(holder, name, answer) {
+  const keepsRealTime = (/** @type {Function} */ callee) => STORE && DRIVERS.test(callerOf(callee).file);
+  replace(holder, name, (original) => {
+    const read = (/** @type {unknown[]} */ ...given) => (keepsRealTime(read) ? original.apply(holder, given) : answer(clock.read(), ...given));
+    return Object.assign(read, original);
+  });
+}
+
 /** Makes every clock of JavaScript and Node the gate's. */
 function takeOverClocks() {
-  /** @type {(holder: any, name: string, answer: (now: number, ...given: any[]) => unknown) => void} */
-  const replaceClock = (holder, name, answer) => {
-    replace(holder, name, (original) => {
-      const read = (/** @type {unknown[]} */ ...given) => (keepsRealTime(read) ? original.apply(holder, given) : answer(clock.read(), ...given));
-      return Object.assign(read, original);
-    });
-  };
-  const keepsRealTime = (/** @type {Function} */ callee) => STORE && DRIVERS.test(callerOf(callee).file);
-  replaceClock(Date, "now", (now) => now);
   replaceClock(performance, "now", (now) => now);
   replaceClock(process, "uptime", () => clock.now / 1000);
   replaceClock(os, "uptime", () => clock.now / 1000);
@@ -1169,7 +1166,24 @@ function takeOverClocks() {
   performance.measure = (/** @type {string} */ name, /** @type {any} */ start, /** @type {any} */ end) =>
     Reflect.apply(measure, performance, typeof start === "string" && !end ? [name, { start, end: clock.read() }] : [name, start, end]);
 
-  replace(globalThis, "Date", (original) => {
+  takeOverRealm(globalThis);
+  // All code that enters a context of node:vm comes this way.
+  const { runInContext } = Script.prototype;
+  const ownGlobal = new Script("globalThis");
+  const entered = new WeakSet();
+  Script.prototype.runInContext = function (sandbox, options) {
+    if (!entered.has(sandbox)) takeOverRealm(runInContext.call(ownGlobal, sandbox));
+    entered.add(sandbox);
+    return runInContext.call(this, sandbox, options);
+  };
+}
+
+/** Replaces the clocks of which each context has its own. @param {typeof globalThis} realm */
+function takeOverRealm(realm) {
+  const { Date, Intl, Temporal } = /** @type {typeof globalThis & {Temporal?: any}} */ (realm);
+  if (realm !== globalThis && Date === globalThis.Date) return; // it has been handed those of this one
+  replaceClock(Date, "now", (now) => now);
+  replace(realm, "Date", (original) => {
     return (Date.prototype.constructor = new Proxy(original, {
       construct: (target, given, made) => Reflect.construct(target, given.length ? given : [clock.read()], made),
       apply: () => String(new original(clock.read())),
@@ -1187,7 +1201,6 @@ function takeOverClocks() {
     return Reflect.apply(/** @type {Function} */ (formatToParts.value), this, [date]);
   };
 
-  const { Temporal } = /** @type {any} */ (globalThis);
   if (!Temporal) return;
   const zoned = (/** @type {number} */ now, zone = new Intl.DateTimeFormat().resolvedOptions().timeZone) => Temporal.Instant.fromEpochMilliseconds(now).toZonedDateTimeISO(zone);
   replaceClock(Temporal.Now, "zonedDateTimeISO", zoned);
@@ -1379,25 +1392,95 @@ function setTimer(callee, { run, delay, callback }, repeats, startReal) {
   return timer.refresh();
 }
 
-/** A thread has a clock and a memory of its own. */
-function watchWorkers() {
-  /** @type {(target: Function, given: unknown[], made: Function) => object} */
-  const construct = (target, given, made) => {
-    const { file } = callerOf(construct);
-    if (isOwnFile(file) || /node_modules.(piscina|tinypool|workerpool)/.test(file)) {
-      gap ??= `${nameOf(file)} starts a worker thread, which fencesim cannot order; run that work from background()`;
-    }
-    return Reflect.construct(target, given, made);
-  };
-  Object.assign(threads, { Worker: new Proxy(threads.Worker, { construct }) });
+// ---- Other clocks ----
+
+/**
+ * No jump moves the clock of another process, of a thread, of a server that is no store, or of an addon. Nothing
+ * shows whether such a clock decides anything, so only the user's word lets a gate that reaches one pass.
+ * @type {(what: string, remedy?: string) => void}
+ */
+function otherClock(what, remedy = "take the time from Date.now()") {
+  if (process.env.FENCESIM_REAL_CLOCK) return;
+  gap ??= `${what}, whose clock no jump moves; ${remedy}, or state with --real-clock that time decides nothing there`;
 }
+
+/** The packages whose processes, threads and addons only compile, log or compute, or get the gate's clock. */
+const BYSTANDERS =
+  /node_modules.(esbuild|tsx|@swc|@rollup|fsevents|thread-stream|@sentry[\w-]*|@datadog|better-sqlite3|bcrypt|argon2|@node-rs|sharp|@img|@?msgpackr-extract|bufferutil|utf-8-validate)[\\/]/;
+
+/**
+ * Tells `see` of each call of a function that is not a bystander's, with the nearest file outside Node that has led to it.
+ * @type {(holder: any, name: string, see: (file: string, given: any[], self: any) => void) => void}
+ */
+function spy(holder, name, see) {
+  const original = holder[name];
+  /** @this {unknown} @param {unknown[]} given */
+  function spying(...given) {
+    const files = callersOf(spying, 16).map((frame) => frame.getFileName() ?? "node:");
+    const file = files.find((each) => !each.startsWith("node:") && each !== import.meta.url) ?? "";
+    if (!BYSTANDERS.test(file)) see(file, given, this);
+    return new.target ? Reflect.construct(original, given, new.target) : original.apply(this, given);
+  }
+  spying.prototype = original.prototype;
+  holder[name] = Object.setPrototypeOf(spying, original);
+}
+
+/** Watches for the processes, threads, connections and addons that the gate reaches. */
+class Others {
+  /** The gate has been made. A process that helps with that only counts if it goes on running. */
+  made = false;
+  /** @type {{file: string, child: import("node:child_process").ChildProcess}[]} */
+  early = [];
+
+  watch() {
+    const starts = (/** @type {string} */ file) => {
+      if (this.made && context.getStore()?.name !== "newGate") otherClock(`${nameOf(file)} starts a process`);
+    };
+    for (const name of ["spawnSync", "execSync", "execFileSync"]) spy(processes, name, starts);
+    spy(processes.ChildProcess.prototype, "spawn", (file, _, child) => (this.made ? starts(file) : this.early.push({ file, child })));
+    spy(threads, "Worker", (file) => {
+      if (isOwnFile(file) || /node_modules.(piscina|tinypool|workerpool)/.test(file)) {
+        gap ??= `${nameOf(file)} starts a worker thread, which fencesim cannot order; run that work from background()`;
+      } else if (file) otherClock(`${nameOf(file)} starts a worker thread`);
+    });
+    spy(Socket.prototype, "connect", (file, given) => this.checkPeer(nameOf(file), addressIn(given)));
+    spy(process, "dlopen", (_, [, file]) => this.checkAddon(file));
+  }
+
+  /** @type {(who: string, address: string) => void} */
+  checkPeer(who, address) {
+    if (!isStore(address)) otherClock(`${who || "the gate"} connects to a server`, "name it with --store");
+  }
+
+  /** @param {string} file */
+  checkAddon(file) {
+    const servesStore = STORE && /prisma|libpq/.test(file);
+    if (!BYSTANDERS.test(file) && !servesStore) otherClock(`the gate uses native code (${nameOf(file)})`);
+  }
+
+  /** Looks at what is there once the gate has been made. Some of that may be older than this module. */
+  lookAround() {
+    this.made = true;
+    for (const { file, child } of this.early) {
+      if (child.exitCode === null && !child.signalCode) otherClock(`${nameOf(file)} keeps a process running`);
+    }
+    for (const handle of /** @type {any} */ (process)._getActiveHandles()) {
+      if (handle instanceof processes.ChildProcess) otherClock("the gate keeps a process running");
+      if (handle instanceof threads.MessagePort) otherClock("the gate keeps a thread running");
+      if (handle instanceof Socket && handle.remotePort) this.checkPeer("", String(handle.remotePort));
+    }
+    for (const file of Object.keys(require.cache)) if (file.endsWith(".node")) this.checkAddon(file);
+  }
+}
+
+const others = new Others();
 
 /** Under fencesim this runs when the module is imported, and otherwise in serve(). */
 function takeOverTime() {
-  if (clock.replaced.size) return;
+  if (clock.replaced.has(real.dateNow)) return;
   takeOverClocks();
   takeOverTimers();
-  watchWorkers();
+  others.watch();
   syncBuiltinESMExports();
 }
 
@@ -1717,7 +1800,7 @@ class Server {
     const reply = await this.rebuild();
     if (reply.error) return reply;
     if (!this.own) takeOverSQLite(); // an ORM may have loaded it only now
-    clock.checkDatabases();
+    if (!this.own) others.lookAround();
     this.own ??= ownTerms(this.gate);
     return { can: ["choose", "clock", ...(STORE ? ["overlap", "settle", "abandon"] : []), ...this.own.promises], actions: this.own.actions };
   }

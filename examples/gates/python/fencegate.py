@@ -23,7 +23,7 @@ You need only the first section below. The others are, in order:
 
     your own code, dumps, module state, SQLite    what the gate holds, and how a reset puts it back
     lines, calls, threads, locks, coroutines      where a call pauses
-    the clock, Python's library                   what is replaced, so that fencesim sees it
+    the clock, other clocks, Python's library     what is replaced, so that fencesim sees it
     a gate's own terms, the server                the protocol
 """
 
@@ -46,13 +46,16 @@ import inspect
 import io
 import itertools
 import json
+import mmap
 import numbers
 import operator
 import os
 import random
 import re
 import select
+import socket
 import sqlite3
+import stat
 import sys
 import tempfile
 import threading
@@ -62,7 +65,7 @@ import warnings
 import weakref
 from collections import OrderedDict, deque
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
-from importlib.machinery import SourceFileLoader
+from importlib.machinery import EXTENSION_SUFFIXES, SourceFileLoader
 from queue import SimpleQueue
 from types import (
     BuiltinFunctionType,
@@ -160,10 +163,6 @@ def instructions(code: CodeType) -> list[dis.Instruction]:
     return list(dis.get_instructions(code))
 
 
-NOW = r"(now\(\)|current_timestamp)"
-EXPIRES = re.compile(
-    rf"^(p?expire(at|AfterSeconds)?|p?setex|ex|px)$|[<>]=?\s*{NOW}|{NOW}\s*[-<>]|\binterval\s+['\d]", re.IGNORECASE
-)
 # Code that has one of these words, with any of its others, reads a clock or sets a timer that cannot be replaced.
 BYPASSES = {"datetime64": ("now", "today"), "SIGALRM": ("alarm", "setitimer")}
 
@@ -176,15 +175,12 @@ class Source:
         # The attributes, globals and closure variables that are assigned after they were set up.
         self.rebound: set[str] = set()
         self.suspends = False
-        # It has a command or a query in which a server's clock decides.
-        self.expires = False
         # The name of a function that asks the system itself for the time, or for a timer.
         self.bypasses = ""
 
     def read(self, code: CodeType) -> None:
         self.names.update(code.co_names)
         words = {*code.co_names, *texts(code.co_consts)}
-        self.expires |= any(map(EXPIRES.search, words))
         if any(name in words and not words.isdisjoint(others) for name, others in BYPASSES.items()):
             self.bypasses = code.co_name
         self.suspends |= bool(code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE))
@@ -1834,8 +1830,6 @@ UNTIMED = (
     *("django.db.backends", "playhouse.pool"),
     *(["uuid"] if STORE else []),  # fencesim renames a store's ids itself
 )
-# These reach a database that cannot be a store.
-OTHER_DATABASES = ("duckdb", "apsw", "pymysql", "MySQLdb", "mysql", "aiomysql", "pymongo", "pyodbc", "oracledb")
 # The originals of the functions that have been replaced.
 real: dict[str, Any] = {}
 
@@ -1873,20 +1867,6 @@ def is_real_time(value: Any) -> bool:
     return bool(
         abs(value - real["time"]()) < 86400 < abs(value - START / 1000) or abs(value - real["monotonic"]()) < 60
     )
-
-
-def look_for_other_clocks(held: list[Any]) -> None:
-    """Finds the clocks that no jump moves, by the user's code and by what the gate holds."""
-    if source.bypasses:
-        gap(f"{source.bypasses} asks numpy or a signal for the time, which no jump moves; use time or datetime there")
-    if STORE or not source.expires:
-        return
-    has_client = any(within(type(value).__module__, DRIVERS) for value in held)
-    connects = "connect" in source.names and any(driver in sys.modules for driver in DRIVERS)
-    if has_client or connects:
-        gap("the gate lets a server's clock decide, which no jump moves; name the server with --store")
-    for database in filter(sys.modules.get, OTHER_DATABASES):
-        gap(f"the gate may let the clock of {database} decide, which no jump moves; pass it the time from Python")
 
 
 class Timer(NamedTuple):
@@ -2018,6 +1998,118 @@ def sleep(seconds: float) -> None:
             clock.unix += round(seconds * 1000)  # so that it ends
     else:
         real["sleep"](seconds)
+
+
+# ---- Other clocks ----
+
+# No jump moves the clock of another process, of a server that is no store, or of native code. Nothing shows
+# whether such a clock decides anything, so only the user's word lets a gate that reaches one pass.
+REAL_CLOCK = bool(os.environ.get("FENCESIM_REAL_CLOCK"))
+# These start a process or connect for ends of their own, such as to learn the name of the system.
+BYSTANDERS = ("importlib", "platform", "uuid", "ctypes.util", "logging", "structlog", "loguru")
+# The functions by which native code asks for the time.
+ASKS_FOR_TIME = re.compile(
+    rb"clock_gettime|gettimeofday|timespec_get|_clock3now|_absolute_time|GetSystemTime|\0_?time\0"
+)
+# These have native code that does, though only for timeouts, seeds and the like, or for what BYPASSES finds.
+TIMELESS = (
+    *("numpy", "pandas", "scipy", "pyarrow", "pydantic_core", "msgspec", "orjson", "cryptography", "bcrypt", "lxml"),
+    *("uvloop", "gevent", "greenlet", "psutil", "coverage", "sqlalchemy", "psycopg_binary", "psycopg_c", *DRIVERS),
+)
+# Code that has one of these calls whatever native code it likes, or has pydantic's own look at the time.
+NATIVE_NAMES = {"ctypes", "CDLL", "LibraryLoader", "cffi", "FFI", "FutureDatetime", "PastDatetime"}
+# These leave all to a shared library, where neither the question nor the connection shows.
+NATIVE_DATABASES = ("apsw", "duckdb")
+NATIVE_DRIVERS = ("MySQLdb", "mariadb", "pyodbc", *([] if STORE else ["psycopg", "psycopg2"]))
+
+
+def other_clock(what: str, remedy: str = "take the time from Python") -> None:
+    if not REAL_CLOCK:
+        gap(f"{what}, whose clock no jump moves; {remedy}, or state with --real-clock that time decides nothing there")
+
+
+def culprit() -> str:
+    """Words where the running code is in the user's, or returns "" if it works for a bystander."""
+    for frame in callers(sys._getframe(2)):
+        if runs_own(frame):
+            return f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
+        if within(frame.f_globals.get("__name__", ""), BYSTANDERS) or "socketpair" in frame.f_code.co_name:
+            return ""
+    return "a library"
+
+
+def watch_starts(function: Any) -> None:
+    """Watches a function that starts a process. One that helps to make the gate only counts if it goes on running."""
+
+    def start(*given: Any, **named: Any) -> Any:
+        if server.gate is not None and server.gate is not MISSING and (where := culprit()):
+            other_clock(f"{where} starts a process")
+        return original(*given, **named)
+
+    original = redirect(function, start)
+
+
+def has_child() -> bool:
+    with contextlib.suppress(AttributeError, ChildProcessError):  # not every system can tell
+        return os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
+    return False
+
+
+def watch_connects(name: str) -> None:
+    original = getattr(socket.socket, name)
+
+    def connect(connection: socket.socket, address: Any) -> Any:
+        if where := culprit():
+            check_peer(where, connection, address)
+        return original(connection, address)
+
+    assign(socket.socket, name, connect)
+
+
+def check_peer(who: str, connection: socket.socket, address: Any) -> None:
+    stores = " ".join(os.environ.get(name, "") for name in ("DATABASE_URL", "REDIS_URL"))
+    is_store = STORE and isinstance(address, tuple) and re.search(rf":{address[1]}\b", stores)
+    if connection.type == socket.SOCK_STREAM and not is_store:
+        other_clock(f"{who} connects to a server", "name it with --store")
+
+
+def check_open_connections() -> None:
+    """Finds those that native code has made, or that are older than this module."""
+    for number in map(int, os.listdir("/dev/fd") if os.path.isdir("/dev/fd") else ()):
+        with contextlib.suppress(OSError):  # it has been closed, or is not connected
+            if number > 2 and stat.S_ISSOCK(os.fstat(number).st_mode):
+                blocks = os.get_blocking(number)
+                with socket.socket(fileno=os.dup(number)) as connection:
+                    os.set_blocking(number, blocks)  # a default timeout would have changed that
+                    if isinstance(peer := connection.getpeername(), tuple):
+                        check_peer("the gate", connection, peer)
+
+
+@functools.cache
+def has_native_clock(module: str) -> bool:
+    if module.partition(".")[0] in sys.stdlib_module_names or within(module, TIMELESS):
+        return False
+    file = inspect.getattr_static(sys.modules.get(module), "__file__", None)
+    if not isinstance(file, str) or not file.endswith(tuple(EXTENSION_SUFFIXES)):
+        return module in NATIVE_DATABASES
+    with open(file, "rb") as binary, mmap.mmap(binary.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return module in NATIVE_DATABASES or bool(ASKS_FOR_TIME.search(content))
+
+
+def look_for_other_clocks() -> None:
+    """Finds them by the user's code, and by what the process has loaded and left running."""
+    if source.bypasses:
+        other_clock(f"{source.bypasses} asks numpy or a signal for the time")
+    named = [value if isinstance(value, (type, ModuleType)) else type(value) for _, value in modules.paths.values()]
+    used = source.names.union(value.__name__ for value in named)
+    native = [*used & NATIVE_NAMES, *filter(has_native_clock, list(sys.modules))]
+    if native:
+        other_clock(f"the gate uses native code ({min(native)})")
+    if "connect" in source.names and not sys.modules.keys().isdisjoint(NATIVE_DRIVERS):
+        other_clock("the gate connects to a database", "name it with --store")
+    if has_child():
+        other_clock("the gate keeps a process running")
+    check_open_connections()
 
 
 # ---- Python's library ----
@@ -2153,7 +2245,7 @@ def watch_draws(name: str) -> None:
 def read_mtime(field: Any, status: os.stat_result) -> Any:
     reader = next(frame for frame in callers(sys._getframe(1)) if frame.f_globals is not vars(genericpath))
     if runs_own(reader) and server.gate is not None:
-        gap(f"{place(reader)} reads the time of a file, which no jump moves; keep the time in the file or its name")
+        other_clock(f"{place(reader)} reads the time of a file", "keep the time in the file or its name")
     return field.__get__(status)
 
 
@@ -2220,6 +2312,11 @@ def take_over() -> None:
     watch_draws("getrandbits")
     for module in (builtins, io, os):
         vars(module).update(open=functools.partial(open_file, module.open))
+    for module in (os, *filter(None, map(sys.modules.get, ("_posixsubprocess", "_winapi")))):
+        for name in vars(module).keys() & {"system", "fork", "forkpty", "posix_spawn", "fork_exec", "CreateProcess"}:
+            watch_starts(getattr(module, name))
+    watch_connects("connect")
+    watch_connects("connect_ex")
     assign(threading.Thread, "start", start_thread)
     assign(asyncio.Lock, "acquire", acquire_async)
     assign(asyncio.Lock, "release", release_async)
@@ -2320,6 +2417,8 @@ class Server:
         self.inline: Any = None
         # A reset puts the user's modules back, unless the gate has its own dump and so answers for them itself.
         self.restores = True
+        # How many modules there were at the last look for other clocks.
+        self.imported = 0
         self.output = -1
         self.replies: SimpleQueue[str] = SimpleQueue()
         # A hash of the steps since the reset. Equal histories go alike, so what was worked out for the last
@@ -2371,6 +2470,9 @@ class Server:
             reply = Picture(flat=True).of(reply)
         if "call" in reply and not (STORE and reply["call"]):
             del reply["call"]
+        if len(sys.modules) != self.imported:
+            look_for_other_clocks()
+            self.imported = len(sys.modules)
         if clock.used:
             reply = {**reply, "clock": True}
             clock.used = False
@@ -2605,7 +2707,6 @@ class Server:
         names = source.names.union(value.__name__ for _, value in held if value is choose or value is time.sleep)
         may_wait = has_locks or not names.isdisjoint(WAITS) or any(is_installed(value) for _, value in held)
         self.threaded = STORE or self.preempts or may_wait
-        look_for_other_clocks([value for _, value in held])
         if self.threaded and not STORE and hasattr(os, "sched_setaffinity"):
             # The threads take turns, which is much quicker on one core.
             cores = sorted(os.sched_getaffinity(0))

@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -39,14 +37,24 @@ func Supply(ctx context.Context, line string, patience time.Duration) *live.Supp
 	public := MakePublic("GATE", line)
 	supply := &live.Supply{Line: public.Line, Scrub: public.Scrub, Identity: line, Reusable: true, Effort: live.Thorough}
 	newDriver := func() *commandDriver {
-		d := &commandDriver{ctx: ctx, line: line, patience: patience, environment: Environment(supply.WholeCalls)}
+		d := &commandDriver{ctx: ctx, line: line, patience: patience, environment: Environment(supply)}
 		if ctx.Err() != nil { // What was found before a timeout must still be confirmed.
 			d.ctx = context.WithoutCancel(ctx)
 		}
 		return d
 	}
-	supply.Start = func(fence.Config) live.Driver { return newDriver() }
-	supply.StartLeaping = func() live.Driver { return withLeaps(newDriver()) }
+	var inspected inspection
+	supply.Start = func(fence.Config) live.Driver {
+		d := newDriver()
+		d.amend = func(reply live.Response) live.Response { return inspected.amend(reply, newDriver) }
+		return d
+	}
+	supply.StartLeaping = func() live.Driver {
+		if l := withLeaps(newDriver()); l != nil {
+			return l
+		}
+		return nil
+	}
 	return supply
 }
 
@@ -56,6 +64,8 @@ type commandDriver struct {
 	line        string
 	patience    time.Duration
 	environment []string
+	// amend, if set, completes each reply.
+	amend func(live.Response) live.Response
 
 	mu      sync.Mutex
 	codec   wire.Codec
@@ -73,14 +83,10 @@ type gateProcess struct {
 }
 
 // Environment is that of a gate's process. FENCESIM lets a helper replace the clocks as soon as it is imported.
-// FENCESIM_WHOLE_CALLS is set by the flag alone, and never inherited.
-func Environment(wholeCalls bool) []string {
-	const name = "FENCESIM_WHOLE_CALLS="
-	environment := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, name) })
-	if wholeCalls {
-		environment = append(environment, name+"1")
-	}
-	return append(environment, "FENCESIM=1")
+// What the user states is set by the flags alone, and never inherited.
+func Environment(stated *live.Supply) []string {
+	value := map[bool]string{true: "1"}
+	return override(os.Environ(), []string{"FENCESIM=1", "FENCESIM_WHOLE_CALLS=" + value[stated.WholeCalls], "FENCESIM_REAL_CLOCK=" + value[stated.RealClock]})
 }
 
 func (d *commandDriver) start() error {
@@ -128,6 +134,9 @@ func (d *commandDriver) Exchange(requests []live.Request, ahead bool) (responses
 		if err != nil {
 			d.stop()
 			return responses, err
+		}
+		if d.amend != nil {
+			response = d.amend(response)
 		}
 		responses = append(responses, response)
 		if response.Error != "" {

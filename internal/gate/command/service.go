@@ -20,13 +20,14 @@ import (
 )
 
 // Launcher starts instances of a gate that has a store.
-func Launcher(line string, wholeCalls bool) store.Launcher {
+func Launcher(line string, patience time.Duration, stated *live.Supply) store.Launcher {
+	var inspected inspection
 	return func(env []string, deliver func(live.Response, error)) (store.Process, error) {
 		// An interrupt reaches the process through its driver, which closes it.
 		ctx, kill := context.WithCancel(context.Background())
 		cmd := child.Shell(ctx, line)
 		cmd.Stderr = os.Stderr
-		cmd.Env = override(Environment(wholeCalls), env)
+		cmd.Env = override(Environment(stated), env)
 		input, inErr := cmd.StdinPipe()
 		output, outErr := cmd.StdoutPipe()
 		err := errors.Join(inErr, outErr)
@@ -40,9 +41,12 @@ func Launcher(line string, wholeCalls bool) store.Launcher {
 		// A process that left the gate's family may hold the pipe open.
 		context.AfterFunc(ctx, func() { output.Close() })
 		p := &serviceProcess{input: input, kill: kill, gone: make(chan struct{})}
+		another := func() *commandDriver {
+			return &commandDriver{ctx: ctx, line: line, patience: patience, environment: cmd.Env}
+		}
 		go func() {
 			defer close(p.gone)
-			err := forward(output, deliver)
+			err := forward(output, func(reply live.Response) { deliver(inspected.amend(reply, another), nil) })
 			if err != nil {
 				deliver(live.Response{}, err)
 			}
@@ -67,7 +71,7 @@ func override(environment, with []string) []string {
 }
 
 // forward delivers replies until the output ends.
-func forward(output io.Reader, deliver func(live.Response, error)) error {
+func forward(output io.Reader, deliver func(live.Response)) error {
 	var codec wire.Codec
 	lines := bufio.NewReaderSize(output, wire.MaxLine)
 	for {
@@ -81,7 +85,7 @@ func forward(output io.Reader, deliver func(live.Response, error)) error {
 		if err != nil {
 			return err
 		}
-		deliver(response, nil)
+		deliver(response)
 	}
 }
 

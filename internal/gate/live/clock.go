@@ -163,7 +163,7 @@ func approaches(deadlines []time.Duration, delay time.Duration, left int) (spans
 
 // timeReply adds to the reply of an edge what the checker needs to know of the clock.
 func (g *Gate) timeReply(e *edge, reply *fence.Reply) {
-	reply.Clockless = !g.can.Has(CanClock) || g.can.Has(KeepsRealClock)
+	reply.Clockless = !g.can.Has(CanClock) || g.can.Has(KeepsRealClock) || g.supply.RealClock
 	reply.Lapsed = e.to.era != nil
 	reply.Timed = len(e.to.timers)+len(g.thresholds) > 0 || reply.Lapsed
 	reply.Rewinds = e.Kind == fence.Wait || e.response.Clock || reply.Timed && e.to.view != e.from.view

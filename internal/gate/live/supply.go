@@ -55,6 +55,8 @@ type Supply struct {
 	Opaque bool
 	// WholeCalls is the user's word that calls never overlap, so a gate that never pauses can pass.
 	WholeCalls bool
+	// RealClock is the user's word that time decides nothing where no jump reaches, as in a child process.
+	RealClock bool
 	// Independent says that its drivers share nothing, so they need not take turns.
 	Independent bool
 	// Reusable says that its drivers are dear to start, and that one serves any scenario.
@@ -112,10 +114,14 @@ func (s *Supply) Command() string { return s.Line }
 
 // RepeatFlags implements fence.Supply.
 func (s *Supply) RepeatFlags() []string {
+	flags := slices.Clip(s.Flags)
 	if s.WholeCalls {
-		return append(slices.Clip(s.Flags), "--whole-calls")
+		flags = append(flags, "--whole-calls")
 	}
-	return s.Flags
+	if s.RealClock {
+		flags = append(flags, "--real-clock")
+	}
+	return flags
 }
 
 // Digest implements fence.Supply. It is slow on purpose, so that it is little help in guessing a password.

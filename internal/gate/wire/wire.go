@@ -9,9 +9,11 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
+	"github.com/fencesim/fencesim/internal/verdict"
 )
 
 // MaxLine is the limit on a reply, in bytes.
@@ -60,6 +62,9 @@ func (c *Codec) Response(line []byte) (live.Response, error) {
 	if err != nil {
 		return response, fmt.Errorf("the gate wrote %.120q, %w", bytes.TrimSpace(line), err)
 	}
+	if lacks := lacksInHelper.FindStringSubmatch(response.Error); lacks != nil {
+		return response, verdict.Gap("the gate cannot use " + lacks[1] + ", as " + OldHelper)
+	}
 	c.makeRoom(len(line))
 	c.responses[string(line)] = response
 	return response, nil
@@ -77,6 +82,12 @@ var abilities = map[string]live.Abilities{
 	"invariant": live.CanInvariant, "at_rest": live.CanAtRest, "clock": live.CanClock,
 	"choose": live.CanChoose, "overlap": live.CanOverlap, "settle": live.CanSettle, "abandon": live.CanAbandon,
 }
+
+// OldHelper ends the gap of a gate that needs more than the first helpers had.
+const OldHelper = "its copy of the helper is too old; replace that with the one that fencesim init writes"
+
+// lacksInHelper matches what Python and Node say when a gate uses a name that those did not have.
+var lacksInHelper = regexp.MustCompile(`fencegate(?:' has no attribute '|\.)(choose|Declined)(?:'| is not a)`)
 
 func decode(line []byte) (live.Response, error) {
 	var reply struct {

@@ -1,6 +1,7 @@
 /** Lets the clock of a Node gate leap, though the gate knows no `advance`. See leap.go. */
 import { createHook } from "node:async_hooks";
-import { mkdirSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
+import { Session } from "node:inspector";
 
 /** The milliseconds by which the clock is ahead. */
 let ahead = 0;
@@ -22,16 +23,43 @@ function leap(ms) {
   }
 }
 
+const UNASKED = new URL("unasked", import.meta.url);
+
+/** @param {any} gate */
+function ownTerms(gate) {
+  const names = ["invariant", "atRest", "at_rest", gate.actions ?? gate.constructor?.actions].flat();
+  return names.filter((name) => typeof gate[name] === "function").join(", ");
+}
+
+/**
+ * Leaves the names of the gate's own terms, if it runs on the first helper, which asks for none of them.
+ * That one keeps the gate in a variable of serve(), which only a debugger can see.
+ */
+function noteUnasked() {
+  let names = "";
+  const session = new Session();
+  session.connect();
+  session.once("Debugger.paused", ({ params }) => {
+    const { callFrameId = "" } = params.callFrames.find((frame) => frame.functionName === "serve") ?? {};
+    const expression = `newGate && (${ownTerms})(gate)`;
+    session.post("Debugger.evaluateOnCallFrame", { callFrameId, expression }, (_, found) => (names = found?.result.value ?? ""));
+  });
+  session.post("Debugger.enable");
+  session.post("Debugger.pause");
+  session.disconnect();
+  writeFileSync(UNASKED, names);
+}
+
 // This stands between the gate and its requests.
 const { parse } = JSON;
 JSON.parse = (text, reviver) => {
   const request = parse(text, reviver);
   if (request?.op === "reset") {
-    mkdirSync(new URL("heard", import.meta.url), { recursive: true });
     ahead = 0;
     for (const timer of timers.keys()) timers.set(timer, 0);
     return { op: "reset" };
   }
+  if (request?.op === "read" && !existsSync(UNASKED)) noteUnasked();
   if (request?.op === "advance") {
     leap(request.ms);
     return { op: "read", attempt: "a1", generation: 1 };

@@ -12,6 +12,7 @@ import os
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -47,16 +48,27 @@ def leap(seconds: float) -> None:
             timer.function(*timer.args, **timer.kwargs)
 
 
+def note_unasked() -> None:
+    """Leaves the names of the gate's own terms, if it runs on the first helper, which asks for none of them."""
+    servers = (frame.f_locals.get("self") for frame, _ in traceback.walk_stack(sys._getframe()))
+    gate = next((getattr(server, "gate", None) for server in servers if hasattr(server, "new_gate")), None)
+    actions = getattr(gate, "actions", None)
+    names = ["invariant", "at_rest", *(actions if isinstance(actions, (list, tuple, set, frozenset)) else ())]
+    with open(os.path.join(HERE, "unasked"), "w") as file:
+        file.write(", ".join(name for name in map(str, names) if callable(getattr(gate, name, None))))
+
+
 def decode(decoder: json.JSONDecoder, *given: Any, original: Any = json.JSONDecoder.decode, **named: Any) -> Any:
     """Stands between the gate and its requests."""
     global ahead
     request = original(decoder, *given, **named)
     op = request.get("op") if isinstance(request, dict) else None
     if op == "reset":
-        os.makedirs(os.path.join(HERE, "heard"), exist_ok=True)
         ahead = 0
         timers.clear()
         return {"op": op}
+    if op == "read" and not os.path.exists(os.path.join(HERE, "unasked")):
+        note_unasked()
     if op == "advance":
         leap(request["ms"] / 1000)
         return {"op": "read", "attempt": "a1", "generation": 1}
