@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/fencesim/fencesim/internal/verdict"
@@ -145,7 +144,7 @@ func (r *referee) notice(shift Shift, input *Input) *Input {
 	if !midStep && len(change.Ends)+len(change.Starts) == 0 {
 		return nil
 	}
-	key := fmt.Sprint(change)
+	key := change.Key()
 	r.changes[key] = change
 	return r.part.table.signal(r.part, notice{key, midStep})
 }

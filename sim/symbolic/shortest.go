@@ -25,7 +25,7 @@ func (s *search) trace(wanted sim.Marks, left []int) {
 			s.options.Progress(fmt.Sprintf("looking for a shortest counterexample, %d steps deep", len(s.layers)))
 		}
 		s.requireFit()
-		s.deepen(keep)
+		s.deepen(wanted, keep)
 	}
 }
 
@@ -36,8 +36,8 @@ type culprit struct {
 }
 
 // deepen adds a layer, and a path for each property that first breaks on the way to it. It leaves so much
-// of each budget unspent.
-func (s *search) deepen(keep []int) {
+// of each budget unspent. It gives the layer up as soon as all that are wanted have broken.
+func (s *search) deepen(wanted sim.Marks, keep []int) {
 	depth := len(s.layers) - 1
 	last := s.layers[depth]
 	untraced := s.options.Traced(s.table)
@@ -68,7 +68,7 @@ func (s *search) deepen(keep []int) {
 			follow(judge, r.left)
 		}
 	}
-	for i := range next {
+	for i := 0; i < len(next) && wanted&untraced != 0; i++ {
 		s.tidy()
 		for j := 0; j < len(s.transitions); j++ {
 			next[i].states = s.union(next[i].states, follow(s.transitions[j], next[i].left))
@@ -77,6 +77,10 @@ func (s *search) deepen(keep []int) {
 	s.layers[depth+1] = slices.DeleteFunc(next, func(r region) bool { return r.states == empty })
 	for _, b := range blames {
 		s.addPaths(depth, b.culprit, b.marks)
+	}
+	if wanted&untraced == 0 {
+		s.layers = s.layers[:depth+1]
+		return
 	}
 	if len(s.layers[depth+1]) == 0 && len(blames) == 0 {
 		panic("symbolic: a property is broken, but no path breaks it")

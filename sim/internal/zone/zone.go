@@ -185,3 +185,17 @@ func (z Zone) Key() string {
 	}
 	return string(key)
 }
+
+// Key is the same for two changes if, and only if, they are equal.
+func (c Change) Key() string {
+	key := binary.AppendUvarint(nil, uint64(c.Fires.ID))
+	key = binary.AppendUvarint(key, uint64(len(c.Ends)))
+	for _, clock := range c.Ends {
+		key = binary.AppendUvarint(key, uint64(clock.ID))
+	}
+	for _, start := range c.Starts {
+		key = binary.AppendUvarint(key, uint64(start.Clock.ID))
+		key = binary.AppendUvarint(key, uint64(start.Heir.ID))
+	}
+	return string(key)
+}
