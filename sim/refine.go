@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -18,7 +19,7 @@ import (
 func SearchInTime(ctx context.Context, table *Table, options Options, engine Engine) (result Result, err error) {
 	r := &refiner{ctx: ctx, table: table, options: options, engine: engine, races: slices.Clone(table.races), result: &result}
 	r.refuted = map[string]int{}
-	result = Result{States: new(big.Int), Paths: map[int][]Step{}}
+	result = Result{States: new(big.Int), Marks: options.Known, Paths: map[int][]Step{}}
 	defer Recover(&err)
 	if table.err != nil {
 		return result, table.err
@@ -56,6 +57,7 @@ func (r *refiner) search() error {
 	r.result.Coarse = found.Coarse
 	switch {
 	case !found.Coarse: // no step ever waited, so time has made no difference
+		found.Marks |= r.options.Known
 		found.Paths = r.result.Paths
 		*r.result = found
 		return err
@@ -96,18 +98,41 @@ func (r *refiner) confirm(doubted Marks) error {
 		doubted &= r.options.Needs
 	}
 	traced := r.options.Traced(r.table)
+	if err := r.findAll(Options{Until: doubted & traced}); err != nil {
+		return err
+	}
 	// Most witnesses need no time to pass, and one search shows all of those without a path for each.
-	if witnesses := doubted & r.table.OfKind(Sometimes) &^ r.result.Marks &^ traced; witnesses != 0 {
-		atOnce, _, err := r.run(standIn{frozen: true}, Options{NoPaths: true, Needs: witnesses}, r.start.Left)
+	for _, from := range r.outsets() {
+		witnesses := doubted & r.table.OfKind(Sometimes) &^ r.result.Marks &^ traced
+		if witnesses == 0 {
+			break
+		}
+		atOnce, _, err := r.run(standIn{frozen: true}, Options{From: from, NoPaths: true, Needs: witnesses}, from.Left)
 		if err != nil {
 			return err
 		}
 		r.result.Marks |= atOnce.Marks & doubted &^ traced
 	}
-	if err := r.findAll(Options{Until: doubted & traced}); err != nil {
-		return err
-	}
 	return r.findAll(Options{Until: doubted &^ traced, AnyPath: true})
+}
+
+// outsets lists real states from which to look for witnesses. The end of a counterexample goes before the
+// start, from which a search would cover every state in vain for a witness that comes only after a violation.
+func (r *refiner) outsets() []*State {
+	if len(r.result.Paths) == 0 {
+		return []*State{r.start}
+	}
+	first := slices.Min(slices.Collect(maps.Keys(r.result.Paths)))
+	return []*State{r.end(first), r.start}
+}
+
+// end returns the state after the path that was found for a property.
+func (r *refiner) end(property int) *State {
+	state := r.start.Clone()
+	for _, step := range r.result.Paths[property] {
+		state.Do(step, nil)
+	}
+	return state
 }
 
 // findAll finds a real path to each of the marks in goal.Until that has one.
@@ -126,8 +151,22 @@ func (r *refiner) find(goal Options, left []int) (found Result, real bool, err e
 	for {
 		found, paths, err := r.run(standIn{races: r.races}, goal, left)
 		real := r.keepReal(paths)
+		if !real && err == nil && found.Marks&goal.Until != 0 && !goal.AnyPath {
+			found, err = r.sharpen(goal.Until, left)
+		}
 		if real || err != nil || found.Marks&goal.Until == 0 {
 			return found, real, err
+		}
+	}
+}
+
+// sharpen refines the stand-in until it raises none of some marks, or has a real path to one. It is for a
+// search that has been misled once and may well be again, since a shortest path costs far more than any path.
+func (r *refiner) sharpen(marks Marks, left []int) (Result, error) {
+	for {
+		found, paths, err := r.run(standIn{races: r.races}, Options{Until: marks, AnyPath: true}, left)
+		if len(r.realOf(paths)) > 0 || err != nil || found.Marks&marks == 0 {
+			return found, err
 		}
 	}
 }
@@ -135,11 +174,7 @@ func (r *refiner) find(goal Options, left []int) (found Result, real bool, err e
 // cheapest returns what a real history with the fewest faults spends. A stand-in's answer is a guess
 // that is never too high.
 func (r *refiner) cheapest(property int, guess []int) ([]int, error) {
-	end := r.start.Clone()
-	for _, step := range r.result.Paths[property] {
-		end.Do(step, nil)
-	}
-	shortest := r.table.Spent(end.Left)
+	shortest := r.table.Spent(r.end(property).Left)
 	for total(guess) < total(shortest) {
 		left := slices.Clone(guess)
 		for fault, spent := range r.table.Spent(r.start.Left) {
@@ -169,7 +204,7 @@ func (r *refiner) run(kind standIn, options Options, left []int) (found Result, 
 	table := r.table.compile(&standIn{races: kind.races, impatient: r.options.Impatient || r.result.Marks&r.table.Breakable() != 0})
 	options.MaxMemory = r.options.MaxMemory
 	options.Progress = r.options.Progress
-	options.From = r.startIn(table)
+	options.From = r.follow(cmp.Or(options.From, r.start), table)
 	options.From.Left = slices.Clone(left)
 	r.searches++
 	table.standIn.frozen = kind.frozen // only now, as time may have passed on the way to the start
@@ -187,10 +222,10 @@ func (r *refiner) run(kind standIn, options Options, left []int) (found Result, 
 	return found, paths, err
 }
 
-// startIn returns the state of a stand-in that the same steps lead to.
-func (r *refiner) startIn(table *Table) *State {
+// follow returns the state of a stand-in that the same steps lead to as to a real one.
+func (r *refiner) follow(real *State, table *Table) *State {
 	state := table.Start()
-	for _, m := range r.start.moment.way()[1:] {
+	for _, m := range real.moment.way()[1:] {
 		steps := state.Steps()
 		state.Do(steps[table.Find(steps, r.table.Name(m.step))], nil)
 	}

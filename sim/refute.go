@@ -9,18 +9,27 @@ import (
 
 // This file tests the paths that a stand-in gives, and learns from those that cannot happen in time.
 
-// keepReal adds to the result the paths that can happen in time, and says whether there were any. It
-// rules the others out of later stand-ins.
+// keepReal adds to the result the paths that can happen in time, and says whether there were any.
 func (r *refiner) keepReal(paths map[int][]string) (some bool) {
-	for _, property := range slices.Sorted(maps.Keys(paths)) {
-		path, real := r.replay(paths[property], property)
-		if real && !r.result.Marks.Has(property) {
+	real := r.realOf(paths)
+	for property, path := range real {
+		if !r.result.Marks.Has(property) {
 			r.result.Marks |= 1 << property
 			r.result.Paths[property] = path
 		}
-		some = some || real
 	}
-	return some
+	return len(real) > 0
+}
+
+// realOf returns the paths that can happen in time. It rules the others out of later stand-ins.
+func (r *refiner) realOf(paths map[int][]string) map[int][]Step {
+	real := map[int][]Step{}
+	for _, property := range slices.Sorted(maps.Keys(paths)) {
+		if path, ok := r.replay(paths[property], property); ok {
+			real[property] = path
+		}
+	}
+	return real
 }
 
 func (r *refiner) replay(names []string, property int) (path []Step, real bool) {

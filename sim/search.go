@@ -27,6 +27,9 @@ type Options struct {
 	// Needs, unless 0, has the only properties that the caller will look at. The result may lack the marks of
 	// others. With NoPaths, a search may end as soon as it has marked all of these, and then counts nothing.
 	Needs Marks
+	// Known has marks that the caller has seen a history raise. A search in time adds them to its result,
+	// and looks for no history of its own to confirm them. None may be among those that get a path.
+	Known Marks
 	// Impatient lets a search in time end with ErrTooManyTimers. Any search may, once a property is broken.
 	Impatient bool
 	// MaxMemory is a limit in bytes on the whole process.
