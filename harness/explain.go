@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,6 +22,10 @@ type explainer struct {
 	scenario     Scenario
 	listings     []reports.Listing
 	explanations map[string]*reports.Explanation
+	// stories has one for each listing.
+	stories []story
+	// byDelay has the scenario's table under each delay that the search for the threshold has tried.
+	byDelay map[time.Duration]*sim.Table
 }
 
 // explain adds the cause to each counterexample. A limit leaves the verdict alone, and is noted.
@@ -73,6 +78,7 @@ func (e *explainer) seek(ctx context.Context, table *sim.Table) (err error) {
 	trials := e.trials()
 	for i, listing := range e.listings {
 		e.listings[i].Race = findRace(ctx, e.scenario, table, listing)
+		e.stories = append(e.stories, newStory(ctx, table, listing.StepNames()))
 	}
 	var group errgroup.Group
 	group.SetLimit(searchesAtOnce)
@@ -130,7 +136,7 @@ func (e *explainer) try(ctx context.Context, t *trial) (err error) {
 	table := system.Table
 	options := sim.Options{
 		NoPaths: true, Impatient: true,
-		Needs:    table.Breakable() | table.OfKind(sim.Sometimes)&^table.Marks(e.scenario.Fixes.Unread...),
+		Needs:    table.Breakable() | table.Marks(e.scenario.Fixes.Read...),
 		Progress: e.progress(fmt.Sprintf("%s: trying %s=%s", changed.Name, fix.Choice, fix.Value)),
 	}
 	kept, marks, err := e.keeping(ctx, changed, table, options)
@@ -159,17 +165,24 @@ func (e *explainer) try(ctx context.Context, t *trial) (err error) {
 // keeping names the broken properties that a changed model keeps and, if there are any, gives the marks
 // of a completed search. A model that does not declare a property has done away with its subject.
 func (e *explainer) keeping(ctx context.Context, changed Scenario, table *sim.Table, options sim.Options) (kept []string, marks sim.Marks, err error) {
-	held, marks, err := e.holding(ctx, changed.Argument, table, e.surviving(ctx, table), options)
-	if err == nil && held == 0 && e.kept(table, 0) != nil {
-		var found sim.Result
-		found, _, err = e.searchOrArgue(ctx, changed.Argument, table, options)
-		marks = found.Marks
+	broken := e.broken(table)
+	options.Known = e.retell(ctx, table, broken)
+	for complete := false; !complete; {
+		options.Until = broken &^ options.Known
+		if e.kept(table, options.Until) == nil {
+			return nil, 0, nil
+		}
+		system := changed.lean(table, options.Needs&^options.Known)
+		found, _, err := e.searchOrArgue(ctx, changed.Argument, system.Table, options)
+		system.Close()
+		if err != nil {
+			return nil, 0, err
+		}
+		options.Known |= found.Marks
+		complete = found.Marks&options.Until == 0
 	}
-	if err != nil || e.kept(table, held) == nil {
-		return nil, 0, err
-	}
-	marks, err = e.unproved(ctx, changed, table, marks)
-	return e.kept(table, held&^marks), marks, err
+	marks, err = e.unproved(ctx, changed, table, options.Known)
+	return e.kept(table, broken&^marks), marks, err
 }
 
 // kept names the broken properties that are among those held in a table, or that it does not declare.
@@ -183,20 +196,14 @@ func (e *explainer) kept(table *sim.Table, held sim.Marks) (names []string) {
 	return names
 }
 
-// surviving returns the broken properties that no counterexample breaks in a changed model. Most
-// changes fail on one of those, which costs far less than a search.
-func (e *explainer) surviving(ctx context.Context, table *sim.Table) (kept sim.Marks) {
+// broken returns the broken properties that a changed model declares.
+func (e *explainer) broken(table *sim.Table) (properties sim.Marks) {
 	for place, property := range table.Properties {
 		if e.explanations[property.Name] != nil {
-			kept |= 1 << place
+			properties |= 1 << place
 		}
 	}
-	for _, listing := range e.listings {
-		p := newPlayer(ctx, table)
-		kept &^= p.playWhatFits(listing.StepNames()...).marks
-		kept &^= p.runOn(nil)
-	}
-	return kept
+	return properties
 }
 
 // fragile says whether a fix's value breaks anything in the hardest scenario. The design's other
@@ -213,7 +220,9 @@ func (e *explainer) fragile(ctx context.Context, assignment string, checked Scen
 	defer system.Close()
 	options.Until = system.Table.Breakable()
 	options.Needs = options.Until
-	found, _, err := e.search(ctx, system.Table, options)
+	lean := hard.lean(system.Table, options.Needs)
+	defer lean.Close()
+	found, _, err := e.search(ctx, lean.Table, options)
 	fragile := found.Marks&options.Until != 0
 	if err == nil {
 		e.fragility.Store(string(hard.Saved), fragile)
@@ -221,15 +230,14 @@ func (e *explainer) fragile(ctx context.Context, assignment string, checked Scen
 	return fragile, err
 }
 
-// holding returns those of the properties that hold and, if there are any, the marks of a completed search.
-func (e *explainer) holding(ctx context.Context, argument Argument, table *sim.Table, properties sim.Marks, options sim.Options) (held, marks sim.Marks, err error) {
-	for properties != 0 {
-		options.Until = properties
-		found, _, err := e.searchOrArgue(ctx, argument, table, options)
-		if err != nil || found.Marks&properties == 0 {
-			return properties, found.Marks, err
-		}
-		properties &^= found.Marks
+// lean builds the smallest model that can decide some marks of the scenario's table. It may end in sim.Abort.
+func (s Scenario) lean(table *sim.Table, wanted sim.Marks) System {
+	if s.Lean == nil {
+		return s.Build(Checking)
 	}
-	return 0, 0, nil
+	var names []string
+	for place := range wanted.All() {
+		names = append(names, table.Properties[place].Name)
+	}
+	return s.Lean(names)
 }

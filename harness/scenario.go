@@ -71,6 +71,9 @@ type Extras struct {
 	Narrowing *Narrowing
 	// TooLong, if set, is asked at the first violation whether a search for the others would take too long.
 	TooLong func() bool
+	// Lean, if set, builds a model for the searches of an explanation, which count no states. It has the same properties
+	// and some of the histories, among them one for each of the wanted marks that the full model can raise.
+	Lean func(wanted []string) System
 	// Fixes makes a check try each other value of each choice against its counterexamples.
 	Fixes *Fixes
 	// Delay makes a check look for the longest delay under which the broken properties would hold.
@@ -174,8 +177,8 @@ type Fixes struct {
 	// Hardest returns the protocol's hardest scenario with one assignment. A change may hold here
 	// only because this scenario lacks the fault that defeats it.
 	Hardest func(assignment string) (Scenario, error)
-	// Unread names the witnesses that Account does not read, so the search of a change need not settle them.
-	Unread []string
+	// Read names the witnesses that Account reads. The search of a change need not settle the others.
+	Read []string
 }
 
 // A Clock says how a scenario is simulated.

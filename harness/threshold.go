@@ -27,6 +27,7 @@ type Delay struct {
 func (e *explainer) findThreshold(ctx context.Context, table *sim.Table) (err error) {
 	defer sim.Recover(&err)
 	delay := e.scenario.Delay
+	e.byDelay = map[time.Duration]*sim.Table{}
 	known := leastDelays{}
 	for _, listing := range e.listings {
 		least := e.leastDelay(listing.StepNames())
@@ -41,7 +42,7 @@ func (e *explainer) findThreshold(ctx context.Context, table *sim.Table) (err er
 			return nil
 		}
 		holdsUpTo := breaksFrom - shortestDelay
-		below := e.under(holdsUpTo)
+		below := e.under(holdsUpTo).lean(table, late).Table
 		options.Until = late
 		options.Needs = late
 		found, _, err := e.search(ctx, below, options)
@@ -94,15 +95,18 @@ func (e *explainer) leastDelay(steps []string) time.Duration {
 }
 
 func (e *explainer) plays(steps []string, delay time.Duration) bool {
-	_, err := e.under(delay).Start().Play(steps)
+	if e.byDelay[delay] == nil {
+		e.byDelay[delay] = e.under(delay).Build(Checking).Table
+	}
+	_, err := e.byDelay[delay].Start().Play(steps)
 	return err == nil
 }
 
-// under compiles the scenario with another delay. It may end in sim.Abort.
-func (e *explainer) under(delay time.Duration) *sim.Table {
+// under returns the scenario with another delay. It may end in sim.Abort.
+func (e *explainer) under(delay time.Duration) Scenario {
 	changed, err := e.scenario.With(e.scenario.Delay.Key + "=" + spans.Text(delay))
 	if err != nil {
 		sim.Abort(err)
 	}
-	return changed.Build(Checking).Table
+	return changed
 }

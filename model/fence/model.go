@@ -29,6 +29,8 @@ type System struct {
 	// Monitor, if set, returns the observer that stands in for each linearizability monitor.
 	Monitor func(sim.Observer[int, linear.Event]) sim.Observer[int, linear.Event]
 
+	// wanted is nil unless the system is Lean.
+	wanted []string
 	// dues is nil if the gate does not promise to compensate.
 	dues *ledger
 	// singly says that a supplied gate plays single histories, in which no state comes twice.
@@ -88,7 +90,9 @@ func (s System) Model() *sim.Model[Input] {
 		s.deadline = model.Time.MaxDelay
 	}
 	monitor := linear.NewMonitor(spec, Linearizable)
-	s.dues = s.newLedger()
+	if s.wants(EverySealCompensated) {
+		s.dues = s.newLedger()
+	}
 	for attempt := 1; attempt <= s.Bounds.Attempts; attempt++ {
 		sim.AddNode(model, s.planner(attempt))
 		for number := 1; number <= s.Bounds.Generations; number++ {
@@ -96,10 +100,10 @@ func (s System) Model() *sim.Model[Input] {
 			sim.AddNode(model, s.lane(g))
 			sim.AddNode(model, s.server(g))
 			sim.AddObserver(model, s.judge(g))
-			if !s.Contract.Waives(Linearizable) {
+			if !s.Contract.Waives(Linearizable) && s.wants(Linearizable) {
 				sim.AddObserver(model, s.monitor(monitor, g))
 			}
-			if s.Faults.Restarts.Planner > 0 {
+			if s.Faults.Restarts.Planner > 0 && s.wants(RestartAsksAgain) {
 				sim.AddObserver(model, s.restartWitness(g))
 			}
 			if s.closesScope(g) {

@@ -80,8 +80,9 @@ func Of(from scenarios.Scenario) harness.Scenario {
 		h.Rung = s.Rung
 		h.SideBySide = s.SideBySide
 	} else { // the choices describe the built-in gate
-		h.Fixes = &harness.Fixes{Hardest: scenario{scenarios.Default()}.withOne, Unread: []string{fence.RatioBelowOne}}
+		h.Fixes = &harness.Fixes{Hardest: scenario{scenarios.Default()}.withOne, Read: []string{fence.LateYesArrives}}
 		h.Delay = s.delay()
+		h.Lean = func(wanted []string) harness.System { return compile(fence.Lean(s.Config, wanted)) }
 	}
 	return h
 }
