@@ -3,8 +3,6 @@ package fencetest
 import (
 	"context"
 	"fmt"
-	"os/exec"
-	"strings"
 	"testing"
 	"time"
 
@@ -19,14 +17,8 @@ import (
 	"github.com/fencesim/fencesim/scenarios"
 )
 
-// commandSupply asks a program where it is, to time the gate and not a version manager's shim.
 func commandSupply(b *testing.B, program, arguments string) fence.Supply {
-	where := map[string][]string{"python3": {"-c", "import sys; print(sys.executable)"}, "node": {"-p", "process.execPath"}}
-	path, err := exec.Command(needs.Program(b, program), where[program]...).Output()
-	if err != nil {
-		b.Fatal(err)
-	}
-	return command.Supply(b.Context(), strings.TrimSpace(string(path))+" "+arguments, time.Minute)
+	return command.Supply(b.Context(), needs.Program(b, program)+" "+arguments, time.Minute)
 }
 
 // BenchmarkDefaultScenario checks each gate in turn with the built-in one, and reports the ratio of their times.
