@@ -42,9 +42,11 @@ func TestMain(m *testing.M) {
 func startChromium(path string) {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		// A process for each page, like a window for each, would double the time of these tests.
+		chromedp.Flag("renderer-process-limit", "1"), chromedp.Flag("disable-site-isolation-trials", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WindowSize(1366, 900))
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	chromium.ctx, _ = chromedp.NewContext(allocator)
+	chromium.ctx, _ = chromedp.NewContext(allocator, chromedp.WithNewWindow(false))
 	chromium.stop, chromium.err = stop, chromedp.Do(chromium.ctx)
 }
 
@@ -71,7 +73,8 @@ func inBothBrowsers(t *testing.T, address string, test func(tab)) {
 	t.Run("firefox", func(t *testing.T) { test(newFirefoxTab(t, address)) })
 }
 
-// newTab opens a page in Chromium. Any error of the page fails the test, a blocked request among them.
+// newTab opens a page in Chromium, which hides the earlier ones.
+// Any error of the page fails the test, a blocked request among them.
 func newTab(t testing.TB, address string) tab {
 	t.Helper()
 	path := needs.Program(t, "chromium")
