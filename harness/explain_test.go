@@ -86,6 +86,9 @@ func TestFixesAreThoseThatAPlainCheckFinds(t *testing.T) {
 		want := map[string][]string{}
 		for _, choice := range protocol.Of(scenario).Choices() {
 			for _, value := range choice.Values {
+				if value == choice.Value {
+					continue
+				}
 				changed := checkOne(t, harness.Checker{NoExplain: true}, name, "design."+choice.Key+"="+value)
 				untested := !slices.ContainsFunc(changed.Witnesses, func(w reports.Witness) bool { return w.Name == "late-yes" && w.Reached })
 				for _, property := range result.Named(reports.Violated) {

@@ -66,7 +66,11 @@ func TestMergeGivesExactlyTheUnshardedResult(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			want := job.json(t, 0, 0)
-			for _, order := range [][]int{{1}, {4, 2, 5, 1, 3}} {
+			orders := [][]int{{4, 2, 5, 1, 3}}
+			if name != "simulate" && name != "check" { // each has a smaller job beside it
+				orders = append(orders, []int{1})
+			}
+			for _, order := range orders {
 				var texts []string
 				for _, index := range order {
 					texts = append(texts, job.json(t, index, len(order)))

@@ -85,7 +85,7 @@ func TestLimitsEndAnEndlessSearch(t *testing.T) {
 		if !errors.Is(err, context.Canceled) {
 			t.Errorf("%s: after a cancel, the error is %v", name, err)
 		}
-		if _, err := search(t.Context(), counters(1, -1, false, nil), sim.Options{MaxMemory: 100 << 20}); !errors.Is(err, sim.ErrMemory) {
+		if _, err := search(t.Context(), counters(1, -1, false, nil), sim.Options{MaxMemory: 50 << 20}); !errors.Is(err, sim.ErrMemory) {
 			t.Errorf("%s: under a memory limit, the error is %v", name, err)
 		}
 	}

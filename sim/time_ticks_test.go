@@ -140,8 +140,12 @@ func (d dial) do(step sim.Step) (all []dial, marks sim.Marks) {
 // waiting adds to some dials all that follow from them by ticks alone, and leaves out those already seen.
 func waiting(dials []dial, seen map[string]bool) (all []dial) {
 	for _, d := range dials {
-		for possible := true; possible && !seen[d.key()]; d, possible = d.wait(tick) {
-			seen[d.key()] = true
+		for possible := true; possible; d, possible = d.wait(tick) {
+			key := d.key()
+			if seen[key] {
+				break
+			}
+			seen[key] = true
 			all = append(all, d)
 		}
 	}
@@ -189,20 +193,19 @@ func searchTicks(from []dial, most int) (a timedAnswer, complete bool) {
 	note(from[0].state.Judge(nil), 0, from[0])
 	a.Unjudged = table.OfKind(sim.AtRest)
 	seen := map[string]bool{}
-	for depth, layer := 1, from; len(layer) > 0; depth++ {
+	for depth, layer := 1, waiting(from, seen); len(layer) > 0; depth++ {
 		var next []dial
-		layer = waiting(layer, seen)
-		if len(seen) > most {
-			return a, false
-		}
 		for _, d := range layer {
+			if len(seen) > most {
+				return a, false
+			}
 			if d.state.Quiet() {
 				a.Unjudged = 0
 			}
 			for _, step := range d.steps() {
 				after, marks := d.do(step)
 				note(marks, depth, after[0])
-				next = append(next, after...)
+				next = append(next, waiting(after, seen)...)
 			}
 		}
 		layer = next

@@ -99,7 +99,7 @@ func TestNoContractLetsASealedGenerationGainOrAnIdleGatePass(t *testing.T) {
 		subject := inMemory(t, func() quirky {
 			g.ledger = newLedger()
 			return g
-		}, append([]Option{Set("bounds.retries=0", "bounds.overlap=2")}, small...))
+		}, append([]Option{Set("bounds.retries=0", "bounds.overlap=2"), RealClock()}, small...))
 		defer subject.supply.Close()
 		subject.supply.Effort = live.Effort{} // Its dump is known to be whole.
 		scenario := subject.scenarios()[0]

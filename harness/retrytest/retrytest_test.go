@@ -125,9 +125,9 @@ func TestKnownFaultsOfARealClient(t *testing.T) {
 			}
 			return err
 		}, retry.SleptAfterLastAttempt, 4},
-		{"a backoff that overflows", 40, outage(39), backoff(func(attempt int, r *http.Response) time.Duration {
-			return max(min(200*time.Millisecond<<attempt, time.Minute), retryablehttp.DefaultBackoff(0, 0, 0, r))
-		}), retry.BackoffCollapsed, 38},
+		{"a backoff that overflows", 5, outage(4), backoff(func(attempt int, r *http.Response) time.Duration {
+			return max(min(200*time.Millisecond<<(18*attempt), time.Minute), retryablehttp.DefaultBackoff(0, 0, 0, r))
+		}), retry.BackoffCollapsed, 4},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			spike := retrytest.Case{Trace: traceFile(t, c.budget, c.responses)}
