@@ -6,7 +6,8 @@
 //
 // A gate runs in a testing/synctest bubble, whose clock the check moves. So a channel or a timer
 // that it makes must not be used from outside the check, and what it waits for must be made by the gate.
-// If it starts goroutines, its Close method, if any, is called before the next gate is made.
+// If it starts goroutines, its Close method, if any, is called before the next gate is made. What newGate
+// gets from the test's Context, or gives to its Cleanup, ends then too.
 package fencetest
 
 import (
@@ -14,6 +15,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -32,6 +34,7 @@ type Option func(*settings)
 
 type settings struct {
 	sources, assignments  []string
+	trusted               []string
 	patience              time.Duration
 	wholeCalls, realClock bool
 }
@@ -57,7 +60,14 @@ func WholeCalls() Option { return func(s *settings) { s.wholeCalls = true } }
 // RealClock states that time decides nothing in the gate, which then keeps the real clock. A gate needs
 // that if it uses a database or the network, unless it is checked with CheckStores. There the store's clock
 // still jumps, and it is for a gate that cannot run in a bubble, as when all instances share a channel that a call makes.
-func RealClock() Option { return func(s *settings) { s.realClock = true } }
+//
+// With the names of functions or packages, as a failure gives them, it states that only of their timers.
+func RealClock(only ...string) Option {
+	return func(s *settings) {
+		s.realClock = s.realClock || len(only) == 0
+		s.trusted = append(s.trusted, only...)
+	}
+}
 
 // Check fails the test unless the gate holds in every history, and then prints the shortest
 // counterexample. newGate must return an empty gate each time.
@@ -76,6 +86,7 @@ func Replay[G gate.Gate](t testing.TB, newGate func() G, steps string, options .
 type subject struct {
 	settings
 	t      testing.TB
+	host   *gogate.Host
 	supply *live.Supply
 	// driver is that of a gate in memory.
 	driver *gogate.Driver
@@ -96,16 +107,20 @@ func newSubject(t testing.TB, options []Option) *subject {
 	for _, option := range options {
 		option(&s.settings)
 	}
-	s.supply = &live.Supply{Opaque: true, WholeCalls: s.wholeCalls}
+	s.host = gogate.NewHost(t, s.trusted)
+	s.supply = &live.Supply{Opaque: true, WholeCalls: s.wholeCalls, Doubt: s.host.FindOutsideTimer}
 	t.Cleanup(s.supply.Close)
 	return s
 }
 
 func inMemory[G gate.Gate](t testing.TB, newGate func() G, options []Option) *subject {
 	s := newSubject(t, options)
-	s.driver = &gogate.Driver{NewGate: func() gate.Gate { return newGate() }, Patience: s.patience, RealClock: s.realClock}
+	s.driver = &gogate.Driver{Host: s.host, NewGate: func() gate.Gate { return newGate() }, Patience: s.patience, RealClock: s.realClock}
 	s.driver.Test, _ = t.(*testing.T)
-	s.end = s.driver.Close
+	s.end = sync.OnceFunc(func() {
+		s.driver.Close()
+		s.host.Close()
+	})
 	t.Cleanup(s.end)
 	s.supply.Start = func(fence.Config) live.Driver { return lasting{s.driver} }
 	s.supply.Effort = live.Thorough
@@ -130,7 +145,7 @@ func (s *subject) replay(steps string) {
 		}
 	}
 	for _, scenario := range s.scenarios() {
-		result, err := harness.Replay(s.t.Context(), harness.Trace{Scenario: protocol.Of(scenario), Steps: harness.TypedSteps(steps)})
+		result, err := harness.Replay(s.host.Context, harness.Trace{Scenario: protocol.Of(scenario), Steps: harness.TypedSteps(steps)})
 		s.must(s.t, err)
 		s.report(s.t, scenario, result)
 	}
@@ -160,7 +175,7 @@ func (s *subject) check() {
 	defer s.end()
 	var failLater func()
 	for _, scenario := range s.scenarios() {
-		result, err := harness.Checker{}.Check(s.t.Context(), protocol.Of(scenario))
+		result, err := harness.Checker{}.Check(s.host.Context, protocol.Of(scenario))
 		s.must(s.t, err)
 		if result.Outcome() != reports.Inconclusive {
 			s.report(s.t, scenario, result)

@@ -40,7 +40,7 @@ func dice(schedule []uint16) func(n int) int {
 func Random[G gate.Gate](t testing.TB, newGate func() G, options ...Option) {
 	t.Helper()
 	s := inMemory(t, newGate, options)
-	defer s.driver.Close()
+	defer s.end()
 	s.defaults = scenarios.ForRandomHistories
 	rapid.Check(t, s.property())
 	if !t.Failed() {
@@ -59,7 +59,7 @@ func Fuzz[G gate.Gate](f *testing.F, newGate func() G, options ...Option) {
 	s := inMemory(f, newGate, options)
 	s.defaults = scenarios.ForRandomHistories
 	s.requireATest() // Under -fuzz, the histories are played by other processes.
-	defer s.driver.Close()
+	defer s.end()
 	f.Fuzz(rapid.MakeFuzz(s.property()))
 }
 
@@ -77,7 +77,7 @@ func (s *subject) property() func(*rapid.T) {
 func (s *subject) walk() func(t tester, draw func(n int) int) {
 	all := s.scenarios()
 	converted := protocol.All(all)
-	ctx := s.t.Context() // A testing.F may not be asked inside its fuzz target.
+	ctx := s.host.Context // A testing.F may not be asked inside its fuzz target.
 	return func(t tester, draw func(n int) int) {
 		t.Helper()
 		i := draw(len(all))

@@ -79,14 +79,15 @@ func onServers(t testing.TB, servers []store.Server, with Stores, options []Opti
 	s.must(t, service.SetUp(t.Context(), func(ctx context.Context, env []string) error {
 		err := with.setUp(ctx, env)
 		if err == nil && !s.realClock {
-			gap = build.Try(env, s.patience)
+			gap = s.host.Try(build, env, s.patience)
 		}
 		return err
 	}))
-	service.Launch = gogate.Launcher(build, s.realClock, gap)
+	service.Launch = gogate.Launcher(s.host, build, s.realClock, gap)
 	s.end = func() {
 		s.supply.Close()
 		service.Close()
+		s.host.Close()
 	}
 	service.Supply(t.Context(), s.supply)
 	s.bound = service.Bound

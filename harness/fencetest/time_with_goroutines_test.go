@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -122,8 +123,85 @@ func TestAReloadThatARestartLeavesBehindIsNoPass(t *testing.T) {
 
 // It is not parallel, since the goroutine is only looked for if their number has grown.
 func TestAJanitorThatAllGatesShareIsNoPass(t *testing.T) {
-	startJanitor := sync.OnceFunc(func() { go func() { <-t.Context().Done() }() })
+	startJanitor := sync.OnceFunc(func() { go func(done <-chan struct{}) { <-done }(t.Context().Done()) })
 	mustFail(t, `inconclusive.*a goroutine outlasts the gate`, hooks{start: func(*timely) { startJanitor() }})
+}
+
+func sweepFromTheTest(stop <-chan struct{}) { tickUntil(stop) }
+func sweepFromAnother(stop <-chan struct{}) { tickUntil(stop) }
+func sweepForTheFirst()                     {}
+func sweepWhenSealed()                      {}
+
+func tickUntil(stop <-chan struct{}) {
+	select {
+	case <-time.Tick(time.Hour):
+	case <-stop:
+	}
+}
+
+// It is not parallel, since other checks would find these timers too.
+func TestATimerThatAllGatesShareIsNoPass(t *testing.T) {
+	var others sync.WaitGroup
+	defer others.Wait()
+	stop := make(chan struct{})
+	defer close(stop)
+	others.Go(func() { sweepFromTheTest(stop) })
+	go func() { go sweepFromAnother(stop) }()
+	debounce := time.AfterFunc(time.Hour, sweepWhenSealed)
+	debounce.Stop()
+	defer debounce.Stop()
+	first := sync.OnceValue(func() *time.Timer { return time.AfterFunc(time.Hour, sweepForTheFirst) })
+	defer func() { first().Stop() }()
+	h := hooks{start: func(*timely) { first() }, open: func(context.Context, *timely, gate.ID) { debounce.Reset(time.Hour) }}
+
+	const names = `RealClock\("fencetest.TestATimer[\w.]*", "fencetest.sweepForTheFirst", "fencetest.sweepWhenSealed", "sync[^"]*"\)`
+	mustFail(t, `inconclusive.*`+names, h)
+	Check(t, h.newGate, append(oneOfEach(), RealClock("fencetest.", "sync."))...)
+}
+
+func TestATimerOfAnotherGateIsNoConcern(t *testing.T) {
+	t.Parallel()
+	h := hooks{seal: func(_ context.Context, g *timely, _ gate.ID) { time.AfterFunc(time.Hour, func() { g.sealed(theOnly) }) }}
+	_, _ = h.newGate().Seal(t.Context(), theOnly) // So would a unit test.
+	Check(t, h.newGate, oneOfEach("faults.duplicates=0")...)
+}
+
+func TestATickerThatAllGatesHoldIsNoPass(t *testing.T) {
+	t.Parallel()
+	type polling struct {
+		*timely
+		ticker *time.Ticker
+	}
+	shared := time.NewTicker(time.Hour)
+	needs.Failure(t, `(?s)inconclusive.*holds a timer or a ticker`, func(t testing.TB) {
+		Check(t, func() polling { return polling{hooks{}.newGate(), shared} }, oneOfEach()...)
+	})
+	Check(t, func() polling { return polling{hooks{}.newGate(), time.NewTicker(time.Hour)} }, oneOfEach()...)
+}
+
+// Where this fails, Go ends the process.
+func TestAGateMayUseTheContextAndTheCleanupsOfItsTest(t *testing.T) {
+	t.Parallel()
+	outer, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var running atomic.Int32
+	Check(t, hooks{start: func(*timely) {
+		running.Add(1)
+		ended := make(chan struct{})
+		ctx := t.Context()
+		go func() {
+			<-ctx.Done()
+			close(ended)
+		}()
+		t.Cleanup(func() {
+			<-ended
+			running.Add(-1)
+		})
+		context.AfterFunc(outer, func() { <-ended })
+	}}.newGate, oneOfEach()...)
+	if left := running.Load(); left != 1 {
+		t.Errorf("%d gates have not been cleaned up, but only the first should wait for the test's end", left)
+	}
 }
 
 // A cache commonly stops its janitor from a finalizer, which must not touch the bubble's channel.

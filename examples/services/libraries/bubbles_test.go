@@ -43,6 +43,37 @@ func TestTheTimersThatGoRedisSharesBelongToNoInstance(t *testing.T) {
 	}
 }
 
+// hurried gives each seal a minute, by a timer from a pool that all instances share.
+type hurried struct {
+	onGoRedis
+	timers *sync.Pool
+}
+
+func (s hurried) Seal(ctx context.Context, id gate.ID) (int, error) {
+	timer := s.timers.Get().(*time.Timer)
+	timer.Reset(time.Minute)
+	defer s.timers.Put(timer)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return 0, gate.ErrFailed
+	default:
+		return s.onGoRedis.Seal(ctx, id)
+	}
+}
+
+func TestInstancesMayShareAPoolOfTimersAndTheTestsContext(t *testing.T) {
+	t.Parallel()
+	timers := &sync.Pool{New: func() any { return time.NewTimer(time.Minute) }}
+	checkBriefly(t, "", func(service onGoRedis) gate.Gate {
+		stopped := make(chan struct{})
+		context.AfterFunc(t.Context(), func() { close(stopped) })
+		t.Cleanup(func() { <-stopped })
+		return hurried{service, timers}
+	})
+	timers.Get().(*time.Timer).Stop()
+}
+
 // unclosed has no Close method.
 type unclosed struct {
 	gate.Gate
@@ -64,7 +95,8 @@ func TestATestMayCloseWhatItsGatesDoNot(t *testing.T) {
 func TestAJanitorThatAllInstancesShareIsNoPass(t *testing.T) {
 	t.Parallel()
 	janitor := sync.OnceFunc(func() {
-		go func() { time.Sleep(time.Hour) }()
+		ctx := t.Context()
+		go func() { <-ctx.Done() }()
 	})
 	needs.Failure(t, "a goroutine outlasts the gate", func(t testing.TB) {
 		checkBriefly(t, "", func(service onGoRedis) gate.Gate {

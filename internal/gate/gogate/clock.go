@@ -45,6 +45,9 @@ func (in *instance) noteAlarms(c *Call, spawned bool) {
 	in.alarms = slices.DeleteFunc(in.alarms, func(a alarm) bool { return a.Deadline() == 0 })
 	for _, timer := range timers {
 		i := slices.IndexFunc(in.alarms, func(a alarm) bool { return a.Timer == timer })
+		if i < 0 {
+			noteOrigin(timer.Origin())
+		}
 		switch {
 		case i < 0 && c != nil && (c.stalled || spawned || timer.RunsFunction()):
 			in.alarms = append(in.alarms, alarm{timer, timer.Deadline(), c})

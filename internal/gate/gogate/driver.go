@@ -18,6 +18,7 @@ import (
 
 // A Driver is the live.Driver of the gates that NewGate makes.
 type Driver struct {
+	Host    *Host
 	NewGate func() gate.Gate
 	// Patience is how long a request may take before its gate is given up.
 	Patience time.Duration
@@ -100,20 +101,21 @@ func (d *Driver) leave() {
 func (d *Driver) serve(s *session) {
 	defer close(s.finished)
 	requests := <-s.requests
-	in := newInstance(d.NewGate, s)
+	in := newInstance(d.Host, d.NewGate, s)
 	if d.RealClock {
 		in.serve(requests)
 		return
 	}
-	first, started := makeFirst(d.NewGate)
-	if isConnected(first) {
+	first := d.Host.makeFirst(d.NewGate)
+	if isConnected(first.gate) {
 		in.gap = "the gate holds a database or network connection, so its clock cannot be moved; " +
 			"check it with fencetest.CheckStores, or state with fencetest.RealClock() that time decides nothing"
 		in.serve(requests)
 		return
 	}
-	in.atFirst = started
-	known := bubble.Run(cmp.Or(d.Test, new(testing.T)), func(b *bubble.Bubble) {
+	in.atFirst = first.started
+	d.Host.prepare(first.gate)
+	known := bubble.Known() && bubble.Run(cmp.Or(d.Test, new(testing.T)), func(b *bubble.Bubble) {
 		in.enter(b)
 		in.serve(requests)
 	})
@@ -121,9 +123,9 @@ func (d *Driver) serve(s *session) {
 		in.gap = unknownRuntime
 		in.serve(requests)
 	}
-	if in.crowded {
+	if in.crowded && !first.cleansUp {
 		defer recoverInto(new(live.Response))
-		closeGate(first)
+		closeGate(first.gate)
 	}
 }
 

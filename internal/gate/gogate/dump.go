@@ -229,7 +229,7 @@ func (d *dumper) structure(v reflect.Value) {
 func planFor(t reflect.Type) *structPlan {
 	plan := &structPlan{}
 	switch {
-	case isPlumbingPackage(t.PkgPath()), t == reflect.TypeFor[time.Location]():
+	case isPlumbingPackage(t.PkgPath()), t == reflect.TypeFor[time.Location](), t == reflect.TypeFor[sync.Pool]():
 		return plan
 	case t == reflect.TypeFor[sync.Mutex](), t == reflect.TypeFor[sync.RWMutex]():
 		plan.custom = (*dumper).lock

@@ -144,6 +144,7 @@ func (in *instance) dismiss() error {
 	if in.goroutines() > 0 {
 		closeGate(in.gate)
 	}
+	in.loan.end()
 	// Whoever sleeps is woken, so that it can end. A janitor only goes back to sleep.
 	for round := 0; round < 2 && (in.goroutines() > 0 || len(in.cutOff) > 0); round++ {
 		in.settle()

@@ -16,8 +16,10 @@ import (
 // An instance answers the requests of a session, with one gate after another.
 type instance struct {
 	*session
+	host    *Host
 	newGate func() gate.Gate
 	gate    gate.Gate
+	loan    loan
 	// named is the reply to a reset, once the gate's methods have been looked at.
 	named *live.Response
 	// gap goes with every response from when it is found, since a search may start again or have another follow it.
@@ -47,8 +49,8 @@ type instance struct {
 	crowd
 }
 
-func newInstance(newGate func() gate.Gate, s *session) *instance {
-	in := &instance{session: s, newGate: newGate, locks: map[*gate.Mutex]*Call{}, places: map[string]bool{}, madeUpFor: map[string]bool{}}
+func newInstance(host *Host, newGate func() gate.Gate, s *session) *instance {
+	in := &instance{session: s, host: host, newGate: newGate, locks: map[*gate.Mutex]*Call{}, places: map[string]bool{}, madeUpFor: map[string]bool{}}
 	in.outside = gate.WithScheduler(context.Background(), onlooker{in})
 	in.dumper.locks = in.locks
 	return in
@@ -141,7 +143,11 @@ func (in *instance) reset() (live.Response, error) {
 	if err := in.discard(); err != nil {
 		return live.Response{}, err
 	}
-	in.gate = in.newGate()
+	if in.bubble == nil {
+		in.gate = in.newGate()
+	} else {
+		in.loan.take(in.host, func() { in.gate = in.newGate() })
+	}
 	if in.named == nil {
 		fewer := in.bubble != nil && in.goroutines() < in.atFirst
 		named, err := inspect(in.gate)
@@ -152,6 +158,8 @@ func (in *instance) reset() (live.Response, error) {
 			named.Can |= live.CanClock
 			if fewer || hasInitGoroutine(in.gate) {
 				in.gap = outsiderGap
+			} else if holdsRealTimer(in.gate) {
+				in.gap = sharedTimerGap
 			}
 		}
 		in.named = &named

@@ -24,16 +24,29 @@ import (
 const outsiderGap = "a goroutine outlasts the gate, as it is started by an init function or only once, and no time passes for it; " +
 	"start one for each gate, or state with fencetest.RealClock() that time decides nothing"
 
-// makeFirst returns a gate and how many goroutines of its own it has started. It leaves a panic to be reported when the next is made.
-func makeFirst(newGate func() gate.Gate) (first gate.Gate, started int) {
+const sharedTimerGap = "the gate holds a timer or a ticker that was made before it, and no time passes for that; " +
+	"make one for each gate, or state with fencetest.RealClock() that time decides nothing"
+
+// A firstGate is made outside any bubble.
+type firstGate struct {
+	gate gate.Gate
+	// started counts the goroutines of its own that it has started.
+	started int
+	// cleansUp says that it has given the test a cleanup, which may well close it.
+	cleansUp bool
+}
+
+// makeFirst leaves a panic to be reported when the next gate is made.
+func (h *Host) makeFirst(newGate func() gate.Gate) (first firstGate) {
 	defer func() { _ = recover() }()
-	before := goroutinesSoFar()
+	goroutines, cleanups := goroutinesSoFar(), len(*h.cleanups)
 	label := fmt.Sprintf("%p", &first)
-	pprof.Do(context.Background(), pprof.Labels("fencesim", label), func(context.Context) { first = newGate() })
-	if goroutinesSoFar() == before {
-		return first, 0
+	pprof.Do(context.Background(), pprof.Labels("fencesim", label), func(context.Context) { first.gate = newGate() })
+	first.cleansUp = len(*h.cleanups) > cleanups
+	if goroutinesSoFar() != goroutines {
+		first.started = countOwn(label)
 	}
-	return first, countOwn(label)
+	return first
 }
 
 func goroutinesSoFar() uint64 {
@@ -66,17 +79,17 @@ func countOwn(label string) (own int) {
 
 // Try makes a gate outside any bubble, so that all instances can use what is only made once. It returns
 // a gap if that is a goroutine. A gate that fails or hangs is left to be reported when the next is made.
-func (build Builder) Try(env []string, patience time.Duration) (gap string) {
+func (h *Host) Try(build Builder, env []string, patience time.Duration) (gap string) {
 	gaps := make(chan string, 1)
 	go func() {
 		defer close(gaps)
 		defer recoverInto(new(live.Response))
-		first, started := build.try(env)
-		if started > 0 {
-			_, again := build.try(env)
-			started -= again
+		first := h.try(build, env)
+		if first.started > 0 {
+			first.started -= h.try(build, env).started
 		}
-		if first != nil && (started > 0 || hasInitGoroutine(first)) {
+		h.prepare(first.gate)
+		if first.gate != nil && (first.started > 0 || hasInitGoroutine(first.gate)) {
 			gaps <- outsiderGap
 		}
 	}()
@@ -87,20 +100,20 @@ func (build Builder) Try(env []string, patience time.Duration) (gap string) {
 	return gap
 }
 
-func (build Builder) try(env []string) (g gate.Gate, started int) {
+func (h *Host) try(build Builder, env []string) firstGate {
 	var discard func()
 	var err error
-	g, started = makeFirst(func() (g gate.Gate) {
+	first := h.makeFirst(func() (g gate.Gate) {
 		g, discard, err = build(env)
 		return g
 	})
 	if err != nil {
-		return nil, 0
+		return firstGate{}
 	}
-	if discard != nil {
+	if discard != nil && !first.cleansUp {
 		discard()
 	}
-	return g, started
+	return first
 }
 
 // startedByMain has the traces of the goroutines that are older than the tests.
@@ -112,9 +125,16 @@ var startedByMain = sync.OnceValue(func() [][]byte {
 
 // hasInitGoroutine says that one of those runs code of the gate's package.
 func hasInitGoroutine(g gate.Gate) bool {
+	return slices.ContainsFunc(startedByMain(), func(trace []byte) bool { return bytes.Contains(trace, []byte("\n"+packageOf(g)+".")) })
+}
+
+func packageOf(g gate.Gate) string {
+	if g == nil {
+		return ""
+	}
 	kind := reflect.TypeOf(g)
 	if kind.Kind() == reflect.Pointer {
 		kind = kind.Elem()
 	}
-	return slices.ContainsFunc(startedByMain(), func(trace []byte) bool { return bytes.Contains(trace, []byte("\n"+kind.PkgPath()+".")) })
+	return kind.PkgPath()
 }

@@ -17,9 +17,9 @@ type Builder func(env []string) (g gate.Gate, discard func(), err error)
 
 // Launcher starts instances of a gate that has a store. Each runs in a bubble of its own, unless it is to keep the real clock.
 // The gap is that which Try has found, if any.
-func Launcher(build Builder, realClock bool, gap string) store.Launcher {
+func Launcher(host *Host, build Builder, realClock bool, gap string) store.Launcher {
 	return func(env []string, deliver func(live.Response, error)) (store.Process, error) {
-		s := &service{build: build, env: env, gap: gap, tasks: map[int]*task{}, begun: map[int]*task{}, locks: map[*gate.Mutex]*Call{}}
+		s := &service{host: host, build: build, env: env, gap: gap, tasks: map[int]*task{}, begun: map[int]*task{}, locks: map[*gate.Mutex]*Call{}}
 		s.dumper.locks = s.locks
 		if !realClock {
 			s.bubble = bubble.Stand()
@@ -37,6 +37,7 @@ func Launcher(build Builder, realClock bool, gap string) store.Launcher {
 
 // A service is one instance. The store's driver lets only one of its calls run at a time.
 type service struct {
+	host    *Host
 	build   Builder
 	env     []string
 	deliver func(live.Response, error)
@@ -56,6 +57,7 @@ type service struct {
 	mu      sync.Mutex
 	gate    gate.Gate
 	discard func()
+	loan    loan
 	tasks   map[int]*task
 	locks   map[*gate.Mutex]*Call
 	dumper  dumper
@@ -68,6 +70,9 @@ func (s *service) Send(r live.Request) {
 	}
 	if r.Op == live.Reset || r.Op == live.Restart {
 		s.endTimers()
+	}
+	if s.bubble != nil && r.Op != live.Dump {
+		s.bubble.Enter()
 	}
 	s.do(func() { s.start(r) })
 }
@@ -151,12 +156,20 @@ func (s *service) answer(work func() (live.Response, error)) {
 }
 
 func (s *service) rebuild() (live.Response, error) {
-	g, discard, err := s.build(s.env)
+	var g gate.Gate
+	var discard func()
+	var err error
+	var lent loan
+	lent.take(s.host, func() { g, discard, err = s.build(s.env) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.loan = lent
 	if err != nil {
 		return live.Response{Error: "it could not be made: " + err.Error()}, nil
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	if s.gate == nil && s.bubble != nil && holdsRealTimer(g) {
+		s.gap = sharedTimerGap
+	}
 	s.gate = g
 	s.discard = discard
 	response, err := inspect(g)
@@ -198,11 +211,12 @@ func (s *service) Close() {
 func (s *service) drop() {
 	s.abandon()
 	if s.discard != nil {
-		go s.discard() // A pool may wait for a call that hangs.
+		s.loan.cleanups = append(s.loan.cleanups, s.discard)
 	} else if s.gate != nil && s.bubble != nil {
 		s.unclosed = append(s.unclosed, s.gate)
 	}
 	s.discard = nil
+	s.loan.end()
 }
 
 // A bystander schedules a read, which neither pauses nor waits.

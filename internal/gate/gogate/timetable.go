@@ -52,8 +52,9 @@ func (s *service) noteTimers(after store.Silence) {
 	s.entries = slices.DeleteFunc(s.entries, func(e *entry) bool { return e.Deadline() != e.deadline })
 	for _, timer := range s.bubble.Timers() {
 		known := slices.ContainsFunc(s.entries, func(e *entry) bool { return e.Timer == timer })
-		if origin := s.bubble.Origin(timer); !known && !isClientCode(origin) {
-			s.entries = append(s.entries, s.newEntry(timer, origin, s.begun[after.Call]))
+		if origin := timer.Origin(); !known && !isClientCode(origin.Name()) {
+			noteOrigin(origin)
+			s.entries = append(s.entries, s.newEntry(timer, origin.Name(), s.begun[after.Call]))
 		}
 	}
 	s.behind = 0
@@ -108,6 +109,7 @@ func (s *service) wakeCall(t *task, which store.Timers) bool {
 	switch which {
 	case store.Due: // That is how each of its steps begins.
 		t.naps = 0
+		s.bubble.Enter()
 	case store.Naps:
 		t.naps++
 	}

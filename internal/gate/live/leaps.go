@@ -15,6 +15,11 @@ const leapEvery = 8
 // tryLeaps is for a gate that does not name `clock`, so that no time passes in its search. If its supply can make
 // the real clock leap all the same, a step that then goes otherwise shows that the search has missed something.
 func (g *Gate) tryLeaps(ctx context.Context) {
+	if g.supply.Doubt != nil {
+		if gap := g.supply.Doubt(); gap != "" {
+			g.evidence.Miss(gap)
+		}
+	}
 	if g.can.Has(CanClock) || g.supply.StartLeaping == nil || g.supply.cannotLeap.Load() {
 		return
 	}

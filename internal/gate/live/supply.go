@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/fencesim/fencesim/internal/verdict"
 	"github.com/fencesim/fencesim/model/fence"
 )
 
@@ -62,6 +63,8 @@ type Supply struct {
 	// Reusable says that its drivers are dear to start, and that one serves any scenario.
 	Reusable bool
 	Effort   Effort
+	// Doubt, if set, is asked after each search for what else stands in the way of a pass.
+	Doubt func() verdict.Gap
 	// Assumes is what a pass takes on trust, beyond what every pass does.
 	Assumes string
 

@@ -89,8 +89,8 @@ func TestAStandingBubbleFiresEachKindOfTimer(t *testing.T) {
 	later := Epoch.AddDate(1, 0, 0)
 	b.Set(later)
 	for _, timer := range b.Timers() {
-		if !strings.Contains(b.Origin(timer), t.Name()) {
-			t.Errorf("a timer comes from %s", b.Origin(timer))
+		if !strings.Contains(timer.Origin().Name(), t.Name()) {
+			t.Errorf("a timer comes from %s", timer.Origin().Name())
 		}
 		b.Fire(timer)
 		rest(b)

@@ -2,7 +2,6 @@ package bubble
 
 import (
 	"sync"
-	"sync/atomic"
 	"time"
 	"unsafe"
 )
@@ -18,8 +17,16 @@ var (
 	redis8Timers sync.Pool
 )
 
-// layoutKnown says that a Standing bubble has tested the runtime's layout.
-var layoutKnown atomic.Bool
+//go:linkname poolCleanup sync.poolCleanup
+func poolCleanup()
+
+// EmptyPools does to every sync.Pool what two garbage collections would.
+func EmptyPools() {
+	alone(func() {
+		poolCleanup()
+		poolCleanup()
+	})
+}
 
 func init() {
 	for _, pool := range []*sync.Pool{&redisTimers, &olderRedisTimers, &redis8Timers} {
@@ -34,7 +41,7 @@ func init() {
 //go:nocheckptr
 //go:norace
 func release(item any) any {
-	if timer, is := item.(*time.Timer); is && layoutKnown.Load() && timer.C != nil {
+	if timer, is := item.(*time.Timer); is && tested.Load() != nil && timer.C != nil {
 		channel := *(**runtimeChannel)(unsafe.Pointer(&timer.C))
 		channel.bubble = nil
 		channel.timer.isFake = false

@@ -3,6 +3,7 @@ package bubble
 import (
 	"runtime"
 	"sync"
+	_ "unsafe" // for go:linkname
 )
 
 var processors struct {
@@ -27,6 +28,20 @@ func OneProcessor() (release func()) {
 			runtime.GOMAXPROCS(processors.usual)
 		}
 	})
+}
+
+//go:linkname procPin runtime.procPin
+func procPin() int
+
+//go:linkname procUnpin runtime.procUnpin
+func procUnpin()
+
+// alone calls a function while no other goroutine can run. It must not block.
+func alone(work func()) {
+	defer OneProcessor()()
+	procPin()
+	defer procUnpin()
+	work()
 }
 
 // StopFinalizers keeps the process from running any further function of runtime.SetFinalizer. Caches use one

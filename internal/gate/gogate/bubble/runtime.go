@@ -65,7 +65,7 @@ func locate() (found *runtimeBubble) {
 	probe := time.AfterFunc(span, func() {})
 	defer probe.Stop()
 	now := time.Now().UnixNano()
-	t := (*runtimeTimer)(unsafe.Add(unsafe.Pointer(probe), unsafe.Sizeof(*probe)))
+	t := timerOf(probe)
 	if t.when != now+span || t.period != 0 || t.state != heaped || t.sharedState != heaped || t.isChan || !t.isFake || !t.runsFunction() {
 		return nil
 	}
@@ -79,6 +79,11 @@ func locate() (found *runtimeBubble) {
 		return nil
 	}
 	return b
+}
+
+//go:nocheckptr
+func timerOf(public *time.Timer) *runtimeTimer {
+	return (*runtimeTimer)(unsafe.Add(unsafe.Pointer(public), unsafe.Sizeof(*public)))
 }
 
 //go:norace

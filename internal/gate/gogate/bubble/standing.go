@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"runtime"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -40,7 +41,7 @@ func (b *Standing) keep(*testing.T) {
 	if b.runtime == nil || !b.layout.find(b.runtime) {
 		return
 	}
-	layoutKnown.Store(true)
+	tested.CompareAndSwap(nil, new(b.layout))
 	b.runtime.reserve()
 	b.name = regexp.MustCompile(string(regexp.MustCompile(`bubble \d+`).Find(TraceHeader())) + `\b`)
 	b.done <- struct{}{}
@@ -50,6 +51,15 @@ func (b *Standing) keep(*testing.T) {
 	}
 	b.runtime.set(1) // The runtime takes over now, and an overdue timer would be fatal to it.
 }
+
+// Enter is called before the bubble's goroutines are set going. A pool must not hand them the timers of another bubble.
+func (b *Standing) Enter() {
+	if entered.Swap(b) != b {
+		EmptyPools()
+	}
+}
+
+var entered atomic.Pointer[Standing]
 
 // Do calls a function in the bubble. It must not block.
 func (b *Standing) Do(work func()) {
@@ -91,13 +101,9 @@ func (b *Standing) Timers() (timers []Timer) {
 	return timers
 }
 
-// Origin names the function that an AfterFunc runs, or else that with which the goroutine began that waits for a timer.
-func (b *Standing) Origin(t Timer) string {
-	return runtime.FuncForPC(b.layout.origin(t.runtime)).Name()
-}
-
 // Fire has a timer run out now.
 func (b *Standing) Fire(t Timer) {
+	b.Enter()
 	b.Do(func() {
 		if b.layout.disarm(t.runtime) {
 			t.runtime.run()

@@ -47,6 +47,9 @@ type layout struct {
 	sleeping uint8
 }
 
+// tested is the layout, once a Standing bubble has found it.
+var tested atomic.Pointer[layout]
+
 // find looks at a goroutine that waits for a timer's channel and then sleeps. It says whether all is as expected.
 //
 //go:nocheckptr
@@ -73,7 +76,7 @@ func (l *layout) find(b *runtimeBubble) (known bool) {
 	for l.start < size && l.origin(t) != reflect.ValueOf(probe).Pointer() {
 		l.start += unsafe.Sizeof(l.start)
 	}
-	if l.start == size || g.self != uintptr(unsafe.Pointer(g)) {
+	if own, _ := Lineage(); l.start == size || g.self != uintptr(unsafe.Pointer(g)) || l.starter(g) != own {
 		return false
 	}
 	l.disarm(t)
@@ -116,6 +119,14 @@ func (l *layout) origin(t *runtimeTimer) uintptr {
 		return *(*uintptr)(unsafe.Add(unsafe.Pointer(g), l.start))
 	}
 	return 0
+}
+
+// starter is the number of the goroutine that started one. Two words lie between that and its function.
+//
+//go:nocheckptr
+//go:norace
+func (l *layout) starter(g *runtimeGoroutine) uint64 {
+	return *(*uint64)(unsafe.Add(unsafe.Pointer(g), l.start-2*unsafe.Sizeof(l.start)-unsafe.Sizeof(uint64(0))))
 }
 
 // public is the time.Timer or time.Ticker that a timer is part of. A sleep has none.
