@@ -137,7 +137,6 @@ func TestNothingDoubtfulPassesOnPostgres(t *testing.T) {
 		options  []Option
 		message  string
 	}{
-		"a race between memory and a statement": {plain, withCache, tiny, `(?s)\[sealed-auth-count-unchanged\].*no fault is needed`},
 		"a restart that empties memory": {plain, withCache, []Option{WholeCalls(), Set("bounds.instances=1")},
 			`(?s)\[sealed-auth-count-unchanged\].*RESTART.*fencetest.WholeCalls\(\)\)`},
 		"attempts that are mixed up": {plain, labelling(sql.LevelDefault, strings.Replace(authorize, "attempt = $1", "$1 <> ''", 1)), nil,
@@ -154,9 +153,9 @@ func TestNothingDoubtfulPassesOnPostgres(t *testing.T) {
 			needs.Failure(t, c.message, func(t testing.TB) { CheckPostgres(t, c.postgres, c.newGate, c.options...) })
 		})
 	}
-	t.Run("a counterexample replays", func(t *testing.T) {
+	t.Run("a race between memory and a statement, which replays", func(t *testing.T) {
 		t.Parallel()
-		message := needs.Failure(t, "Repeat: ", func(t testing.TB) { CheckPostgres(t, plain, withCache, tiny...) })
+		message := needs.Failure(t, `(?s)\[sealed-auth-count-unchanged\].*no fault is needed.*Repeat: `, func(t testing.TB) { CheckPostgres(t, plain, withCache, tiny...) })
 		steps, _ := strconv.Unquote(regexp.MustCompile(`ReplayPostgres\(t, postgres, newGate, (".*?")`).FindStringSubmatch(message)[1])
 		needs.Failure(t, `\[sealed-auth-count-unchanged\]`, func(t testing.TB) { ReplayPostgres(t, plain, withCache, steps, tiny...) })
 	})
