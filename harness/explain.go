@@ -85,8 +85,13 @@ func (e *explainer) seek(ctx context.Context, table *sim.Table) (err error) {
 	if e.scenario.Delay != nil {
 		group.Go(func() error { return e.findThreshold(ctx, table) })
 	}
-	for _, t := range slices.Backward(trials) { // the slowest tend to be listed last
-		group.Go(func() error { return e.try(ctx, t) })
+	// The slowest go first. They tend to be listed last, and a return to a default needs no second search.
+	for _, toDefault := range []bool{false, true} {
+		for _, t := range slices.Backward(trials) {
+			if t.isDefault == toDefault {
+				group.Go(func() error { return e.try(ctx, t) })
+			}
+		}
 	}
 	err = group.Wait()
 	for _, t := range trials {
