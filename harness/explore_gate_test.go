@@ -39,8 +39,10 @@ func exploreGate(t *testing.T, lives *atomic.Int64, answers string) *harness.Exp
 }
 
 func exploreGateOf(t *testing.T, newGate func() gate.Gate, lives *atomic.Int64, answers string) *harness.Explorer {
+	host := gogate.NewHost(t, nil)
+	t.Cleanup(host.Close)
 	supply := &live.Supply{Opaque: true, Start: func(fence.Config) live.Driver {
-		return mortalDriver{&gogate.Driver{NewGate: newGate, Patience: time.Minute}, lives}
+		return mortalDriver{&gogate.Driver{Host: host, NewGate: newGate, Patience: time.Minute}, lives}
 	}}
 	t.Cleanup(supply.Close)
 	scenario, err := scenarios.Default().With("bounds.generations=1", "faults.restarts=0", "faults.strays=0", "bounds.answers="+answers)
