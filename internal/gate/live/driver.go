@@ -66,6 +66,8 @@ type Request struct {
 	Now int64 `json:"now,omitempty"`
 	// Vain, in a reset, has all that responses have named so, for the driver to forget.
 	Vain string `json:"-"`
+	// Afresh, in a reset, has a driver really run what follows, though it could infer that from like steps.
+	Afresh bool `json:"-"`
 	// Choice, from 0, is what a resume tells a call that paused with Choices. Chosen says that there is one.
 	Choice int  `json:"-"`
 	Chosen bool `json:"-"`

@@ -36,6 +36,8 @@ type Gate struct {
 	// vain is what its driver may forget, and outdated says that the search was ended because there is more.
 	vain     string
 	outdated bool
+	// verifies says that the search is over, and that what it has learned is being tested.
+	verifies bool
 
 	driver  Driver
 	cleanup runtime.Cleanup

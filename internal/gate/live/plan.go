@@ -56,7 +56,7 @@ func (p *plan) send(r Request, e expectation) {
 
 func (p *plan) reset(g *Gate) {
 	p.cursor = cursor{node: g.root, fresh: p.fresh}
-	p.send(Request{Op: Reset, Vain: g.vain}, expectation{op: Reset})
+	p.send(Request{Op: Reset, Vain: g.vain, Afresh: g.verifies}, expectation{op: Reset})
 }
 
 // replay resets the gate and takes a known way.

@@ -50,6 +50,8 @@ func (g *Gate) Verify(ctx context.Context, histories fence.Histories) (err error
 			g.supply.outgrown.Store(g.searchName(), g)
 			return err
 		}
+		g.verifies = true
+		defer func() { g.verifies = false }()
 		g.tryRounds(ctx)
 		g.trySecondWays(ctx)
 		g.tryRepeats(ctx)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
+	"github.com/fencesim/fencesim/internal/gate/store/rename"
 	"github.com/fencesim/fencesim/internal/verdict"
 )
 
@@ -45,7 +46,7 @@ func (w *world) calibrate() (err error) {
 	}
 	w.standing = len(w.gaps)
 	// A gate that draws an id when it is made is told apart by it.
-	w.remembers = c.changed || !w.alike(c.firstMemory, w.workers[0].fresh)
+	w.remembers = c.changed || !slices.EqualFunc(w.names.Facts(c.firstMemory), w.names.Facts(w.workers[0].fresh), rename.Fact.Equal)
 	return err
 }
 

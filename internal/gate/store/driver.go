@@ -35,6 +35,8 @@ type driver struct {
 	world *world
 	// uncalibrated says that the gate broke down while it was being calibrated.
 	uncalibrated bool
+	// infers is false since a reset that asked for all to be run afresh.
+	infers bool
 	// asked is where the requests so far lead, and actual is where the world is. Either may be nil.
 	start, asked, actual *moment
 }
@@ -45,17 +47,13 @@ type moment struct {
 	request  live.Request
 	response live.Response
 	next     map[live.Request]*moment
+	// picture is nil if nobody has looked, and dump is what it shows.
+	picture *picture
+	dump    live.Response
+}
 
-	data  *data
-	clock clock
-	// resting says that no process is at work, so that data and answered are all there is to the world.
-	resting  bool
-	answered []call
-	// stuck has the replies of the calls whose resume is known to change nothing.
-	stuck map[int]live.Response
-	// picture and dump are set once a dump has been asked for.
-	picture picture
-	dump    *live.Response
+func (m *moment) then(request live.Request, response live.Response) *moment {
+	return &moment{before: m, request: request, response: response, next: map[live.Request]*moment{}}
 }
 
 func (d *driver) Exchange(requests []live.Request, ahead bool) ([]live.Response, error) {
@@ -96,23 +94,14 @@ func (d *driver) answer(request live.Request, ahead bool) (live.Response, error)
 		}
 	}
 	w := d.world
-	if request.Op == live.Reset {
-		w.vain = strings.Fields(request.Vain)
-	}
 	shortcuts := ahead && !w.remembers
-	onlyLooks := request.Op == live.Read || request.Op == live.Invariant
+	isStep := request.Op != live.Read && request.Op != live.Invariant && request.Op != live.Dump
 	switch {
-	case request.Op == live.Reset && shortcuts && d.start != nil:
-		d.asked = d.start
-		if !d.exclusive {
-			d.actual = nil
-		}
-		return w.named, nil
 	case request.Op == live.Reset:
-		return d.reset()
-	case shortcuts && request.Op == live.Dump && d.asked.dump != nil && d.asked != d.actual:
-		return *d.asked.dump, nil
-	case shortcuts && !onlyLooks && request.Op != live.Dump:
+		return d.reset(request, shortcuts)
+	case shortcuts && request.Op == live.Dump && d.asked.picture != nil:
+		return d.asked.dump, nil
+	case shortcuts && isStep:
 		if known := d.recall(request); known != nil {
 			d.asked = known
 			return known.response, nil
@@ -122,81 +111,107 @@ func (d *driver) answer(request live.Request, ahead bool) (live.Response, error)
 		return live.Response{}, err
 	}
 	w.careful = !ahead
+	if request.Op == live.Dump {
+		err := d.look()
+		return d.asked.dump, err
+	}
+	if shortcuts && isStep {
+		return d.learn(request)
+	}
 	response, err := w.answer(request)
-	switch {
-	case err != nil || onlyLooks:
-	case request.Op == live.Dump:
-		d.asked.dump = &response
-		d.asked.picture = w.shown
-		_, d.asked.resting = w.atRest() // Only a dump shows a timer that the last step has set.
-	default:
-		d.asked = d.note(d.asked, request, response)
+	if err == nil && isStep {
+		d.asked = d.asked.then(request, response)
 		d.actual = d.asked
-		if shortcuts {
-			d.asked.before.next[request] = d.asked
+	}
+	return response, err
+}
+
+// learn takes a step in the world, and remembers it.
+func (d *driver) learn(request live.Request) (live.Response, error) {
+	w, from := d.world, d.asked
+	if from.picture == nil || from.picture != w.shown { // The ids of this run are needed.
+		if err := d.look(); err != nil {
+			return live.Response{}, err
 		}
 	}
-	return response, err
-}
-
-func (d *driver) reset() (live.Response, error) {
-	d.asked = nil
-	response, err := d.world.answer(live.Request{Op: live.Reset})
-	if err == nil && response.Error == "" {
-		d.asked = d.note(nil, live.Request{}, response)
-		d.start = d.asked
+	response, err := w.answer(request)
+	if err != nil {
+		return response, err
 	}
+	d.asked = from.then(request, response)
 	d.actual = d.asked
-	return response, err
+	from.next[request] = d.asked
+	if response.Error != "" {
+		return response, nil
+	}
+	meddled := w.meddled
+	if err := d.look(); err != nil {
+		return response, err
+	}
+	w.study(from.picture, request, response, d.asked.picture, meddled)
+	return response, nil
 }
 
-// note records where the world is.
-func (d *driver) note(before *moment, request live.Request, response live.Response) *moment {
-	w := d.world
-	m := &moment{before: before, request: request, response: response, next: map[live.Request]*moment{}, data: w.data, clock: w.clock, stuck: w.stuck()}
-	m.answered, m.resting = w.atRest()
-	return m
+func (d *driver) reset(request live.Request, shortcuts bool) (live.Response, error) {
+	d.world.vain = strings.Fields(request.Vain)
+	d.infers = !request.Afresh
+	if shortcuts && d.start != nil {
+		d.asked = d.start
+		if request.Afresh {
+			d.asked = new(*d.start)
+			d.asked.next = map[live.Request]*moment{}
+		}
+		if !d.exclusive {
+			d.actual = nil
+		}
+		return d.world.named, nil
+	}
+	d.start, d.asked, d.actual = nil, nil, nil
+	response, err := d.world.answer(live.Request{Op: live.Reset})
+	if err != nil || response.Error != "" {
+		return response, err
+	}
+	d.start = d.start.then(request, response)
+	d.asked, d.actual = d.start, d.start
+	return response, d.look()
+}
+
+// look takes the picture of the moment at which the world is.
+func (d *driver) look() (err error) {
+	d.actual.dump, err = d.world.answer(live.Request{Op: live.Dump})
+	d.actual.picture = d.world.shown
+	return err
 }
 
 // recall returns the moment after a step, if that can be had without the world.
 func (d *driver) recall(request live.Request) *moment {
 	from := d.asked
-	if known := from.next[request]; known != nil {
+	if known := from.next[request]; known != nil || from.picture == nil {
 		return known
 	}
-	to := *from
-	to.before = from
-	to.request = request
-	to.next = map[live.Request]*moment{}
-	answered := slices.IndexFunc(from.answered, func(c call) bool { return c.request.Call == request.Call })
-	response, stuck := from.stuck[request.Call]
-	switch resumes := request.Op == live.Resume && from.dump != nil; {
-	case resumes && stuck:
-		to.response = response
-		from.next[request] = &to
-		return &to
-	case resumes && answered >= 0:
-		to.response = *from.answered[answered].reply
-		to.answered = slices.Delete(slices.Clone(from.answered), answered, answered+1)
-		to.picture = from.picture.without(&from.answered[answered])
-	case request.Op == live.Restart && !d.world.startsBusy:
-		// All that a restart leaves of such a gate is the committed data.
-		to = moment{before: from, request: request, next: to.next, data: from.data, clock: from.clock, resting: true}
-		to.picture = picture{readable: from.data.facts, timers: live.JoinTimers(from.data.timers)}
-	default:
+	after, response := d.world.foresee(from.picture, d.start.picture, request)
+	if after == nil && d.infers {
+		after, response = d.world.infer(from.picture, request)
+	}
+	if after == nil {
 		return nil
 	}
-	dump := d.world.dumpOfEarlier(to.picture)
-	to.dump = &dump
-	from.next[request] = &to
-	return &to
+	to := from.then(request, response)
+	to.picture = after
+	to.dump = after.dump()
+	from.next[request] = to
+	return to
 }
 
 // catchUp takes the world to where the requests so far lead.
 func (d *driver) catchUp() error {
+	if d.actual == d.asked {
+		return nil
+	}
+	d.world.shown = nil
 	var steps []*moment
 	from := d.asked
-	for ; from != d.actual && !from.resting; from = from.before {
+	for ; from != d.actual && (from.picture == nil || !from.picture.rests()); from = from.before {
 		if from.before == nil { // The gate holds something from the start, so only a real reset leads there.
 			if _, err := d.world.answer(live.Request{Op: live.Reset}); err != nil {
 				return err
@@ -207,7 +222,7 @@ func (d *driver) catchUp() error {
 		steps = append(steps, from)
 	}
 	if from != d.actual {
-		if err := d.world.rewind(from); err != nil {
+		if err := d.world.rewind(from.picture); err != nil {
 			return err
 		}
 	}

@@ -191,6 +191,15 @@ func (w *world) occupied(in *instance) bool {
 	return !in.can.Has(live.CanOverlap) && slices.ContainsFunc(w.callsOf(in), (*call).running)
 }
 
+func (w *world) readMemories() error {
+	for _, in := range w.workers {
+		if err := w.readMemory(in); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // readMemory brings an instance's dump up to date, if it can be asked.
 func (w *world) readMemory(in *instance) error {
 	if in.memoryKnown || w.occupied(in) {

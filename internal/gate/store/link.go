@@ -162,6 +162,7 @@ func (w *world) readFrom(in *instance, l *link) (bool, error) {
 
 func (w *world) hangUp(in *instance, l *link) error {
 	in.links = slices.DeleteFunc(in.links, func(other *link) bool { return other == l })
+	w.meddled = w.meddled || l.holds()
 	l.closed = true
 	l.queue = nil
 	l.conn.Close()
@@ -213,6 +214,7 @@ func (w *world) run(l *link, statement Statement) (Result, error) {
 	result, err := statement.Run(w.ctx)
 	w.stale = w.stale || result.Wrote
 	w.readClock = w.readClock || result.Clock
+	w.meddled = w.meddled || result.Meddles || result.Wrote || result.Blocked
 	if l.journal != nil && !l.holds() {
 		l.journal = nil
 	}

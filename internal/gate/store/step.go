@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,8 +26,8 @@ type call struct {
 	seen, masked []string
 	sightings    []sighting
 	streak       streak
-	// state tells it from every other unfinished call of the same request.
-	state string
+	// reached is its progress, and state tells it from every other unfinished call of the same request.
+	reached, state string
 	// last is the response to its last step.
 	last live.Response
 }
@@ -82,7 +81,8 @@ func (w *world) step(request live.Request) (live.Response, error) {
 	response.Vain = t.repeated
 	if response.Paused || response.Blocked {
 		response.Forgot = t.forgetRounds()
-		response.State = w.nameState(t.call, response)
+		w.nameState(t.call, response)
+		response.State = t.state
 		t.last = response
 	} else {
 		w.leave(t.call)
@@ -123,19 +123,24 @@ func (t *turn) take() (live.Response, error) {
 	request := live.Request{Op: live.Resume, Call: t.request.Call, Choice: max(0, t.choice-1), Chosen: t.choice > 0}
 	switch {
 	case t.in == nil:
-		candidates, err := t.candidates()
+		if t.remembers {
+			if err := t.readMemories(); err != nil {
+				return blocked, err
+			}
+		}
+		workers := t.portraits()
+		places := candidates(workers)
 		switch {
-		case err != nil:
-			return blocked, err
-		case len(candidates) == 0:
+		case len(places) == 0:
 			return live.Response{Blocked: true, Did: "waits for an instance that is free"}, nil
-		case len(candidates) > 1 && t.choice == 0:
-			return live.Response{Paused: true, Choices: len(candidates), Busy: t.busyAmong(candidates), Did: "is sent to one of the instances"}, nil
+		case len(places) > 1 && t.choice == 0:
+			return askWhich(workers), nil
 		}
-		in := candidates[min(request.Choice, len(candidates)-1)]
-		if len(candidates) > 1 {
-			t.did = append(t.did, fmt.Sprint("reaches instance ", slices.Index(t.workers, in)+1))
+		place := places[min(request.Choice, len(places)-1)]
+		if len(places) > 1 {
+			t.did = append(t.did, reaches(place))
 		}
+		in := t.workers[place]
 		if err := t.catchStrays(in); err != nil {
 			return blocked, err
 		}
@@ -299,17 +304,4 @@ func (w *world) sortLines(text string) string {
 		slices.SortStableFunc(lines, func(a, b string) int { return cmp.Compare(masked[a], masked[b]) })
 	}
 	return joinLines(lines)
-}
-
-// stuck returns the responses of the calls whose resume would change nothing.
-func (w *world) stuck() (responses map[int]live.Response) {
-	for _, c := range w.calls {
-		if c.last.Blocked && c.running() && len(w.ready(c)) == 0 && !w.sleeps(c) {
-			if responses == nil {
-				responses = map[int]live.Response{}
-			}
-			responses[c.request.Call] = live.Response{Blocked: true, State: c.last.State}
-		}
-	}
-	return responses
 }

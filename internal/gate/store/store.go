@@ -93,6 +93,8 @@ type Holding struct {
 	// Follows says that what the session will do also depends on the writes of others from now on,
 	// as with a snapshot or a WATCH. They are then added to the state.
 	Follows Following
+	// Wide says that even a statement which does not meddle may wait for the session, or change what it holds.
+	Wide bool
 }
 
 // Following is how much of the other sessions' steps a session's future depends on.
@@ -153,6 +155,8 @@ type Result struct {
 	Prelude bool
 	// Wrote says that the committed data may have changed.
 	Wrote bool
+	// Meddles says that it may have taken or given up a lock, or would have waited for one on a row.
+	Meddles bool
 	// Clock says that it may have read the store's clock.
 	Clock bool
 	// Hangup closes the connection once the reply is sent.

@@ -85,12 +85,7 @@ func (w *world) readTimers() error {
 	if !w.setsTimers {
 		return nil
 	}
-	for _, in := range w.workers {
-		if err := w.readMemory(in); err != nil {
-			return err
-		}
-	}
-	return nil
+	return w.readMemories()
 }
 
 func (in *instance) hasClock() bool { return in.can.Has(live.CanClock) }

@@ -56,7 +56,10 @@ type world struct {
 	stale bool
 	calls []*call
 	// shown is what the last dump was made of.
-	shown picture
+	shown *picture
+	// meddled says that a statement of the current request was one that Meddles.
+	meddled bool
+	lessons map[string][]*lesson
 	// endless has the loops that are known never to end by themselves.
 	endless map[string]bool
 	// vain names the lines that a call forgets once its loop has ended.
@@ -81,6 +84,9 @@ func (w *world) serveAs(d *driver) {
 	w.whole = d.whole
 	w.crashes = d.config.Faults.Restarts.Log > 0
 	w.maxDelay = d.config.Bounds.MaxDelay.Duration()
+	if w.lessons == nil || len(w.gaps) > w.standing { // A step that has shown a gap must show it to this driver too.
+		w.lessons = map[string][]*lesson{}
+	}
 	w.gaps = w.gaps[:w.standing]
 }
 
@@ -140,6 +146,7 @@ func (w *world) answer(request live.Request) (response live.Response, err error)
 		patience *= time.Duration(len(w.instances))
 	}
 	w.readClock = false
+	w.meddled = false
 	err = w.within(patience, func() (err error) {
 		switch request.Op {
 		case live.Reset:
@@ -154,8 +161,10 @@ func (w *world) answer(request live.Request) (response live.Response, err error)
 		case live.Read:
 			response, err = w.read(request)
 		case live.Dump:
-			w.shown, err = w.picture()
-			response = w.dumpOf(w.shown)
+			w.shown, err = w.takePicture()
+			if err == nil {
+				response = w.shown.dump()
+			}
 		default:
 			response, err = w.step(request)
 		}
@@ -193,7 +202,7 @@ func (w *world) restart() error {
 }
 
 // rewind puts the world of a gate with no memory back to a moment at which it was at rest.
-func (w *world) rewind(to *moment) error {
+func (w *world) rewind(to *picture) error {
 	return w.within(w.Patience*time.Duration(len(w.instances)), func() error {
 		if err := w.cutOff(); err != nil {
 			return err
@@ -205,22 +214,11 @@ func (w *world) rewind(to *moment) error {
 				}
 			}
 		}
-		for _, c := range to.answered {
-			w.calls = append(w.calls, &c)
+		for _, c := range to.calls() {
+			w.calls = append(w.calls, new(*c))
 		}
 		return w.restore(to.data, to.clock)
 	})
-}
-
-// atRest says whether all that the world holds is its data, and replies that it has yet to give.
-func (w *world) atRest() (answered []call, resting bool) {
-	for _, c := range w.calls {
-		if c.answered {
-			answered = append(answered, *c)
-		}
-	}
-	holds := func(in *instance) bool { return in.waits != "" || slices.ContainsFunc(in.links, (*link).holds) }
-	return answered, len(answered) == len(w.calls) && !slices.ContainsFunc(w.workers, holds)
 }
 
 // build has an instance make its gate afresh, by a reset or a restart.

@@ -55,7 +55,7 @@ type portal struct {
 func (s *session) LookOn() { s.onlooker = true }
 
 func (s *session) Holds() store.Holding {
-	h := store.Holding{Text: s.holds.advisory, Unseen: s.holds.inTransaction()}
+	h := store.Holding{Text: s.holds.advisory, Unseen: s.holds.inTransaction(), Wide: s.holds.tables || s.holds.serializable || s.holds.advisory != ""}
 	switch {
 	case s.holds.serializable:
 		h.Follows = store.FollowsAll

@@ -136,11 +136,13 @@ func (st *statement) Run(ctx context.Context) (result store.Result, err error) {
 		return store.Result{Unfinished: true, Glance: true, Did: "BEGIN"}, nil
 	}
 	answered := st.running == st && st.commit == nil
+	held := st.holds.any()
 	err = st.withWaitersInTurn(ctx, func() (err error) {
 		result, err = st.advance(ctx)
 		return err
 	})
 	result.Earlier = answered && !result.Blocked && !result.Wrote
+	result.Meddles = held || st.holds.any() || st.step && st.query != nil && st.query.ran([]string{"SELECT", "UPDATE", "DELETE"}) == 0
 	for _, e := range []*exchange{st.query, st.commit} {
 		if e != nil && e.readClock {
 			result.Clock = true

@@ -8,8 +8,9 @@ import (
 	"strconv"
 )
 
-// number gives the ids in some facts numbers that depend on neither their values nor the order of
-// the facts, and returns the facts in sorted order.
+// Number gives the ids in the facts of one state numbers that depend on neither their values nor the order of
+// the facts, and returns the facts in sorted order. Two states give the same texts only if one is the other with
+// its ids exchanged and its times moved within their seconds.
 //
 // It uses color refinement. An id's color starts as its kind, and then takes in the places where the
 // id stands and the colors of the ids beside it, until that tells no more ids apart. Of two runs that
@@ -17,7 +18,7 @@ import (
 // color can nearly always be exchanged without changing the state, so one of them is picked and the
 // refinement goes on. A poor pick or a collision of hashes can only keep equal states apart: it never
 // merges different ones, since each id gets a number of its own.
-func number(facts []fact) []string {
+func Number(facts []Fact) (texts []string, ids IDs) {
 	g := newGraph(facts)
 	order := g.refine()
 	for tie := g.firstTie(order); tie >= 0; tie = g.firstTie(order) {
@@ -26,18 +27,19 @@ func number(facts []fact) []string {
 	}
 	names := make([]string, len(order))
 	for rank, id := range order {
+		ids = append(ids, g.ids[id])
 		kind := g.ids[id].kind
 		names[id] = "<" + kind.word + " " + strconv.Itoa(rank+1) + ">"
 		if kind.sequence > 0 {
 			names[id] = fmt.Sprintf("<%s %d of sequence %d>", kind.word, rank+1, kind.sequence)
 		}
 	}
-	texts := make([]string, len(facts))
+	texts = make([]string, len(facts))
 	for i, f := range facts {
 		texts[i] = f.fill(func(v value) string { return names[g.index[v]] })
 	}
 	slices.Sort(texts)
-	return texts
+	return texts, ids
 }
 
 // A graph links the ids of a state to the facts in which they stand.
@@ -54,7 +56,7 @@ type link struct {
 	ids  []int
 }
 
-func newGraph(facts []fact) *graph {
+func newGraph(facts []Fact) *graph {
 	g := &graph{index: map[value]int{}}
 	for _, f := range facts {
 		if len(f.ids) == 0 {

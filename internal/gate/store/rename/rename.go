@@ -66,57 +66,20 @@ func (n *Names) Mask(text string) string {
 	return n.parse(text).fill(func(v value) string { return "<" + v.kind.word + ">" })
 }
 
-// Rename returns the facts of one state, sorted, with their ids numbered and their times named. The
-// facts may come in any order. Two states give the same result only if one is the other with its ids
-// exchanged and its times moved within their seconds.
-func (n *Names) Rename(facts []string) []string {
-	parsed := make([]fact, len(facts))
-	for i, text := range facts {
-		parsed[i] = n.parse(text)
-		for _, id := range parsed[i].ids {
+// Facts cuts the ids out of texts that this run has made, and names their times.
+func (n *Names) Facts(texts ...string) []Fact {
+	facts := make([]Fact, len(texts))
+	for i, text := range texts {
+		facts[i] = n.parse(text)
+		for _, id := range facts[i].ids {
 			n.drawn(id)
 		}
 	}
-	return number(parsed)
-}
-
-// A kind is a family of ids.
-type kind struct {
-	word string
-	// sequence tells the serial ids of one sequence from those of another.
-	sequence int
-	// unique says that no value can appear in two runs.
-	unique bool
-}
-
-// A value is one id. Its text is the same however the id was spelled.
-type value struct {
-	kind kind
-	text string
-}
-
-// A fact is a text with its ids cut out. Each of ids stands between two of the pieces.
-type fact struct {
-	pieces []string
-	ids    []value
-}
-
-// fill puts the text together again, with a name in the place of each id.
-func (f fact) fill(name func(value) string) string {
-	if len(f.ids) == 0 {
-		return f.pieces[0]
-	}
-	var text strings.Builder
-	for i, id := range f.ids {
-		text.WriteString(f.pieces[i])
-		text.WriteString(name(id))
-	}
-	text.WriteString(f.pieces[len(f.ids)])
-	return text.String()
+	return facts
 }
 
 // parse cuts the ids out of a text, and writes over its times and its constants.
-func (n *Names) parse(text string) (f fact) {
+func (n *Names) parse(text string) (f Fact) {
 	var piece string
 	done := 0
 	for found := range n.scan(text) {

@@ -110,10 +110,10 @@ func sameUpToIDs(want []string, s sketch, ids []string, from int) bool {
 func TestStatesMergeExactlyWhenOnlyTheirIDsDiffer(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n, a := atNoon(), drawSketch(t, "a")
-		renamed := n.Rename(a.facts(freshIDs()))
+		texts := renamed(n, a.facts(freshIDs()))
 		shuffled := rapid.Permutation(a.facts(freshIDs())).Draw(t, "shuffled")
-		if again := n.Rename(shuffled); !slices.Equal(renamed, again) {
-			t.Fatalf("one state became both\n%q and\n%q", renamed, again)
+		if again := renamed(n, shuffled); !slices.Equal(texts, again) {
+			t.Fatalf("one state became both\n%q and\n%q", texts, again)
 		}
 		if len(a) == 0 {
 			return
@@ -122,7 +122,7 @@ func TestStatesMergeExactlyWhenOnlyTheirIDsDiffer(t *testing.T) {
 		b[0] = slices.Clone(b[0])
 		b[0][1] = rapid.IntRange(0, sketchIDs-1).Draw(t, "another id")
 		ids := freshIDs()
-		merged := slices.Equal(renamed, n.Rename(b.facts(ids)))
+		merged := slices.Equal(texts, renamed(n, b.facts(ids)))
 		if same := sameUpToIDs(a.facts(ids), b, ids, 0); merged != same {
 			t.Fatalf("%v and %v: merged is %t, but alike is %t", a, b, merged, same)
 		}
@@ -131,7 +131,7 @@ func TestStatesMergeExactlyWhenOnlyTheirIDsDiffer(t *testing.T) {
 
 func TestSerialIDsFollowTheirRows(t *testing.T) {
 	state := func(first, second, approved int64) []string {
-		return atNoon().Rename([]string{
+		return renamed(atNoon(), []string{
 			fmt.Sprintf("runs (%d, g1)", FirstSerial(0)+first),
 			fmt.Sprintf("runs (%d, g2)", FirstSerial(0)+second),
 			fmt.Sprintf(`approvals (%d, {"run":%d})`, FirstSerial(1)+first, FirstSerial(0)+approved),
@@ -170,9 +170,9 @@ func TestConstantsKeepTheirIdentityInEveryProcess(t *testing.T) {
 	process := func() (byFirst, bySecond string) {
 		n, first, second := atNoon(), randomUUID(), randomUUID()
 		n.Calibrate(func() []string { return []string{first, randomUUID(), second} })
-		byFirst = n.Rename([]string{"owner " + first})[0]
+		byFirst = renamed(n, []string{"owner " + first})[0]
 		n.Reset()
-		bySecond = n.Rename([]string{"owner " + second, "seen " + first})[0]
+		bySecond = renamed(n, []string{"owner " + second, "seen " + first})[0]
 		if n.Gap() != "" {
 			t.Errorf("a known constant made the gap %q", n.Gap())
 		}
@@ -187,15 +187,15 @@ func TestConstantsKeepTheirIdentityInEveryProcess(t *testing.T) {
 
 func TestGaps(t *testing.T) {
 	n, constant := atNoon(), randomUUID()
-	n.Rename([]string{constant, constant, "made 1772366400"})
+	renamed(n, []string{constant, constant, "made 1772366400"})
 	n.Mask("a statement may name a deadline, 1772366430")
 	n.Reset("restored " + constant)
-	n.Rename([]string{constant})
+	renamed(n, []string{constant})
 	if n.Gap() != "" {
 		t.Fatalf("nothing is wrong yet, but the gap is %q", n.Gap())
 	}
 	n.Reset()
-	n.Rename([]string{constant})
+	renamed(n, []string{constant})
 	if !strings.Contains(n.Gap(), "came again after a reset") {
 		t.Errorf("a constant that was renamed gave the gap %q", n.Gap())
 	}
@@ -242,8 +242,13 @@ func FuzzRename(f *testing.F) {
 		if atNoon().Mask(same) != atNoon().Mask(a) {
 			t.Errorf("%q was written as %q", a, same)
 		}
-		if renamed := n.Rename([]string{a, b}); len(renamed) != 2 || !slices.IsSorted(renamed) {
-			t.Errorf("two facts became %q", renamed)
+		if texts := renamed(n, []string{a, b}); len(texts) != 2 || !slices.IsSorted(texts) {
+			t.Errorf("two facts became %q", texts)
 		}
 	})
+}
+
+func renamed(n *Names, facts []string) []string {
+	texts, _ := Number(n.Facts(facts...))
+	return texts
 }
