@@ -26,7 +26,7 @@ func (w *world) streakOf(c *call) int {
 
 // linesToTry counts those of its round that a spinning call has yet to try on the data as it is. It is -1 for any other call.
 func (w *world) linesToTry(c *call) int {
-	if round := c.round(); round != nil {
+	if round, _ := w.round(c); round != nil {
 		return max(0, len(round)-w.streakOf(c))
 	}
 	return -1
@@ -38,7 +38,8 @@ func (t *turn) queuesInVain() bool {
 		owners := l.owners()
 		mayGoOn := func(c *call) bool {
 			first := slices.IndexFunc(l.queue, func(q *queued) bool { return q.owner == c })
-			return t.linesToTry(c) != 0 || !strings.HasPrefix(c.round()[0], t.timeless(asked(l.queue[first])))
+			round, _ := t.round(c)
+			return t.linesToTry(c) != 0 || !strings.HasPrefix(round[0], t.timeless(asked(l.queue[first])))
 		}
 		return len(owners) > 1 && slices.Contains(owners, t.call) && !slices.ContainsFunc(owners, mayGoOn)
 	})

@@ -26,21 +26,21 @@ func asked(statement Statement) string {
 	return strings.ReplaceAll(statement.String(), "\n", " ") + gives
 }
 
-// round returns the lines that a call has just learned several times over, or nil if there are none.
-func (c *call) round() []string {
+// round returns the lines that a call has just learned in vain, and how often it has, or nil if there are none.
+func (w *world) round(c *call) (lines []string, times int) {
 	for size := 1; size*spinsAfter <= len(c.masked); size++ {
 		round := c.masked[len(c.masked)-size:]
 		repeats := slices.Equal(c.masked[len(c.masked)-size*spinsAfter:], slices.Repeat(round, spinsAfter))
 		if repeats && slices.ContainsFunc(round, func(line string) bool { return strings.Contains(line, gives) }) {
-			return round
+			return round, spinsAfter
 		}
 	}
-	return nil
+	return w.vainRound(c), 1
 }
 
 // advanceOrSpin takes a step, and then runs the call on for as long as it repeats itself to no effect.
 func (t *turn) advanceOrSpin() (live.Response, error) {
-	round := t.round()
+	round, times := t.round(t.call)
 	if round == nil || t.in == nil || t.choice > 0 {
 		return t.advance()
 	}
@@ -75,7 +75,7 @@ func (t *turn) advanceOrSpin() (live.Response, error) {
 			return response, nil
 		}
 		if done >= len(round) && t.repeated == "" {
-			t.repeated = nameLines(round)
+			t.repeated = nameRound(round)
 		}
 		if done >= rounds*len(round) && !midway {
 			break
@@ -90,7 +90,7 @@ func (t *turn) advanceOrSpin() (live.Response, error) {
 	}
 
 	t.endless[loop] = true
-	t.forget(start, len(t.seen), start-spinsAfter*len(round)+1)
+	t.forget(start, len(t.seen), start-times*len(round)+1)
 	t.did = append(slices.Clip(firstDid), "keeps trying")
 	in.tangle = tangle
 	return blocked, nil

@@ -24,11 +24,11 @@ type holds struct {
 func (h holds) inTransaction() bool { return h.wrote || h.tables || h.snapshot }
 func (h holds) any() bool           { return h != holds{} }
 
-// askHolds counts any use of a sequence as a write, because one in 32 gives its transaction an id.
+// askHolds counts any use of a logged sequence as a write, because one in 32 gives its transaction an id.
 // A serializable transaction that has only written has no SIReadLock yet, but then nothing that
 // others do can conflict with its reads either.
 const askHolds = `
-SELECT bool_or(locktype = 'transactionid' OR mode = 'RowExclusiveLock' AND relation IN (SELECT seqrelid FROM pg_sequence)),
+SELECT bool_or(locktype = 'transactionid' OR mode = 'RowExclusiveLock' AND (SELECT relkind = 'S' AND relpersistence = 'p' FROM pg_class WHERE oid = relation)),
        bool_or(locktype = 'relation' AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock', 'SIReadLock')),
        (SELECT backend_xmin IS NOT NULL FROM pg_stat_get_activity($1)),
        bool_or(mode = 'SIReadLock'),

@@ -122,6 +122,8 @@ func (d *database) spreadSequences(ctx context.Context) (names []string, err err
 	}
 	for k, row := range rows {
 		names = append(names, string(row[0]))
+		// An insert that finds its row already there is then no write. Before PostgreSQL 15 this fails, and it is one.
+		_, _ = d.ask(ctx, "ALTER SEQUENCE "+names[k]+" SET UNLOGGED")
 		number := func(column int) int64 {
 			n, _ := strconv.ParseInt(string(row[column]), 10, 64)
 			return n
