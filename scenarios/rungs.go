@@ -4,7 +4,7 @@ import "github.com/fencesim/fencesim/model/fence"
 
 // This file has the scenarios that a supplied gate meets when none is named.
 
-// A Narrowing lets a check bound the overlap of calls, where a gate has too many states without.
+// A Narrowing lets a check tighten the bounds, where a gate has too many states without.
 // The zero value forbids that.
 type Narrowing struct {
 	// States is how many states of the gate a search may meet before it is given up for a narrower one.
@@ -12,10 +12,18 @@ type Narrowing struct {
 	States, NarrowStates int
 	// Least is the bounds.overlap that is searched to the end, however many states that takes.
 	Least int
+	// AfterJumps is how many states a search may meet after a jump, before it is given up for one with
+	// bounds.jumps-between-calls. It does not go with the others.
+	AfterJumps int
 }
 
-// Narrower returns the scenario with the next lower overlap: one above the least, and then the least.
+// Narrower returns the scenario with fewer jumps, or with the next lower overlap: one above the least, and then the least.
 func (s Scenario) Narrower() Scenario {
+	if s.Narrowing.AfterJumps > 0 {
+		s.Bounds.JumpsBetweenCalls = true
+		s.Narrowing = Narrowing{}
+		return s
+	}
 	if s.Bounds.Overlap == 0 {
 		s.Bounds.Overlap = s.Narrowing.Least + 1
 		s.Narrowing.States = s.Narrowing.NarrowStates
@@ -77,15 +85,15 @@ func forGate(name string, bounds fence.Bounds, faults fence.Faults, narrowing Na
 	return s
 }
 
-// assignToGate is assign, after which an overlap that the user has set is never narrowed.
+// assignToGate is assign, after which an overlap or a number of jumps that the user has set is never narrowed.
 func assignToGate(all []Scenario, assignments []string) ([]Scenario, error) {
 	// Even a 0 counts, so only a value that nobody can assign shows whether there was an assignment.
 	const unassigned = -1
 	probe := Default()
 	probe.Bounds.Overlap = unassigned
 	probe, _ = probe.With(assignments...) // An error comes again from assign.
-	if probe.Bounds.Overlap != unassigned {
-		for i := range all {
+	for i := range all {
+		if probe.Bounds.Overlap != unassigned || probe.Bounds.Jumps > 0 && all[i].Narrowing.AfterJumps > 0 {
 			all[i].Narrowing = Narrowing{}
 		}
 	}
@@ -95,12 +103,14 @@ func assignToGate(all []Scenario, assignments []string) ([]Scenario, error) {
 // ForDatabases is ForGates for a gate whose every statement is a step. The work grows fast with the
 // calls that run at once, so races are looked for in small scenarios, and long histories in ones whose
 // calls take turns. The first is the least that shows the usual race, which is then found in seconds.
+// Time may always pass during the calls of the first two, and during those of the others while that is cheap.
 func ForDatabases(assignments []string) ([]Scenario, error) {
 	yes := []fence.Answer{fence.Yes}
+	timely := Narrowing{AfterJumps: 500}
 	logRestart := fence.Restarts{Log: 1}
-	threeCalls := forGate("three-calls", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes, Overlap: 3}, fence.Faults{}, Narrowing{})
+	threeCalls := forGate("three-calls", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes, Overlap: 3}, fence.Faults{}, timely)
 	threeCalls.Design.Seal = fence.SealAfterOpen
-	twoAttempts := forGate("two-attempts", fence.Bounds{Attempts: 2, Generations: 1, Answers: yes, Overlap: 1}, fence.Faults{}, Narrowing{})
+	twoAttempts := forGate("two-attempts", fence.Bounds{Attempts: 2, Generations: 1, Answers: yes, Overlap: 1}, fence.Faults{}, timely)
 	twoAttempts.Design.Advice = fence.NoAdvice
 	inTurn := fence.Default().Bounds
 	inTurn.Overlap = 1
@@ -108,9 +118,9 @@ func ForDatabases(assignments []string) ([]Scenario, error) {
 		forGate("every-answer", fence.Bounds{Attempts: 1, Generations: 1, Answers: fence.Default().Bounds.Answers, Overlap: 2}, fence.Faults{Strays: 1}, Narrowing{}),
 		forGate("one-generation", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes, Overlap: 2}, fence.Faults{Duplicates: 1, Restarts: logRestart}, Narrowing{}),
 		threeCalls,
-		forGate("two-generations", fence.Bounds{Attempts: 1, Generations: 2, Answers: yes, Overlap: 2}, fence.Faults{}, Narrowing{}),
+		forGate("two-generations", fence.Bounds{Attempts: 1, Generations: 2, Answers: yes, Overlap: 2}, fence.Faults{}, Narrowing{AfterJumps: 5000}),
 		twoAttempts,
-		forGate("default", inTurn, fence.Default().Faults, Narrowing{}),
-		forGate("three-generations", fence.Bounds{Attempts: 1, Generations: 3, Answers: yes, Overlap: 1}, fence.Faults{Duplicates: 2}, Narrowing{}),
+		forGate("default", inTurn, fence.Default().Faults, timely),
+		forGate("three-generations", fence.Bounds{Attempts: 1, Generations: 3, Answers: yes, Overlap: 1}, fence.Faults{Duplicates: 2}, timely),
 	}, assignments)
 }

@@ -29,6 +29,8 @@ type Bounds struct {
 
 	MaxDelay MaxDelay `json:"max-delay,omitempty" doc:"The longest that a message stays in flight, that the server takes to answer, and that a call stays unfinished, such as 10s. The default, none, is no limit."`
 	Jumps    int      `json:"jumps,omitempty" min:"0" max:"8" doc:"Jumps of a supplied gate's clock in one history. The default, 0, is 2 for one generation and 1 for more, and up to 2 further ones that would have a new effect."`
+	// JumpsBetweenCalls still lets time pass for calls that wait for it.
+	JumpsBetweenCalls bool `json:"jumps-between-calls,omitempty" doc:"true: that clock does not jump during a call, unless the call waits for it."`
 }
 
 // Faults are budgets for a whole history.

@@ -72,6 +72,8 @@ type Jumps struct {
 	Most  int
 	// Declined says that the gate has declined one at some moment.
 	Declined bool
+	// BetweenCalls is as in Bounds.
+	BetweenCalls bool
 }
 
 // String words the condition of a pass in which time could decide something.
@@ -87,7 +89,9 @@ func (j Jumps) String() string {
 		}
 	}
 	text := fmt.Sprintf("the clock jumps at most %s, by %s%s", often, cmp.Or(strings.Join(words, " or "), "the time to a deadline"), alone)
-	if j.Declined {
+	if j.BetweenCalls {
+		text += ", and only between calls"
+	} else if j.Declined {
 		text += ", and not while a call holds a lock"
 	}
 	return text

@@ -1,14 +1,17 @@
 package protocol
 
 import (
+	"cmp"
+
 	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/model/fence"
+	"github.com/fencesim/fencesim/scenarios"
 	"github.com/fencesim/fencesim/sim"
 )
 
 // narrowing is nil for a scenario whose bounds must stay as they are.
 func (s scenario) narrowing() *harness.Narrowing {
-	if s.Narrowing.States == 0 {
+	if s.Narrowing == (scenarios.Narrowing{}) {
 		return nil
 	}
 	return &harness.Narrowing{
@@ -17,7 +20,7 @@ func (s scenario) narrowing() *harness.Narrowing {
 				return s.build(use)
 			}
 			system := s.System(fence.ToCover)
-			system.Gate = limitedGate{system.Gate, s.Narrowing.States, map[fence.GateState]bool{}}
+			system.Gate = limitedGate{system.Gate, s.Narrowing, map[fence.GateState]bool{}}
 			return compile(system)
 		},
 		Next: func() harness.Scenario { return Of(s.Narrower()) },
@@ -31,14 +34,16 @@ func (s scenario) letsTimePass() bool { return len(s.Gate.Jumps(s.Bounds).Spans)
 // time grows with, and unlike a time it is the same on any machine.
 type limitedGate struct {
 	fence.Gate
-	limit int
+	limit scenarios.Narrowing
 	met   map[fence.GateState]bool
 }
 
 func (g limitedGate) Do(state fence.GateState, in fence.Input) (fence.GateState, fence.Reply) {
 	next, reply := g.Gate.Do(state, in)
-	g.met[next] = true
-	if len(g.met) > g.limit {
+	if g.limit.AfterJumps == 0 || reply.Lapsed {
+		g.met[next] = true
+	}
+	if len(g.met) > cmp.Or(g.limit.AfterJumps, g.limit.States) {
 		sim.Abort(harness.ErrTooWide)
 	}
 	return next, reply

@@ -118,7 +118,7 @@ func (g *Gate) deadlines(n *node) []time.Duration {
 	if g.script != nil {
 		return slices.Clone((*g.script)[min(made, len(*g.script)):min(made+1, len(*g.script))])
 	}
-	if made >= g.mostJumps {
+	if made >= g.mostJumps || g.staysDuring(n) {
 		return nil
 	}
 	spans := slices.Concat(n.timers, g.thresholds)
@@ -135,15 +135,32 @@ func (g *Gate) deadlines(n *node) []time.Duration {
 	}
 	// On a store each jump is dear. The longest is left to the trials, and one that a running call rules out is not learned.
 	if g.onStore() && g.merges {
-		barred := delay > 0 && len(n.calls) > 0 && !g.stuck(n)
+		barred := delay > 0 && (len(n.calls) > 0 && !g.stuck(n) || g.hasJustApproached(n))
 		spans = slices.DeleteFunc(spans, func(span time.Duration) bool {
 			return barred && span > delay || span == fence.LongWait && len(g.thresholds) > 1
 		})
+	}
+	if len(spans) > 0 && g.holdsNoTime(n) {
+		return nil
 	}
 	if n.era != nil { // A long jump before another, or after one, would show little for all its states.
 		spans = slices.DeleteFunc(spans, func(span time.Duration) bool { return span == fence.LongWait || n.era.span == fence.LongWait })
 	}
 	return spans
+}
+
+// hasJustApproached says that a jump which passed no deadline leads to a node with no calls. A long one from
+// there would show no more than one from before.
+func (g *Gate) hasJustApproached(n *node) bool {
+	if len(n.calls) > 0 || n.path == nil || n.path.Kind != fence.Wait {
+		return false
+	}
+	return !slices.ContainsFunc(slices.Concat(n.path.from.timers, g.thresholds), func(deadline time.Duration) bool { return deadline <= n.era.passed() })
+}
+
+// staysDuring says that the scenario lets no time pass for the calls of a node.
+func (g *Gate) staysDuring(n *node) bool {
+	return g.config.Bounds.JumpsBetweenCalls && len(n.calls) > 0
 }
 
 // approaches lists the first jumps towards deadlines that lie beyond the longest delay. A call or a message

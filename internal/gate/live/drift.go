@@ -2,11 +2,15 @@ package live
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/fencesim/fencesim/model/fence"
 )
+
+// oddWait falls short of the long jump in every unit of time.
+const oddWait = fence.LongWait - 23*time.Hour - time.Minute - time.Second - tick
 
 // A drift is a measure of time that timeText does not know, such as an age. It may be in the words of a
 // response, or in these fields of the dump.
@@ -17,17 +21,17 @@ type drift struct {
 
 // drifts finds what still changes during the last day of the long jump, or in each year after it.
 func (t *trial) drifts() drift {
-	const earlier = fence.LongWait - 23*time.Hour - time.Minute - time.Second - tick
 	if t.drift != nil {
 		return *t.drift
 	}
 	t.drift = &drift{}
-	if t.goesAlike(0, fence.LongWait) {
+	lastKnown := slices.Max(append(t.likely(), 0))
+	if t.goesAlike(0, fence.LongWait) || lastKnown < oddWait && t.goesAlike(lastKnown, fence.LongWait) {
 		return *t.drift
 	}
 	*t.drift = t.driftsYearly()
-	if !t.goesAlike(earlier, fence.LongWait) {
-		daily := t.differences(earlier, fence.LongWait)
+	if !t.goesAlike(oddWait, fence.LongWait) {
+		daily := t.differences(oddWait, fence.LongWait)
 		maps.Copy(daily, t.drift.fields)
 		*t.drift = drift{true, daily}
 	}

@@ -155,6 +155,8 @@ type Response struct {
 	Declined bool
 	// Clock says that the request read the clock.
 	Clock bool
+	// Traffic is a digest of all that a step has exchanged with a store. It includes the time if the store has read that.
+	Traffic string
 	// Glanced says that a call has paused only because it read the clock, and has done nothing else in this step.
 	Glanced bool
 	// Vain names the lines of a round that the call has repeated to no effect, with a space between.

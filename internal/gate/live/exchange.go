@@ -182,6 +182,7 @@ func (r Response) same(other Response, exact bool) bool {
 	}
 	r.Call = other.Call
 	r.Clock = other.Clock
+	r.Traffic = other.Traffic
 	r.Timers = other.Timers
 	r.Vain = other.Vain
 	r.Forgot = other.Forgot

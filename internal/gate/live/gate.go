@@ -24,6 +24,8 @@ type Gate struct {
 	// script, if set, has the only jumps that a history makes, in their order.
 	script     *[]time.Duration
 	readsClock bool
+	// wakes are the jumps that stuck calls have needed so far.
+	wakes []time.Duration
 
 	// merges takes equal views with equal calls as one node. Without it the graph is a tree.
 	merges bool

@@ -26,6 +26,8 @@ type graph struct {
 	dumps     map[string]map[string]bool
 	skeletons map[string]skeleton
 	tried     map[trialKey]*trial
+	// timeFree is the result of holdsNoTime for each dump.
+	timeFree map[string]bool
 }
 
 func newGraph() graph {
@@ -38,6 +40,7 @@ func newGraph() graph {
 		eras:      map[era]*era{},
 		readable:  map[string][]Response{},
 		tried:     map[trialKey]*trial{},
+		timeFree:  map[string]bool{},
 		skeletons: map[string]skeleton{},
 		dumps:     map[string]map[string]bool{},
 	}

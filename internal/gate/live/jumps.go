@@ -21,6 +21,8 @@ type offer struct {
 	mostJumps int
 	// heeders are the kinds of call that go otherwise once time has passed.
 	heeders []fence.Kind
+	// mindsDate says that a jump may matter even where nothing can grow old.
+	mindsDate bool
 }
 
 // jumps is what the gates of one supply have learned of its clock.
@@ -39,6 +41,7 @@ type jumps struct {
 type size struct {
 	generations, jumps int
 	delay              fence.MaxDelay
+	betweenCalls       bool
 }
 
 func (j *jumps) known() offer {
@@ -79,6 +82,12 @@ func (j *jumps) addHeeders(kinds ...fence.Kind) {
 	j.offer.heeders = distinct(slices.Concat(j.offer.heeders, kinds))
 }
 
+func (j *jumps) mindDate() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.offer.mindsDate = true
+}
+
 // note says whether any of these is new.
 func (j *jumps) note(all ...string) (isNew bool) {
 	j.mu.Lock()
@@ -105,12 +114,12 @@ func (s *Supply) cover(b fence.Bounds, change func(*fence.Jumps)) fence.Jumps {
 	j := &s.jumps
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	key := size{b.Attempts * b.Generations, b.Jumps, b.MaxDelay}
+	key := size{b.Attempts * b.Generations, b.Jumps, b.MaxDelay, b.JumpsBetweenCalls}
 	if j.covered == nil {
 		j.covered = map[size]*fence.Jumps{}
 	}
 	if j.covered[key] == nil {
-		j.covered[key] = &fence.Jumps{Most: b.UsualJumps()}
+		j.covered[key] = &fence.Jumps{Most: b.UsualJumps(), BetweenCalls: b.JumpsBetweenCalls}
 		if b.Jumps == 0 && s.Effort.SparesReads && b.MaxDelay == fence.NoLimit { // On a store, a second must first show a new effect.
 			j.covered[key].Most = 1
 		}
@@ -153,6 +162,9 @@ func (s scripted) Gate(config fence.Config, purpose fence.Purpose) fence.Gate {
 func (g *Gate) missesJumps() bool {
 	now := g.supply.offer(g.config.Bounds)
 	if g.sparesRepeats() && len(g.eras) > 0 && !slices.Equal(g.heeders, now.heeders) {
+		return true
+	}
+	if len(g.timeFree) > 0 && g.mindsDate != now.mindsDate {
 		return true
 	}
 	return !slices.Equal(g.thresholds, now.thresholds) || !maps.EqualFunc(g.seconds, now.seconds, slices.Equal) || g.mostJumps != now.mostJumps

@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -96,9 +97,14 @@ func (g *Gate) tryRounds(ctx context.Context) {
 	p := &plan{}
 	for _, past := range pasts {
 		for _, future := range futures(ways[past]) {
-			p.replay(g, future)
-			p.glance(g)
-			g.flush(ctx, p)
+			// The call's code cannot tell two ways apart on which it has the same traffic.
+			tried := []string{fmt.Sprint("rounds ", future.Input, story(future.before, future.call), future.response.Traffic, gist(future.response))}
+			if g.supply.jumps.hasNew(tried) {
+				p.replay(g, future)
+				p.glance(g)
+				g.flush(ctx, p)
+				g.supply.jumps.note(tried...)
+			}
 		}
 	}
 }

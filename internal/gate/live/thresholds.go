@@ -75,32 +75,25 @@ func (g *Gate) findThresholds(ctx context.Context) error {
 		return nil
 	}
 	tooMany := func() bool { return g.supply.jumps.overflow.Load() != nil }
-	var last []*trial
-	outlines := map[string]bool{}
-	isRepeat := func(t *trial) bool {
-		outline := t.outline()
-		seen := outlines[outline]
-		outlines[outline] = true
-		return seen
-	}
+	var earlier, last []*trial
 	for _, t := range g.trials() {
 		if ctx.Err() != nil {
 			sim.Abort(context.Cause(ctx))
 		}
-		repeats := g.onStore() && isRepeat(t)
 		switch era := t.from.era; {
 		case tooMany(), era != nil && era.span == fence.LongWait: // No jump follows the longest.
-		case era.jumps() == g.mostJumps && !repeats:
+		case era.jumps() == g.mostJumps:
 			last = append(last, t)
 		case era.jumps() < g.mostJumps:
-			g.tryLater(t)
+			earlier = append(earlier, t)
+			t.unlessSettled(t.findsThresholds(), g.tryLater)
 		}
 	}
 	if !g.missesJumps() && !tooMany() {
 		g.tryWalks(ctx)
 	}
 	if !g.missesJumps() && !tooMany() && g.config.Bounds.Jumps == 0 {
-		g.tryAnotherJump(ctx, last)
+		g.tryAnotherJump(ctx, earlier, last)
 	}
 	if g.missesJumps() {
 		return errThresholds
@@ -139,7 +132,7 @@ func (g *Gate) trials() (trials []*trial) {
 	}
 	for _, n := range g.nodes {
 		// A node with no edges lies behind a jump for which no history has the time.
-		if n.chooser() != nil || n.edges == nil {
+		if n.chooser() != nil || n.edges == nil || g.staysDuring(n) {
 			continue
 		}
 		if len(n.timers) > 0 || slices.ContainsFunc(n.records, func(r Response) bool { return r.Clock }) {
@@ -177,7 +170,11 @@ func chosen(e *edge) (ways [][]*edge) {
 }
 
 // tryLater adds the thresholds at which a trial changes.
-func (g *Gate) tryLater(t *trial) {
+func (g *Gate) tryLater(t *trial) (settled bool) {
+	// A call that runs after a jump on a store can only meet a second one within the longest delay.
+	if delay := g.config.Bounds.MaxDelay.Duration(); g.onStore() && delay > 0 && t.from.era != nil && len(t.from.calls) > 0 && t.goesAlike(0, delay) {
+		return true
+	}
 	spans := []time.Duration{0, fence.LongWait}
 	if g.supply.jumps.note(t.kind()) {
 		spans = append(spans, g.rungs()...)
@@ -199,8 +196,13 @@ func (g *Gate) tryLater(t *trial) {
 	if found != nil && t.steps != nil {
 		g.supply.jumps.addHeeders(t.steps[0].Kind)
 	}
+	if g.onStore() && !g.supply.jumps.known().mindsDate && t.changesByDate(found) {
+		g.supply.jumps.mindDate()
+	}
 	g.supply.jumps.note(t.effects()...)
 	g.addThresholds(t.from, found)
+	t.settle(t.findsEffects())
+	return true
 }
 
 // addThresholds has a jump offered into each stretch of time that begins at one of these, as seen from a node.
@@ -260,6 +262,7 @@ func (g *Gate) tryWalks(ctx context.Context) {
 			continue
 		}
 		g.supply.jumps.addHeeders(fence.CallKinds...) // Any of them may have played a part.
+		g.supply.jumps.mindDate()
 		var before *trail
 		for i, e := range steps {
 			if t := g.trialOf(before, e.from, steps[i:]); e.choice == 0 && !t.decidesAlike(0, span) {
@@ -289,13 +292,21 @@ func (g *Gate) walk(dice *rand.Rand) (steps []*edge) {
 	return steps
 }
 
-// tryAnotherJump is given the trials from where a history has had all its jumps. If one more would have an
+// tryAnotherJump is given the trials from where a history has a jump left, and from where it has none. If one more would have an
 // effect that no earlier one has had, as when a tombstone is only made once a lease has run out, histories get one more.
-func (g *Gate) tryAnotherJump(ctx context.Context, trials []*trial) {
+func (g *Gate) tryAnotherJump(ctx context.Context, earlier, last []*trial) {
 	// Under a longest delay, it takes two jumps for a deadline to pass during a call. One search must have had those.
 	limited := g.config.Bounds.MaxDelay != fence.NoLimit && len(g.eras) > 0
 	lacksPair := limited && g.supply.jumps.note("a pair of jumps") && g.mostJumps < 2
-	if !lacksPair && !slices.ContainsFunc(trials, func(t *trial) bool { return ctx.Err() == nil && g.supply.jumps.hasNew(t.effects()) }) {
+	hasOldEffects := func(t *trial) bool {
+		// The earlier trial with the same effect may have been spared.
+		for ; g.supply.jumps.hasNew(t.effects()) && len(earlier) > 0 && ctx.Err() == nil; earlier = earlier[1:] {
+			g.supply.jumps.note(earlier[0].effects()...)
+		}
+		return !g.supply.jumps.hasNew(t.effects())
+	}
+	hasNewEffect := func(t *trial) bool { return ctx.Err() == nil && !t.unlessSettled(t.findsEffects(), hasOldEffects) }
+	if !lacksPair && !slices.ContainsFunc(last, hasNewEffect) {
 		return
 	}
 	if g.mostJumps < g.config.Bounds.UsualJumps()+maxAddedJumps {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fencesim/fencesim/model/fence"
@@ -46,7 +45,9 @@ func (g *Gate) trialOf(before *trail, from *node, steps []*edge) *trial {
 	learned := &outcome{}
 	end := from
 	for _, e := range steps {
-		learned.responses = append(learned.responses, e.response)
+		if e.Kind != fence.Wait {
+			learned.responses = append(learned.responses, e.response)
+		}
 		end = e.to
 	}
 	learned.responses = append(learned.responses, end.records...)
@@ -185,7 +186,7 @@ func (t *trial) changes(low, high time.Duration, alike func(a, b time.Duration) 
 		return []time.Duration{high}
 	}
 	middle := (low + (high-low)/2).Truncate(tick)
-	for _, likely := range t.likely() {
+	for _, likely := range slices.Concat(t.likely(), t.wakes) {
 		if low < likely && likely <= high {
 			middle = min(likely, high-tick)
 			break
@@ -213,8 +214,12 @@ func (t *trial) kind() string {
 	for _, r := range t.from.records {
 		words = append(words, gist(r).String())
 	}
+	jumps := t.from.era.jumps()
+	if t.onStore() {
+		jumps = 0
+	}
 	if len(t.steps) == 0 {
-		return fmt.Sprint("a look at ", t.from.era.jumps(), distinct(words))
+		return fmt.Sprint("a look at ", jumps, distinct(words))
 	}
 	// Which instance a call reaches is no other kind.
 	first := t.steps[0]
@@ -225,16 +230,7 @@ func (t *trial) kind() string {
 	if i := slices.Index(t.generations, e.Gen); i >= 0 {
 		words = words[i : i+1]
 	}
-	return fmt.Sprint(e.Kind, e.Answer, e.Action, first.resume, t.from.era.jumps(), e.to.data() == t.from.data(), gist(e.response), distinct(words))
-}
-
-// outline is the same for two trials that differ only in the ages of their times, which the longest jump evens out.
-func (t *trial) outline() string {
-	words := []string{t.timeless(t.from.data())}
-	for _, e := range t.steps {
-		words = append(words, fmt.Sprint(e.Input, gist(e.response)), t.timeless(e.response.Did))
-	}
-	return strings.Join(words, "\n")
+	return fmt.Sprint(e.Kind, e.Answer, e.Action, first.resume, jumps, e.to.data() == t.from.data(), gist(e.response), distinct(words))
 }
 
 // effects words each difference that the longest jump makes, whichever generation it is in.
@@ -249,8 +245,25 @@ func (t *trial) effects() (effects []string) {
 			effects = append(effects, fmt.Sprint(before, " becomes ", after))
 		}
 	}
+	before, after := t.tally(was.dump), t.tally(is.dump)
 	for field, value := range t.steadyDifferences(0, fence.LongWait) {
-		effects = append(effects, digits.ReplaceAllString(t.timeless(field+" becomes "+value), ""))
+		// A row that has only moved up in its list is no effect.
+		if effect := t.becomes(field, value); value == "" || after[effect] > before[effect] {
+			effects = append(effects, digits.ReplaceAllString(effect, ""))
+		}
 	}
 	return effects
+}
+
+func (t *trial) becomes(field, value string) string {
+	return t.timeless(digits.ReplaceAllString(field, "") + " becomes " + value)
+}
+
+// tally counts the values of a dump's fields, wherever they stand in their lists.
+func (t *trial) tally(dump string) map[string]int {
+	counts := map[string]int{}
+	for field, value := range fields(dump) {
+		counts[t.becomes(field, value)]++
+	}
+	return counts
 }

@@ -39,6 +39,7 @@ func (g *Gate) wake(n *node) time.Duration {
 	n.wake = new(time.Duration)
 	if len(spans) > 0 {
 		*n.wake = slices.Min(spans)
+		g.wakes = distinct(append(g.wakes, *n.wake))
 	}
 	return *n.wake
 }

@@ -101,6 +101,8 @@ func (d *driver) answer(request live.Request, ahead bool) (live.Response, error)
 		return d.reset(request, shortcuts)
 	case shortcuts && request.Op == live.Dump && d.asked.picture != nil:
 		return d.asked.dump, nil
+	case shortcuts && !isStep && d.asked.picture != nil:
+		return d.read(request)
 	case shortcuts && isStep:
 		if known := d.recall(request); known != nil {
 			d.asked = known
@@ -122,6 +124,23 @@ func (d *driver) answer(request live.Request, ahead bool) (live.Response, error)
 	if err == nil && isStep {
 		d.asked = d.asked.then(request, response)
 		d.actual = d.asked
+	}
+	return response, err
+}
+
+// read answers a read or an invariant, which follows from the committed data and the time.
+func (d *driver) read(request live.Request) (live.Response, error) {
+	w := d.world
+	topic := fmt.Sprint(request, d.asked.dump.Saw, d.asked.picture.clock.jumped)
+	if response, known := w.readings[topic]; known && d.infers {
+		return response, nil
+	}
+	if err := d.catchUp(); err != nil {
+		return live.Response{}, err
+	}
+	response, err := w.answer(request)
+	if err == nil && response.Error == "" {
+		w.readings[topic] = response
 	}
 	return response, err
 }
@@ -234,6 +253,7 @@ func (d *driver) catchUp() error {
 		}
 		response.Did = m.response.Did
 		response.Clock = m.response.Clock
+		response.Traffic = m.response.Traffic
 		if response != m.response {
 			return fmt.Errorf("the gate answers the same calls differently: %s first %s, and later %s", m.request, m.response, response)
 		}

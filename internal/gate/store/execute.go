@@ -69,6 +69,9 @@ func (t *turn) execute(l *link) error {
 	if result.Prelude && !private {
 		t.preludes++
 	}
+	if result.Clock {
+		t.traffic = append(t.traffic, t.clock.jumped.String())
+	}
 	if again || !result.Blocked && (private || result.Prelude) {
 		return nil
 	}
@@ -87,6 +90,7 @@ func (t *turn) execute(l *link) error {
 	t.woken = t.woken || idle
 	t.holdsTime = t.holdsTime || result.Glance
 	line := t.sortLines(result.Saw)
+	t.traffic = append(t.traffic, t.names.Mask(asked(head)+line))
 	if !result.Opaque {
 		line = asked(head) + "\n" + line
 	}

@@ -47,7 +47,7 @@ type turn struct {
 	choice int
 	// acted says that a statement has run, ranCode that the gate's code has, and wrote that data was committed.
 	acted, ranCode, wrote bool
-	did                   []string
+	did, traffic          []string
 	// holdsTime says that the code has read the clock, which may jump before its statement arrives. That
 	// needs a pause only if the step was woken, and so did not begin with a statement.
 	holdsTime, woken bool
@@ -78,6 +78,12 @@ func (w *world) step(request live.Request) (live.Response, error) {
 	}
 	response.Did = strings.Join(slices.DeleteFunc(append(t.did, response.Did), func(s string) bool { return s == "" }), "; ")
 	response.Saw = ""
+	if w.remembers { // A memory is a store that can read the clock unseen.
+		t.traffic = append(t.traffic, w.clock.jumped.String())
+	}
+	if t.traffic != nil {
+		response.Traffic = digest(t.traffic...)
+	}
 	response.Vain = t.repeated
 	if response.Paused || response.Blocked {
 		response.Forgot = t.forgetRounds()

@@ -51,11 +51,26 @@ func (t *turn) forgetRounds() (forgot bool) {
 			if len(rest) <= len(round) && slices.Equal(rest, round[:len(rest)]) { // It may yet turn out to spin.
 				break
 			}
+			if slices.ContainsFunc(rest, func(line string) bool { return !t.isVain(line) }) {
+				t.forgetWait(first, again)
+			}
 			t.forget(first, again, first+1)
 			forgot = true
 		}
 	}
 	return forgot
+}
+
+// forgetWait is for a call that is leaving its loop. Of its readings of the clock within some rounds, only the last counts.
+func (c *call) forgetWait(from, to int) {
+	within := func(s sighting) bool { return from <= s.learned && s.learned <= to }
+	if first := slices.IndexFunc(c.sightings, within); first >= 0 {
+		last := first
+		for last+1 < len(c.sightings) && within(c.sightings[last+1]) {
+			last++
+		}
+		c.sightings = slices.Replace(c.sightings, first, last+1, sighting{from, c.sightings[last].jumped})
+	}
 }
 
 // startOfNextRound returns where the statement of a line that was in vain comes again, or 0 if it does not.

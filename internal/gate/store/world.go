@@ -58,8 +58,9 @@ type world struct {
 	// shown is what the last dump was made of.
 	shown *picture
 	// meddled says that a statement of the current request was one that Meddles.
-	meddled bool
-	lessons map[string][]*lesson
+	meddled  bool
+	lessons  map[string][]*lesson
+	readings map[string]live.Response
 	// endless has the loops that are known never to end by themselves.
 	endless map[string]bool
 	// vain names the lines that a call forgets once its loop has ended.
@@ -86,6 +87,7 @@ func (w *world) serveAs(d *driver) {
 	w.maxDelay = d.config.Bounds.MaxDelay.Duration()
 	if w.lessons == nil || len(w.gaps) > w.standing { // A step that has shown a gap must show it to this driver too.
 		w.lessons = map[string][]*lesson{}
+		w.readings = map[string]live.Response{}
 	}
 	w.gaps = w.gaps[:w.standing]
 }
