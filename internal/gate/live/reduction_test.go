@@ -65,7 +65,7 @@ func TestEveryReductionFindsWhatTheUnreducedSearchDoes(t *testing.T) {
 	}
 }
 
-// With bounds.jumps stated and no pause called a glance, no order is left out.
+// For a gate in memory with no pause called a glance, no order, jump or trial is left out.
 func TestTheOrdersLeftOutAroundAJumpHideNoFault(t *testing.T) {
 	seedRapid()
 	labels := [][]instruction{
@@ -79,6 +79,7 @@ func TestTheOrdersLeftOutAroundAJumpHideNoFault(t *testing.T) {
 		{glance, load, pause, skipIfYoung, restore},
 		{load, pause, glance, skipIfYoung, stamp},
 		{load, skipIfFresh, pause, restore},
+		{glance, load, pause, skipIfEarly, restore},
 	}
 	verdicts := map[bool]int{}
 	spared := false
@@ -93,10 +94,14 @@ func TestTheOrdersLeftOutAroundAJumpHideNoFault(t *testing.T) {
 		config.Bounds.Retries = 0
 		config.Bounds.Overlap = 2
 		config.Faults.Background = 1
+		config.Bounds.MaxDelay = rapid.SampledFrom([]fence.MaxDelay{fence.NoLimit, "10s"}).Draw(r, "delay")
 
 		got := reduced.search(t, config, fence.ToCover, Frugal)
 		config.Bounds.Jumps = 1
-		want := full.search(t, config, fence.ToCover, Frugal)
+		if config.Bounds.MaxDelay != fence.NoLimit { // It takes two for a deadline to pass during a call.
+			config.Bounds.Jumps = 2
+		}
+		want := full.search(t, config, fence.ToCover, Effort{Histories: Frugal.Histories})
 		if want.err != nil || got.err != nil || !slices.Equal(got.broken, want.broken) {
 			r.Fatalf("it found %+v, but with every order %+v", got, want)
 		}
@@ -105,6 +110,17 @@ func TestTheOrdersLeftOutAroundAJumpHideNoFault(t *testing.T) {
 	})
 	if verdicts[true] == 0 || verdicts[false] == 0 || !spared {
 		t.Errorf("the gates that hold are %v, and it is %v that one was spared a state", verdicts, spared)
+	}
+}
+
+// Nothing here holds a time, and no call can last until the date, so only a jump between calls shows the race.
+func TestAGateThatMindsTheDateGetsJumpsWhereNothingCanGrowOld(t *testing.T) {
+	config := twoLabels()
+	config.Faults.Background = 1
+	config.Bounds.MaxDelay = "10s"
+	gate := &toy{label: soundLabel, seal: soundSeal, job: []instruction{glance, load, pause, skipIfEarly, restore}, tells: tellsState}
+	if got := gate.search(t, config, fence.ToCover, Frugal); got.err != nil || !slices.Contains(got.broken, fence.SealedAuthCountUnchanged) {
+		t.Errorf("it found %+v", got)
 	}
 }
 

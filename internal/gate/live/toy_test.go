@@ -31,6 +31,7 @@ const (
 	glance      // reads the clock, and pauses if that is all that the step has done
 	stamp       // writes the time that the call has read
 	skipIfYoung // skips a line unless the copy's stamp is a minute older than that time
+	skipIfEarly // skips a line unless that time is a minute after the start
 	markStale
 	skipIfFresh // skips a line unless the copy is marked as stale
 	restore     // writes the copy back
@@ -41,6 +42,9 @@ var (
 	racyLabel  = []instruction{load, refuse, pause, authorize}
 	soundSeal  = []instruction{shut, load}
 )
+
+// start is where the clock begins, so that a stamp of 0 is none.
+const start = time.Hour
 
 // telling is what a toy says of a call that pauses.
 type telling int
@@ -119,7 +123,7 @@ func (t *toy) answer(r Request) Response {
 	case Reset:
 		t.record = record{status: "absent"}
 		t.age = age{}
-		t.now = 0
+		t.now = start
 		fallthrough
 	case Restart:
 		t.calls = map[int]*toyCall{}
@@ -167,8 +171,10 @@ func (t *toy) run(c *toyCall) (response Response) {
 			c.copy = t.record
 			c.age = t.age
 			saw += fmt.Sprint(t.record)
+			response.Traffic += fmt.Sprint(t.record, t.age)
 		case lock:
 			saw += fmt.Sprint(t.locked)
+			response.Traffic += fmt.Sprint(t.locked)
 			if t.locked {
 				c.line--
 				response.Blocked = true
@@ -195,13 +201,17 @@ func (t *toy) run(c *toyCall) (response Response) {
 			response.Glanced = response.Paused && !t.plain
 		case stamp:
 			t.stamped = c.now
+			response.Traffic += c.now.String()
 		case markStale:
 			t.stale = true
 		case restore:
 			t.record = c.copy
 			response.Did = "writes its copy back"
 		}
-		if map[instruction]bool{skipIfYoung: c.now-c.age.stamped < time.Minute, skipIfFresh: !c.age.stale, skipIfWaited: c.waited}[line] {
+		skips := map[instruction]bool{
+			skipIfYoung: c.age.stamped == 0 || c.now-c.age.stamped < time.Minute, skipIfEarly: c.now < start+time.Minute, skipIfFresh: !c.age.stale, skipIfWaited: c.waited,
+		}
+		if skips[line] {
 			c.line++
 		}
 	}

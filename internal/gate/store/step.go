@@ -165,7 +165,9 @@ func (t *turn) take() (live.Response, error) {
 	was := t.reply
 	t.choice = 0
 	if request.Chosen {
-		t.learn("chose " + strconv.Itoa(request.Choice))
+		chose := "chose " + strconv.Itoa(request.Choice)
+		t.learn(chose)
+		t.traffic = append(t.traffic, chose)
 	}
 	err := t.runCode(func() error {
 		t.reply = nil

@@ -194,12 +194,17 @@ func anAutocommitIsTwoSteps(b *bench) {
 // One nextval in 32 is logged, and gives its transaction an id.
 func aSequenceAlwaysTakesTheSameSteps(b *bench) {
 	s := b.connect()
-	for range 3 {
+	pauses := map[bool]bool{}
+	for range 34 {
 		draw := b.query(s, "SELECT nextval('tickets')")
-		if !b.run(draw).Unfinished {
-			b.Fatal("it took one step, and at other times two")
+		unfinished := b.run(draw).Unfinished
+		pauses[unfinished] = true
+		if unfinished {
+			b.run(draw)
 		}
-		b.run(draw)
+	}
+	if len(pauses) > 1 {
+		b.Error("it took one step, and at other times two")
 	}
 }
 
@@ -282,10 +287,10 @@ func aSessionShowsWhatItHolds(b *bench) {
 	for script, want := range map[string]store.Holding{
 		"BEGIN, TABLE t":                                      {},
 		"BEGIN, SELECT FROM t FOR SHARE":                      {Unseen: true},
-		"BEGIN, LOCK t IN SHARE MODE":                         {Unseen: true},
+		"BEGIN, LOCK t IN SHARE MODE":                         {Unseen: true, Wide: true},
 		"BEGIN ISOLATION LEVEL REPEATABLE READ, SELECT 1":     {Unseen: true, Follows: store.FollowsWrites},
-		"BEGIN ISOLATION LEVEL SERIALIZABLE, TABLE t":         {Unseen: true, Follows: store.FollowsAll},
-		"SELECT take()":                                       {Text: "ExclusiveLock:0:1:1"},
+		"BEGIN ISOLATION LEVEL SERIALIZABLE, TABLE t":         {Unseen: true, Follows: store.FollowsAll, Wide: true},
+		"SELECT take()":                                       {Text: "ExclusiveLock:0:1:1", Wide: true},
 		"SELECT take(), SELECT pg_advisory_unlock_all()":      {},
 		"BEGIN, SELECT pg_advisory_xact_lock(1), /* */COMMIT": {},
 	} {
