@@ -12,9 +12,6 @@ import (
 	"github.com/fencesim/fencesim/model/fence"
 )
 
-// maxNaps is how many naps in a row make a call one that polls.
-const maxNaps = 50
-
 // A timetable has the timers of a service. Those of its clients' own goroutines, such as a pool's health check,
 // are not in it and never fire.
 type timetable struct {
@@ -75,7 +72,7 @@ func (s *service) newEntry(timer bubble.Timer, origin string, setter *task) *ent
 	e := &entry{Timer: timer, deadline: timer.Deadline(), origin: origin, setter: setter, owner: setter, passing: setter == nil}
 	span := time.Duration(e.deadline - s.now.UnixNano())
 	e.jitters = span%time.Millisecond != 0
-	e.nap = !timer.RunsFunction() && (span <= time.Second || e.jitters)
+	e.nap = !timer.RunsFunction() && (span <= bubble.Nap || e.jitters)
 	if span > time.Second && span%(100*time.Millisecond) != 0 { // It was worked out from a time, whose ticks must not show.
 		span = min(span, 2*fence.Horizon).Truncate(time.Second) + time.Second
 	}
@@ -115,14 +112,14 @@ func (s *service) wakeCall(t *task, which store.Timers) bool {
 	}
 	fired := s.fire(func(e *entry) bool {
 		due := e.due <= s.passed && (which >= store.Due || e.isTimeout())
-		return e.owner == t && (due || which == store.Naps && e.nap && t.naps <= maxNaps)
+		return e.owner == t && (due || which == store.Naps && e.nap && t.naps <= bubble.MaxNaps)
 	})
 	return fired != nil
 }
 
 // wakeRequest helps on a request that is no call. It has no other to wait for, so its sleeps take no time.
 func (s *service) wakeRequest() bool {
-	givesUp := s.then != nil && s.fired >= maxNaps
+	givesUp := s.then != nil && s.fired >= bubble.MaxNaps
 	if e := s.fire(func(e *entry) bool { return e.passing && !e.RunsFunction() && !givesUp }); e != nil {
 		s.behind = s.passed - e.due // Otherwise a janitor could have every turn.
 		return true
@@ -193,7 +190,7 @@ func (s *service) SetClock(now time.Time, passed time.Duration) {
 func (s *service) waits() (words []string, left []time.Duration) {
 	for _, e := range s.entries {
 		span := max(0, e.due-s.passed)
-		switch polls := e.nap && e.owner != nil && e.owner.naps > maxNaps; {
+		switch polls := e.nap && e.owner != nil && e.owner.naps > bubble.MaxNaps; {
 		case span > fence.Horizon:
 			continue
 		case polls, e.jitters:

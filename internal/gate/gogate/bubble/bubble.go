@@ -14,10 +14,10 @@ import (
 var Epoch = time.Unix(1_830_000_000, 0)
 
 const (
-	// nap is the longest sleep that takes no time.
-	nap = time.Second
-	// maxNaps is how many of those in a row make a goroutine one that polls.
-	maxNaps = 25
+	// Nap is the longest sleep that takes no time.
+	Nap = time.Second
+	// MaxNaps is how many of those in a row make a goroutine one that polls.
+	MaxNaps = 50
 	// enrolment is the length of the sleep by which a goroutine shows its timer.
 	enrolment = 1<<60 + 1
 )
@@ -74,7 +74,7 @@ func (b *Bubble) endNap() bool {
 	now := time.Now().UnixNano()
 	for _, t := range b.runtime.pending() {
 		left := time.Duration(t.deadline() - now)
-		if left == enrolment || t == b.napper.Load() && left <= nap && b.naps.Add(1) <= maxNaps {
+		if left == enrolment || t == b.napper.Load() && left <= Nap && b.naps.Add(1) <= MaxNaps {
 			b.napper.Store(t)
 			b.stirred.Store(true)
 			b.set(Timer{t}, now)
@@ -100,7 +100,7 @@ func (b *Bubble) SkipNaps(t Timer) {
 }
 
 // Polls says that the naps were so many that the last was not skipped.
-func (b *Bubble) Polls() bool { return b.naps.Load() > maxNaps }
+func (b *Bubble) Polls() bool { return b.naps.Load() > MaxNaps }
 
 // Goroutines counts those that have not ended, and among them those that are not blocked.
 func (b *Bubble) Goroutines() (all, running int) { return b.runtime.census() }

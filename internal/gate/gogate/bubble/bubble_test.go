@@ -56,7 +56,7 @@ func TestATimerThatIsPassedOverWaitsToBeFired(t *testing.T) {
 func TestNapsTakeNoTime(t *testing.T) {
 	inBubble(t, func(b *Bubble) {
 		b.SkipNaps(b.Enrol())
-		time.Sleep(nap)
+		time.Sleep(Nap)
 		if !time.Now().Equal(Epoch) || b.Polls() {
 			t.Errorf("it is %v", time.Now())
 		}
