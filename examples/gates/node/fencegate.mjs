@@ -91,7 +91,7 @@ let gap;
 const isOwnFile = (file) => /^(file:|\/|\w:\\|\[eval)/.test(file) && !file.includes("node_modules") && file !== import.meta.url;
 
 /** The clients and pools whose own timeouts keep the real time, so that no jump makes them fail. */
-const DRIVERS = /node_modules.(pg|pg-\w+|postgres|ioredis|iovalkey|redis|@redis|@prisma|knex|tarn|\w+-pool|undici|pino)[\\/]/;
+const DRIVERS = /node_modules.(pg|pg-\w+|postgres|ioredis|iovalkey|redis|@redis|@prisma|knex|tarn|\w+-pool|undici|pino|thread-stream|sonic-boom)[\\/]/;
 
 /** Says whether the code in a file lives by the gate's clock. @param {string} file */
 const isTimedFile = (file) => isOwnFile(file) || (file.includes("node_modules") && !DRIVERS.test(file));
@@ -349,11 +349,18 @@ class Picture {
 
   /** The variables that a function of this gate names, apart from those that Modules watches. @type {(code: Function, path: string) => unknown} */
   closure(code, path) {
-    if (modules.paths.has(code) || !isOwn(code)) return undefined;
+    if (modules.paths.has(code)) return undefined;
+    if (!isOwn(code)) return ["cancel", "flush", "clear"].some((name) => name in code) ? this.debounced(code, path) : undefined;
     const words = new Set(sourceOf(code).match(/[\w$]+/g));
     const variables = Object.entries(Object.assign({}, ...lens.scopes(code).reverse()));
     const used = variables.filter(([name, value]) => words.has(name) && !modules.paths.has(value));
     return this.hide(this.fields(used, path));
+  }
+
+  /** A library's debounce or throttle keeps its times, its timer and the arguments that wait in its closure. @type {(code: Function, path: string) => unknown} */
+  debounced(code, path) {
+    const variables = Object.entries(lens.scopes(code)[0] ?? {}).filter(([, value]) => typeof value !== "function");
+    return this.hide(this.fields(variables.map(([name, value]) => [name, value?.refresh ? "a timer" : value]), path));
   }
 
   /** @type {<T>(picture: T) => T} */
@@ -1433,6 +1440,9 @@ class Others {
   early = [];
 
   watch() {
+    if (process.getActiveResourcesInfo().some((name) => name === "ProcessWrap" || name === "MessagePort")) {
+      otherClock("a module has started a process or a thread", IMPORT_FIRST);
+    }
     const starts = (/** @type {string} */ file) => {
       if (this.made && context.getStore()?.name !== "newGate") otherClock(`${nameOf(file)} starts a process`);
     };
@@ -1465,8 +1475,6 @@ class Others {
       if (child.exitCode === null && !child.signalCode) otherClock(`${nameOf(file)} keeps a process running`);
     }
     for (const handle of /** @type {any} */ (process)._getActiveHandles()) {
-      if (handle instanceof processes.ChildProcess) otherClock("the gate keeps a process running");
-      if (handle instanceof threads.MessagePort) otherClock("the gate keeps a thread running");
       if (handle instanceof Socket && handle.remotePort) this.checkPeer("", String(handle.remotePort));
     }
     for (const file of Object.keys(require.cache)) if (file.endsWith(".node")) this.checkAddon(file);

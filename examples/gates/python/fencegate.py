@@ -1669,6 +1669,8 @@ class Stepwise:
             yield awaited
         elif queues or (inside and counts):
             delay = frames[-1].f_locals.get("delay", 0) if sleeps else None
+            if sleeps and "h" in frames[-1].f_locals:
+                frames[-1].f_locals["h"].cancel()  # that is the loop's own timer for the sleep
             yield from self.wait_inside(awaited, (own or frames)[-1], delay, queues)
         elif joins:
             yield awaited
