@@ -342,6 +342,16 @@ func TestACallMayWaitForTime(t *testing.T) {
 				time.Sleep(time.Millisecond)
 			}
 		},
+		"a backoff": func(ctx context.Context, _ *timely) {
+			ctx, cancel := context.WithTimeout(ctx, time.Minute)
+			defer cancel()
+			for range 10 {
+				select {
+				case <-ctx.Done():
+				case <-time.After(50 * time.Millisecond):
+				}
+			}
+		},
 		"helpers": func(context.Context, *timely) {
 			var helpers sync.WaitGroup
 			helpers.Go(func() {})
@@ -361,6 +371,18 @@ func TestACallMayWaitForTime(t *testing.T) {
 			mustFail(t, `sealed-auth-count-unchanged`, h)
 		})
 	}
+}
+
+func TestAShortTimeoutTakesItsTime(t *testing.T) {
+	t.Parallel()
+	h := hooks{label: func(context.Context, *timely, gate.ID) {
+		select {
+		case <-make(chan struct{}):
+		case <-time.After(500 * time.Millisecond):
+			panic("gave up")
+		}
+	}}
+	mustFail(t, `wait\(500ms\).*gave up`, h)
 }
 
 func TestTheStampsOfAPausedCallGrowOld(t *testing.T) {

@@ -34,7 +34,7 @@ type alarm struct {
 func (a alarm) held() bool { return a.owner != nil && a.owner.stalled }
 
 // polls says that the alarm is a nap of a call that polls, and so no deadline.
-func (a alarm) polls() bool { return a.held() && a.owner.polls && a.Timer == a.owner.worker.sleep }
+func (a alarm) polls() bool { return a.held() && a.owner.polls && a.IsSleepOf(a.owner.worker.sleep) }
 
 func now() int64 { return time.Now().UnixNano() }
 

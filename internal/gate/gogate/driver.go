@@ -115,7 +115,7 @@ func (d *Driver) serve(s *session) {
 	}
 	in.atFirst = first.started
 	d.Host.prepare(first.gate)
-	known := bubble.Known() && bubble.Run(cmp.Or(d.Test, new(testing.T)), func(b *bubble.Bubble) {
+	known := bubble.Run(cmp.Or(d.Test, new(testing.T)), func(b *bubble.Bubble) {
 		in.enter(b)
 		in.serve(requests)
 	})

@@ -38,6 +38,9 @@ type Bubble struct {
 // Run calls drive in a new bubble, and leaves behind the goroutines that are then still blocked. If this
 // version of Go has a runtime that the package does not know, it returns false at once.
 func Run(t *testing.T, drive func(*Bubble)) (known bool) {
+	if !Known() {
+		return false
+	}
 	b := &Bubble{outside: make(chan struct{})}
 	defer func() { _ = recover() }() // That is how synctest complains of goroutines that are left.
 	synctest.Test(t, func(*testing.T) {
@@ -74,8 +77,10 @@ func (b *Bubble) endNap() bool {
 	now := time.Now().UnixNano()
 	for _, t := range b.runtime.pending() {
 		left := time.Duration(t.deadline() - now)
-		if left == enrolment || t == b.napper.Load() && left <= Nap && b.naps.Add(1) <= MaxNaps {
+		if left == enrolment {
 			b.napper.Store(t)
+		}
+		if left == enrolment || left <= Nap && (Timer{t}).IsSleepOf(Timer{b.napper.Load()}) && b.naps.Add(1) <= MaxNaps {
 			b.stirred.Store(true)
 			b.set(Timer{t}, now)
 			return true

@@ -3,6 +3,7 @@ package bubble
 import (
 	"reflect"
 	"runtime"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -17,7 +18,7 @@ type runtimeChannel struct {
 	_        [2]uint32
 	timer    *runtimeTimer
 	_        [3]uintptr
-	receiver *struct{ goroutine *runtimeGoroutine }
+	receiver *runtimeWait
 	_        [3]uintptr
 	bubble   unsafe.Pointer
 }
@@ -45,6 +46,9 @@ type layout struct {
 	start uintptr
 	// sleeping is a goroutine's reason to wait while it is in time.Sleep.
 	sleeping uint8
+	// expire is the function that ends a context at its deadline, and deadline the type of such a context.
+	expire   uintptr
+	deadline reflect.Type
 }
 
 // tested is the layout, once a Standing bubble has found it.
@@ -56,15 +60,14 @@ var tested atomic.Pointer[layout]
 //go:norace
 func (l *layout) find(b *runtimeBubble) (known bool) {
 	defer func() { _ = recover() }()
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	probe := func() {
 		<-time.After(time.Hour)
 		time.Sleep(time.Hour)
 	}
 	go probe()
 	awaited := func() *runtimeTimer {
-		for _, running := b.census(); running > 1; _, running = b.census() {
-			runtime.Gosched()
-		}
+		b.awaitOthers()
 		return b.pending()[0]
 	}
 	t := awaited()
@@ -87,7 +90,14 @@ func (l *layout) find(b *runtimeBubble) (known bool) {
 		return false
 	}
 	t.run()
-	return true
+	return l.findDeadlines(b)
+}
+
+// awaitOthers waits until every other goroutine is blocked.
+func (b *runtimeBubble) awaitOthers() {
+	for _, running := b.census(); running > 1; _, running = b.census() {
+		runtime.Gosched()
+	}
 }
 
 // subject is the channel or the goroutine that a timer wakes, or the closure that it runs.
@@ -187,5 +197,6 @@ func (b *runtimeBubble) acquire() { atomic.LoadUint32((*uint32)(b.address())) }
 //
 //go:nocheckptr
 func (b *runtimeBubble) address() unsafe.Pointer {
-	return unsafe.Add(unsafe.Pointer(b), -int(unsafe.Sizeof(uintptr(0))))
+	const lock = 8 // Where words have 32 bits, half of that is padding.
+	return unsafe.Add(unsafe.Pointer(b), -lock)
 }
