@@ -99,8 +99,12 @@ func (s *subject) requireATest() {
 	for range mostHistories {
 		walk(s.t, random.IntN)
 		if s.walker.Result().Verdict == reports.Holds {
-			return
+			break
 		}
 	}
-	s.t.Fatalf("inconclusive: %s", s.walker.Result().Reason)
+	if result := s.walker.Result(); result.Verdict != reports.Holds {
+		s.t.Fatalf("inconclusive: %s", result.Reason)
+	} else if gap := s.host.FindOutsideTimer(); gap != "" {
+		s.t.Fatalf("inconclusive: %s", gap)
+	}
 }

@@ -156,6 +156,10 @@ func TestATimerThatAllGatesShareIsNoPass(t *testing.T) {
 
 	const names = `RealClock\("fencetest.TestATimer[\w.]*", "fencetest.sweepForTheFirst", "fencetest.sweepWhenSealed", "sync[^"]*"\)`
 	mustFail(t, `inconclusive.*`+names, h)
+	t.Run("at random", func(t *testing.T) {
+		needs.CI(t)
+		needs.Failure(t, `inconclusive.*sweepForTheFirst`, func(t testing.TB) { Random(t, h.newGate, oneOfEach()...) })
+	})
 	Check(t, h.newGate, append(oneOfEach(), RealClock("fencetest.", "sync."))...)
 }
 

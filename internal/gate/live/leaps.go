@@ -14,6 +14,7 @@ const leapEvery = 8
 
 // tryLeaps is for a gate that does not name `clock`, so that no time passes in its search. If its supply can make
 // the real clock leap all the same, a step that then goes otherwise shows that the search has missed something.
+// A gate that does name it may still have timers out of its reach, which only its supply can find.
 func (g *Gate) tryLeaps(ctx context.Context) {
 	if g.supply.Doubt != nil {
 		if gap := g.supply.Doubt(); gap != "" {
