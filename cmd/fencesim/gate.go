@@ -30,7 +30,7 @@ func gateFlag(cmd *cobra.Command) *gateOption {
 	cmd.Flags().StringVar(&g.command, "gate", "", "use your own gate, which this `command` starts, in place of the built-in one")
 	cmd.Flags().DurationVar(&g.patience, "gate-timeout", 5*time.Second, "how long your gate may take over one request")
 	cmd.Flags().BoolVar(&g.wholeCalls, "whole-calls", false, "state that your gate's calls never overlap, so that it can pass with no pause in it")
-	cmd.Flags().BoolVar(&g.realClock, "real-clock", false, "state that time decides nothing in the other processes and native code that your gate uses")
+	cmd.Flags().BoolVar(&g.realClock, "real-clock", false, "state that time decides nothing where no jump of the clock reaches, as in a child process")
 	g.addFlags(cmd)
 	return g
 }

@@ -14,6 +14,7 @@ const leapEvery = 8
 
 // tryLeaps is for a gate that does not name `clock`, so that no time passes in its search. If its supply can make
 // the real clock leap all the same, a step that then goes otherwise shows that the search has missed something.
+// If it cannot, a pass needs the user's word.
 // A gate that does name it may still have timers out of its reach, which only its supply can find.
 func (g *Gate) tryLeaps(ctx context.Context) {
 	if g.supply.Doubt != nil {
@@ -21,13 +22,13 @@ func (g *Gate) tryLeaps(ctx context.Context) {
 			g.evidence.Miss(gap)
 		}
 	}
-	if g.can.Has(CanClock) || g.supply.StartLeaping == nil || g.supply.cannotLeap.Load() {
+	if g.can.Has(CanClock) || g.supply.StartLeaping == nil {
 		return
 	}
-	g.Close()
-	g.driver = g.supply.StartLeaping()
-	if g.driver == nil {
-		g.supply.cannotLeap.Store(true)
+	if !g.startLeaping() {
+		if !g.supply.RealClock {
+			g.evidence.Miss("no time can pass for the gate; have it name clock in its reply to reset, or state with --real-clock that time decides nothing in it")
+		}
 		return
 	}
 	defer func() {
@@ -45,6 +46,17 @@ func (g *Gate) tryLeaps(ctx context.Context) {
 			return
 		}
 	}
+}
+
+// startLeaping replaces the gate's driver by one that takes an advance, and says whether there is such a one.
+func (g *Gate) startLeaping() bool {
+	if g.supply.cannotLeap.Load() {
+		return false
+	}
+	g.Close()
+	g.driver = g.supply.StartLeaping()
+	g.supply.cannotLeap.Store(g.driver == nil)
+	return g.driver != nil
 }
 
 // leapTrials has time pass before and after one step of each kind, and somewhere in random walks. A walk
