@@ -60,6 +60,7 @@ func TestTimePasses(t *testing.T) {
 		{"waits.py event", "bounds.max-delay=10s", `^holds`, false},
 		{"waits.py queue", "", `^holds.*by 1m`, false},
 		{"waits.py gather", "", `^violated gate-answers.*wait\(1m\).*TimeoutError`, false},
+		{"waits.py within", "", `^holds.*by 1m`, false},
 		{"waits.py blocks", "", `^inconclusive.*await asyncio.sleep`, false},
 		{"unreached.py early", "", `^inconclusive.*STARTED was set from the real clock; import fencegate before`, false},
 		{"unreached.py file", "", `^inconclusive.*reads the time of a file`, false},

@@ -37,8 +37,8 @@ type ways struct {
 	note    func(*timed) string
 	expired func(g *timed, note string) bool
 	purge   func(context.Context, *timed) error
-	// leases has a label take one, and fenced has its write test the run again.
-	leases, fenced bool
+	// leases has a label take one, fenced has its write test the run again, and releases gives it up after an error.
+	leases, fenced, releases bool
 	// around runs a label.
 	around func(ctx context.Context, label func(context.Context) (gate.Result, error)) (gate.Result, error)
 }
@@ -93,6 +93,9 @@ func (g *timed) authorize(ctx context.Context, id gate.ID, hash string) (gate.Re
 		}
 	}
 	tag, err := g.pool.Exec(ctx, "UPDATE runs SET auths = 1, leased_until = NULL"+run+fence, id.Attempt, id.Generation, hash)
+	if err != nil && g.releases {
+		_ = g.exec(context.WithoutCancel(ctx), "UPDATE runs SET leased_until = NULL")
+	}
 	return []gate.Result{gate.Reject, gate.Accept}[tag.RowsAffected()], err
 }
 
@@ -226,6 +229,9 @@ func TestTimeOnAStore(t *testing.T) {
 	)
 	forgetting := afterAnHour(func(g *timed) { g.sealedAt.Store(nil) })
 	deleting := afterAnHour(func(g *timed) { _ = g.exec(context.Background(), "DELETE FROM runs") })
+	releasing := func(fenced bool) ways {
+		return ways{leases: true, releases: true, fenced: fenced, around: timingOut(false).around}
+	}
 	for name, c := range map[string]struct {
 		ways
 		set, failure string
@@ -242,6 +248,8 @@ func TestTimeOnAStore(t *testing.T) {
 		"a timer that deletes":                {deleting, lateOpen, `(?s)violated.*wait\(1h\).*statements outside its calls.*DELETE FROM runs`},
 		"a timeout that is taken for a no":    {timingOut(true), "", fmt.Sprintf(guessed, "5s")},
 		"a timeout that is passed on":         {timingOut(false), "", ""},
+		"a write that outlives its timeout":   {releasing(false), promptly, `(?s)violated.*times out.*leased_until = NULL.*'sealed'.*SET auths = 1`},
+		"such a write, if it is sure":         {releasing(true), promptly, ""},
 		"a call that times itself":            {timingItself, "bounds.overlap=1", fmt.Sprintf(guessed, "1m")},
 		"a call that sleeps":                  {sleeping, "", ""},
 		"a lease that stalls":                 {ways{leases: true}, "", stalled},

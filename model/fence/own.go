@@ -22,7 +22,7 @@ var actionName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,39}$`)
 // takenNames stand for something else in a trace, or among a gate's methods.
 var takenNames = []Kind{
 	Open, Opened, Classify, Infer, Answered, Label, Seal, Sealed, Decided, Declined, Decide, Stray, Restart, Resume, Background,
-	ReadCall, "reset", "dump", "invariant", "at_rest", Wait, "advance",
+	ReadCall, "reset", "dump", "invariant", "at_rest", Wait, "advance", "overdue",
 }
 
 // ValidateAction says what is wrong with the name of an action.

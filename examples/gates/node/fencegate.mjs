@@ -705,8 +705,8 @@ class Call {
   resume(choice) {
     const tasks = this.next();
     this.held = false;
-    // What a call awaits side by side may end in any order.
-    this.offered = tasks.length > 1 && !this.offered && this.number > 0;
+    // What a call awaits side by side may end in any order. One that waits for its store is only resumed to time out.
+    this.offered = tasks.length > 1 && !this.offered && this.number > 0 && !this.asks;
     const task = tasks[tasks.length > 1 ? choice : 0];
     if (this.offered || !task) return;
     this.drop(task);
@@ -1562,6 +1562,7 @@ class Server {
   async answer(line) {
     /** @type {Request} */
     const request = JSON.parse(line);
+    if (request.op === "overdue") return text({ paused: this.calls.get(request.call)?.ready.some((task) => task.delay) }, undefined);
     try {
       const reply = await (request.call ? this.step(request, line) : this.manage(request));
       return reply ? text(reply, request.call) : "";
@@ -1810,7 +1811,7 @@ class Server {
     if (!this.own) takeOverSQLite(); // an ORM may have loaded it only now
     if (!this.own) others.lookAround();
     this.own ??= ownTerms(this.gate);
-    return { can: ["choose", "clock", ...(STORE ? ["overlap", "settle", "abandon"] : []), ...this.own.promises], actions: this.own.actions };
+    return { can: ["choose", "clock", ...(STORE ? ["overlap", "settle", "abandon", "overdue"] : []), ...this.own.promises], actions: this.own.actions };
   }
 
   /** With a store, the calls unwind, so that they hand their connections back. Without, they just stop. */

@@ -1593,16 +1593,19 @@ class TaskCall(Call):
             server.loop.run_until_complete(asyncio.wait(self.tasks, timeout=GRACE))
 
 
+# What stands between an await and an async generator, as in `async with`, or a coroutine's __await__. None has a frame.
+WRAPPERS = ("async_generator_asend", "async_generator_athrow", "anext_awaitable", "coroutine_wrapper")
+
+
 def awaiting(coroutine: Any) -> list[FrameType]:
     """Returns the frames of a suspended coroutine, the outermost first."""
-    frames = []
-    while frame := getattr(coroutine, "cr_frame", None) or getattr(coroutine, "gi_frame", None):
-        frames.append(frame)
-        if frame.f_code is Stepwise.__await__.__code__:
-            coroutine = frame.f_locals["self"].coroutine
-        else:
-            coroutine = getattr(coroutine, "cr_await", None) or getattr(coroutine, "gi_yieldfrom", None)
-    return frames
+    if type(coroutine).__name__ in WRAPPERS:
+        return awaiting(gc.get_referents(coroutine)[0])
+    for own, inner in (("cr_frame", "cr_await"), ("gi_frame", "gi_yieldfrom"), ("ag_frame", "ag_await")):
+        if frame := getattr(coroutine, own, None):
+            steps = frame.f_code is Stepwise.__await__.__code__
+            return [frame, *awaiting(frame.f_locals["self"].coroutine if steps else getattr(coroutine, inner))]
+    return []
 
 
 def is_gathering(future: Any) -> bool:
@@ -1960,8 +1963,10 @@ class Clock:
 
     def catch_up(self, call: Call) -> bool:
         """Runs the timers that have waited for a call to move, and says whether there were any."""
-        due = [timer for timer in self.pending() if timer.call is call and timer.due <= self.now]
-        return self.fire(due, lambda work: work())
+        return self.fire(self.overdue(call), lambda work: work())
+
+    def overdue(self, call: Call) -> list[Timer]:
+        return [timer for timer in self.pending() if timer.call is call and timer.due <= self.now]
 
     def left(self) -> list[int]:
         """Returns the milliseconds after which a jump reaches each timer."""
@@ -2444,6 +2449,8 @@ class Server:
             if op == "dump":
                 timers = {"timers": clock.left()} if clock.timers else {}
                 return fresh.rename(self.text({"state": self.dump(), **timers}))
+            if op == "overdue":
+                return self.text({"paused": any(timer.work for timer in clock.overdue(self.calls[number]))})
             if op == "invariant":
                 return self.text(self.hold(op))
             self.history = hash((self.history, line))
@@ -2652,7 +2659,7 @@ class Server:
             if self.gate is None:
                 self.meet()
             self.rebuild()
-            with_store = ["overlap", "abandon", "settle"] if self.asynchronous else ["overlap", "abandon"]
+            with_store = ["overlap", "abandon", "settle", "overdue"] if self.asynchronous else ["overlap", "abandon"]
             promises = [name for name in PROMISES if hasattr(self.gate, name)]
             can = ["choose", "clock", *(with_store if STORE else []), *promises]
             return {"can": can, "actions": self.actions} if self.actions else {"can": can}

@@ -50,6 +50,27 @@ func TestTimeDecides(t *testing.T) {
 	}
 }
 
+// A client that keeps its statements in order has no such fault.
+func TestAWriteLandsAfterItsTimeout(t *testing.T) {
+	for name, c := range map[string]struct {
+		check check
+		races bool
+	}{
+		"node-postgres": {command(".", "node testdata/times_out.mjs", onTimedPostgres...), true},
+		"ioredis":       {command(".", "node testdata/times_out.mjs", onTimedRedis...), false},
+		"redis-py":      {command(".", "python3 times_out.py", onTimedRedis...), true},
+		"asyncpg":       {command(".", "python3 times_out.py", onTimedPostgres...), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if c.races {
+				needs.Failure(t, `(?s)Broken: .*wait\(5s\).*times out.*DEL.*sealed.*g1.auths 0 → 1`, func(t testing.TB) { c.check(t, false) })
+			}
+			c.check(t, c.races)
+		})
+	}
+}
+
 // BenchmarkTime times the whole check of services in which time decides, with the default scenarios.
 func BenchmarkTime(b *testing.B) {
 	const promptly = "bounds.max-delay=10s"

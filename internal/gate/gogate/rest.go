@@ -94,6 +94,8 @@ func (s *service) tracesRest(silence store.Silence) bool {
 	for _, trace := range busy {
 		switch state := stateOf(trace); {
 		case isParked(state):
+		case cancelling.MatchString(state):
+			return false
 		case silence.Awaited > 0 && isClientCode(locker(state)): // A client may hold its lock until it is answered.
 		case strings.HasPrefix(state, "IO wait"), locker(state) != "":
 			unknown++
@@ -128,8 +130,10 @@ func stateOf(trace []byte) string {
 }
 
 var (
-	lockWait = regexp.MustCompile(`^(sync\.(RW)?Mutex\.R?Lock|sync\.Cond\.Wait|chan send)`)
-	poolWait = regexp.MustCompile(`^select.*\n(database/sql\.\(\*DB\)\.conn\(|golang\.org/x/sync/semaphore\.|github\.com/redis/go-redis/.*\.(waitTurn|Acquire)\()`)
+	// cancelling matches a client that tells PostgreSQL of a timeout. The proxy answers that at once.
+	cancelling = regexp.MustCompile(`\(\*PgConn\)\.CancelRequest\(|pq\.\(\*conn\)\.cancel\(`)
+	lockWait   = regexp.MustCompile(`^(sync\.(RW)?Mutex\.R?Lock|sync\.Cond\.Wait|chan send)`)
+	poolWait   = regexp.MustCompile(`^select.*\n(database/sql\.\(\*DB\)\.conn\(|golang\.org/x/sync/semaphore\.|github\.com/redis/go-redis/.*\.(waitTurn|Acquire)\()`)
 )
 
 // isParked is true of a goroutine that waits for a lock of the user's, or for a connection of a full pool.

@@ -64,6 +64,10 @@ type service struct {
 }
 
 func (s *service) Send(r live.Request) {
+	if r.Op == live.Overdue {
+		s.deliver(live.Response{Paused: s.isOverdue(s.begun[r.Call])}, nil)
+		return
+	}
 	s.fired = 0
 	for _, e := range s.entries {
 		e.passing = r.Op == live.Abandon && e.owner != nil
@@ -176,7 +180,7 @@ func (s *service) rebuild() (live.Response, error) {
 	response.Can |= live.CanOverlap | live.CanAbandon
 	response.Gap = s.gap
 	if s.bubble != nil {
-		response.Can |= live.CanClock | live.HidesReadings
+		response.Can |= live.CanClock | live.CanOverdue | live.HidesReadings
 	}
 	return response, err
 }

@@ -82,6 +82,10 @@ func (s *service) newEntry(timer bubble.Timer, origin string, setter *task) *ent
 
 func (e *entry) isTimeout() bool { return strings.HasPrefix(e.origin, "context.") }
 
+func (s *service) isOverdue(t *task) bool {
+	return slices.ContainsFunc(s.entries, func(e *entry) bool { return e.owner == t && e.due <= s.passed })
+}
+
 // HasTimers implements store.Transparent.
 func (s *service) HasTimers() bool { return len(s.entries) > 0 }
 

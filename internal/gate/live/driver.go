@@ -49,6 +49,8 @@ const (
 	Settle Op = "settle"
 	// Abandon is only sent by a driver, to a gate that CanAbandon.
 	Abandon Op = "abandon"
+	// Overdue is only sent by a driver, to a gate that CanOverdue.
+	Overdue Op = "overdue"
 )
 
 // A Request is one line of the gate protocol.
@@ -193,6 +195,7 @@ const (
 	CanInvariant
 	CanAtRest
 	CanClock
+	CanOverdue
 	// KeepsRealClock is for a driver whose jumps reach the gate's store, but perhaps not its process.
 	KeepsRealClock
 	// HidesReadings is for a driver that cannot tell whether the clock was read, and so always says that it was.

@@ -31,6 +31,7 @@ func (t *turn) runCode(wake func() error) error {
 		t.learn(memoryLine + in.memory)
 	}
 	t.ranCode = true
+	t.overdue = false
 	in.readClock = false
 	t.doubtMemory()
 	if err := t.runDueTimers(); err != nil {
@@ -48,6 +49,7 @@ func (t *turn) runCode(wake func() error) error {
 			break
 		}
 	}
+	t.takeBackStragglers()
 	t.assign(in)
 	return t.noteClock(in)
 }
@@ -69,15 +71,12 @@ func (t *turn) doubtMemory() {
 	t.tried[step] = true
 }
 
-func (w *world) hasStatement(c *call) bool {
-	return slices.ContainsFunc(c.in.links, func(l *link) bool {
-		return slices.ContainsFunc(l.queue, func(q *queued) bool { return q.owner == c })
-	})
-}
+// isAlone says that the call has nothing in its process to wait for.
+func (t *turn) isAlone() bool { return len(t.callsOf(t.in)) == 1 && !t.hasStraggler() }
 
 // unheard returns the calls of an instance that have neither replied nor a statement, this turn's first.
 func (t *turn) unheard(in *instance) []*call {
-	calls := slices.DeleteFunc(t.callsOf(in), func(c *call) bool { return !c.running() || t.hasStatement(c) })
+	calls := slices.DeleteFunc(t.callsOf(in), func(c *call) bool { return !c.running() || c.held != nil || c.awaitsStore() })
 	if i := slices.Index(calls, t.call); i > 0 {
 		calls = slices.Insert(slices.Delete(calls, i, i+1), 0, t.call)
 	}
@@ -97,8 +96,7 @@ func (t *turn) awaitQuiet(in *instance) (bool, error) {
 	if process, is := in.process.(Transparent); is {
 		return t.restAfterCode(process)
 	}
-	alone := len(t.callsOf(in)) == 1
-	if len(t.unheard(in)) > len(in.claimable()) && (alone || !in.can.Has(live.CanSettle)) {
+	if len(t.unheard(in)) > len(in.claimable()) && (t.isAlone() || !in.can.Has(live.CanSettle)) {
 		active, err := t.receive(in, longWait)
 		if err == nil {
 			_, err = t.serve(in, nil)
@@ -142,7 +140,7 @@ func (t *turn) settle(in *instance) (quiet bool, err error) {
 		return false, nil
 	case missing <= 0:
 		return true, nil
-	case len(t.callsOf(in)) == 1: // It has nobody to wait for.
+	case t.isAlone():
 		return false, nil
 	}
 	return t.confirmWaiting(in, missing)

@@ -114,7 +114,7 @@ func (w *world) takeReplies(in *instance) (bool, error) {
 			return c.in == in && c.running() && (c.request.Call == number || !in.can.Has(live.CanOverlap))
 		})
 		if i >= 0 {
-			w.calls[i].reply = &response
+			w.calls[i].hear(response)
 		} else if number == 0 || !in.can.Has(live.CanOverlap) { // Any other is of a call that was cut off.
 			in.reply = &response
 		}

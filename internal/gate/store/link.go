@@ -30,6 +30,8 @@ type link struct {
 	queue   []*queued
 	usedAt  int
 	closed  bool
+	// deserted says that the gate has closed it, and that only stragglers are left in the queue.
+	deserted bool
 
 	// user is the last call that had a statement on it.
 	user *call
@@ -44,6 +46,8 @@ type queued struct {
 	owner *call
 	// begun says that it has been blocked or unfinished.
 	begun bool
+	// straggles says that its call has timed out, and no longer waits for it.
+	straggles bool
 	// result is set once it has run, if the gate must not hear of that yet.
 	result *Result
 }
@@ -72,7 +76,7 @@ func (w *world) receive(in *instance, patience time.Duration) (active bool, err 
 	if active {
 		patience = 0
 	}
-	links := slices.Clone(in.links)
+	links := slices.DeleteFunc(slices.Clone(in.links), func(l *link) bool { return l.deserted })
 	var sockets []syscall.Conn
 	for _, l := range links {
 		sockets = append(sockets, l.conn)
@@ -130,9 +134,12 @@ func (w *world) readFrom(in *instance, l *link) (bool, error) {
 	l.unread = slices.Grow(l.unread, 4<<10)
 	_ = l.conn.SetReadDeadline(readDeadline()) // If it fails, so does the read.
 	n, err := l.conn.Read(l.unread[len(l.unread):cap(l.unread)])
-	if errors.Is(err, os.ErrDeadlineExceeded) {
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
 		return false, nil
-	} else if err != nil {
+	case err != nil && l.desert():
+		return true, nil
+	case err != nil:
 		return true, w.hangUp(in, l)
 	}
 	w.uses++
@@ -148,6 +155,9 @@ func (w *world) readFrom(in *instance, l *link) (bool, error) {
 			break
 		}
 		parsed += size
+		if last, is := statement.(Transactional); is && last.IsFarewell() && l.desert() {
+			return true, nil
+		}
 		if valued, must := w.translates(in, statement); must {
 			valued.ChangeValues(w.toStores(in))
 		}
@@ -231,12 +241,12 @@ func (w *world) respond(in *instance, l *link, result Result) error {
 	}
 	l.queue = l.queue[1:]
 	var err error
-	if len(result.Reply) > 0 {
+	if len(result.Reply) > 0 && !l.deserted {
 		deadline, _ := w.ctx.Deadline()
 		_ = l.conn.SetWriteDeadline(deadline) // If it fails, so does the write.
 		_, err = l.conn.Write(result.Reply)
 	}
-	if err != nil || result.Hangup {
+	if err != nil || result.Hangup || l.deserted && len(l.queue) == 0 {
 		return w.hangUp(in, l)
 	}
 	return nil

@@ -48,7 +48,9 @@ func (w *world) awaitRest(in *instance, step Silence, shared runner, missing fun
 	for {
 		silence := Silence{Call: step.Call, Waiting: step.Waiting, Missing: missing(), For: time.Since(heard)}
 		for _, l := range in.links {
-			silence.Awaited += min(len(l.queue), 1)
+			if len(l.queue) > 0 && !l.deserted {
+				silence.Awaited++
+			}
 		}
 		rests := in.process.(Transparent).Rests(silence)
 		patience := glance
@@ -116,7 +118,7 @@ func (in *instance) rewindClock() {
 	}
 }
 
-// runDueTimers comes before the call's code is woken. So a timeout fires once its statement has run, and before the answer.
+// runDueTimers comes before the call's code is woken. So a timeout fires before the answer to its statement.
 // The calls that wait inside the process time out first, since a client that finds a deadline passed by itself does so in no certain order.
 func (t *turn) runDueTimers() error {
 	process, is := t.in.process.(Transparent)
@@ -159,7 +161,7 @@ func (t *turn) restAfterCode(process Transparent) (bool, error) {
 	if slices.Contains(idle, t.call) && process.Wake(t.request.Call, Naps) {
 		return false, nil
 	}
-	if len(idle) > 0 && len(t.callsOf(in)) == 1 && !process.HasTimers() { // It has nothing to wait for, and so may hang.
+	if len(idle) > 0 && t.isAlone() && !process.HasTimers() { // It may hang.
 		_, err := t.receive(in, longWait)
 		return false, err
 	}
@@ -169,7 +171,7 @@ func (t *turn) restAfterCode(process Transparent) (bool, error) {
 // sleeps says that a call which waits inside its process may do so for a timer.
 func (w *world) sleeps(c *call) bool {
 	process, is := c.in.process.(Transparent)
-	return is && process.HasTimers() && !w.hasStatement(c)
+	return is && process.HasTimers() && !c.hasStatement()
 }
 
 // lookAtClock lets a call that sleeps go on, if its time has come.
@@ -177,7 +179,7 @@ func (t *turn) lookAtClock() error {
 	before := len(t.seen)
 	t.woken = true
 	err := t.runCode(func() error { return nil })
-	if t.running() && !t.hasStatement(t.call) {
+	if t.running() && !t.hasStatement() {
 		t.forget(before, len(t.seen), before)
 	}
 	return err

@@ -51,7 +51,10 @@ func (t *turn) advanceOrSpin() (live.Response, error) {
 	tangle := in.tangle
 	loop := t.request.String() + digest(round...)
 	rounds := endlessAfter
-	if t.endless[loop] {
+	switch {
+	case t.endless[loop] && t.streak.jumped != t.clock.jumped: // The statement that it has sent may hold the time from before.
+		rounds = 2
+	case t.endless[loop]:
 		rounds = 1
 	}
 

@@ -108,6 +108,14 @@ func (w *world) describe(in *instance) (facts []string) {
 	if in.waits != "" {
 		facts = append(facts, "timers "+in.waits)
 	}
+	for _, c := range w.callsOf(in) {
+		if c.overdue {
+			facts = append(facts, c.label()+" is overdue")
+		}
+		if c.held != nil {
+			facts = append(facts, c.label()+" "+c.held.String())
+		}
+	}
 	facts = append(facts, numbered("tangle", in.tangle)...)
 	for _, l := range in.links {
 		queue := l.owners()
@@ -128,6 +136,9 @@ func (w *world) describe(in *instance) (facts []string) {
 			user = l.user.label()
 		}
 		name := fmt.Sprintf("a connection of %s for %v holds %s", user, owners, holding.Text)
+		if len(queue) > 0 && len(queue[0].pending()) > len(l.queue) { // What the call has learned does not tell which of its statements this is.
+			name += " at " + asked(l.queue[0])
+		}
 		facts = append(append(facts, name), numbered(name, l.journal)...)
 	}
 	return facts

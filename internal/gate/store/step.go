@@ -21,6 +21,10 @@ type call struct {
 	paused bool
 	// answered says that the call has ended, and that a restart could still lose its reply.
 	answered bool
+	// overdue says that one of its timers is due while it has a statement that may straggle.
+	overdue bool
+	// held takes the place of reply until its stragglers have landed.
+	held *live.Response
 
 	// seen is all that it has learned, and masked is the same with the ids and times hidden.
 	seen, masked []string
@@ -34,6 +38,20 @@ type call struct {
 
 func (c *call) running() bool { return c.in != nil && c.reply == nil }
 func (c *call) ended() bool   { return c.reply != nil && !c.reply.Paused && !c.reply.Blocked }
+
+// pending returns the statements that it has sent, and that are not answered yet.
+func (c *call) pending() (own []*queued) {
+	for _, l := range c.in.links {
+		for _, q := range l.queue {
+			if q.owner == c {
+				own = append(own, q)
+			}
+		}
+	}
+	return own
+}
+
+func (c *call) hasStatement() bool { return c.pending() != nil }
 
 func (w *world) callsOf(in *instance) []*call {
 	return slices.DeleteFunc(slices.Clone(w.calls), func(c *call) bool { return c.in != in })
@@ -190,6 +208,11 @@ func (t *turn) take() (live.Response, error) {
 
 // proceed runs the call's statements until one that is shared has run, and the next one is held.
 func (t *turn) proceed() (live.Response, error) {
+	if t.overdue {
+		if pauses, err := t.timeOut(); pauses || err != nil {
+			return pause, err
+		}
+	}
 	for t.reply == nil {
 		links := t.ready(t.call)
 		if len(links) == 0 && !t.ranCode && t.sleeps(t.call) {
@@ -229,7 +252,11 @@ func (t *turn) proceed() (live.Response, error) {
 		if t.remembers && t.acted && !t.whole {
 			return pause, nil
 		}
-		if err := t.runCode(func() error { return t.respond(t.in, l, *head.result) }); err != nil {
+		err = t.runCode(func() error {
+			defer t.releaseReply()
+			return t.respond(t.in, l, *head.result)
+		})
+		if err != nil {
 			return blocked, err
 		}
 	}
@@ -241,7 +268,7 @@ func (t *turn) wait() live.Response {
 	switch {
 	case len(t.did) > 0 && t.acted:
 		return blocked
-	case t.hasStatement(t.call):
+	case t.hasStatement():
 		return live.Response{Blocked: true, Did: "waits for another call's statement"}
 	}
 	return live.Response{Blocked: true, Did: "waits inside its process"}
@@ -253,7 +280,7 @@ func (t *turn) conclude() (live.Response, error) {
 	// Its statements were its pauses, even if there was only one.
 	response.Marked = response.Marked || t.ended() && t.seen != nil
 	switch {
-	case response == blocked && t.hasStatement(t.call):
+	case response == blocked && t.hasStatement():
 		t.reply = nil
 		return response, nil
 	case !t.ended():

@@ -124,6 +124,14 @@ type Statement interface {
 	String() string
 }
 
+// A Transactional statement tells what it means for a client that gives up.
+type Transactional interface {
+	// NeedsCommit says that it has no effect unless the gate sends more.
+	NeedsCommit() bool
+	// IsFarewell says that the gate only waits for the connection to end.
+	IsFarewell() bool
+}
+
 // A Valued statement lets the text of each of its values be changed, on the way in and on the way out.
 type Valued interface {
 	// ChangeValues is called before the statement is asked anything else.

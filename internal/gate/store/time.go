@@ -76,6 +76,9 @@ func (w *world) advance(span time.Duration) (response live.Response, err error) 
 	for _, in := range w.workers {
 		in.skew.jump()
 		in.memoryKnown = in.memoryKnown && !w.remembers && in.waits == ""
+		if err := w.noteOverdue(in); err != nil {
+			return response, err
+		}
 	}
 	return response, nil
 }

@@ -79,7 +79,7 @@ func (c *Codec) makeRoom(bytes int) {
 
 // abilities has the words of "can". Any other is ignored.
 var abilities = map[string]live.Abilities{
-	"invariant": live.CanInvariant, "at_rest": live.CanAtRest, "clock": live.CanClock,
+	"invariant": live.CanInvariant, "at_rest": live.CanAtRest, "clock": live.CanClock, "overdue": live.CanOverdue,
 	"choose": live.CanChoose, "overlap": live.CanOverlap, "settle": live.CanSettle, "abandon": live.CanAbandon,
 }
 

@@ -120,6 +120,14 @@ func (st *statement) preparesAside() bool {
 	return st.reach == detached && st.portal == nil && st.syncs() && b.status == inTransaction && !st.wrapped && (b.stepped || !b.adjusted)
 }
 
+// NeedsCommit implements store.Transactional.
+func (st *statement) NeedsCommit() bool {
+	return st.backend != nil && st.backend.status != idle && !st.wrapped && st.reach != ending
+}
+
+// IsFarewell implements store.Transactional.
+func (st *statement) IsFarewell() bool { return st.first() == 'X' }
+
 func (st *statement) Waits() bool { return st.running == st && slices.Contains(st.waiters, st.session) }
 
 func (st *statement) Run(ctx context.Context) (result store.Result, err error) {

@@ -1,0 +1,81 @@
+// A label that gives up on a slow write and lets go of its lock, so the write can land after a seal.
+// The fix is for the write to test the run again. With ioredis none is needed, as one connection keeps the order.
+import { Redis } from "ioredis";
+import pg from "pg";
+import { Failed, serve } from "../../../gates/node/fencegate.mjs";
+
+const fixed = process.argv.includes("--fixed");
+const sleep = (/** @type {number} */ ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+function onPostgres() {
+  const db = new pg.Pool({ connectionString: process.env.DATABASE_URL });
+  return {
+    db,
+    lock: () => db.query("INSERT INTO runs (job, number) VALUES ('lock', 0) ON CONFLICT DO NOTHING").then(({ rowCount }) => rowCount),
+    unlock: () => db.query("DELETE FROM runs WHERE job = 'lock'"),
+    open: () => db.query("INSERT INTO runs (job, number) VALUES ('run', 1) ON CONFLICT DO NOTHING"),
+    approve: () => db.query("UPDATE runs SET approvals = 1 WHERE job = 'run' AND (status = 'open' OR NOT $1)", [fixed]),
+    seal: () => db.query("UPDATE runs SET status = 'sealed' WHERE job = 'run'"),
+    read: async () => (await db.query("SELECT status, approvals FROM runs WHERE job = 'run'")).rows[0] ?? {},
+  };
+}
+
+function onRedis() {
+  const db = new Redis(String(process.env.REDIS_URL));
+  return {
+    db,
+    lock: () => db.setnx("lock", 1),
+    unlock: () => db.del("lock"),
+    open: () => db.hsetnx("run", "status", "open"),
+    approve: () => db.hset("run", "approvals", 1),
+    seal: () => db.hset("run", "status", "sealed"),
+    read: () => db.hgetall("run"),
+  };
+}
+
+class Gate {
+  runs = process.env.REDIS_URL ? onRedis() : onPostgres();
+
+  /** @type {<T>(work: () => Promise<T>) => Promise<T>} */
+  async locked(work) {
+    while (!(await this.runs.lock())) await sleep(50);
+    try {
+      return await work();
+    } finally {
+      await this.runs.unlock();
+    }
+  }
+
+  async open() {
+    await this.runs.open();
+  }
+
+  label() {
+    return this.locked(async () => {
+      const { status, auths } = await this.read();
+      if (status !== "open") return "reject";
+      let timer;
+      const timeout = new Promise((_, reject) => (timer = setTimeout(reject, 5000, new Failed())));
+      try {
+        await Promise.race([this.runs.approve(), timeout]);
+      } finally {
+        clearTimeout(timer);
+      }
+      return auths ? "duplicate" : "accept";
+    });
+  }
+
+  seal() {
+    return this.locked(async () => {
+      await this.runs.seal();
+      return (await this.read()).auths;
+    });
+  }
+
+  async read() {
+    const { status = "absent", approvals = 0 } = await this.runs.read();
+    return { status, auths: Number(approvals) };
+  }
+}
+
+await serve(() => new Gate());

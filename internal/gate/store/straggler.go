@@ -1,0 +1,109 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/fencesim/fencesim/internal/gate/live"
+)
+
+// A call's timeout may run out while its statement is on the way, or waits for a lock. The call then goes on,
+// and perhaps gives up a lock, but the statement lands all the same. Such a straggler stays a statement of its
+// call, even if the client hangs up, so it is tried before and after each one that the call sends next. The call
+// does not end before it has landed, so that bounds.max-delay limits it too.
+
+// noteOverdue finds the calls of an instance whose timers have come due while they wait for their stores.
+func (w *world) noteOverdue(in *instance) error {
+	if in.waits == "" || !in.can.Has(live.CanOverdue) {
+		return nil
+	}
+	if err := w.tellTime(in); err != nil {
+		return err
+	}
+	for _, c := range w.callsOf(in) {
+		if !c.running() || c.held != nil || !c.mayStraggle() {
+			continue
+		}
+		response, err := w.askAside(in, live.Request{Op: live.Overdue, Call: c.request.Call}, nil)
+		if err != nil {
+			return err
+		}
+		c.overdue = response.Paused
+	}
+	return nil
+}
+
+// mayStraggle says that a call has a statement which could take effect after the call has given up on it.
+// For any other it is enough that a timeout fires before the answer.
+func (c *call) mayStraggle() bool {
+	return slices.ContainsFunc(c.pending(), func(q *queued) bool {
+		statement, is := q.Statement.(Transactional)
+		return q.result == nil && (!is || !statement.NeedsCommit())
+	})
+}
+
+// timeOut runs the timers of a call that is overdue, and says whether another call could get in before its stragglers.
+func (t *turn) timeOut() (pauses bool, err error) {
+	for _, q := range t.pending() {
+		q.straggles = true
+	}
+	t.learn("timed out")
+	err = t.runCode(func() error {
+		if _, is := t.in.process.(Transparent); !is {
+			t.in.process.Send(live.Request{Op: live.Resume, Call: t.request.Call})
+		}
+		return nil
+	})
+	if !t.hasStraggler() {
+		return false, err
+	}
+	t.did = append(t.did, "times out before its statement is done")
+	return len(t.callsOf(t.in)) > 1, err
+}
+
+func (c *call) hasStraggler() bool {
+	return slices.ContainsFunc(c.pending(), func(q *queued) bool { return q.straggles })
+}
+
+// awaitsStore says that a call has a statement on which it has not given up.
+func (c *call) awaitsStore() bool {
+	return slices.ContainsFunc(c.pending(), func(q *queued) bool { return !q.straggles })
+}
+
+// hear takes what the process says of a call. Only after a pause can the call go on beside its stragglers.
+func (c *call) hear(response live.Response) {
+	if c.hasStraggler() && (!response.Paused || response.Blocked) {
+		c.held = &response
+	} else {
+		c.reply = &response
+	}
+}
+
+// releaseReply follows the answer to a statement.
+func (c *call) releaseReply() {
+	if c.held != nil && !c.hasStatement() {
+		c.reply, c.held = c.held, nil
+	}
+}
+
+// takeBackStragglers is for a call that does nothing else, and so waits for them after all.
+func (t *turn) takeBackStragglers() {
+	if !slices.Contains(t.unheard(t.in), t.call) || len(t.in.claimable()) > 0 {
+		return
+	}
+	for _, l := range t.in.links {
+		for _, q := range l.queue {
+			q.straggles = q.straggles && (q.owner != t.call || l.deserted)
+		}
+	}
+}
+
+// desert closes the gate's side of a connection that has stragglers, and says whether there are any.
+func (l *link) desert() bool {
+	if len(l.queue) == 0 || !l.queue[0].straggles {
+		return false
+	}
+	l.queue = slices.DeleteFunc(l.queue, func(q *queued) bool { return !q.straggles })
+	l.deserted = true
+	l.conn.Close()
+	return true
+}
