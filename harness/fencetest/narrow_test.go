@@ -2,8 +2,11 @@ package fencetest
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/fencesim/fencesim/harness"
 	"github.com/fencesim/fencesim/internal/fence/protocol"
@@ -55,6 +58,29 @@ func TestAPassStatesTheOverlapThatItWasNarrowedTo(t *testing.T) {
 		if result.Verdict != reports.Holds || !slices.Equal(result.Provided, want) {
 			t.Errorf("%+v: %s, provided %q", narrowing, result.Verdict, result.Provided)
 		}
+	}
+}
+
+func TestAPassStatesThatItsJumpsWereNarrowed(t *testing.T) {
+	t.Parallel()
+	check := func(states int, delay string) reports.Result {
+		forgets := openForgets(func(age time.Duration) bool { return age >= time.Minute })
+		scenario := inMemory(t, forgets.newGate, oneOfEach("bounds.max-delay="+delay)).scenarios()[0]
+		scenario.Narrowing = scenarios.Narrowing{AfterJumps: states}
+		result, err := harness.Checker{NoExplain: true}.Check(t.Context(), protocol.Of(scenario))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return result
+	}
+	for states, want := range map[int]bool{1: true, 100_000: false} {
+		result := check(states, "10s")
+		if narrowed := strings.Contains(fmt.Sprint(result.Provided), "only between calls"); result.Verdict != reports.Holds || narrowed != want {
+			t.Errorf("with %d states: %s, provided %q", states, result.Verdict, result.Provided)
+		}
+	}
+	if result := check(1, "2m"); result.Verdict != reports.Violated {
+		t.Errorf("a tombstone that expires between two calls %s", result.Verdict)
 	}
 }
 

@@ -29,6 +29,8 @@ type database struct {
 	now time.Time
 	// realClocks has the names of the functions that see the real time instead.
 	realClocks []string
+	// hidesConflicts says that one of the user's functions may have an ON CONFLICT.
+	hidesConflicts bool
 
 	// backends has every open connection for the gate, and spare those that no session uses.
 	// They are used again, because a new one costs as much as a hundred statements.

@@ -141,6 +141,7 @@ func TestOnAServer(t *testing.T) {
 		"to prepare is no step":                  toPrepareIsNoStep,
 		"a deadlock ends at once":                aDeadlockEndsAtOnce,
 		"a session shows what it holds":          aSessionShowsWhatItHolds,
+		"what could wait for a row meddles":      whatCouldWaitForARowMeddles,
 		"what cannot be followed is a gap":       whatCannotBeFollowedIsAGap,
 		"the set-up's settings apply":            theSettingsOfTheSetUpApply,
 		"a sequence always takes the same steps": aSequenceAlwaysTakesTheSameSteps,
@@ -300,6 +301,37 @@ func aSessionShowsWhatItHolds(b *bench) {
 		}
 		b.check(s.Wipe(b.Context()))
 	}
+}
+
+func whatCouldWaitForARowMeddles(b *bench) {
+	const upsert = "INSERT INTO t VALUES (1) ON CONFLICT DO NOTHING"
+	s := b.connect()
+	meddles := func(sql string) bool {
+		b.script(s, "BEGIN")
+		defer func() { b.check(s.Wipe(b.Context())) }()
+		return b.run(b.query(s, sql)).Meddles
+	}
+	for sql, want := range map[string]bool{
+		"TABLE t":                                false,
+		"SELECT peek()":                          false,
+		"DELETE FROM t WHERE id = 9":             false,
+		"DELETE FROM t WHERE id = 1":             true,
+		"SELECT FROM t FOR KEY SHARE":            true,
+		upsert:                                   true,
+		"WITH added AS (" + upsert + ") TABLE t": true,
+	} {
+		if got := meddles(sql); got != want {
+			b.Errorf("it is %v that %s meddles", got, sql)
+		}
+	}
+
+	d := b.db.(*database)
+	b.script(s, "CREATE FUNCTION make() RETURNS void LANGUAGE sql AS '"+upsert+"'")
+	b.check(d.findConflicts(b.Context()))
+	if !meddles("SELECT make()") {
+		b.Error("an insert in a function does not meddle")
+	}
+	b.script(s, "DROP FUNCTION make")
 }
 
 func whatCannotBeFollowedIsAGap(b *bench) {

@@ -128,6 +128,26 @@ func (st *statement) changedNothing(before holds) bool {
 	return st.holds == before && (st.reach <= detached || slices.Equal(st.query.tags, []string{"RELEASE"}))
 }
 
+// mayWaitUnseen says that a statement which has locked no row might still have waited for one, as ON CONFLICT DO NOTHING does.
+func (st *statement) mayWaitUnseen() bool {
+	if !st.step || st.query == nil {
+		return false
+	}
+	isPlain := st.portal != nil && st.query.ran([]string{"SELECT", "UPDATE", "DELETE"}) > 0
+	return !isPlain || st.hidesConflicts || strings.Contains(strings.ToLower(st.portal.sql), "conflict")
+}
+
+// askConflicts takes a function whose body it cannot see for one that has the word.
+const askConflicts = `
+SELECT FROM pg_proc p JOIN pg_language l ON l.oid = prolang
+WHERE p.oid >= 16384 AND lanname NOT IN ('c', 'internal') AND (prosrc ILIKE '%conflict%' OR prosrc = '')`
+
+func (d *database) findConflicts(ctx context.Context) error {
+	rows, err := d.ask(ctx, askConflicts)
+	d.hidesConflicts = len(rows) > 0
+	return err
+}
+
 // mayHaveCommitted is given what the session held before the statement.
 func (st *statement) mayHaveCommitted(before holds) bool {
 	if st.reach == ending {

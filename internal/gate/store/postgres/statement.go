@@ -150,7 +150,7 @@ func (st *statement) Run(ctx context.Context) (result store.Result, err error) {
 		return err
 	})
 	result.Earlier = answered && !result.Blocked && !result.Wrote
-	result.Meddles = held || st.holds.any() || st.step && st.query != nil && st.query.ran([]string{"SELECT", "UPDATE", "DELETE"}) == 0
+	result.Meddles = held || st.holds.any() || st.mayWaitUnseen()
 	for _, e := range []*exchange{st.query, st.commit} {
 		if e != nil && e.readClock {
 			result.Clock = true
