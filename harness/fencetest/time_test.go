@@ -275,6 +275,8 @@ func TestThresholdsThatTheLongestJumpHides(t *testing.T) {
 	}{
 		"a window":                      {during(13*time.Second, time.Minute), `seal-is-terminal.*wait\(13.001s\)`, nil},
 		"a short window at a round age": {during(10*time.Minute, 10*time.Minute+time.Second), `seal-is-terminal.*wait\(10m0.001s\)`, nil},
+		"a window at any whole minute":  {during(7*time.Minute, 7*time.Minute+time.Second), `seal-is-terminal.*wait\(7m0.001s\)`, nil},
+		"a window by night":             {during(13*time.Hour+20*time.Minute, 13*time.Hour+50*time.Minute), `seal-is-terminal.*wait\(13h20m0.001s\)`, nil},
 		"too many thresholds": {hooks{seal: stampSeal, open: func(_ context.Context, g *timely, _ gate.ID) {
 			g.notes["tier"] = strconv.Itoa(min(20, int(g.age("seal")/time.Minute)))
 		}}, `inconclusive.*more than 8 lengths of time`, nil},

@@ -68,6 +68,7 @@ from collections.abc import Callable, Collection, Generator, Iterator, Mapping, 
 from importlib.machinery import EXTENSION_SUFFIXES, SourceFileLoader
 from queue import SimpleQueue
 from types import (
+    AsyncGeneratorType,
     BuiltinFunctionType,
     CellType,
     CodeType,
@@ -261,7 +262,9 @@ def kind_of(cls: Any) -> Kind:
     is_loop = cls is Loop or (module.startswith("asyncio") and module != "asyncio.queues")
     if is_loop or module.startswith(INERT_PACKAGES) or issubclass(cls, threading.Thread):
         return Kind.INERT
-    if issubclass(cls, (GeneratorType, io.StringIO, io.BytesIO, random.Random, threading.local, functools.partial)):
+    if issubclass(cls, (GeneratorType, AsyncGeneratorType)):
+        return Kind.OPAQUE
+    if issubclass(cls, (io.StringIO, io.BytesIO, random.Random, threading.local, functools.partial)):
         return Kind.OPAQUE
     is_row = issubclass(cls, Sequence) or "Row" in cls.__name__ or cls.__name__ == "Record"
     closes = any(name in vars(base) for base in cls.__mro__ if not is_own(base.__module__) for name in CLOSERS)
@@ -405,6 +408,8 @@ class Picture:
         """Looks into an object that is written in C, as pickle or the garbage collector would."""
         if isinstance(value, GeneratorType):
             return self.items(suspended(value), path)
+        if inspect.isasyncgen(value):  # what it awaits belongs to the call that runs it
+            return self.items([part for part in suspended(value) if part is not value.ag_await], path)
         if type(value) is CACHE:
             return self.items([part for part in gc.get_referents(value) if not callable(part)], path)
         if isinstance(value, threading.local):
@@ -421,9 +426,19 @@ class Picture:
 encode = json.JSONEncoder(check_circular=False, default=lambda value: Picture(flat=True).of(value)).encode
 
 
+def frame_of(generator: Any) -> Any:
+    return next(filter(None, (getattr(generator, name, None) for name in ("cr_frame", "gi_frame", "ag_frame"))), None)
+
+
+def awaited_by(generator: Any) -> Any:
+    return next(
+        filter(None, (getattr(generator, name, None) for name in ("cr_await", "gi_yieldfrom", "ag_await"))), None
+    )
+
+
 def suspended(generator: Any) -> list[Any]:
     """Returns all that a generator or a coroutine remembers: its place, the locals it may still use, and its stack."""
-    frame = generator.cr_frame if inspect.iscoroutine(generator) else generator.gi_frame
+    frame = frame_of(generator)
     if frame is None:
         return []
     variables = frame.f_locals
@@ -1580,9 +1595,10 @@ class TaskCall(Call):
             return self.coroutine
         memories: list[Any] = [self.wants]
         coroutine = self.coroutine
-        while inspect.iscoroutine(coroutine) and coroutine.cr_frame and runs_own(coroutine.cr_frame):
-            memories += [part for part in suspended(coroutine) if part is not coroutine.cr_await]
-            coroutine = coroutine.cr_await
+        while (frame := frame_of(coroutine)) and (runs_own(frame) or frame.f_globals is vars(contextlib)):
+            awaited = awaited_by(coroutine)
+            memories += [part for part in suspended(coroutine) if part is not awaited]
+            coroutine = behind(awaited)
         last = getattr(coroutine, "__qualname__", "")
         return memories if last in ("sleep", "acquire_async", "_ContextManagerMixin.__aenter__") else None
 
@@ -1593,19 +1609,22 @@ class TaskCall(Call):
             server.loop.run_until_complete(asyncio.wait(self.tasks, timeout=GRACE))
 
 
-# What stands between an await and an async generator, as in `async with`, or a coroutine's __await__. None has a frame.
-WRAPPERS = ("async_generator_asend", "async_generator_athrow", "anext_awaitable", "coroutine_wrapper")
-
-
 def awaiting(coroutine: Any) -> list[FrameType]:
     """Returns the frames of a suspended coroutine, the outermost first."""
-    if type(coroutine).__name__ in WRAPPERS:
-        return awaiting(gc.get_referents(coroutine)[0])
-    for own, inner in (("cr_frame", "cr_await"), ("gi_frame", "gi_yieldfrom"), ("ag_frame", "ag_await")):
-        if frame := getattr(coroutine, own, None):
-            steps = frame.f_code is Stepwise.__await__.__code__
-            return [frame, *awaiting(frame.f_locals["self"].coroutine if steps else getattr(coroutine, inner))]
-    return []
+    frames = []
+    while frame := frame_of(coroutine):
+        frames.append(frame)
+        if frame.f_code is Stepwise.__await__.__code__:
+            coroutine = frame.f_locals["self"].coroutine
+        else:
+            coroutine = behind(awaited_by(coroutine))
+    return frames
+
+
+def behind(awaited: Any) -> Any:
+    """An async generator, as in `async with`, is awaited through an object that has no frame."""
+    wrappers = ("async_generator_asend", "async_generator_athrow", "anext_awaitable", "coroutine_wrapper")
+    return behind(gc.get_referents(awaited)[0]) if type(awaited).__name__ in wrappers else awaited
 
 
 def is_gathering(future: Any) -> bool:

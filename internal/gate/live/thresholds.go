@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -31,43 +30,6 @@ const (
 
 // errThresholds has the search start again, by way of SlowDown.
 var errThresholds = errors.New("the gate decides by its clock, so it needs a search in which time passes")
-
-// rungs are the jumps after which each kind of step is tried. A step may go otherwise only for a while, as
-// in a grace period. Such a window is found if it starts at a round time, or lasts as long as it is old.
-var rungs = func() (spans []time.Duration) {
-	for unit, counts := range map[time.Duration][]time.Duration{
-		time.Millisecond: {10, 20, 50, 100, 200, 300, 500},
-		time.Second:      {1, 2, 3, 5, 10, 15, 20, 30, 45},
-		time.Minute:      {1, 2, 3, 5, 10, 15, 20, 30, 45},
-		time.Hour:        {1, 2, 3, 4, 6, 8, 12},
-		24 * time.Hour:   {1, 2, 3, 5, 7, 14, 28, 30, 60, 90, 180},
-	} {
-		for _, count := range counts {
-			spans = append(spans, count*unit+tick)
-		}
-	}
-	return distinct(spans)
-}()
-
-// rungs returns fewer for a store, where each try is dear and a jump is whole seconds.
-func (g *Gate) rungs() []time.Duration {
-	if !g.onStore() {
-		return rungs
-	}
-	const day = 24 * time.Hour
-	return []time.Duration{5 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, time.Hour, 6 * time.Hour, day, 7 * day, 30 * day}
-}
-
-// farthest is the jump that takes the clock from a node to the horizon. It stops short of 2038, when seconds
-// no longer fit 32 bits. Only a clock that starts at today's date can come near that.
-func (g *Gate) farthest(n *node) time.Duration {
-	horizon := fence.Horizon
-	if g.onStore() || !g.can.Has(CanClock) {
-		const year = fence.LongWait
-		horizon = min(horizon, time.Until(time.Unix(math.MaxInt32, 0)).Truncate(year)-year)
-	}
-	return max(horizon-n.era.passed(), fence.LongWait)
-}
 
 // findThresholds returns errThresholds if the search has left out a jump that could matter.
 func (g *Gate) findThresholds(ctx context.Context) error {

@@ -23,6 +23,9 @@ func (g *Gate) Assumes() []string {
 	if g.supply.Assumes != "" {
 		all = append(all, g.supply.Assumes)
 	}
+	if g.covers && g.can.Has(CanClock) && g.readsClock {
+		all = append(all, g.rungsAssumed())
+	}
 	if g.sparesRepeats() && len(g.eras) > 0 {
 		all = append(all, "time alone adds no race among calls that ignore it, nor within an instance that has no memory (bounds.jumps tries those too)")
 	}

@@ -1,0 +1,58 @@
+package live
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/fencesim/fencesim/internal/spans"
+	"github.com/fencesim/fencesim/model/fence"
+)
+
+const day = 24 * time.Hour
+
+// rungs are the jumps after which each kind of step is tried. A step may go otherwise only for a while, as in a
+// grace period, by night or at the end of a month. Such a window is found if one of them falls into it.
+var rungs = func() (all []time.Duration) {
+	for _, ladder := range []struct{ step, top time.Duration }{
+		{10 * time.Millisecond, 50 * time.Millisecond},
+		{100 * time.Millisecond, 500 * time.Millisecond},
+		{time.Second, 5 * time.Second},
+		{5 * time.Second, time.Minute},
+		{time.Minute, time.Hour},
+		{30 * time.Minute, day},
+		{day, 31 * day},
+		{30 * day, 360 * day},
+	} {
+		for span := ladder.step; span <= ladder.top; span += ladder.step {
+			all = append(all, span+tick)
+		}
+	}
+	return distinct(all)
+}()
+
+// rungs returns fewer for a store, where each try is dear and a jump is whole seconds.
+func (g *Gate) rungs() []time.Duration {
+	if !g.onStore() {
+		return rungs
+	}
+	return []time.Duration{5 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, time.Hour, 6 * time.Hour, day, 7 * day, 30 * day}
+}
+
+// farthest is the jump that takes the clock from a node to the horizon. It stops short of 2038, when seconds
+// no longer fit 32 bits. Only a clock that starts at today's date can come near that.
+func (g *Gate) farthest(n *node) time.Duration {
+	horizon := fence.Horizon
+	if g.onStore() || !g.can.Has(CanClock) {
+		const year = fence.LongWait
+		horizon = min(horizon, time.Until(time.Unix(math.MaxInt32, 0)).Truncate(year)-year)
+	}
+	return max(horizon-n.era.passed(), fence.LongWait)
+}
+
+// rungsAssumed words what the search for thresholds takes on trust.
+func (g *Gate) rungsAssumed() string {
+	tried := g.rungs()
+	return fmt.Sprintf("whatever time decides shows after one of %d jumps from %s to %s, after a year, or after about ten",
+		len(tried), spans.Text(tried[0].Truncate(10*tick)), spans.Text(tried[len(tried)-1].Truncate(day)))
+}
