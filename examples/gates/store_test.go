@@ -210,7 +210,12 @@ func TestATimeoutRacesAStatement(t *testing.T) {
 			t.Fatalf("the label replied %s while its store had it", reply)
 		}
 		h.advance(time.Duration(ms) * time.Millisecond)
-		fmt.Fprint(held, "y")
+		h.send("overdue", 1)
+		if strings.Contains(<-h.replies, `"paused":true`) {
+			h.send("resume", 1)
+		} else {
+			fmt.Fprint(held, "y")
+		}
 		if reply, _ := h.next(); !strings.Contains(reply, want) {
 			t.Errorf("after %d ms the label replied %s, want %s", ms, reply, want)
 		}

@@ -894,13 +894,6 @@ class Loop {
       const gaveWay = STORE ? site && turn !== this.turn && heard === this.heard && !resumed : this.running !== call || (site && !resumed);
       if (call.abandoned && (!STORE || call.over)) return new Promise(() => {});
       if (call.abandoned && site && (gaveWay || resumed)) return rejected(new Error("abandoned by fencesim"));
-      // A timeout that ran out while the store had the call wins the race against the store's answer.
-      const late = STORE && !resumed && !call.over && call.ready.find((task) => task.delay);
-      if (late && !call.held) {
-        call.drop(late);
-        late.run(0);
-        return realThen.call(new Promise((resolve) => real.setImmediate(resolve)), go);
-      }
       if (!gaveWay || call.over) return go();
       return realThen.call(new Promise((run) => call.ready.push({ run, order, site })), go);
     };

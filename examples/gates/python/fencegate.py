@@ -46,6 +46,7 @@ import inspect
 import io
 import itertools
 import json
+import logging
 import mmap
 import numbers
 import operator
@@ -1384,7 +1385,7 @@ class Lock:
             self.passes -= 1
         elif self.depth > 1:
             self.depth -= 1
-        elif not (call and call.abandoned and self.owner is not call):  # a restart has freed it already
+        elif not (isinstance(call, ThreadCall) and call.abandoned and self.owner is not call):  # a restart has freed it
             self.free()
 
     def free(self) -> None:
@@ -1574,7 +1575,7 @@ class TaskCall(Call):
 
     def resume(self, choice: int) -> None:
         self.running = True
-        if STORE and clock.catch_up(self):
+        if STORE and (clock.catch_up(self) or self.outside):  # one that waits for its store is only resumed to time out
             return
         if self.offered and self.offered[0].choices:
             self.offered[0].release.set_result(choice)
@@ -1638,6 +1639,10 @@ def discard(coroutine: Any) -> None:
         each.close()
 
 
+# A wait within one of these modules is for a socket, though it may be by way of an event or a task.
+AWAITS_SOCKETS = ("asyncio.streams", "asyncio.base_events", "psycopg.waiting")
+
+
 class Stepwise:
     """Runs a task's coroutine, and holds it wherever it waits for something inside the process."""
 
@@ -1681,9 +1686,9 @@ class Stepwise:
         direct = waiter is None or runs_own(waiter) or waiter.f_code is TaskCall.run.__code__
         joins = isinstance(awaited, asyncio.Task) or is_gathering(awaited)
         joins = joins or "_wait" in names or ("wait_for" in names and sys.version_info < (3, 12))
-        does_io = any(package in ("asyncio.streams", "asyncio.base_events") for package in packages)
+        does_io = any(package in AWAITS_SOCKETS for package in packages)
         inside = joins or "sleep" in names or not (does_io or server.loop.expects_input())
-        queues = "asyncio.locks" in packages or "asyncio.queues" in packages
+        queues = not does_io and ("asyncio.locks" in packages or "asyncio.queues" in packages)
         sleeps = "sleep" in names
         # With a store, a driver's waits are part of its statements, which the proxy holds.
         counts = direct or not STORE or (sleeps and waiter is not None and is_timed(waiter))
@@ -1734,8 +1739,6 @@ class Stepwise:
             yield awaited
         finally:
             self.call.outside -= 1
-        if STORE and clock.catch_up(self.call):
-            yield  # a timeout that has run out cancels the task here
 
 
 async def acquire_async(lock: Any) -> bool:
@@ -1780,7 +1783,8 @@ class Loop(asyncio.SelectorEventLoop):
 
     def create_task(self, coro: Any, **options: Any) -> Any:
         call = CALL.get()
-        if not isinstance(call, TaskCall) or call.reply is not None:
+        for_socket = any(frame.f_globals.get("__name__") == "psycopg.waiting" for frame in callers(sys._getframe()))
+        if not isinstance(call, TaskCall) or call.reply is not None or for_socket:
             if getattr(coro, "cr_frame", None) and runs_own(coro.cr_frame):
                 gap(
                     f"the gate runs {coro.__name__} as a task of its own, which fencesim cannot order; run it from background()"
@@ -1850,7 +1854,7 @@ PLUMBING = ("threading", "queue", "sched", "asyncio", "async_timeout", "anyio", 
 UNTIMED = (
     *(__name__, "logging", "structlog", "loguru", "concurrent", "socket", "ssl", "selectors", "subprocess"),
     *("http.client", "urllib3", "requests.sessions", "httpx", "httpcore", "aiohttp", *DRIVERS),
-    *("sqlalchemy.pool", "sqlalchemy.util", "sqlalchemy.engine", "sqlalchemy.sql.compiler"),
+    *("sqlalchemy.pool", "sqlalchemy.util", "sqlalchemy.engine", "sqlalchemy.dialects", "sqlalchemy.sql.compiler"),
     *("django.db.backends", "playhouse.pool"),
     *(["uuid"] if STORE else []),  # fencesim renames a store's ids itself
 )
@@ -2774,8 +2778,9 @@ class Server:
             calls = [*self.cut_off, *self.calls.values()]
             for call in calls:
                 call.abandoned = True
-        for call in calls:
-            call.abandon()
+        with silence() if calls else contextlib.nullcontext():
+            for call in calls:
+                call.abandon()
         self.calls.clear()
         self.cut_off.clear()
 
@@ -2816,6 +2821,17 @@ ENDING = REAL_LOCK()
 WAIT_NAMES = "choose Lock RLock Condition Semaphore BoundedSemaphore Event Queue scheduler sqlite3 local sleep"
 WAITS = frozenset(WAIT_NAMES.split())
 server = Server()
+
+
+@contextlib.contextmanager
+def silence() -> Iterator[None]:
+    """A call that a crash has cut off would log no error of its client."""
+    level = logging.root.manager.disable
+    logging.disable()
+    try:
+        yield
+    finally:
+        logging.disable(level)
 
 
 def is_unrun(result: Any) -> bool:

@@ -71,6 +71,18 @@ func TestAWriteLandsAfterItsTimeout(t *testing.T) {
 	}
 }
 
+// One driver prepares its statements only on a new connection, and the other waits for its socket by way of an event.
+func TestAsyncSQLAlchemyTimesOut(t *testing.T) {
+	for _, driver := range []string{"asyncpg", "psycopg"} {
+		t.Run(driver, func(t *testing.T) {
+			t.Parallel()
+			check := command(".", "python3 on_async_sqlalchemy.py --"+driver, onTimedPostgres...)
+			needs.Failure(t, `(?s)Broken: .*UPDATE runs SET approvals`, func(t testing.TB) { check(t, false) })
+			check(t, true)
+		})
+	}
+}
+
 // BenchmarkTime times the whole check of services in which time decides, with the default scenarios.
 func BenchmarkTime(b *testing.B) {
 	const promptly = "bounds.max-delay=10s"

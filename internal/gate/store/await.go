@@ -31,7 +31,6 @@ func (t *turn) runCode(wake func() error) error {
 		t.learn(memoryLine + in.memory)
 	}
 	t.ranCode = true
-	t.overdue = false
 	in.readClock = false
 	t.doubtMemory()
 	if err := t.runDueTimers(); err != nil {

@@ -58,6 +58,7 @@ func (t *turn) execute(l *link) error {
 	head.begun = true
 	if !result.Blocked && !result.Unfinished {
 		head.result = &result
+		head.wasStep = !private && !result.Prelude
 	}
 	if !private || result.Blocked {
 		t.did = append(t.did, t.names.Mask(result.Did))

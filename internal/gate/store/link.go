@@ -50,6 +50,8 @@ type queued struct {
 	straggles bool
 	// result is set once it has run, if the gate must not hear of that yet.
 	result *Result
+	// wasStep says that it was neither private nor a prelude.
+	wasStep bool
 }
 
 func (l *link) holds() bool { return l.session.Holds() != Holding{} }

@@ -87,7 +87,7 @@ func (w *world) portraits() (all []portrait) {
 
 func (w *world) sketches(in *instance) (all []sketch) {
 	for _, c := range w.callsOf(in) {
-		stuck := c.last.Blocked && c.running() && len(w.ready(c)) == 0 && !w.sleeps(c) && !c.overdue
+		stuck := c.last.Blocked && c.running() && len(w.ready(c)) == 0 && !w.sleeps(c) && !c.isTimeToGiveUp()
 		all = append(all, sketch{new(*c), w.names.Facts(numbered(c.label(), c.seen)...), stuck})
 	}
 	return all

@@ -21,7 +21,7 @@ type call struct {
 	paused bool
 	// answered says that the call has ended, and that a restart could still lose its reply.
 	answered bool
-	// overdue says that one of its timers is due while it has a statement that may straggle.
+	// overdue says that one of its timers has come due while it was running, and has yet to fire.
 	overdue bool
 	// held takes the place of reply until its stragglers have landed.
 	held *live.Response
@@ -208,12 +208,12 @@ func (t *turn) take() (live.Response, error) {
 
 // proceed runs the call's statements until one that is shared has run, and the next one is held.
 func (t *turn) proceed() (live.Response, error) {
-	if t.overdue {
-		if pauses, err := t.timeOut(); pauses || err != nil {
-			return pause, err
-		}
-	}
 	for t.reply == nil {
+		if t.isTimeToGiveUp() {
+			if pauses, err := t.timeOut(); pauses || err != nil {
+				return pause, err
+			}
+		}
 		links := t.ready(t.call)
 		if len(links) == 0 && !t.ranCode && t.sleeps(t.call) {
 			if err := t.lookAtClock(); err != nil {
@@ -246,7 +246,7 @@ func (t *turn) proceed() (live.Response, error) {
 				return blocked, err
 			}
 		}
-		if head.result == nil {
+		if head.result == nil || t.isTimeToGiveUp() {
 			continue
 		}
 		if t.remembers && t.acted && !t.whole {

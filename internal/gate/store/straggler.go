@@ -20,7 +20,7 @@ func (w *world) noteOverdue(in *instance) error {
 		return err
 	}
 	for _, c := range w.callsOf(in) {
-		if !c.running() || c.held != nil || !c.mayStraggle() {
+		if !c.running() || c.held != nil {
 			continue
 		}
 		response, err := w.askAside(in, live.Request{Op: live.Overdue, Call: c.request.Call}, nil)
@@ -32,17 +32,21 @@ func (w *world) noteOverdue(in *instance) error {
 	return nil
 }
 
-// mayStraggle says that a call has a statement which could take effect after the call has given up on it.
-// For any other it is enough that a timeout fires before the answer.
-func (c *call) mayStraggle() bool {
-	return slices.ContainsFunc(c.pending(), func(q *queued) bool {
+// isTimeToGiveUp says that the call's timers fire next. That is before a statement which could take effect
+// all the same, and after any other has run, since a client only sometimes has to prepare one first.
+func (c *call) isTimeToGiveUp() bool {
+	return c.overdue && slices.ContainsFunc(c.pending(), func(q *queued) bool {
+		if q.result != nil {
+			return q.wasStep
+		}
 		statement, is := q.Statement.(Transactional)
-		return q.result == nil && (!is || !statement.NeedsCommit())
+		return !is || !statement.NeedsCommit()
 	})
 }
 
 // timeOut runs the timers of a call that is overdue, and says whether another call could get in before its stragglers.
 func (t *turn) timeOut() (pauses bool, err error) {
+	t.overdue = false
 	for _, q := range t.pending() {
 		q.straggles = true
 	}
@@ -53,7 +57,7 @@ func (t *turn) timeOut() (pauses bool, err error) {
 		}
 		return nil
 	})
-	if !t.hasStraggler() {
+	if !slices.ContainsFunc(t.pending(), func(q *queued) bool { return q.straggles && q.result == nil }) {
 		return false, err
 	}
 	t.did = append(t.did, "times out before its statement is done")
@@ -71,6 +75,7 @@ func (c *call) awaitsStore() bool {
 
 // hear takes what the process says of a call. Only after a pause can the call go on beside its stragglers.
 func (c *call) hear(response live.Response) {
+	c.overdue = false
 	if c.hasStraggler() && (!response.Paused || response.Blocked) {
 		c.held = &response
 	} else {
