@@ -1796,6 +1796,14 @@ class Loop(asyncio.SelectorEventLoop):
         task.add_done_callback(lambda _: discard(coro))
         return task
 
+    def run_in_executor(self, executor: Any, func: Any, *arguments: Any) -> Any:
+        """The loop would seem to have settled while psycopg cancels a statement on a thread, so that runs here."""
+        if not any(frame.f_code.co_name == "cancel_safe" for frame in callers(sys._getframe())):
+            return super().run_in_executor(executor, func, *arguments)
+        done = self.create_future()
+        done.set_result(func(*arguments))
+        return done
+
     def call_later(self, delay: float, callback: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
         setter = sys._getframe(1)
         if setter.f_code is asyncio.sleep.__code__ or not is_timed(setter):  # Stepwise sees to a call's sleeps
@@ -2806,7 +2814,23 @@ class Server:
         self.gate = self.finish(self.new_gate)
         if STORE and source.rebound:  # a client that is made on first use must be there for every call alike
             self.finish(self.gate.read, "a1", 1)
+        if STORE and "sqlalchemy" in sys.modules:
+            for client in self.shared()[1].clients:
+                self.warm_up(client)
         guard.find()
+
+    def warm_up(self, client: Any) -> None:
+        """SQLAlchemy holds a lock while it makes an engine's first connection, so no call may pause there."""
+        engine = client.kw.get("bind") if type(client).__name__.endswith("sessionmaker") else client
+
+        async def connect() -> None:
+            async with engine.connect():
+                pass
+
+        if type(engine).__name__ == "AsyncEngine":
+            self.finish(connect)
+        elif type(engine).__name__ == "Engine":
+            engine.connect().close()
 
 
 # Every kind of call, on a record that is absent, open, authorized and sealed.

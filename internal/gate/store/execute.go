@@ -84,7 +84,6 @@ func (t *turn) execute(l *link) error {
 			return err
 		}
 	}
-	t.statements++
 	// Where the store is as it was, the call goes on as if it had just been woken.
 	idle := result.Earlier || result.Glance
 	t.acted = t.acted || !idle

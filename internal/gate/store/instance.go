@@ -177,13 +177,14 @@ func (w *world) passThrough(l *link, statement Statement) (Result, error) {
 
 // runWhole runs a statement to its end, or until it is blocked.
 func (w *world) runWhole(l *link, statement Statement) (result Result, err error) {
-	w.statements++
-	for {
+	result, err = w.run(l, statement)
+	for err == nil && result.Unfinished {
 		result, err = w.run(l, statement)
-		if err != nil || !result.Unfinished {
-			return result, err
-		}
 	}
+	if !result.Prelude {
+		w.statements++
+	}
+	return result, err
 }
 
 // occupied says that the process takes no request now, because it waits for its store.

@@ -65,7 +65,7 @@ type world struct {
 	endless map[string]bool
 	// vain names the lines that a call forgets once its loop has ended.
 	vain []string
-	// statements counts those that were not private, and uses orders the uses of connections.
+	// statements counts the steps that were no call's, and uses orders the uses of connections.
 	statements, uses int
 	gaps             []string
 	// standing counts the gaps that the calibration found, and reported the times that one was given.
