@@ -26,6 +26,7 @@ import { Socket } from "node:net";
 import os from "node:os";
 import { basename } from "node:path";
 import { createInterface } from "node:readline";
+import { Writable } from "node:stream";
 import timers from "node:timers";
 import timerPromises from "node:timers/promises";
 import { inspect, promisify, types } from "node:util";
@@ -623,8 +624,6 @@ class Call {
   site = "";
   /** It has sent its store something since the user's code last ran. */
   asks = false;
-  /** How many bytes each connection had read when this call last wrote to it. @type {Map<Socket, number>} */
-  asked = new Map();
   /** It has replied that it pauses, and has not been resumed. */
   held = false;
   /** It has replied with a choice among the tasks that are ready. */
@@ -644,6 +643,10 @@ class Call {
   drew = false;
   /** What choose() has returned to it, and it has not yet awaited. @type {Set<object>} */
   unheeded = new Set();
+  /** A timer has fired while it waited for its store. */
+  timedOut = false;
+  /** What it has returned since then. That becomes its reply once the work which lost the race is done. @type {Reply | undefined} */
+  result;
   /** @type {Reply | undefined} */
   reply;
 
@@ -656,7 +659,7 @@ class Call {
   /** @type {(method: () => unknown, wordResult?: (result: unknown) => Reply) => void} */
   start(method, wordResult = () => ({})) {
     const end = (/** @type {Reply} */ reply) => {
-      this.reply = reply;
+      this[this.timedOut ? "result" : "reply"] = reply;
       loop.stir();
     };
     /** Finding the line of an await is slow, so the usual results are followed without one. @param {any} result */
@@ -673,7 +676,13 @@ class Call {
 
   /** Notes that the user's code runs. It comes back unseen from the await of a thenable, such as a query builder. */
   noteOwnCode() {
-    this.asks &&= [...this.asked].some(([socket, bytes]) => !socket.destroyed && socket.bytesRead === bytes);
+    this.asks &&= loop.askers().includes(this);
+  }
+
+  /** Says whether it has its last reply. A gate with a gap may have awaits that never end. */
+  hasEnded() {
+    if (this.result && (!this.waits || this.abandoned || gap)) this.reply = this.result;
+    return Boolean(this.reply);
   }
 
   /** Returns the tasks of which one runs next. Timers come last, so a timeout wins a race only by the clock. */
@@ -704,9 +713,12 @@ class Call {
   /** @param {number} choice */
   resume(choice) {
     const tasks = this.next();
+    // A call that has not paused is only resumed to time out.
+    const timesOut = STORE && !this.held && this.number > 0 && !this.abandoned;
+    this.timedOut ||= timesOut;
     this.held = false;
-    // What a call awaits side by side may end in any order. One that waits for its store is only resumed to time out.
-    this.offered = tasks.length > 1 && !this.offered && this.number > 0 && !this.asks;
+    // What a call awaits side by side may end in any order.
+    this.offered = tasks.length > 1 && !this.offered && this.number > 0 && !timesOut;
     const task = tasks[tasks.length > 1 ? choice : 0];
     if (this.offered || !task) return;
     this.drop(task);
@@ -794,6 +806,8 @@ class Loop {
   events = 0;
   /** The open connections to the store. @type {Set<Socket>} */
   sockets = new Set();
+  /** Who has written to each of them, and how many bytes it had read by then. @type {WeakMap<Socket, Map<Call | undefined, number>>} */
+  asked = new WeakMap();
   /** Those among them that a module made before serve(), which outlast every gate. @type {WeakSet<Socket>} */
   earlySockets = new WeakSet();
   /** The mark that is about to be awaited. @type {Task | undefined} */
@@ -804,6 +818,13 @@ class Loop {
   /** Changes whenever the store is heard from. A client that reads into a buffer of its own causes no event. */
   get heard() {
     return `${this.events} ${[...this.sockets].reduce((sum, socket) => sum + socket.bytesRead, 0)}`;
+  }
+
+  /** Lists those to whom the store owes an answer. A pool may also ask for no call, or for one that is over. */
+  askers() {
+    /** @param {Socket} socket */
+    const owed = (socket) => [...(this.asked.get(socket) ?? [])].filter(([, bytes]) => !socket.destroyed && bytes === socket.bytesRead);
+    return [...this.sockets].flatMap(owed).map(([call]) => call);
   }
 
   /** Notes that a call has moved, and sees to it that `turn` goes up once all has run that can. */
@@ -956,6 +977,14 @@ function takeOverPromises() {
   }
   Object.defineProperty(Promise.prototype, "constructor", { get: getConstructor, set: setConstructor });
   Object.defineProperty(Promise.prototype, "then", { value: then });
+  // Once the compiler had inlined the original, a call of it would look like an await.
+  const { resolve } = Promise;
+  Object.assign(Promise, {
+    /** @this {PromiseConstructor} @param {unknown} value */
+    resolve(value) {
+      return resolve.call(this, value);
+    },
+  });
 }
 
 /** Says whether a port or the path of a socket is a store's. @param {string} address */
@@ -980,10 +1009,12 @@ function watchSockets() {
       loop.sockets.add(socket);
       loop.earlySockets.add(socket);
     }
+    if (!loop.sockets.has(socket)) return;
     const call = context.getStore();
-    if (!call || !loop.sockets.has(socket)) return;
-    call.asks = true;
-    call.asked.set(socket, socket.bytesRead ?? 0);
+    if (call) call.asks = true;
+    const bytes = socket.bytesRead ?? 0;
+    const unanswered = [...(loop.asked.get(socket) ?? [])].filter(([, before]) => before === bytes);
+    loop.asked.set(socket, new Map([...unanswered, [call, bytes]]));
   };
   Object.assign(Socket.prototype, {
     /** @this {Socket} @param {any[]} given */
@@ -1000,7 +1031,7 @@ function watchSockets() {
     /** @this {Socket} @param {any[]} given */
     emit(...given) {
       if (loop.sockets.has(this)) loop.events++;
-      if (given[0] === "close") loop.sockets.delete(this);
+      if (given[0] === "close" && loop.sockets.delete(this)) loop.stir();
       return Reflect.apply(emit, this, given);
     },
   });
@@ -1701,12 +1732,14 @@ class Server {
     loop.resumed = undefined;
     for (const call of this.calls.values()) {
       call.armTimeouts();
-      const sleeps = !call.reply && !call.ready.length;
+      const sleeps = !call.hasEnded() && !call.ready.length;
       if (call.held || call.abandoned || (call.asks && !call.reply) || (sleeps && !call.timers.length && !clock.owes(call))) continue;
       if (sleeps && !settled) {
         this.settle();
         continue;
       }
+      // It may wait for a connection that is being made in another's name.
+      if (sleeps && loop.askers().some((asker) => !asker || asker.abandoned || (asker.over && !asker.timedOut))) continue;
       call.held = true;
       writeFileSync(1, text(call.status(), call.number));
       if (call.over) this.calls.delete(call.number);
@@ -1819,7 +1852,7 @@ class Server {
       if (call.abandoned && clock.timers.delete(task) && !call.asks) call.ready.push(task);
     }
     // They unwind together, since one may wait for the connection that another hands back.
-    const open = () => calls.filter((call) => !call.reply);
+    const open = () => calls.filter((call) => !call.hasEnded() || loop.askers().includes(call));
     for (let steps = 0; open().length && steps < 100; steps++) {
       const before = open().length;
       for (const call of open()) if (call.next().length) loop.enter(call, () => call.next().forEach(() => call.resume(0)));
@@ -1872,7 +1905,13 @@ const text = (reply, call) => {
  * @param {() => Gate | Promise<Gate>} newGate returns an empty gate
  */
 export async function serve(newGate) {
-  globalThis.console = new Console(process.stderr); // what the gate logs must not be taken for a reply
+  // What the gate logs must not be taken for a reply. A call that a crash has cut off would log nothing.
+  /** @type {import("node:stream").WritableOptions["write"]} */
+  const write = (chunk, _, done) => {
+    if (!context.getStore()?.abandoned) process.stderr.write(chunk);
+    done();
+  };
+  globalThis.console = new Console(new Writable({ write }));
   // Any look at standard output makes it non-blocking, and a reply would then fail on a full pipe.
   /** @type {any} */ (process.stdout)._handle?.setBlocking(true);
   const server = new Server(newGate);

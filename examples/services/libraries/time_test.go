@@ -71,6 +71,12 @@ func TestAWriteLandsAfterItsTimeout(t *testing.T) {
 	}
 }
 
+func TestWorkGoesOnAfterItsTimeout(t *testing.T) {
+	t.Parallel()
+	check := command(".", "node testdata/times_out.mjs --reads-first", "--store", "redis", "timed.yaml")
+	needs.Failure(t, `(?s)Broken: .*wait\(5s\).*DEL lock.*sealed.*HSET run approvals`, func(t testing.TB) { check(t, false) })
+}
+
 // One driver prepares its statements only on a new connection, and the other waits for its socket by way of an event.
 func TestAsyncSQLAlchemyTimesOut(t *testing.T) {
 	for _, driver := range []string{"asyncpg", "psycopg"} {

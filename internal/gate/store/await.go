@@ -149,8 +149,12 @@ func (t *turn) settle(in *instance) (quiet bool, err error) {
 // for each other, or for bytes that the kernel of a busy machine has yet to hand over. So the first
 // time that calls are in such a state, they are given a while longer.
 func (t *turn) confirmWaiting(in *instance, missing int) (bool, error) {
+	waiting := t.callsOf(in)
+	if missing == 1 && t.hasStraggler() && slices.Contains(t.unheard(in), t.call) { // The others are not why.
+		waiting = []*call{t.call}
+	}
 	var calls []string
-	for _, c := range t.callsOf(in) {
+	for _, c := range waiting {
 		calls = append(calls, c.request.String()+digest(c.masked...))
 	}
 	state := digest(append(calls, strconv.Itoa(missing))...)

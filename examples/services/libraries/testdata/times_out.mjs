@@ -1,5 +1,6 @@
 // A label that gives up on a slow write and lets go of its lock, so the write can land after a seal.
-// The fix is for the write to test the run again. With ioredis none is needed, as one connection keeps the order.
+// The fix is for the write to test the run again. With ioredis none is needed, as one connection keeps the order,
+// unless the work that has lost to the timeout goes on to send more.
 import { Redis } from "ioredis";
 import pg from "pg";
 import { Failed, serve } from "../../../gates/node/fencegate.mjs";
@@ -57,12 +58,17 @@ class Gate {
       let timer;
       const timeout = new Promise((_, reject) => (timer = setTimeout(reject, 5000, new Failed())));
       try {
-        await Promise.race([this.runs.approve(), timeout]);
+        await Promise.race([this.approve(), timeout]);
       } finally {
         clearTimeout(timer);
       }
       return auths ? "duplicate" : "accept";
     });
+  }
+
+  async approve() {
+    if (process.argv.includes("--reads-first")) await this.runs.read();
+    await this.runs.approve();
   }
 
   seal() {

@@ -139,6 +139,7 @@ func TestOnAServer(t *testing.T) {
 		"a pipeline is a step for each":          aPipelineIsAStepForEach,
 		"waiters keep their order and snapshot":  waitersKeepTheirOrderAndSnapshot,
 		"to prepare is no step":                  toPrepareIsNoStep,
+		"a refusal frees a name":                 aRefusalFreesAName,
 		"a deadlock ends at once":                aDeadlockEndsAtOnce,
 		"a session shows what it holds":          aSessionShowsWhatItHolds,
 		"what could wait for a row meddles":      whatCouldWaitForARowMeddles,
@@ -243,6 +244,17 @@ func waitersKeepTheirOrderAndSnapshot(b *bench) {
 			b.want(b.run(update).Did, "[log="+"abc"[:i+1]+" count=0]")
 			b.run(update)
 		}
+	}
+}
+
+func aRefusalFreesAName(b *bench) {
+	s := b.connect()
+	prepare := &pgproto3.Parse{Name: "again", Query: "TABLE notes"}
+	b.run(b.parse(s, prepare, &pgproto3.Sync{})[0])
+	_, err := b.parse(s, &pgproto3.Close{ObjectType: 'S', Name: "again"}, prepare, &pgproto3.Sync{})[0].Refuse(b.Context())
+	b.check(err)
+	if reply := b.run(b.parse(s, prepare, &pgproto3.Sync{})[0]).Reply; strings.Contains(string(reply), "already exists") {
+		b.Errorf("the reply is %q", reply)
 	}
 }
 

@@ -104,13 +104,16 @@ func (st *statement) repeatBare(ctx context.Context) error {
 	// The server has the prepared statement already, so the first answer stands for it.
 	parsed := slices.IndexFunc(st.parts, func(p part) bool { return p.raw.kind() == 'P' })
 	if parsed >= 0 {
-		name := st.parts[parsed].decoded.(*pgproto3.Parse).Name
-		forget := exchange{request: encode(nil, &pgproto3.Close{ObjectType: 'S', Name: name}, &pgproto3.Sync{})}
-		if err := errors.Join(st.backend.send(ctx, forget.request), st.backend.finish(ctx, &forget)); err != nil {
+		if err := st.unprepare(ctx, st.parts[parsed].decoded.(*pgproto3.Parse).Name); err != nil {
 			return err
 		}
 	}
 	return st.begin(ctx)
+}
+
+func (s *session) unprepare(ctx context.Context, name string) error {
+	e := exchange{request: encode(nil, &pgproto3.Close{ObjectType: 'S', Name: name}, &pgproto3.Sync{})}
+	return errors.Join(s.backend.send(ctx, e.request), s.backend.finish(ctx, &e))
 }
 
 func (st *statement) beginCommit(ctx context.Context) error {

@@ -247,6 +247,12 @@ func (st *statement) Refuse(ctx context.Context) (reply []byte, err error) {
 	err = st.withWaitersInTurn(ctx, func() error { return st.giveUp(ctx) })
 	if st.query == nil {
 		st.query = &exchange{}
+		// A server never refuses to close a prepared statement, so the gate takes its name to be free.
+		for _, p := range st.parts {
+			if m, is := p.decoded.(*pgproto3.Close); is && m.ObjectType == 'S' {
+				err = errors.Join(err, st.unprepare(ctx, m.Name))
+			}
+		}
 	}
 	// What the server has answered so far stays, as the gate must know what has been prepared.
 	st.commit = nil
