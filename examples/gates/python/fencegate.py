@@ -1796,7 +1796,7 @@ class Loop(asyncio.SelectorEventLoop):
         task.add_done_callback(lambda _: discard(coro))
         return task
 
-    def run_in_executor(self, executor: Any, func: Any, *arguments: Any) -> Any:
+    def run_in_executor(self, executor: Any, func: Any, *arguments: Any) -> Any:  # type: ignore[override]
         """The loop would seem to have settled while psycopg cancels a statement on a thread, so that runs here."""
         if not any(frame.f_code.co_name == "cancel_safe" for frame in callers(sys._getframe())):
             return super().run_in_executor(executor, func, *arguments)
