@@ -1368,6 +1368,8 @@ class Lock:
     def wait(self, call: ThreadCall, timeout: float) -> bool:
         # A short timeout may run out at any time, and a long one by the clock. A pool's is taken never to.
         timed = timeout >= 0 and is_timed(user_of_lock())
+        if STORE and timeout >= 0 and user_of_lock().f_globals["__name__"].startswith("concurrent.futures"):
+            other_clock(f"{culprit()} waits with a timeout for a thread", "use asyncio for that")
         with contextlib.closing(clock.sleep(call, timeout)) as sleep:
             for blocked in itertools.chain([next(sleep, False)], sleep) if timed else itertools.repeat(True):
                 others = [thread.ident for thread in threading.enumerate() if thread.ident != MAIN]

@@ -46,7 +46,7 @@ type structPlan struct {
 }
 
 // plumbing is the packages whose types hold no state of a gate.
-var plumbing = []string{"context", "database/sql", "log", "log/slog", "os", "testing"}
+var plumbing = []string{"context", "database/sql", "log", "log/slog", "os", "testing", "github.com/bsm/redislock"}
 
 // clients are the modules through which a gate reaches a store. Their pools and caches are plumbing too.
 var clients = []string{"github.com/jackc/", "gorm.io/", "github.com/redis/", "github.com/go-redis/", "github.com/gomodule/redigo/", "github.com/jmoiron/sqlx", "github.com/uptrace/bun"}
