@@ -21,8 +21,8 @@ import (
 // those replays would be nearly all of the work. So where shortcuts are allowed, the driver answers
 // a history that it has played before from memory. Only when something new is asked does it take the
 // world there: it restores the committed data of the last moment at which no call was running, and
-// plays the rest. That is sound for a gate whose dump never changes. The histories that live plays
-// without shortcuts check that.
+// plays the rest. Even a new step may not need that, if it can be inferred from a like one. All this is
+// sound for a gate whose dump never changes. The histories that live plays without shortcuts check that.
 type driver struct {
 	service *Service
 	ctx     context.Context

@@ -90,7 +90,8 @@ func (p *picture) partsOf(request live.Request) (parts []part) {
 	step := part{what: fmt.Sprint(s.label(), request.Chosen, request.Choice)}
 	if place < 0 {
 		places := candidates(p.workers)
-		if s.answered || request.Choice >= len(places) || len(places) > 1 != request.Chosen {
+		needsChoice := len(places) > 1
+		if s.answered || request.Choice >= len(places) || needsChoice != request.Chosen {
 			return nil
 		}
 		place = places[request.Choice]

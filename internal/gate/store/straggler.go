@@ -86,7 +86,8 @@ func (c *call) hear(response live.Response) {
 // releaseReply follows the answer to a statement.
 func (c *call) releaseReply() {
 	if c.held != nil && !c.hasStatement() {
-		c.reply, c.held = c.held, nil
+		c.reply = c.held
+		c.held = nil
 	}
 }
 
