@@ -427,14 +427,16 @@ class Picture:
 encode = json.JSONEncoder(check_circular=False, default=lambda value: Picture(flat=True).of(value)).encode
 
 
+def first_of(value: Any, *names: str) -> Any:
+    return next((part for name in names if (part := getattr(value, name, None)) is not None), None)
+
+
 def frame_of(generator: Any) -> Any:
-    return next(filter(None, (getattr(generator, name, None) for name in ("cr_frame", "gi_frame", "ag_frame"))), None)
+    return first_of(generator, "cr_frame", "gi_frame", "ag_frame")
 
 
 def awaited_by(generator: Any) -> Any:
-    return next(
-        filter(None, (getattr(generator, name, None) for name in ("cr_await", "gi_yieldfrom", "ag_await"))), None
-    )
+    return first_of(generator, "cr_await", "gi_yieldfrom", "ag_await")
 
 
 def suspended(generator: Any) -> list[Any]:
@@ -2824,14 +2826,17 @@ class Server:
     def warm_up(self, client: Any) -> None:
         """SQLAlchemy holds a lock while it makes an engine's first connection, so no call may pause there."""
         engine = client.kw.get("bind") if type(client).__name__.endswith("sessionmaker") else client
+        kind = type(engine).__name__
+        if kind not in ("Engine", "AsyncEngine") or str(engine.url.port) != os.environ.get("PGPORT"):
+            return
 
         async def connect() -> None:
             async with engine.connect():
                 pass
 
-        if type(engine).__name__ == "AsyncEngine":
+        if kind == "AsyncEngine":
             self.finish(connect)
-        elif type(engine).__name__ == "Engine":
+        else:
             engine.connect().close()
 
 
