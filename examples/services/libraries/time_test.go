@@ -123,6 +123,13 @@ func TestPollersOnOneConnectionWaitForTheLockOfACrash(t *testing.T) {
 	check(t, false, "bounds.max-delay=10s", "faults.restarts.log=1", "bounds.retries=1")
 }
 
+// How far each has come through its round is part of the state, even before it is known to spin.
+func TestThreeCallsPollOnSharedConnections(t *testing.T) {
+	t.Parallel()
+	check := command(".", "node testdata/polls_twice.mjs", "--store", "redis", "timed.yaml")
+	check(t, false, "bounds.retries=1", "bounds.overlap=3")
+}
+
 func TestRedlockHoldsOnlyIfNoCallOutlastsIt(t *testing.T) {
 	t.Parallel()
 	check := command(".", "node testdata/on_redlock.mjs", "--store", "redis", "timed.yaml")

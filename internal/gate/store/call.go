@@ -2,6 +2,7 @@ package store
 
 import (
 	"slices"
+	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
 )
@@ -25,7 +26,10 @@ type call struct {
 	// seen is all that it has learned, and masked is the same with the ids and times hidden.
 	seen, masked []string
 	sightings    []sighting
-	streak       streak
+	// heardAt is the sum of the jumps when it learned its last line.
+	heardAt time.Duration
+	// streak counts the lines that it has learned in vain from the data as it is, while it shared its connection.
+	streak int
 	// reached is its progress, and state tells it from every other unfinished call of the same request.
 	reached, state string
 	// last is the response to its last step.

@@ -76,8 +76,9 @@ func (w *world) portraits() (all []portrait) {
 		} else {
 			p.rank = "busy " + slices.MinFunc(p.calls, func(a, b sketch) int { return cmp.Compare(a.label(), b.label()) }).label()
 		}
+		p.holds = slices.ContainsFunc(p.calls, func(s sketch) bool { return s.streak > 0 }) // A write ends that.
 		for _, l := range in.links {
-			p.holds = p.holds || l.holds() || len(l.owners()) > 1 // Calls that share a connection wait for the data to change.
+			p.holds = p.holds || l.holds()
 			p.wide = p.wide || l.session.Holds().Wide
 		}
 		all = append(all, p)

@@ -52,7 +52,7 @@ func (t *turn) advanceOrSpin() (live.Response, error) {
 	loop := t.request.String() + digest(round...)
 	rounds := endlessAfter
 	switch {
-	case t.endless[loop] && t.streak.jumped != t.clock.jumped: // The statement that it has sent may hold the time from before.
+	case t.endless[loop] && t.heardAt != t.clock.jumped: // The statement that it has sent may hold the time from before.
 		rounds = 2
 	case t.endless[loop]:
 		rounds = 1

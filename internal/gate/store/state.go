@@ -109,6 +109,9 @@ func (w *world) describe(in *instance) (facts []string) {
 		facts = append(facts, "timers "+in.waits)
 	}
 	for _, c := range w.callsOf(in) {
+		if c.streak > 0 {
+			facts = append(facts, fmt.Sprint(c.label(), " has tried ", c.streak))
+		}
 		if c.overdue {
 			facts = append(facts, c.label()+" is overdue")
 		}
@@ -125,11 +128,7 @@ func (w *world) describe(in *instance) (facts []string) {
 		}
 		var owners []string
 		for _, c := range queue {
-			owner := c.label()
-			if len(queue) > 1 {
-				owner += fmt.Sprint(" to try ", w.linesToTry(c))
-			}
-			owners = append(owners, owner)
+			owners = append(owners, c.label())
 		}
 		user := ""
 		if l.user != nil && l.user.in == in {

@@ -261,9 +261,10 @@ func (t *turn) conclude() (live.Response, error) {
 
 // learn adds to what the call knows.
 func (t *turn) learn(line string) {
-	t.streak = streak{t.data.facts, t.clock.jumped, t.streakOf(t.call) + 1}
+	t.heardAt = t.clock.jumped
 	t.seen = append(t.seen, line)
 	t.masked = append(t.masked, t.timeless(line))
+	t.extendStreak()
 	if t.in != nil && t.in.tangle != nil && !strings.HasPrefix(line, memoryLine) {
 		t.in.tangle = append(t.in.tangle, t.label()+" "+line)
 	}

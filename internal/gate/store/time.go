@@ -63,6 +63,7 @@ func (w *world) advance(span time.Duration) (response live.Response, err error) 
 	if err := w.setClock(clock{w.clock.passed + span, w.clock.jumped + jump, w.clock.ticks}); err != nil {
 		return response, err
 	}
+	w.endStreaks()
 	for _, database := range w.databases {
 		if expiring, can := database.(Expiring); can {
 			did, err := expiring.Expire(span)

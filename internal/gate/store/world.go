@@ -289,6 +289,9 @@ func (w *world) readData() error {
 		read.timers = append(read.timers, snapshot.Timers...)
 	}
 	slices.Sort(read.facts)
+	if w.data != nil && !slices.Equal(read.facts, w.data.facts) {
+		w.endStreaks()
+	}
 	w.data = read
 	w.stale = false
 	return nil
