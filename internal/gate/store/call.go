@@ -20,6 +20,8 @@ type call struct {
 	answered bool
 	// overdue says that one of its timers has come due while it was running, and has yet to fire.
 	overdue bool
+	// timedOut says that it has heard of a timeout on a server. Any error then only fails it.
+	timedOut bool
 	// held takes the place of reply until its stragglers have landed.
 	held *live.Response
 

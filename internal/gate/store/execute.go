@@ -54,6 +54,7 @@ func (t *turn) execute(l *link) error {
 	}
 	t.miss(result.Gap)
 	t.wrote = t.wrote || result.Wrote
+	t.timedOut = t.timedOut || result.TimedOut
 	again := head.begun && result.Blocked
 	head.begun = true
 	if !result.Blocked && !result.Unfinished {

@@ -74,10 +74,11 @@ func without(calls []sketch, request live.Request) []sketch {
 	return slices.DeleteFunc(slices.Clone(calls), func(s sketch) bool { return s.request.Call == request.Call })
 }
 
-// partsOf splits a request into what can be learned apart. A jump of the clock meets each instance by itself.
-// The step of a call involves its own instance, and after that those that hold something.
+// partsOf splits a request into what can be learned apart. A jump of the clock meets each instance by itself,
+// unless a server's timeout may free a lock. The step of a call involves its own instance, and after that
+// those that hold something.
 func (p *picture) partsOf(request live.Request) (parts []part) {
-	if request.Op == live.Advance {
+	if request.Op == live.Advance && !slices.ContainsFunc(p.workers, func(worker portrait) bool { return worker.timesOut }) {
 		for place := range p.workers {
 			parts = append(parts, part{what: request.String(), places: []int{place}})
 		}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
 	"github.com/fencesim/fencesim/internal/gate/store/rename"
@@ -35,6 +36,8 @@ type portrait struct {
 	occupied bool
 	// holds says that another instance's statement may meet it in a store, and wide that even a read may.
 	holds, wide bool
+	// timesOut says that a server will take something from it in time.
+	timesOut bool
 }
 
 // A sketch is one call in a picture.
@@ -78,8 +81,13 @@ func (w *world) portraits() (all []portrait) {
 		}
 		p.holds = slices.ContainsFunc(p.calls, func(s sketch) bool { return s.streak > 0 }) // A write ends that.
 		for _, l := range in.links {
+			holding := l.session.Holds()
 			p.holds = p.holds || l.holds()
-			p.wide = p.wide || l.session.Holds().Wide
+			p.wide = p.wide || holding.Wide
+			if holding.Timeout > 0 {
+				p.timesOut = true
+				p.timers += " " + live.JoinTimers([]time.Duration{holding.Timeout})
+			}
 		}
 		all = append(all, p)
 	}

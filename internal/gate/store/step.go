@@ -231,6 +231,9 @@ func (t *turn) wait() live.Response {
 // conclude is the response of a call whose process has replied.
 func (t *turn) conclude() (live.Response, error) {
 	response := *t.reply
+	if t.timedOut && response.Error != "" {
+		response = live.Response{Failed: true, Did: "fails, and is sent again: " + t.names.Mask(response.Error)}
+	}
 	// Its statements were its pauses, even if there was only one.
 	response.Marked = response.Marked || t.ended() && t.seen != nil
 	switch {

@@ -52,6 +52,12 @@ type Expiring interface {
 	Expire(span time.Duration) (did string, err error)
 }
 
+// An Impatient database has timeouts for its sessions.
+type Impatient interface {
+	// TimeOut lets time pass for the sessions, and words each timeout that fires.
+	TimeOut(ctx context.Context, span time.Duration) (did []string, err error)
+}
+
 // A Snapshot is the committed data at one moment.
 type Snapshot struct {
 	// Facts has one line of text for each row or key, in any order, with ids and times as they are.
@@ -95,6 +101,8 @@ type Holding struct {
 	Follows Following
 	// Wide says that even a statement which does not meddle may wait for the session, or change what it holds.
 	Wide bool
+	// Timeout is the time that is left until the server takes something from the session, if it ever does.
+	Timeout time.Duration
 }
 
 // Following is how much of the other sessions' steps a session's future depends on.
@@ -167,6 +175,8 @@ type Result struct {
 	Meddles bool
 	// Clock says that it may have read the store's clock.
 	Clock bool
+	// TimedOut says that it has failed by one of the server's timeouts.
+	TimedOut bool
 	// Hangup closes the connection once the reply is sent.
 	Hangup bool
 

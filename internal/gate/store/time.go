@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -64,16 +65,15 @@ func (w *world) advance(span time.Duration) (response live.Response, err error) 
 		return response, err
 	}
 	w.endStreaks()
-	for _, database := range w.databases {
-		if expiring, can := database.(Expiring); can {
-			did, err := expiring.Expire(span)
-			if err != nil {
-				return response, err
-			}
-			w.stale = true
-			response.Did = w.names.Mask(did)
-		}
+	expired, err := w.expire(span)
+	if err != nil {
+		return response, err
 	}
+	timedOut, err := w.timeOutSessions(span)
+	if err != nil {
+		return response, err
+	}
+	response.Did = w.names.Mask(strings.Join(append(expired, timedOut...), "; "))
 	for _, in := range w.workers {
 		in.skew.jump()
 		in.memoryKnown = in.memoryKnown && !w.remembers && in.waits == ""
@@ -82,6 +82,47 @@ func (w *world) advance(span time.Duration) (response live.Response, err error) 
 		}
 	}
 	return response, nil
+}
+
+func (w *world) expire(span time.Duration) (did []string, err error) {
+	for _, database := range w.databases {
+		if expiring, can := database.(Expiring); can {
+			w.stale = true
+			words, err := expiring.Expire(span)
+			if err != nil {
+				return nil, err
+			}
+			if words != "" {
+				did = append(did, words)
+			}
+		}
+	}
+	return did, nil
+}
+
+// timeOutSessions fires the timeouts of the servers.
+func (w *world) timeOutSessions(span time.Duration) (did []string, err error) {
+	for _, database := range w.databases {
+		if impatient, can := database.(Impatient); can {
+			fired, err := impatient.TimeOut(w.ctx, span)
+			if err != nil {
+				return nil, err
+			}
+			did = append(did, fired...)
+		}
+	}
+	if did == nil {
+		return nil, nil
+	}
+	w.stale = true // A commit may have waited for a lock that is free now.
+	for _, in := range w.workers {
+		for _, l := range in.links {
+			if l.session.Holds().Unseen {
+				l.journal = append(l.journal, fmt.Sprint("meanwhile, after ", w.clock.jumped, did))
+			}
+		}
+	}
+	return did, nil
 }
 
 // readTimers keeps what is known of the timers up to date where no dump follows a step. That also runs those that are due.

@@ -28,6 +28,8 @@ type backend struct {
 	settings   string
 	status     byte
 	unread     []byte
+	// hasTimeouts says that one of the server's timeouts may have been set on it.
+	hasTimeouts bool
 	progress
 }
 
@@ -91,6 +93,8 @@ type exchange struct {
 	// beganTwice says that a BEGIN came inside a transaction.
 	beganTwice bool
 	readClock  bool
+	// timedOut says that the failure is that of one of the server's timeouts.
+	timedOut bool
 }
 
 type awaited struct {

@@ -29,16 +29,18 @@ type database struct {
 	now time.Time
 	// realClocks has the names of the functions that see the real time instead.
 	realClocks []string
-	// hidesConflicts says that one of the user's functions may have an ON CONFLICT.
-	hidesConflicts bool
+	// passed is the sum of all jumps, by which timeouts run. It never goes back.
+	passed time.Duration
+	// hidesConflicts says that one of the user's functions may have an ON CONFLICT, and hidesTimeouts that one deals with lock_timeout.
+	hidesConflicts, hidesTimeouts bool
 
 	// backends has every open connection for the gate, and spare those that no session uses.
 	// They are used again, because a new one costs as much as a hundred statements.
 	backends, spare []*backend
 	// pids has every server process that we have had, to tell a connection around the proxy.
 	pids map[uint32]bool
-	// waiters have a statement that waits on the server, the oldest first.
-	waiters []*session
+	// sessions have a backend. Of these, waiters have a statement that waits on the server, the oldest first.
+	sessions, waiters []*session
 }
 
 // monitorSettings make the text of a row exact and the same on every server, and let nothing wait for long.

@@ -60,8 +60,11 @@ func (st *statement) await(ctx context.Context, e *exchange) error {
 		return err
 	}
 	st.running = st
+	st.sentAt = st.passed
 	return st.settle(ctx)
 }
+
+func (s *session) waits() bool { return slices.Contains(s.waiters, s) }
 
 func (s *session) exchange() *exchange {
 	if s.running.commit != nil {
@@ -73,10 +76,11 @@ func (s *session) exchange() *exchange {
 // settle returns when the running statement has ended, or is blocked by another session of the gate.
 func (s *session) settle(ctx context.Context) error {
 	e := s.exchange()
+	before := s.blockers
 	s.blockers = nil
 	// A statement that was blocked is likely to be so still, and a new one is likely to end at once.
 	patience := time.Millisecond
-	if slices.Contains(s.waiters, s) {
+	if s.waits() {
 		patience = 0
 	}
 	for ; s.blockers == nil; patience = min(2*patience+time.Millisecond, 50*time.Millisecond) {
@@ -97,8 +101,12 @@ func (s *session) settle(ctx context.Context) error {
 		e.fail(failure(deadlock, "deadlock detected"))
 		return err
 	}
-	if !slices.Contains(s.waiters, s) {
+	if !s.waits() {
 		s.waiters = append(s.waiters, s)
+	}
+	// To move up in a queue is to wait on for the same lock.
+	if !slices.ContainsFunc(s.blockers, func(pid uint32) bool { return slices.Contains(before, pid) }) {
+		s.settledAt = s.passed
 	}
 	return nil
 }
@@ -126,6 +134,7 @@ func (s *session) needs(pid uint32, others int) bool {
 }
 
 func (s *session) stopWaiting() {
+	s.settledAt = s.passed
 	s.blockers = nil
 	s.waiters = slices.DeleteFunc(s.waiters, func(w *session) bool { return w == s })
 }
@@ -168,7 +177,7 @@ func (s *session) withWaitersInTurn(ctx context.Context, release func() error) (
 	for moved := true; moved && err == nil; {
 		moved = false
 		for _, w := range others {
-			if !slices.Contains(s.waiters, w) {
+			if !w.waits() {
 				continue
 			}
 			before := w.blockers

@@ -150,6 +150,10 @@ func TestOnAServer(t *testing.T) {
 		"the real clock is a gap":                theRealClockIsAGap,
 		"values change in every format":          valuesChangeInEveryFormat,
 		"a stranger is turned away":              aStrangerIsTurnedAway,
+		"no timeout runs by the real clock":      noTimeoutRunsByTheRealClock,
+		"a waiter times out":                     aWaiterTimesOut,
+		"an idle holder loses its lock":          anIdleHolderLosesItsLockBeforeItsWaiterTimesOut,
+		"a timeout inside a query is a gap":      aTimeoutInsideAQueryIsAGap,
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := &bench{t, b.server, b.db}

@@ -94,7 +94,7 @@ func (d *database) survey(ctx context.Context) (*schema, error) {
 	d.keepStatistics(ctx, s.tables)
 	s.sequences, err = d.spreadSequences(ctx)
 	s.writeQuery()
-	return s, errors.Join(err, d.findRealClocks(ctx), d.findConflicts(ctx))
+	return s, errors.Join(err, d.findRealClocks(ctx), d.findConflicts(ctx), d.findHiddenTimeouts(ctx))
 }
 
 func (s *schema) writeQuery() {

@@ -33,6 +33,7 @@ func (st *statement) begin(ctx context.Context) error {
 	b := st.backend
 	if b.status == idle {
 		b.progress = progress{}
+		st.begunAt = st.passed
 	}
 	b.stepped = b.stepped || st.step
 	b.touched = b.touched || st.reach == shared

@@ -36,6 +36,7 @@ type session struct {
 	running *statement
 	// blockers are the processes whose locks it was last seen to need.
 	blockers []uint32
+	patience
 }
 
 type preparedStatement struct {
@@ -64,6 +65,15 @@ func (s *session) Holds() store.Holding {
 	}
 	if s.backend != nil && s.backend.status == aborted {
 		h.Text += " aborted"
+	}
+	if s.ended != nil {
+		h.Text += " ended " + s.ended.Code
+	}
+	if deadlines := s.deadlines(); deadlines != nil {
+		h.Timeout = nearest(deadlines).left
+		for _, d := range deadlines {
+			h.Text += fmt.Sprint(" ", d.setting, " in ", d.left)
+		}
 	}
 	if lag := s.lag(); lag > 0 {
 		h.Text += fmt.Sprint(" begun ", lag, " ago")
@@ -94,6 +104,8 @@ func (s *session) Close(ctx context.Context) error {
 		s.spare = append(s.spare, s.backend)
 	}
 	s.backend = nil
+	s.limits = nil
+	s.sessions = slices.DeleteFunc(s.sessions, func(other *session) bool { return other == s })
 	return err
 }
 
@@ -109,7 +121,7 @@ func (s *session) Wipe(ctx context.Context) error {
 
 // giveUp ends the running statement, if any, and rolls back.
 func (s *session) giveUp(ctx context.Context) error {
-	if slices.Contains(s.waiters, s) {
+	if s.waits() {
 		if err := s.interrupt(ctx); err != nil {
 			return err
 		}
@@ -122,11 +134,15 @@ func (s *session) giveUp(ctx context.Context) error {
 	}
 	s.running = nil
 	s.wrapped = false
+	s.ended = nil
 	s.holds = holds{advisory: s.holds.advisory}
 	if s.backend.status == idle {
 		return nil
 	}
-	return s.backend.run(ctx, "ROLLBACK")
+	if err := s.backend.run(ctx, "ROLLBACK"); err != nil || !s.backend.hasTimeouts {
+		return err
+	}
+	return s.defuse(ctx)
 }
 
 // A greeting is a message that comes before any statement. With no settings it asks for encryption.
@@ -172,6 +188,12 @@ func (g *greeting) Run(ctx context.Context) (store.Result, error) {
 		return store.Result{}, err
 	}
 	s.backend = b
+	s.sessions = append(s.sessions, s)
+	if !s.settingUp() {
+		if err := s.defuse(ctx); err != nil {
+			return store.Result{}, err
+		}
+	}
 
 	var reply []byte
 	if g.newer || negotiation.UnrecognizedOptions != nil {

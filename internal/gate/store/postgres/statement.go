@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -101,7 +100,7 @@ func (st *statement) Private(ctx context.Context) (private bool, err error) {
 	switch open := st.backend.status == inTransaction; {
 	case st.wrapped && st.syncs() && st.holds.any():
 		st.step = true // The Sync is a commit.
-	case st.reach == shared:
+	case st.reach == shared, st.ended != nil:
 		st.step = true
 	case st.reach == ending || st.reach == alone:
 		st.step = st.holds.any() || st.backend.status == aborted
@@ -128,7 +127,7 @@ func (st *statement) NeedsCommit() bool {
 // IsFarewell implements store.Transactional.
 func (st *statement) IsFarewell() bool { return st.first() == 'X' }
 
-func (st *statement) Waits() bool { return st.running == st && slices.Contains(st.waiters, st.session) }
+func (st *statement) Waits() bool { return st.running == st && st.waits() }
 
 func (st *statement) Run(ctx context.Context) (result store.Result, err error) {
 	switch kind := st.first(); {
@@ -156,8 +155,16 @@ func (st *statement) Run(ctx context.Context) (result store.Result, err error) {
 			result.Clock = true
 			e.readClock = false
 		}
+		if e != nil && e.timedOut { // Whether a client had yet to prepare the statement must not count.
+			result.TimedOut = true
+			result.Opaque = true
+			result.Saw = e.failure.Code
+		}
 	}
-	return result, err
+	if err != nil {
+		return result, err
+	}
+	return result, st.noteTimeouts(ctx)
 }
 
 // advance takes a statement as far as its result, a lock that it must wait for, or its commit.
@@ -178,6 +185,7 @@ func (st *statement) advance(ctx context.Context) (store.Result, error) {
 		return store.Result{Blocked: true, Did: st.did("waits for a lock")}, err
 	}
 	st.running = nil
+	st.failIfEnded()
 	if st.commit != nil {
 		return st.committed(ctx)
 	}
