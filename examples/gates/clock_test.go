@@ -41,7 +41,10 @@ func tinyWith(t *testing.T, assignments ...string) scenarios.Scenario {
 }
 
 func TestTimePasses(t *testing.T) {
-	const needsAClock = `^inconclusive.*goes otherwise if time passes after the calls .reset;.*seal`
+	const (
+		needsAClock = `^inconclusive.*goes otherwise if time passes after the calls .reset;.*seal`
+		sweptEarly  = `^violated.*seal-is-terminal.*before the planner starts`
+	)
 	for _, c := range []struct {
 		line, set, want string
 		quick           bool
@@ -49,6 +52,11 @@ func TestTimePasses(t *testing.T) {
 		{"tombstone.py", "", `^violated.*seal-is-terminal.*wait\(1m\)`, true},
 		{"tombstone.py", "bounds.max-delay=1m", `^violated.*seal-is-terminal`, false},
 		{"tombstone.py", "bounds.max-delay=59s", `^holds.*the clock jumps at most twice, by 1s or 59s or 1m, or once by 366d`, false},
+		{"sweeps.py janitor 0", "bounds.max-delay=10s", sweptEarly, true},
+		{"sweeps.py lazy 0", "bounds.max-delay=10s", sweptEarly, false},
+		{"sweeps.py nightly 0", "bounds.max-delay=10s", sweptEarly, false},
+		{"sweeps.py janitor 10", "bounds.max-delay=10s", sweptEarly, false},
+		{"sweeps.py janitor 11", "bounds.max-delay=10s", `^holds.*9m50s`, false},
 		{"stamps.py", "", `^holds[^j]*$`, true}, // with no word of jumps
 		{"rescue.py 6", "", `^violated own-invariant .*a live job was rescued.*wait\(6m\).*"overtaken": ?"[^w]`, false},
 		{"rescue.py 70", "", `^holds.*by 1h10m`, false},

@@ -69,6 +69,8 @@ type Load struct {
 	Timer time.Duration
 	// Timed says that time may decide something.
 	Timed bool
+	// Early says that a wait would come before the planner has started, and so would make nothing late.
+	Early bool
 }
 
 // A GateState is any comparable value.

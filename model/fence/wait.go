@@ -38,10 +38,13 @@ var waitTimer = Input{Kind: Wait}
 // withWaits has each jump take its time, so that it cannot happen while a message or a call would be
 // later than bounds.max-delay. A log that is full of calls which wait for time has no other way on.
 func (l *logPart) withWaits(state GateState, steps []sim.OwnStep[Input]) []sim.OwnStep[Input] {
+	if l.deadline == 0 || l.Gate.Load(state).Early {
+		return steps
+	}
 	resumes := slices.ContainsFunc(steps, func(step sim.OwnStep[Input]) bool { return step.Input.Kind == Resume })
 	forced := !resumes && !l.admits(state)
 	for i, step := range steps {
-		if step.Input.Kind != Wait || l.deadline == 0 {
+		if step.Input.Kind != Wait {
 			continue
 		}
 		if forced { // It is the shortest.

@@ -54,6 +54,14 @@ func TestTimeDecides(t *testing.T) {
 	}
 }
 
+func TestThePlannerStartsAtAnyHour(t *testing.T) {
+	t.Parallel()
+	check := command(".", "python3 timed_postgres.py --nightly", onTimedPostgres...)
+	needs.Failure(t, `(?s)Broken: .*before the planner starts.*DELETE FROM runs.*open\(g1\)`, func(t testing.TB) {
+		check(t, false, "design.seal=own-clock", "bounds.overlap=1", "bounds.max-delay=10s", "faults.background=1")
+	})
+}
+
 // A client that keeps its statements in order has no such fault.
 func TestAWriteLandsAfterItsTimeout(t *testing.T) {
 	for name, c := range map[string]struct {

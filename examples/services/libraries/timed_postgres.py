@@ -60,6 +60,13 @@ class Purging(Runs):
         self.execute(f"DELETE FROM runs WHERE status = 'sealed' AND {old}", limit)
 
 
+class PurgingByNight(Runs):
+    """The job deletes every tombstone, however young, but only in one hour of the night."""
+
+    def background(self) -> None:
+        self.execute("DELETE FROM runs WHERE status = 'sealed' AND extract(hour FROM now() AT TIME ZONE 'UTC') = 3")
+
+
 class Leasing(Runs):
     """A label holds a lease, and a seal takes over once that has run out. The fix is for the write to test it again."""
 
@@ -121,4 +128,4 @@ class LeasingByOwnClock(Leasing):
         return self.execute(seal, attempt, generation, datetime.now(UTC))
 
 
-serve({"lease": Leasing, "own-lease": LeasingByOwnClock}.get(CASE, Purging))
+serve({"nightly": PurgingByNight, "lease": Leasing, "own-lease": LeasingByOwnClock}.get(CASE, Purging))

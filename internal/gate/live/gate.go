@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/verdict"
@@ -70,6 +71,8 @@ type state struct {
 	opened sim.List[fence.Generation]
 	// owed is the jump that must come next, since a call keeps failing until then.
 	owed time.Duration
+	// unused says that the gate has taken no step. It is only kept under a longest delay.
+	unused bool
 	turn
 }
 
@@ -127,7 +130,7 @@ func (g *Gate) Empty(generations []fence.Generation) fence.GateState {
 		g.graph = newGraph()
 		g.at = cursor{}
 	}
-	return state{node: g.root}
+	return state{node: g.root, unused: g.config.Bounds.MaxDelay != fence.NoLimit}
 }
 
 // Do implements fence.Gate.
@@ -144,6 +147,9 @@ func (g *Gate) Do(from fence.GateState, in fence.Input) (fence.GateState, fence.
 		return s, reply
 	}
 	g.timeReply(e, &reply)
+	if in.Kind == fence.Wait && g.isEarly(s) {
+		reply.Did = strings.TrimSuffix("passes before the planner starts, "+reply.Did, ", ")
+	}
 
 	calls := s.byAge.Items()
 	alone := s.alone && m.resume || len(calls) == 0
@@ -236,7 +242,7 @@ func (g *Gate) canResume(n *node, c *call) bool {
 // Load implements fence.Gate.
 func (g *Gate) Load(from fence.GateState) fence.Load {
 	s := from.(state)
-	load := fence.Load{Unfinished: len(s.calls), Choosing: s.settled != nil || s.owed > 0, Barred: g.barred(s)}
+	load := fence.Load{Unfinished: len(s.calls), Choosing: s.settled != nil || s.owed > 0, Barred: g.barred(s), Early: g.isEarly(s)}
 	if s.view != nil && len(s.timers) > 0 {
 		load.Timer = s.timers[0]
 	}

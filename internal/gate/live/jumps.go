@@ -164,7 +164,7 @@ func (g *Gate) missesJumps() bool {
 	if g.sparesRepeats() && len(g.eras) > 0 && !slices.Equal(g.heeders, now.heeders) {
 		return true
 	}
-	if len(g.timeFree) > 0 && g.mindsDate != now.mindsDate {
+	if (len(g.timeFree) > 0 || g.config.Bounds.MaxDelay != fence.NoLimit) && g.mindsDate != now.mindsDate {
 		return true
 	}
 	return !slices.Equal(g.thresholds, now.thresholds) || !maps.EqualFunc(g.seconds, now.seconds, slices.Equal) || g.mostJumps != now.mostJumps

@@ -31,12 +31,23 @@ var rungs = func() (all []time.Duration) {
 	return distinct(all)
 }()
 
-// rungs returns fewer for a store, where each try is dear and a jump is whole seconds.
-func (g *Gate) rungs() []time.Duration {
-	if !g.onStore() {
-		return rungs
+// storeRungs are fewer, since each try on a store is dear. So the rungs for the days of a month serve for the hours of a day too.
+var storeRungs = func() (all []time.Duration) {
+	for _, count := range []time.Duration{5, 10, 15, 30} {
+		all = append(all, count*time.Second, count*time.Minute)
 	}
-	return []time.Duration{5 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, time.Hour, 6 * time.Hour, day, 7 * day, 30 * day}
+	all = append(all, time.Minute, 2*time.Minute, time.Hour, 2*time.Hour, 6*time.Hour, 12*time.Hour)
+	for earlier := range time.Duration(31) {
+		all = append(all, (earlier+1)*day+earlier%24*time.Hour)
+	}
+	return distinct(all)
+}()
+
+func (g *Gate) rungs() []time.Duration {
+	if g.onStore() {
+		return storeRungs
+	}
+	return rungs
 }
 
 // farthest is the jump that takes the clock from a node to the horizon. It stops short of 2038, when seconds

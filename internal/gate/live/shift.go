@@ -23,6 +23,12 @@ func (g *Gate) holdsNoTime(n *node) bool {
 	return same
 }
 
+// isEarly lets the planner start at any date, and at any point in the period of a janitor. Otherwise its first open
+// would be in flight from the gate's first moment, and no jump beyond the longest delay could come before it.
+func (g *Gate) isEarly(s state) bool {
+	return s.unused && (!g.covers || g.mindsDate || len(s.timers) > 0)
+}
+
 // changesByDate says that one of the trial's thresholds also shows if that time passes before the first call.
 func (t *trial) changesByDate(thresholds []time.Duration) bool {
 	whole := t.trialOf(nil, t.root, slices.Concat(t.before.edges(), t.steps))

@@ -158,7 +158,7 @@ func (g *Gate) tryLater(t *trial) (settled bool) {
 	if found != nil && t.steps != nil {
 		g.supply.jumps.addHeeders(t.steps[0].Kind)
 	}
-	if g.onStore() && !g.supply.jumps.known().mindsDate && t.changesByDate(found) {
+	if !g.supply.jumps.known().mindsDate && t.changesByDate(found) {
 		g.supply.jumps.mindDate()
 	}
 	g.supply.jumps.note(t.effects()...)
