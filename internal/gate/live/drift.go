@@ -1,6 +1,7 @@
 package live
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -42,7 +43,7 @@ func (t *trial) drifts() drift {
 // one trial that has none stands for all of its kind.
 func (t *trial) driftsYearly() drift {
 	const year = fence.LongWait
-	steady := "no yearly drift in " + t.kind()
+	steady := fmt.Sprint("no yearly drift in ", t.kinds())
 	if !t.supply.jumps.hasNew([]string{steady}) || t.farthest(t.from) < 3*year {
 		return drift{}
 	}

@@ -68,8 +68,9 @@ func (g *Gate) leapTrials() (trials []*trial) {
 			if e.to == nil || e.choice > 0 || e.response.Choices > 0 {
 				continue
 			}
-			if t := g.trial(n, e); !listed[t.kind()] {
-				listed[t.kind()] = true
+			t := g.trial(n, e)
+			if kinds := fmt.Sprint(t.kinds()); !listed[kinds] {
+				listed[kinds] = true
 				trials = append(trials, t, g.trialOf(n.path.then(e), e.to, nil))
 			}
 		}

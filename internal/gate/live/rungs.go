@@ -3,6 +3,7 @@ package live
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/fencesim/fencesim/internal/spans"
@@ -43,11 +44,19 @@ var storeRungs = func() (all []time.Duration) {
 	return distinct(all)
 }()
 
-func (g *Gate) rungs() []time.Duration {
+func (g *Gate) allRungs() []time.Duration {
 	if g.onStore() {
 		return storeRungs
 	}
 	return rungs
+}
+
+// rungs leaves out the days for the middle of a call on a store. The trial from that call's start shows what the date decides.
+func (t *trial) rungs() []time.Duration {
+	if t.onStore() && len(t.steps) > 0 && t.steps[0].resume {
+		return storeRungs[:slices.Index(storeRungs, day)+1]
+	}
+	return t.allRungs()
 }
 
 // farthest is the jump that takes the clock from a node to the horizon. It stops short of 2038, when seconds
@@ -63,7 +72,7 @@ func (g *Gate) farthest(n *node) time.Duration {
 
 // rungsAssumed words what the search for thresholds takes on trust.
 func (g *Gate) rungsAssumed() string {
-	tried := g.rungs()
+	tried := g.allRungs()
 	return fmt.Sprintf("whatever time decides shows after one of %d jumps from %s to %s, after a year, or after about ten",
 		len(tried), spans.Text(tried[0].Truncate(10*tick)), spans.Text(tried[len(tried)-1].Truncate(day)))
 }

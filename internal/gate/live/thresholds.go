@@ -138,8 +138,8 @@ func (g *Gate) tryLater(t *trial) (settled bool) {
 		return true
 	}
 	spans := []time.Duration{0, fence.LongWait}
-	if g.supply.jumps.note(t.kind()) {
-		spans = append(spans, g.rungs()...)
+	if g.supply.jumps.note(t.kinds()...) {
+		spans = append(spans, t.rungs()...)
 		spans = append(spans, g.farthest(t.from))
 	}
 	if g.thresholds != nil {

@@ -208,29 +208,29 @@ func (t *trial) likely() []time.Duration {
 	return slices.DeleteFunc(spans, func(span time.Duration) bool { return span == fence.LongWait })
 }
 
-// kind is the same for the trials of one input on like records, whichever generation they are of.
-func (t *trial) kind() string {
-	var words []string
-	for _, r := range t.from.records {
-		words = append(words, gist(r).String())
-	}
+// kinds has one for each record that the trial may meet. They are the same for one input on like records, whichever generation those are of.
+func (t *trial) kinds() (kinds []string) {
 	jumps := t.from.era.jumps()
 	if t.onStore() {
 		jumps = 0
 	}
-	if len(t.steps) == 0 {
-		return fmt.Sprint("a look at ", jumps, distinct(words))
+	step, records := "a look", t.from.records
+	if len(t.steps) > 0 {
+		// Which instance a call reaches is no other kind.
+		first := t.steps[0]
+		e := first
+		if first.response.Busy > 0 && len(t.steps) > 1 {
+			e = t.steps[1]
+		}
+		if i := slices.Index(t.generations, e.Gen); i >= 0 {
+			records = records[i : i+1]
+		}
+		step = fmt.Sprint(e.Kind, e.Answer, e.Action, first.resume, e.to.data() == t.from.data(), gist(e.response))
 	}
-	// Which instance a call reaches is no other kind.
-	first := t.steps[0]
-	e := first
-	if first.response.Busy > 0 && len(t.steps) > 1 {
-		e = t.steps[1]
+	for _, r := range records {
+		kinds = append(kinds, fmt.Sprint(step, jumps, gist(r)))
 	}
-	if i := slices.Index(t.generations, e.Gen); i >= 0 {
-		words = words[i : i+1]
-	}
-	return fmt.Sprint(e.Kind, e.Answer, e.Action, first.resume, jumps, e.to.data() == t.from.data(), gist(e.response), distinct(words))
+	return distinct(kinds)
 }
 
 // effects words each difference that the longest jump makes, whichever generation it is in.
