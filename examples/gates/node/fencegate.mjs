@@ -1368,19 +1368,19 @@ function setTimer(callee, { run, delay, callback }, repeats, startReal) {
   if ((!call || call.over) && (own ? long || !STORE : repeats)) {
     gap ??= `the timer at ${site} is set outside any call, where fencesim cannot order it; set it in the function that you give serve`;
   }
-  // A library's short timer mostly waits for input, unless it is set in the middle of a step or has jitter.
-  const backsOff = STORE && !own && !repeats && call?.drew;
-  if (backsOff && call.abandoned) { // It might try again for ever.
+  const isBackoffOrTimeout = STORE && !own && !repeats && call && (call.drew || (call.number > 0 && delay > UPKEEP));
+  if (isBackoffOrTimeout && call.abandoned) { // It might try again for ever.
     call.reply ??= {};
     return real.setTimeout(() => {});
   }
-  if (!call || call.over || (!own && !long && !backsOff && (STORE || loop.resumed !== call))) {
+  // Any other short timer of a library mostly waits for input, unless it is set in the middle of a step.
+  if (!call || call.over || (!own && !long && !isBackoffOrTimeout && (STORE || loop.resumed !== call))) {
     const timer = startReal();
     if (timer?._onTimeout && !repeats) clock.addStray(timer);
     return timer;
   }
 
-  if (own || backsOff) call.noteOwnCode();
+  if (own || isBackoffOrTimeout) call.noteOwnCode();
   // A call that polls the clock waits for any change.
   const polls = call.readClock && !call.drew && delay <= SHORT && ++call.polls > POLLS;
   // A delay with jitter would never repeat, so it counts as short. A whole number of seconds is seldom one.
