@@ -714,16 +714,27 @@ class Call {
   resume(choice) {
     const tasks = this.next();
     // A call that has not paused is only resumed to time out.
-    const timesOut = STORE && !this.held && this.number > 0 && !this.abandoned;
-    this.timedOut ||= timesOut;
+    if (STORE && !this.held && this.number > 0 && !this.abandoned) {
+      this.timedOut = true;
+      this.run(tasks.filter((task) => task.delay));
+      return;
+    }
     this.held = false;
     // What a call awaits side by side may end in any order.
-    this.offered = tasks.length > 1 && !this.offered && this.number > 0 && !timesOut;
+    this.offered = tasks.length > 1 && !this.offered && this.number > 0;
     const task = tasks[tasks.length > 1 ? choice : 0];
-    if (this.offered || !task) return;
-    this.drop(task);
-    for (const timer of this.timers) timer.delay = (timer.delay ?? 0) - (task.delay ?? 0);
-    context.run(this, task.run, choice);
+    if (task && !this.offered) this.run([task], choice);
+  }
+
+  /** @type {(tasks: Task[], choice?: number) => void} */
+  run(tasks, choice = 0) {
+    const passed = Math.max(0, ...tasks.map((task) => task.delay ?? 0));
+    for (const timer of this.timers) timer.delay = (timer.delay ?? 0) - passed;
+    for (const task of tasks) {
+      if (!this.ready.includes(task) && !this.timers.includes(task)) continue; // An earlier one has cleared it.
+      this.drop(task);
+      context.run(this, task.run, choice);
+    }
   }
 
   /** @param {Task} task */
@@ -1630,7 +1641,7 @@ class Server {
     for (const [task, { call }] of due) {
       if (!clock.timers.has(task)) continue;
       call.drop(task);
-      if (!call.over) call.ready.push(task);
+      if (!call.over) call.ready.push(Object.assign(task, { order: ++loop.order }));
       const reply = call.over ? await this.whole(call.name, () => task.run(0), call.lasts) : {};
       if (reply.error) return reply;
     }

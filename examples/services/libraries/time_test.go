@@ -83,6 +83,12 @@ func TestAWriteLandsAfterItsTimeout(t *testing.T) {
 	}
 }
 
+func TestALibrarysShortTimeoutFiresBesideAnotherTimer(t *testing.T) {
+	t.Parallel()
+	check := command(".", "node testdata/times_out.mjs --breaker", onTimedPostgres...)
+	needs.Failure(t, `(?s)Broken: .*times out.*DELETE.*sealed.*g1.auths 0 → 1`, func(t testing.TB) { check(t, false) })
+}
+
 func TestWorkGoesOnAfterItsTimeout(t *testing.T) {
 	t.Parallel()
 	check := command(".", "node testdata/times_out.mjs --reads-first", "--store", "redis", "timed.yaml")

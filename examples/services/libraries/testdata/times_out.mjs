@@ -1,12 +1,36 @@
 // A label that gives up on a slow write and lets go of its lock, so the write can land after a seal.
 // The fix is for the write to test the run again. With ioredis none is needed, as one connection keeps the order,
 // unless the work that has lost to the timeout goes on to send more.
-import { Redis } from "ioredis";
-import pg from "pg";
 import { Failed, serve } from "../../../gates/node/fencegate.mjs";
+import { Redis } from "ioredis";
+import CircuitBreaker from "opossum";
+import pg from "pg";
 
 const fixed = process.argv.includes("--fixed");
 const sleep = (/** @type {number} */ ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** @param {() => Promise<void>} work */
+async function within5s(work) {
+  let timer;
+  const timeout = new Promise((_, reject) => (timer = setTimeout(reject, 5000, new Failed())));
+  try {
+    await Promise.race([work(), timeout]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** The library sets a short timeout, and an interval for its statistics that comes due with it. @param {() => Promise<void>} work */
+async function throughBreaker(work) {
+  const breaker = new CircuitBreaker(work, { timeout: 700 });
+  try {
+    await breaker.fire();
+  } catch {
+    throw new Failed();
+  } finally {
+    breaker.shutdown();
+  }
+}
 
 function onPostgres() {
   const db = new pg.Pool({ connectionString: process.env.DATABASE_URL });
@@ -55,13 +79,7 @@ class Gate {
     return this.locked(async () => {
       const { status, auths } = await this.read();
       if (status !== "open") return "reject";
-      let timer;
-      const timeout = new Promise((_, reject) => (timer = setTimeout(reject, 5000, new Failed())));
-      try {
-        await Promise.race([this.approve(), timeout]);
-      } finally {
-        clearTimeout(timer);
-      }
+      await (process.argv.includes("--breaker") ? throughBreaker : within5s)(() => this.approve());
       return auths ? "duplicate" : "accept";
     });
   }
