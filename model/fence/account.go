@@ -35,7 +35,7 @@ var SuppliedProperties = slices.Concat(GateProperties, []sim.Property{
 	{Name: compensationsShown, Kind: sim.Sometimes, Claim: "A record has a count of compensations."},
 	{Name: outcomeShown, Kind: sim.Sometimes, Claim: "A record has an outcome."},
 	{Name: restartDeclined, Kind: sim.Sometimes, Claim: "The gate declines a restart."},
-	{Name: stepSkipped, Kind: sim.Sometimes, Claim: "A step is not tried, as the gate keeps breaking down."},
+	{Name: stepSkipped, Kind: sim.Sometimes, Claim: "A step is not tried, as the gate keeps breaking down or waiting."},
 	{Name: callsAreWhole, Kind: sim.Sometimes, Claim: "The user states that calls never overlap."},
 	{Name: oneAtATime, Kind: sim.Sometimes, Claim: "The bounds let no call overlap another."},
 	{Name: backgroundRan, Kind: sim.Sometimes, Claim: "The gate runs its background job."},
@@ -105,7 +105,7 @@ func AccountFor(table *sim.Table, marks sim.Marks, extent Extent) (account Accou
 		account.Gaps = append(account.Gaps, "the gate declines a restart, which the scenario asks for; give it one, or set faults.restarts.log=0")
 	}
 	if reached[stepSkipped] {
-		account.Gaps = append(account.Gaps, "the gate hung or kept crashing, so no further calls were tried")
+		account.Gaps = append(account.Gaps, "some histories could not be followed to their end")
 	}
 	if reached[dueIsChosen] {
 		account.Gaps = append(account.Gaps, "a choice decides whether a generation is compensated, so a lost compensation would not show; "+

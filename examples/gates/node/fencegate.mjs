@@ -94,6 +94,12 @@ const isOwnFile = (file) => /^(file:|\/|\w:\\|\[eval)/.test(file) && !file.inclu
 /** The clients and pools whose own timeouts keep the real time, so that no jump makes them fail. */
 const DRIVERS = /node_modules.(pg|pg-\w+|postgres|ioredis|iovalkey|redis|@redis|@prisma|knex|tarn|\w+-pool|undici|pino|thread-stream|sonic-boom)[\\/]/;
 
+/**
+ * The callers that show a timer of theirs to be Knex's timeout() or the query_timeout of a pool.query(). These live by the
+ * gate's clock all the same, since the next statement takes another connection and can overtake the one that timed out.
+ */
+const OVERTAKEN = /knex.lib.execution.runner\.js query\n|pg.lib.client\.js query\n.*pg-pool.index\.js/;
+
 /** Says whether the code in a file lives by the gate's clock. @param {string} file */
 const isTimedFile = (file) => isOwnFile(file) || (file.includes("node_modules") && !DRIVERS.test(file));
 
@@ -645,6 +651,8 @@ class Call {
   unheeded = new Set();
   /** A timer has fired while it waited for its store. */
   timedOut = false;
+  /** Its client has given up on a statement, so an error only fails it. */
+  mayFail = false;
   /** What it has returned since then. That becomes its reply once the work which lost the race is done. @type {Reply | undefined} */
   result;
   /** @type {Reply | undefined} */
@@ -659,7 +667,7 @@ class Call {
   /** @type {(method: () => unknown, wordResult?: (result: unknown) => Reply) => void} */
   start(method, wordResult = () => ({})) {
     const end = (/** @type {Reply} */ reply) => {
-      this[this.timedOut ? "result" : "reply"] = reply;
+      this[this.timedOut ? "result" : "reply"] = this.mayFail && reply.error ? { failed: true } : reply;
       loop.stir();
     };
     /** Finding the line of an await is slow, so the usual results are followed without one. @param {any} result */
@@ -1365,6 +1373,11 @@ function takeOverTimers() {
   });
 }
 
+/** @param {Function} callee */
+function limitsStatement(callee) {
+  return STORE && OVERTAKEN.test(callersOf(callee, 4).map((frame) => `${frame.getFileName()} ${frame.getFunctionName()}\n`).join(""));
+}
+
 /**
  * Sets a timer for whoever called `callee`, or has `startReal` set a real one if that code keeps the real time.
  * @type {(callee: Function, work: {run: () => void, delay: number, callback?: Function}, repeats: boolean, startReal: () => any) => any}
@@ -1375,7 +1388,8 @@ function setTimer(callee, { run, delay, callback }, repeats, startReal) {
   const own = isOwnFile(file);
   const site = own ? `${nameOf(file)}:${line}` : nameOf(file);
   const long = delay > SHORT || repeats;
-  if (!lens || !isTimedFile(file)) return startReal();
+  const isClients = !isTimedFile(file);
+  if (!lens || (isClients && !(call?.number && !call.over && limitsStatement(callee)))) return startReal();
   if ((!call || call.over) && (own ? long || !STORE : repeats)) {
     gap ??= `the timer at ${site} is set outside any call, where fencesim cannot order it; set it in the function that you give serve`;
   }
@@ -1400,6 +1414,7 @@ function setTimer(callee, { run, delay, callback }, repeats, startReal) {
   call.readClock = call.drew = false;
   const fire = () => {
     if (repeats) timer.refresh();
+    call.mayFail ||= isClients;
     run();
   };
   const task = { run: fire, site, delay, jitters, order: ++loop.order, callback, reply: polls ? { blocked: true } : undefined };

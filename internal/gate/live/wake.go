@@ -96,7 +96,7 @@ func (g *Gate) judgeStuck(n *node, reply *fence.Reply) {
 	switch {
 	case wakes && n.era.jumps() < maxJumps && !g.declines(n, g.wake(n)):
 	case wakes || watchesClock:
-		g.evidence.Miss("a call waits for time, and no jump of the clock that was tried lets it end")
+		g.evidence.Miss("a call waits for time, and no jump of the clock that was tried lets it end, as when it polls for a lock that nobody will free")
 		reply.Skipped = true
 	default:
 		reply.Error = "a deadlock: every running call is blocked, and none can go on"

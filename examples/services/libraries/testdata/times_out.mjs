@@ -7,6 +7,7 @@ import CircuitBreaker from "opossum";
 import pg from "pg";
 
 const fixed = process.argv.includes("--fixed");
+const byClient = process.argv.includes("--by-client");
 const sleep = (/** @type {number} */ ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** @param {() => Promise<void>} work */
@@ -34,12 +35,13 @@ async function throughBreaker(work) {
 
 function onPostgres() {
   const db = new pg.Pool({ connectionString: process.env.DATABASE_URL });
+  const approve = "UPDATE runs SET approvals = 1 WHERE job = 'run' AND (status = 'open' OR NOT $1)";
   return {
     db,
     lock: () => db.query("INSERT INTO runs (job, number) VALUES ('lock', 0) ON CONFLICT DO NOTHING").then(({ rowCount }) => rowCount),
     unlock: () => db.query("DELETE FROM runs WHERE job = 'lock'"),
     open: () => db.query("INSERT INTO runs (job, number) VALUES ('run', 1) ON CONFLICT DO NOTHING"),
-    approve: () => db.query("UPDATE runs SET approvals = 1 WHERE job = 'run' AND (status = 'open' OR NOT $1)", [fixed]),
+    approve: () => db.query({ text: approve, values: [fixed], query_timeout: byClient ? 5000 : 0 }),
     seal: () => db.query("UPDATE runs SET status = 'sealed' WHERE job = 'run'"),
     read: async () => (await db.query("SELECT status, approvals FROM runs WHERE job = 'run'")).rows[0] ?? {},
   };
@@ -79,7 +81,8 @@ class Gate {
     return this.locked(async () => {
       const { status, auths } = await this.read();
       if (status !== "open") return "reject";
-      await (process.argv.includes("--breaker") ? throughBreaker : within5s)(() => this.approve());
+      const limited = process.argv.includes("--breaker") ? throughBreaker : within5s;
+      await (byClient ? this.approve() : limited(() => this.approve()));
       return auths ? "duplicate" : "accept";
     });
   }
