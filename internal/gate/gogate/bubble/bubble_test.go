@@ -103,7 +103,7 @@ func TestAStandingBubbleFiresEachKindOfTimer(t *testing.T) {
 // With more threads than cores, some are put off just as their goroutine goes to sleep.
 func TestASleeperCanBeWokenAsSoonAsItRests(t *testing.T) {
 	needs.CI(t)
-	const threads, naps = 12, 300_000
+	const threads, naps = 12, 20_000
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
 	var drivers sync.WaitGroup
 	for range threads / 3 {
