@@ -1378,7 +1378,7 @@ class Lock:
                 may_come = others and self.owner in (call, *others)  # a library's own thread may release it
                 if may_come and self.real.acquire(True, GRACE if len(server.calls) > 1 or timed else timeout):
                     return True
-                call.wait_for(self, sys._getframe(), blocked)
+                call.wait_for(self, sys._getframe(), bool(blocked))
                 if self.real.acquire(False):
                     return True
         return False
@@ -1496,6 +1496,11 @@ class Strand(NamedTuple):
     release: asyncio.Future[int]
     frame: FrameType
     choices: int = 0
+    # What ends its sleep. A short one also ends once no other task of its call can go on or waits for the store.
+    alarm: Timer | None = None
+
+    def sleeps(self) -> bool:
+        return self.alarm is not None and self.alarm.due > clock.now
 
 
 class TaskCall(Call):
@@ -1536,8 +1541,8 @@ class TaskCall(Call):
         except StopIteration as end:
             return end.value
 
-    async def hold(self, awaited: Any, frame: FrameType, choices: int = 0) -> int:
-        strand = Strand(awaited, server.loop.create_future(), frame, choices)
+    async def hold(self, awaited: Any, frame: FrameType, choices: int = 0, alarm: Timer | None = None) -> int:
+        strand = Strand(awaited, server.loop.create_future(), frame, choices, alarm)
         self.held.append(strand)
         try:
             return await strand.release
@@ -1552,7 +1557,10 @@ class TaskCall(Call):
     def ready(self) -> list[Strand]:
         """Returns the tasks that can go on, with those that would only try a lock again last."""
         ready = [strand for strand in self.held if not asyncio.isfuture(strand.awaited) or strand.awaited.done()]
-        return sorted(ready, key=lambda strand: strand.awaited is BLOCKED)
+        awake = [strand for strand in ready if not strand.sleeps()]
+        if all(strand.awaited is BLOCKED for strand in awake):
+            awake += [strand for strand in ready if strand.sleeps() and strand.awaited is not BLOCKED]
+        return sorted(awake, key=lambda strand: strand.awaited is BLOCKED)
 
     def report(self) -> None:
         """Replies if the call has ended or can be resumed. The loop has nothing to run by now."""
@@ -1579,7 +1587,8 @@ class TaskCall(Call):
 
     def resume(self, choice: int) -> None:
         self.running = True
-        if STORE and (clock.catch_up(self) or self.outside):  # one that waits for its store is only resumed to time out
+        if STORE and (self.outside or self.is_overdue()):  # one that waits for its store is only resumed to time out
+            server.loop.call_soon(self.time_out)
             return
         if self.offered and self.offered[0].choices:
             self.offered[0].release.set_result(choice)
@@ -1591,6 +1600,25 @@ class TaskCall(Call):
             server.wait(self, choosing(len(ready), ready[0].frame))
         elif ready:
             ready[choice].release.set_result(0)
+
+    def is_overdue(self) -> bool:
+        return any(timer.work or self.outside for timer in clock.overdue(self))
+
+    def time_out(self) -> None:
+        """Runs the timers that have waited for the call to move, and ends the sleeps that are over."""
+        for strand in self.held:
+            if self.outside and strand.alarm and not strand.sleeps():
+                strand.release.set_result(0)
+        clock.fire(clock.overdue(self), lambda work: work())
+
+    def overtake(self) -> bool:
+        """While one task waits for the store, the others go on with no pause. This says whether any has."""
+        if not (STORE and self.outside):
+            return False
+        woken = [strand for strand in self.ready() if not (strand.awaited is BLOCKED or strand.alarm or strand.choices)]
+        for strand in woken:
+            strand.release.set_result(0)
+        return bool(woken)
 
     def memory(self) -> Any:
         """A future hides what it will bring, so this gives up unless the call's one task waits for none."""
@@ -1721,20 +1749,27 @@ class Stepwise:
     ) -> Generator[Any, None, None]:
         """Holds the task while it sleeps, or waits for something that another task does."""
         call = self.call
-        slept = False
+        slept = over = False
+        alarm = None
         try:
             if delay is not None:
+                seconds = SHORT if call.drew else delay
                 if awaited:
                     awaited.set_result(None)  # the gate's clock takes the place of the loop's
-                for slept in clock.sleep(call, delay):
-                    yield from call.hold(BLOCKED, frame).__await__()
+                for alarm in clock.sleep(call, delay):
+                    slept = True
+                    yield from call.hold(BLOCKED, frame, alarm=alarm).__await__()
+                if STORE and not slept and len(call.tasks) > 1:
+                    alarm = clock.set(seconds, None, lambda: over)
             if not slept:
                 with call.queueing(queues):
-                    yield from call.hold(awaited if delay is None else None, frame).__await__()
+                    yield from call.hold(awaited if delay is None else None, frame, alarm=alarm).__await__()
         except asyncio.CancelledError:
             if awaited:
                 awaited.cancel()
             raise
+        finally:
+            over = True
 
     def wait_outside(self, awaited: Any) -> Generator[Any, None, None]:
         """Lets the task wait for a socket or a thread."""
@@ -1775,6 +1810,11 @@ passed: list[asyncio.Lock] = []
 holders: dict[Any, Call] = {}
 
 
+def run_timed(callback: Any, *arguments: Any) -> None:
+    """Marks a callback as one that lives by the gate's clock. That of anyio looks at the time again."""
+    callback(*arguments)
+
+
 class Loop(asyncio.SelectorEventLoop):
     """An event loop that the server turns by hand, and that knows which call each task belongs to."""
 
@@ -1798,6 +1838,8 @@ class Loop(asyncio.SelectorEventLoop):
         call.tasks.add(task)
         task.add_done_callback(call.tasks.discard)
         task.add_done_callback(lambda _: discard(coro))
+        # Otherwise asyncio logs the error of each task whose statement a reset has refused.
+        task.add_done_callback(lambda _: task.cancelled() or task.exception())
         return task
 
     def run_in_executor(self, executor: Any, func: Any, *arguments: Any) -> Any:  # type: ignore[override]
@@ -1808,6 +1850,11 @@ class Loop(asyncio.SelectorEventLoop):
         done.set_result(func(*arguments))
         return done
 
+    def time(self) -> float:
+        """A deadline must have passed once its timer has run, even if a store's clock has yet to move."""
+        timed = is_timed(sys._getframe(1))
+        return clock.read() + clock.lag / 1000 if timed else float(real["monotonic"]())
+
     def call_later(self, delay: float, callback: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
         setter = sys._getframe(1)
         if setter.f_code is asyncio.sleep.__code__ or not is_timed(setter):  # Stepwise sees to a call's sleeps
@@ -1817,7 +1864,7 @@ class Loop(asyncio.SelectorEventLoop):
     def call_at(self, when: float, callback: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
         if not is_timed(sys._getframe(1)):
             return super().call_at(when, callback, *arguments, **options)
-        return self.set_timer(when - clock.seconds(), callback, arguments)
+        return self.set_timer(when - clock.seconds() - clock.lag / 1000, run_timed, (callback, *arguments))
 
     def set_timer(self, delay: float, callback: Any, arguments: tuple[Any, ...]) -> asyncio.TimerHandle:
         handle = asyncio.TimerHandle(clock.seconds() + delay, callback, arguments, self)
@@ -1884,7 +1931,7 @@ def is_timed(frame: FrameType) -> bool:
     # Python's own waits keep the real time where no jump could end them: off a call's thread, or on another loop.
     if frame.f_globals.get("__name__") in ("threading", "queue") and not isinstance(CALL.get(), ThreadCall):
         return False
-    if frame.f_code is asyncio.BaseEventLoop.time.__code__ and type(frame.f_locals["self"]) is not Loop:
+    if frame.f_code is asyncio.BaseEventLoop.time.__code__:
         if frame.f_back and runs_own(frame.f_back) and server.gate is not None:
             gap(f"{place(frame.f_back)} reads the clock of an event loop of its own; make the gate's methods async")
         return False
@@ -1892,6 +1939,8 @@ def is_timed(frame: FrameType) -> bool:
         module = caller.f_globals.get("__name__", "")
         if caller.f_code is Stepwise.__await__.__code__:
             return bool(caller.f_locals["self"].timed)
+        if caller.f_code is run_timed.__code__:
+            return True
         if not within(module, PLUMBING):
             is_lock = module.endswith(".lock")  # its timeout decides for the gate, as in redis.lock
             return is_own(module) or is_lock or not within(module, UNTIMED)
@@ -1924,6 +1973,8 @@ class Clock:
         # The Unix time, and how far it has jumped since the reset, in milliseconds. Timers go by the jumps.
         self.unix = START
         self.now = 0
+        # The fractions of seconds that the timers have had, but not a store's clock.
+        self.lag = 0
         self.timers: list[Timer] = []
         # It has been read since the last reply.
         self.used = False
@@ -1953,8 +2004,8 @@ class Clock:
         self.timers = sorted((timer for timer in self.timers if not timer.cancelled()), key=lambda timer: timer.due)
         return self.timers
 
-    def sleep(self, call: Call, seconds: float) -> Generator[bool, None, None]:
-        """Yields each time that a sleeping call is blocked.
+    def sleep(self, call: Call, seconds: float) -> Generator[Timer, None, None]:
+        """Yields each time that a sleeping call is blocked, with the timer that it waits for.
 
         One that polls the clock waits for any change. A sleep with jitter would never repeat, so it counts as short.
         """
@@ -1966,14 +2017,14 @@ class Clock:
         call.read_clock = call.paused = call.drew = False
         if long:
             over = False
-            due = self.set(seconds, None, lambda: over or call.abandoned).due
+            alarm = self.set(seconds, None, lambda: over or call.abandoned)
             try:
-                while self.now < due:
-                    yield True
+                while self.now < alarm.due:
+                    yield alarm
             finally:
                 over = True
         elif polls:
-            yield True
+            yield Timer(self.now, call, None, lambda: True)
 
     def advance(self, millis: int, unix: int | None) -> Reply:
         """Moves the clock, and runs each timer that is due to its end."""
@@ -1984,9 +2035,10 @@ class Clock:
                 return {"unsupported": True}  # a timer might have to wait for that call
             due = [timer for timer in due if not timer.work]  # the store has jumped, so the timer comes late
         self.now += millis
+        self.lag += millis % 1000 if STORE else 0
         self.unix = unix or self.unix + millis
         # With a store, a call may be in the middle of a statement, so its timers wait until it next moves.
-        due = [timer for timer in due if not (STORE and timer.work and self.is_awaited(timer))]
+        due = [timer for timer in due if not (STORE and self.is_awaited(timer))]
         return {"did": "a timer runs"} if self.fire(due, server.finish) else {}
 
     def is_awaited(self, timer: Timer) -> bool:
@@ -1995,10 +2047,6 @@ class Clock:
     def fire(self, timers: list[Timer], run: Callable[[Any], Any]) -> bool:
         self.timers = [timer for timer in self.timers if not any(timer is fired for fired in timers)]
         return bool([run(timer.work) for timer in timers if timer.work and not timer.cancelled()])
-
-    def catch_up(self, call: Call) -> bool:
-        """Runs the timers that have waited for a call to move, and says whether there were any."""
-        return self.fire(self.overdue(call), lambda work: work())
 
     def overdue(self, call: Call) -> list[Timer]:
         return [timer for timer in self.pending() if timer.call is call and timer.due <= self.now]
@@ -2018,7 +2066,7 @@ class Clock:
 
     def reset(self) -> None:
         self.unix = START
-        self.now = 0
+        self.now = self.lag = 0
         # A UUID with a time in it never goes back behind the last one.
         vars(uuid).update(_last_timestamp=None, _last_timestamp_v6=None, _last_timestamp_v7=None)
 
@@ -2485,7 +2533,8 @@ class Server:
                 timers = {"timers": clock.left()} if clock.timers else {}
                 return fresh.rename(self.text({"state": self.dump(), **timers}))
             if op == "overdue":
-                return self.text({"paused": any(timer.work for timer in clock.overdue(self.calls[number]))})
+                call = self.calls[number]
+                return self.text({"paused": isinstance(call, TaskCall) and call.is_overdue()})
             if op == "invariant":
                 return self.text(self.hold(op))
             self.history = hash((self.history, line))
@@ -2570,9 +2619,11 @@ class Server:
     def settle(self) -> None:
         if self.asynchronous:
             self.loop.settle()
-            for call in list(self.calls.values()):
-                if isinstance(call, TaskCall) and call.running:
-                    call.report()
+            running = [call for call in self.calls.values() if isinstance(call, TaskCall) and call.running]
+            while any(call.overtake() for call in running):
+                self.loop.settle()
+            for call in running:
+                call.report()
 
     def await_request(self) -> None:
         """Lets the calls on the loop go on, as their store answers them, until fencesim writes again."""

@@ -71,12 +71,15 @@ func TestAWriteLandsAfterItsTimeout(t *testing.T) {
 		"node-postgres": {command(".", "node testdata/times_out.mjs", onTimedPostgres...), true},
 		"ioredis":       {command(".", "node testdata/times_out.mjs", onTimedRedis...), false},
 		"redis-py":      {command(".", "python3 times_out.py", onTimedRedis...), true},
+		"a race":        {command(".", "python3 times_out.py --race", onTimedRedis...), true},
+		"a watchdog":    {command(".", "python3 times_out.py --watchdog", onTimedRedis...), true},
+		"anyio":         {command(".", "python3 times_out.py --anyio", onTimedRedis...), true},
 		"asyncpg":       {command(".", "python3 times_out.py", onTimedPostgres...), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			if c.races {
-				needs.Failure(t, `(?s)Broken: .*wait\(5s\).*times out.*DEL.*sealed.*g1.auths 0 → 1`, func(t testing.TB) { c.check(t, false) })
+				needs.Failure(t, `(?s)Broken: .*wait\((5s|500ms)\).*times out.*DEL.*sealed.*g1.auths 0 → 1`, func(t testing.TB) { c.check(t, false) })
 			}
 			c.check(t, c.races)
 		})

@@ -7,9 +7,10 @@ import asyncio
 import contextlib
 import os
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any
 
+import anyio
 import asyncpg  # type: ignore[import-untyped]
 import redis.asyncio
 from fencegate import Failed, serve
@@ -17,6 +18,49 @@ from fencegate import Failed, serve
 APPROVE = """if ARGV[1] == "False" or redis.call("HGET", "run", "status") == "open" then
     redis.call("HSET", "run", "approvals", 1)
 end"""
+
+Work = Callable[[], Coroutine[Any, Any, None]]
+
+
+async def by_wait_for(work: Work) -> None:
+    await asyncio.wait_for(work(), 5)
+
+
+async def by_race(work: Work) -> None:
+    """The work races with a short sleep in another task."""
+    task = asyncio.create_task(work())
+    sleep = asyncio.create_task(asyncio.sleep(0.5))
+    await asyncio.wait([task, sleep], return_when=asyncio.FIRST_COMPLETED)
+    sleep.cancel()
+    if task.cancel():
+        await asyncio.wait([task])
+        raise TimeoutError
+
+
+async def by_watchdog(work: Work) -> None:
+    """The watchdog only starts once the work has sent its statement."""
+
+    async def watch() -> None:
+        await asyncio.sleep(5)
+        raise TimeoutError
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            watchdog = group.create_task(watch())
+            await work()
+            watchdog.cancel()
+    except Exception as error:
+        raise TimeoutError from error
+
+
+async def by_anyio(work: Work) -> None:
+    """Its timer needs a running loop, and looks at the clock again."""
+    with anyio.fail_after(0.5):
+        await work()
+
+
+LIMITS = {"--race": by_race, "--watchdog": by_watchdog, "--anyio": by_anyio}
+LIMIT = next((LIMITS[flag] for flag in sys.argv if flag in LIMITS), by_wait_for)
 
 
 class OnRedis:
@@ -89,7 +133,7 @@ class Gate:
             if run["status"] != "open":
                 return "reject"
             try:
-                await asyncio.wait_for(self.runs.approve(), 5)
+                await LIMIT(self.runs.approve)
             except TimeoutError:
                 raise Failed from None
             return "duplicate" if run["auths"] else "accept"
