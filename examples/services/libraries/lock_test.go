@@ -21,6 +21,8 @@ type locking struct {
 	tries int
 	// lasts is the lock's time to live, if it has one.
 	lasts time.Duration
+	// limit is how long a label may take once it has the lock.
+	limit time.Duration
 }
 
 var unlockScript = redis.NewScript(`return redis.call("GET", KEYS[1]) == ARGV[1] and redis.call("DEL", KEYS[1])`)
@@ -37,6 +39,11 @@ func (s locking) lock(ctx context.Context) (unlock func()) {
 
 func (s locking) Label(ctx context.Context, id gate.ID, hash, label string) (gate.Result, error) {
 	defer s.lock(ctx)()
+	if s.limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, s.limit)
+		defer cancel()
+	}
 	return s.onGoRedis.Label(ctx, id, hash, label)
 }
 
@@ -53,6 +60,7 @@ func TestACallThatSpinsOnALock(t *testing.T) {
 		"is blocked":                   {locking{tries: math.MaxInt}, "0", ""},
 		"is seen to give up":           {locking{tries: 10}, "0", "sealed-auth-count-unchanged"},
 		"loses it in a stall":          {locking{tries: math.MaxInt, lasts: time.Minute}, "0", `(?s)sealed-auth-count-unchanged.*wait\(1m\) +lock expires`},
+		"frees it before its write":    {locking{tries: math.MaxInt, limit: time.Minute}, "0", `(?s)sealed-auth-count-unchanged.*wait\(1m\).*times out.*sealed.*SADD`},
 		"waits for ever after a crash": {locking{tries: math.MaxInt}, "1", "a deadlock"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/gogate/bubble"
 	"github.com/fencesim/fencesim/internal/gate/live"
@@ -28,6 +29,8 @@ type task struct {
 	naps int
 	// timedOut says that the deadline of a context has passed during it.
 	timedOut atomic.Bool
+	// expiredAt is the sum of the jumps when it last did.
+	expiredAt time.Duration
 }
 
 // cutOff is the number in the last word of a call that was cut off. It tells the driver to look again.

@@ -89,6 +89,12 @@ func (s *service) isOverdue(t *task) bool {
 // HasTimers implements store.Transparent.
 func (s *service) HasTimers() bool { return len(s.entries) > 0 }
 
+// PastDeadline implements store.Transparent.
+func (s *service) PastDeadline(call int) bool {
+	t := s.begun[call]
+	return t != nil && t.timedOut.Load() && t.expiredAt == s.passed
+}
+
 // Wake implements store.Transparent.
 func (s *service) Wake(call int, which store.Timers) bool {
 	switch {
@@ -148,6 +154,7 @@ func (s *service) fire(among func(*entry) bool) *entry {
 	s.entries = slices.Delete(s.entries, i, i+1)
 	if e.owner != nil && e.isTimeout() {
 		e.owner.timedOut.Store(true)
+		e.owner.expiredAt = s.passed
 	}
 	s.bubble.Fire(e.Timer)
 	s.fired++

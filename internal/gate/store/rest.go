@@ -19,6 +19,8 @@ type Transparent interface {
 	// Wake fires one timer of a call, or with 0 one of no call, and says whether there was any.
 	Wake(call int, which Timers) bool
 	HasTimers() bool
+	// PastDeadline says that the deadline of a context has passed for a call since the last jump.
+	PastDeadline(call int) bool
 }
 
 // Timers says which may fire. Each kind includes those before it.

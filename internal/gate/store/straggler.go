@@ -52,8 +52,10 @@ func (t *turn) timeOut() (pauses bool, err error) {
 	}
 	t.learn("timed out")
 	err = t.runCode(func() error {
-		if _, is := t.in.process.(Transparent); !is {
+		if process, is := t.in.process.(Transparent); !is {
 			t.in.process.Send(live.Request{Op: live.Resume, Call: t.request.Call})
+		} else if process.PastDeadline(t.request.Call) && t.isIdle() {
+			t.hangUpForClient()
 		}
 		return nil
 	})
@@ -62,6 +64,24 @@ func (t *turn) timeOut() (pauses bool, err error) {
 	}
 	t.did = append(t.did, "times out before its statement is done")
 	return len(t.callsOf(t.in)) > 1, err
+}
+
+// hangUpForClient is for go-redis, which hands the deadline of a context to its socket, where no jump reaches it.
+// The end of the connection has the same effect. The clients of PostgreSQL watch the context themselves.
+func (t *turn) hangUpForClient() {
+	for _, l := range t.in.links {
+		if !slices.Equal(l.owners(), []*call{t.call}) {
+			continue
+		}
+		if _, is := l.queue[0].Statement.(Transactional); !is && !l.deserted {
+			l.desert()
+		}
+	}
+}
+
+// isIdle says that the call has neither replied nor sent anything since it timed out.
+func (t *turn) isIdle() bool {
+	return slices.Contains(t.unheard(t.in), t.call) && len(t.in.claimable()) == 0
 }
 
 func (c *call) hasStraggler() bool {
@@ -93,7 +113,7 @@ func (c *call) releaseReply() {
 
 // takeBackStragglers is for a call that does nothing else, and so waits for them after all.
 func (t *turn) takeBackStragglers() {
-	if !slices.Contains(t.unheard(t.in), t.call) || len(t.in.claimable()) > 0 {
+	if !t.isIdle() {
 		return
 	}
 	for _, l := range t.in.links {
