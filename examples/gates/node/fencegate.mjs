@@ -638,6 +638,8 @@ class Call {
   abandoned = false;
   /** It has given its last reply, or has unwound. */
   over = false;
+  /** It had awaits or thens open by then, and a timer that they may be for. */
+  leavesWaits = false;
   /** It made the gate, so its timers outlast a restart. */
   lasts = false;
   /** The objects that timers have taken out of the gate while it was unfinished. It may still hold them. @type {unknown[]} */
@@ -759,11 +761,16 @@ class Call {
     for (const task of this.ready.filter((each) => each.delay)) clock.set(this, task, 0);
     if (this.unheeded.size) gap ??= `a choice in ${this.name.split(" ")[0]} is never made; write await choose(n)`;
     const left = this.ready.find((task) => !clock.timers.has(task));
-    if (!reply.error && (left || this.waits > 0 || (!STORE && loop.hasRequests()))) {
-      gap ??= `${this.name.split(" ")[0]} leaves work behind (${left?.site || this.site || "a callback"}), which fencesim cannot order; await it, or run it from background()`;
-    }
+    // What still waits may be a timeout that has lost its race. That is only work if anything but a timer wakes it.
+    this.leavesWaits = !reply.error && this.waits > 0 && clock.owes(this);
+    if (!reply.error && (left || (this.waits > 0 && !this.leavesWaits) || (!STORE && loop.hasRequests()))) this.leavesWork(left?.site);
     this.over = true;
     return reply;
+  }
+
+  /** @param {string} [site] */
+  leavesWork(site) {
+    gap ??= `${this.name.split(" ")[0]} leaves work behind (${site || this.site || "a callback"}), which fencesim cannot order; await it, or run it from background()`;
   }
 }
 
@@ -934,6 +941,7 @@ class Loop {
       const gaveWay = STORE ? site && turn !== this.turn && heard === this.heard && !resumed : this.running !== call || (site && !resumed);
       if (call.abandoned && (!STORE || call.over)) return new Promise(() => {});
       if (call.abandoned && site && (gaveWay || resumed)) return rejected(new Error("abandoned by fencesim"));
+      if (call.leavesWaits && site && clock.ringing !== call) call.leavesWork(site);
       if (!gaveWay || call.over) return go();
       return realThen.call(new Promise((run) => call.ready.push({ run, order, site })), go);
     };
@@ -1082,6 +1090,8 @@ class Clock {
   now = 0;
   /** @type {Map<Task, {call: Call, due: number}>} */
   timers = new Map();
+  /** The call that has set the timer which is running. @type {Call | undefined} */
+  ringing;
   /** Libraries' real timers, which a jump must not leave behind. A cache may keep the time until one runs. @type {any[]} */
   strays = [];
   /** It has been read since the last reply. */
@@ -1339,7 +1349,11 @@ function takeOverTimers() {
     const waitReally = () => resolve(sleep(Number(delay) || 0, value, options)); // it also rejects for a signal that is aborted
     if (options?.signal?.aborted) waitReally();
     else {
-      const timer = setTimer(callee, { run: () => resolve(value), delay: Number(delay) || 0 }, false, waitReally);
+      const run = () => {
+        options?.signal?.removeEventListener("abort", abort);
+        resolve(value);
+      };
+      const timer = setTimer(callee, { run, delay: Number(delay) || 0 }, false, waitReally);
       const abort = () => {
         timer.cancel();
         waitReally();
@@ -1657,7 +1671,9 @@ class Server {
       if (!clock.timers.has(task)) continue;
       call.drop(task);
       if (!call.over) call.ready.push(Object.assign(task, { order: ++loop.order }));
+      clock.ringing = call;
       const reply = call.over ? await this.whole(call.name, () => task.run(0), call.lasts) : {};
+      clock.ringing = undefined;
       if (reply.error) return reply;
     }
     const kept = new Set(held.length ? this.objects() : []);

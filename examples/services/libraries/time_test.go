@@ -70,6 +70,8 @@ func TestAWriteLandsAfterItsTimeout(t *testing.T) {
 	}{
 		"node-postgres": {command(".", "node testdata/times_out.mjs", onTimedPostgres...), true},
 		"ioredis":       {command(".", "node testdata/times_out.mjs", onTimedRedis...), false},
+		"an open then":  {command(".", "node testdata/times_out.mjs --race", onTimedRedis...), false},
+		"a late abort":  {command(".", "node testdata/times_out.mjs --abort", onTimedRedis...), false},
 		"redis-py":      {command(".", "python3 times_out.py", onTimedRedis...), true},
 		"a race":        {command(".", "python3 times_out.py --race", onTimedRedis...), true},
 		"a watchdog":    {command(".", "python3 times_out.py --watchdog", onTimedRedis...), true},

@@ -2,6 +2,7 @@
 // The fix is for the write to test the run again. With ioredis none is needed, as one connection keeps the order,
 // unless the work that has lost to the timeout goes on to send more.
 import { Failed, serve } from "../../../gates/node/fencegate.mjs";
+import { setTimeout as wait } from "node:timers/promises";
 import { Redis } from "ioredis";
 import CircuitBreaker from "opossum";
 import pg from "pg";
@@ -21,6 +22,20 @@ async function within5s(work) {
   }
 }
 
+/** Nothing clears the timer, so its `then` is still open when the call ends. @param {() => Promise<void>} work */
+const racingASleep = (work) => Promise.race([work(), sleep(5000).then(() => Promise.reject(new Failed()))]);
+
+/** The sleep is aborted even after it has ended. @param {() => Promise<void>} work */
+async function abortingASleep(work) {
+  const controller = new AbortController();
+  const timeout = wait(5000, undefined, { signal: controller.signal }).then(() => Promise.reject(new Failed()));
+  try {
+    await Promise.race([work(), timeout]);
+  } finally {
+    controller.abort();
+  }
+}
+
 /** The library sets a short timeout, and an interval for its statistics that comes due with it. @param {() => Promise<void>} work */
 async function throughBreaker(work) {
   const breaker = new CircuitBreaker(work, { timeout: 700 });
@@ -32,6 +47,9 @@ async function throughBreaker(work) {
     breaker.shutdown();
   }
 }
+
+const limits = { "--breaker": throughBreaker, "--race": racingASleep, "--abort": abortingASleep, "--by-client": (work) => work() };
+const limited = limits[process.argv[2]] ?? within5s;
 
 function onPostgres() {
   const db = new pg.Pool({ connectionString: process.env.DATABASE_URL });
@@ -81,8 +99,7 @@ class Gate {
     return this.locked(async () => {
       const { status, auths } = await this.read();
       if (status !== "open") return "reject";
-      const limited = process.argv.includes("--breaker") ? throughBreaker : within5s;
-      await (byClient ? this.approve() : limited(() => this.approve()));
+      await limited(() => this.approve());
       return auths ? "duplicate" : "accept";
     });
   }
