@@ -139,3 +139,9 @@ func benchmark(b *testing.B, run func(*testing.B, check)) {
 		})
 	}
 }
+
+func TestABlockedEventLoopIsNoViolation(t *testing.T) {
+	t.Parallel()
+	check := command(".", "python3 testdata/blocks.py", "--store", "redis", "timed.yaml", "--gate-timeout", "3s")
+	needs.Failure(t, `(?s)inconclusive.*blocks its event loop.*SET run open`, func(t testing.TB) { check(t, false) })
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
+	"github.com/fencesim/fencesim/internal/verdict"
 )
 
 const (
@@ -124,6 +125,10 @@ func (t *turn) settle(in *instance) (quiet bool, err error) {
 			patience = 0
 		}
 		active, err = t.receive(in, patience)
+		if t.ctx.Err() != nil && in.reply == nil && len(in.claimable()) > 0 {
+			return false, verdict.Gap("the gate blocks its event loop on a statement; with a client that is not async, make none of the gate's methods async: " +
+				in.claimable()[0].queue[0].String())
+		}
 		if err != nil {
 			return false, err
 		}

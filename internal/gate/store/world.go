@@ -9,6 +9,7 @@ import (
 
 	"github.com/fencesim/fencesim/internal/gate/live"
 	"github.com/fencesim/fencesim/internal/gate/store/rename"
+	"github.com/fencesim/fencesim/internal/verdict"
 )
 
 // startUp is how many times its patience a gate gets for its first reply. Several start at once.
@@ -129,7 +130,7 @@ func (w *world) within(patience time.Duration, do func() error) error {
 	w.ctx, w.cancel = context.WithTimeout(w.life, patience)
 	defer func() { w.cancel() }()
 	err := do()
-	if err != nil && w.ctx.Err() != nil {
+	if _, isGap := errors.AsType[verdict.Gap](err); err != nil && !isGap && w.ctx.Err() != nil {
 		return hung(patience)
 	}
 	return err
