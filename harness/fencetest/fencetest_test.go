@@ -223,7 +223,7 @@ func TestAHangEndsTheSearch(t *testing.T) {
 		}
 		return nil
 	})
-	needs.Failure(t, `(?s)\[gate-answers\].*seal\(g1\).*it hung for 500ms.*no further calls were tried.*inconclusive`,
+	needs.Failure(t, `(?s)\[gate-answers\].*seal\(g1\).*it hung for 500ms.*could not be followed to their end.*inconclusive`,
 		func(t testing.TB) { Check(t, hanging, Timeout(500*time.Millisecond)) })
 }
 

@@ -58,7 +58,7 @@ func TestBreakdownsAreToldApart(t *testing.T) {
 		"a hang beside another call": {gate: answering(soundLabel, hung, func(t *toy, r Request) bool {
 			return r.Op == Seal && len(t.calls) > 0
 		}), gap: "a lock that fencesim cannot see"},
-		"a hang that needs no other call": {gate: answering(soundLabel, hung, sealsAfterAnAuth), broken: true, gap: "no further calls"},
+		"a hang that needs no other call": {gate: answering(soundLabel, hung, sealsAfterAnAuth), broken: true, gap: "could not be followed"},
 		"a hang in calls that were answered before": {gate: answering(soundLabel, hung, func(t *toy, r Request) bool {
 			return r.Op == Open && t.requests[Reset] > 3
 		}), abort: "stopped answering"},
