@@ -116,7 +116,7 @@ func ForDatabases(assignments []string) ([]Scenario, error) {
 	inTurn.Overlap = 1
 	return assignToGate([]Scenario{
 		forGate("every-answer", fence.Bounds{Attempts: 1, Generations: 1, Answers: fence.Default().Bounds.Answers, Overlap: 2}, fence.Faults{Strays: 1}, Narrowing{}),
-		forGate("one-generation", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes, Overlap: 2}, fence.Faults{Duplicates: 1, Restarts: logRestart}, Narrowing{}),
+		forGate("one-generation", fence.Bounds{Attempts: 1, Generations: 1, Retries: 1, Answers: yes, Overlap: 2}, fence.Faults{Duplicates: 1, Restarts: logRestart, Timeouts: 1}, Narrowing{}),
 		threeCalls,
 		forGate("two-generations", fence.Bounds{Attempts: 1, Generations: 2, Answers: yes, Overlap: 2}, fence.Faults{}, Narrowing{AfterJumps: 5000}),
 		twoAttempts,

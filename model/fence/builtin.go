@@ -274,3 +274,4 @@ func (builtInGate) Invariant(GateState) string              { return "" }
 func (builtInGate) AtRest(GateState) string                 { return "" }
 func (builtInGate) Close()                                  {}
 func (builtInGate) HasBackground() bool                     { return false }
+func (builtInGate) HasClients() bool                        { return false }

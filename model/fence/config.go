@@ -41,6 +41,7 @@ type Faults struct {
 	Restarts   Restarts `json:"restarts" doc:"Restarts of each node, or one number for all four."`
 	Background int      `json:"background" min:"0" max:"1000000" any:"true" doc:"Runs of a supplied gate's background job."`
 	Actions    int      `json:"actions" min:"0" max:"1000000" any:"true" doc:"Further requests of a supplied gate that has actions."`
+	Timeouts   int      `json:"timeouts" min:"0" max:"1000000" any:"true" doc:"Statements on which a service's client library gives up, if it has a timeout."`
 }
 
 // Restarts are the budgets of the four nodes.
@@ -84,7 +85,7 @@ func Default() Config {
 	return Config{
 		Design: soundDesign,
 		Bounds: Bounds{Attempts: 1, Generations: 2, Retries: 1, Answers: []Answer{Yes, No, Unknown, Misstamped, Rogue}},
-		Faults: Faults{Duplicates: 1, Strays: 1, Restarts: Restarts{1, 1, 1, 1}, Background: 1, Actions: 1},
+		Faults: Faults{Duplicates: 1, Strays: 1, Restarts: Restarts{1, 1, 1, 1}, Background: 1, Actions: 1, Timeouts: 1},
 
 		Contract: plainContract,
 	}

@@ -39,6 +39,8 @@ type Gate interface {
 	Properties() []sim.Property
 	// HasBackground says whether the budget faults.background applies to it.
 	HasBackground() bool
+	// HasClients says whether it reaches a store through libraries, so that faults.timeouts applies to it.
+	HasClients() bool
 	// Verify tests, after a completed search, that the gate really is the pure machine it seemed.
 	Verify(context.Context, Histories) error
 	// Assumes words what a pass still takes on trust after that.

@@ -68,7 +68,7 @@ func (l *logPart) bars(state GateState, kind Kind) bool {
 func (l *logPart) steps(state GateState) []sim.OwnStep[Input] {
 	steps := l.withWaits(state, l.withDeadlines(l.Gate.Steps(state)))
 	if !l.admits(state) {
-		return slices.DeleteFunc(steps, func(step sim.OwnStep[Input]) bool { return step.Fault != "" })
+		return slices.DeleteFunc(steps, func(step sim.OwnStep[Input]) bool { return step.Fault != "" && step.Fault != Timeouts })
 	}
 	for _, g := range l.generations {
 		if l.Gate.Read(state, g).Status == StatusAbsent {
@@ -96,7 +96,7 @@ func (l *logPart) handle(state GateState, in Input, out *effects) GateState {
 		running = l.Gate.Running(state, in.Gen)
 	}
 	place := len(running)
-	if in.Kind == Append || in.Kind == Resume {
+	if in.Kind == Append || in.Kind == Resume || in.Kind == TimeOut {
 		place = in.N
 		touch.Call = running[place]
 	}

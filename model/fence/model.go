@@ -9,11 +9,12 @@ import (
 	"github.com/fencesim/fencesim/sim/linear"
 )
 
-// The budgets of stray labels, of a background job and of actions. Like those of package sim, they are keys under "faults".
+// The budgets of stray labels, of a background job, of actions and of timeouts. Like those of package sim, they are keys under "faults".
 const (
 	Strays      = "strays"
 	Backgrounds = "background"
 	Actions     = "actions"
+	Timeouts    = "timeouts"
 )
 
 type effects = sim.Effects[Input]
@@ -84,6 +85,10 @@ func (s System) Model() *sim.Model[Input] {
 	} else {
 		model.Faults[Actions] = s.Faults.Actions
 		model.Optional = append(model.Optional, Actions)
+	}
+	if s.Gate.HasClients() {
+		model.Faults[Timeouts] = s.Faults.Timeouts
+		model.Optional = append(model.Optional, Timeouts)
 	}
 	model.Time = s.clock()
 	if model.Time != nil {

@@ -54,10 +54,12 @@ type Input struct {
 	Kind   Kind
 	Gen    Generation
 	Answer Answer
-	// N is the auth count in a Sealed, and the place among the running calls in an Append or a Resume.
+	// N is the auth count in a Sealed, and the place among the running calls in an Append, a Resume or a TimeOut.
 	N int
-	// Of is the kind of call that a Resume goes on with.
+	// Of is the kind of call that a Resume or a TimeOut goes on with.
 	Of Kind
+	// How is the way in which a TimeOut goes.
+	How Timeout
 	// Choice is one more than the number that a Resume gives to a call that asked for a choice, and otherwise 0.
 	Choice int
 	// Span is how far a Wait moves the clock.
@@ -65,6 +67,19 @@ type Input struct {
 	// Action is the gate's name for an Act, also in the Ask and the Resume of one.
 	Action string
 }
+
+// A Timeout is a way in which a client library gives up on a statement.
+type Timeout string
+
+// The ways. In all but the last, the statement still lands.
+const (
+	// Once lets the client's next try through.
+	Once Timeout = "once"
+	// OnEveryTry loses each further try of the same statement.
+	OnEveryTry Timeout = "on every try"
+	// WithNoEffect loses the first try too.
+	WithNoEffect Timeout = "with no effect"
+)
 
 // Kind is the word by which an input is known.
 type Kind string
@@ -107,6 +122,8 @@ const (
 	// Resume takes a running call a step further, as Append does with a label of the built-in gate.
 	Resume     Kind = "resume"
 	Background Kind = "background"
+	// TimeOut has the client library of a running call give up on its statement.
+	TimeOut Kind = "time-out"
 	// Ask puts an Act in flight.
 	Ask Kind = "send"
 	// SealAgain and GiveUp are the planner's two ways to go on after a declined seal.
@@ -155,6 +172,11 @@ func (b Bounds) attemptName(attempt int) string {
 	return fmt.Sprintf("a%d", attempt)
 }
 
+// resumed is the call that a Resume or a TimeOut goes on with.
+func (in Input) resumed() Input {
+	return Input{Kind: in.Of, Gen: in.Gen, Answer: in.Answer, N: in.N, Action: in.Action}
+}
+
 // InputName words an input. Saved traces hold these names, so they must not change.
 func (b Bounds) InputName(in Input) string {
 	g := b.GenerationName(in.Gen)
@@ -166,7 +188,9 @@ func (b Bounds) InputName(in Input) string {
 	case in.Kind == Wait:
 		return fmt.Sprintf("%s(%s)", Wait, spans.Text(in.Span))
 	case in.Kind == Resume:
-		return "resume " + b.InputName(Input{Kind: in.Of, Gen: in.Gen, Answer: in.Answer, N: in.N, Action: in.Action})
+		return "resume " + b.InputName(in.resumed())
+	case in.Kind == TimeOut:
+		return fmt.Sprintf("time out %s %s", b.InputName(in.resumed()), in.How)
 	case in.Kind == Ask:
 		return "send " + b.InputName(Input{Kind: Act, Gen: in.Gen, Action: in.Action})
 	case in.Kind == Act && in.N == 0:

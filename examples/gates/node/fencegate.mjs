@@ -94,11 +94,8 @@ const isOwnFile = (file) => /^(file:|\/|\w:\\|\[eval)/.test(file) && !file.inclu
 /** The clients and pools whose own timeouts keep the real time, so that no jump makes them fail. */
 const DRIVERS = /node_modules.(pg|pg-\w+|postgres|ioredis|iovalkey|redis|@redis|@prisma|knex|tarn|\w+-pool|undici|pino|thread-stream|sonic-boom)[\\/]/;
 
-/**
- * The callers that show a timer of theirs to be Knex's timeout() or the query_timeout of a pool.query(). These live by the
- * gate's clock all the same, since the next statement takes another connection and can overtake the one that timed out.
- */
-const OVERTAKEN = /knex.lib.execution.runner\.js query\n|pg.lib.client\.js query\n.*pg-pool.index\.js/;
+/** The callers that show such a timer to limit a statement: Knex's timeout(), query_timeout, commandTimeout and socketTimeout. */
+const LIMITS = /knex.lib.execution.runner\.js query\n|pg.lib.client\.js query\n|built.Command\.js setTimeout\n|Redis\.js \w*SocketTimeout\w*\n/;
 
 /** Says whether the code in a file lives by the gate's clock. @param {string} file */
 const isTimedFile = (file) => isOwnFile(file) || (file.includes("node_modules") && !DRIVERS.test(file));
@@ -653,8 +650,8 @@ class Call {
   unheeded = new Set();
   /** A timer has fired while it waited for its store. */
   timedOut = false;
-  /** Its client has given up on a statement, so an error only fails it. */
-  mayFail = false;
+  /** The timeouts that its client library has set on statements. They run out only when fencesim says so. @type {Set<Limit>} */
+  limits = new Set();
   /** What it has returned since then. That becomes its reply once the work which lost the race is done. @type {Reply | undefined} */
   result;
   /** @type {Reply | undefined} */
@@ -669,7 +666,7 @@ class Call {
   /** @type {(method: () => unknown, wordResult?: (result: unknown) => Reply) => void} */
   start(method, wordResult = () => ({})) {
     const end = (/** @type {Reply} */ reply) => {
-      this[this.timedOut ? "result" : "reply"] = this.mayFail && reply.error ? { failed: true } : reply;
+      this[this.timedOut ? "result" : "reply"] = reply;
       loop.stir();
     };
     /** Finding the line of an await is slow, so the usual results are followed without one. @param {any} result */
@@ -734,6 +731,22 @@ class Call {
     this.offered = tasks.length > 1 && !this.offered && this.number > 0;
     const task = tasks[tasks.length > 1 ? choice : 0];
     if (task && !this.offered) this.run([task], choice);
+  }
+
+  /** Lists the timeouts on what it has sent, the shortest first. */
+  patience() {
+    const sockets = [...loop.sockets].filter((socket) => socket.timeout && socket.listenerCount("timeout") && loop.asked.get(socket)?.has(this));
+    return [...this.limits, ...sockets.map(({ timeout = 0 }) => ({ delay: timeout, run: missTimeout }))].sort((a, b) => a.delay - b.delay);
+  }
+
+  /** Has the shortest of those run out. */
+  giveUp() {
+    this.timedOut = true;
+    const limits = this.patience();
+    for (const limit of limits.filter(({ delay }) => delay === limits[0].delay)) {
+      this.limits.delete(limit);
+      context.run(this, limit.run);
+    }
   }
 
   /** @type {(tasks: Task[], choice?: number) => void} */
@@ -1387,9 +1400,37 @@ function takeOverTimers() {
   });
 }
 
-/** @param {Function} callee */
-function limitsStatement(callee) {
-  return STORE && OVERTAKEN.test(callersOf(callee, 4).map((frame) => `${frame.getFileName()} ${frame.getFunctionName()}\n`).join(""));
+/** @typedef {{delay: number, run: () => void}} Limit */
+
+/**
+ * Takes over a client library's timer if it is the timeout of a statement. One outside any call never runs out.
+ * @type {(call: Call | undefined, callee: Function, limit: Limit) => object | undefined}
+ */
+function setLimit(call, callee, limit) {
+  const callers = callersOf(callee, 4).map((frame) => `${frame.getFileName()} ${frame.getFunctionName()}\n`);
+  const [setter] = callers.join("").match(LIMITS) ?? [];
+  if (!setter) return undefined;
+  if (setter.includes("SocketTimeout")) limit.run = missTimeout;
+  call?.limits.add(limit);
+  const timer = { cancel: () => call?.limits.delete(limit), ref: () => timer, unref: () => timer, refresh: () => timer };
+  return timer;
+}
+
+/** Stands in for a timeout that all the calls of a connection share, and that goes by the real time. */
+function missTimeout() {
+  gap ??= "a client has socketTimeout or rejectInFlight, which fencesim cannot fire; check with a timeout of your own in its place, or set faults.timeouts=0";
+}
+
+/** node-redis has one timer for all its commands. It only ends one that has been sent if rejectInFlight says so. */
+function watchNodeRedis() {
+  for (const file of Object.keys(require.cache).filter((each) => /@redis.client.*command-deadlines\.js$/.test(each))) {
+    const { prototype } = require(file).CommandDeadlines;
+    const { add } = prototype;
+    prototype.add = function (/** @type {any} */ command, /** @type {number} */ delay, /** @type {unknown} */ node) {
+      if (command.rejectInFlight) context.getStore()?.limits.add({ delay, run: missTimeout });
+      return add.call(this, command, delay, node);
+    };
+  }
 }
 
 /**
@@ -1402,8 +1443,8 @@ function setTimer(callee, { run, delay, callback }, repeats, startReal) {
   const own = isOwnFile(file);
   const site = own ? `${nameOf(file)}:${line}` : nameOf(file);
   const long = delay > SHORT || repeats;
-  const isClients = !isTimedFile(file);
-  if (!lens || (isClients && !(call?.number && !call.over && limitsStatement(callee)))) return startReal();
+  if (!isTimedFile(file)) return (STORE && setLimit(call, callee, { delay, run })) || startReal();
+  if (!lens) return startReal();
   if ((!call || call.over) && (own ? long || !STORE : repeats)) {
     gap ??= `the timer at ${site} is set outside any call, where fencesim cannot order it; set it in the function that you give serve`;
   }
@@ -1428,7 +1469,6 @@ function setTimer(callee, { run, delay, callback }, repeats, startReal) {
   call.readClock = call.drew = false;
   const fire = () => {
     if (repeats) timer.refresh();
-    call.mayFail ||= isClients;
     run();
   };
   const task = { run: fire, site, delay, jitters, order: ++loop.order, callback, reply: polls ? { blocked: true } : undefined };
@@ -1627,6 +1667,7 @@ class Server {
     /** @type {Request} */
     const request = JSON.parse(line);
     if (request.op === "overdue") return text({ paused: this.calls.get(request.call)?.ready.some((task) => task.delay) }, undefined);
+    if (request.op === "patience") return text({ timers: this.calls.get(request.call)?.patience().map(({ delay }) => delay) }, undefined);
     try {
       const reply = await (request.call ? this.step(request, line) : this.manage(request));
       return reply ? text(reply, request.call) : "";
@@ -1716,6 +1757,8 @@ class Server {
     const { call: number, attempt, generation, hash, label } = request;
     const op = request.name ?? request.op;
     if (op === "background" && !this.gate.background) return { unsupported: true };
+    const waiter = request.op === "time_out" && this.calls.get(number);
+    if (waiter) return void loop.enter(waiter, () => waiter.giveUp());
     const call = (op === "resume" && this.calls.get(number)) || new Call(number, [op, attempt, generation, hash, label].join(" ").trim());
     this.calls.set(number, call);
     const method = () => this.gate[op](...[attempt, generation, hash, label].filter((given) => given !== undefined));
@@ -1877,9 +1920,10 @@ class Server {
     const reply = await this.rebuild();
     if (reply.error) return reply;
     if (!this.own) takeOverSQLite(); // an ORM may have loaded it only now
+    if (!this.own) watchNodeRedis();
     if (!this.own) others.lookAround();
     this.own ??= ownTerms(this.gate);
-    return { can: ["choose", "clock", ...(STORE ? ["overlap", "settle", "abandon", "overdue"] : []), ...this.own.promises], actions: this.own.actions };
+    return { can: ["choose", "clock", ...(STORE ? ["overlap", "settle", "abandon", "overdue", "time_out"] : []), ...this.own.promises], actions: this.own.actions };
   }
 
   /** With a store, the calls unwind, so that they hand their connections back. Without, they just stop. */

@@ -1003,6 +1003,8 @@ class Call:
         self.paused = False
         # It has drawn a random number in this step, so a sleep may have any length.
         self.drew = False
+        # The timeouts that its client library has set on a statement.
+        self.limits: list[Limit] = []
 
     @contextlib.contextmanager
     def queueing(self, queues: bool) -> Iterator[None]:
@@ -1858,13 +1860,22 @@ class Loop(asyncio.SelectorEventLoop):
     def call_later(self, delay: float, callback: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
         setter = sys._getframe(1)
         if setter.f_code is asyncio.sleep.__code__ or not is_timed(setter):  # Stepwise sees to a call's sleeps
-            return super().call_at(real["monotonic"]() + delay, callback, *arguments, **options)
+            return self.set_real_timer(real["monotonic"]() + delay, callback, arguments, options)
         return self.set_timer(delay, callback, arguments)
 
     def call_at(self, when: float, callback: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
         if not is_timed(sys._getframe(1)):
-            return super().call_at(when, callback, *arguments, **options)
+            return self.set_real_timer(when, callback, arguments, options)
         return self.set_timer(when - clock.seconds() - clock.lag / 1000, run_timed, (callback, *arguments))
+
+    def set_real_timer(self, when: float, callback: Any, arguments: tuple[Any, ...], options: Any) -> Any:
+        call = CALL.get()
+        if not (STORE and call and is_statement_timeout(callback)):
+            return super().call_at(when, callback, *arguments, **options)
+        handle = asyncio.TimerHandle(when, callback, arguments, self)
+        fire = functools.partial(self.call_soon, callback, *arguments)
+        call.limits = [*live_limits(call), Limit(round(when - real["monotonic"](), 2), fire, handle.cancelled)]
+        return handle
 
     def set_timer(self, delay: float, callback: Any, arguments: tuple[Any, ...]) -> asyncio.TimerHandle:
         handle = asyncio.TimerHandle(clock.seconds() + delay, callback, arguments, self)
@@ -1942,8 +1953,8 @@ def is_timed(frame: FrameType) -> bool:
         if caller.f_code is run_timed.__code__:
             return True
         if not within(module, PLUMBING):
-            is_lock = module.endswith(".lock")  # its timeout decides for the gate, as in redis.lock
-            return is_own(module) or is_lock or not within(module, UNTIMED)
+            is_policy = module.endswith((".lock", ".retry"))  # its waits decide for the gate, as in redis.lock
+            return is_own(module) or is_policy or not within(module, UNTIMED)
     return False
 
 
@@ -2090,6 +2101,66 @@ def sleep(seconds: float) -> None:
         real["sleep"](seconds)
 
 
+# ---- A client's own timeouts ----
+
+
+class Limit(NamedTuple):
+    """A client library's timeout on a statement. It runs out only when fencesim says so."""
+
+    seconds: float
+    fire: Callable[[], Any]
+    cancelled: Callable[[], bool]
+
+
+def live_limits(call: Call) -> list[Limit]:
+    return sorted((limit for limit in call.limits if not limit.cancelled()), key=lambda limit: limit.seconds)
+
+
+def is_statement_timeout(callback: Any) -> bool:
+    """Says whether the timer that is being set is that of a driver's connection, and not of its pool."""
+    if getattr(callback, "__name__", "") != "_on_timeout":
+        return False
+    modules = (frame.f_globals.get("__name__", "") for frame in callers(sys._getframe()))
+    setter = next((module for module in modules if not within(module, (__name__, *PLUMBING))), "")
+    return within(setter, DRIVERS) and setter.endswith((".connection", ".prepared_stmt"))
+
+
+# The sockets whose timeouts have run out.
+expired: weakref.WeakSet[socket.socket] = weakref.WeakSet()
+
+
+def expire(connection: socket.socket) -> None:
+    expired.add(connection)
+    connection.shutdown(socket.SHUT_RD)  # that wakes the thread which reads it
+
+
+def watch_sends(name: str) -> None:
+    """A socket's timeout is noted before the statement leaves, as fencesim may ask for it at once."""
+    original = getattr(socket.socket, name)
+
+    def send(connection: socket.socket, *given: Any) -> Any:
+        if isinstance(call := CALL.get(), ThreadCall):
+            call.limits = []
+            if (seconds := connection.gettimeout()) and is_store(connection.getpeername()):
+                call.limits = [Limit(seconds, functools.partial(expire, connection), lambda: connection in expired)]
+        return original(connection, *given)
+
+    assign(socket.socket, name, send)
+
+
+def watch_receives(name: str) -> None:
+    original = getattr(socket.socket, name)
+
+    def receive(connection: socket.socket, *given: Any) -> Any:
+        if isinstance(call := CALL.get(), ThreadCall) and call.limits and connection.gettimeout():
+            select.select([connection], [], [])
+            if connection in expired:
+                raise TimeoutError("timed out")
+        return original(connection, *given)
+
+    assign(socket.socket, name, receive)
+
+
 # ---- Other clocks ----
 
 # No jump moves the clock of another process, of a server that is no store, or of native code. Nothing shows
@@ -2156,10 +2227,13 @@ def watch_connects(name: str) -> None:
     assign(socket.socket, name, connect)
 
 
-def check_peer(who: str, connection: socket.socket, address: Any) -> None:
+def is_store(address: Any) -> bool:
     stores = " ".join(os.environ.get(name, "") for name in ("DATABASE_URL", "REDIS_URL"))
-    is_store = STORE and isinstance(address, tuple) and re.search(rf":{address[1]}\b", stores)
-    if connection.type == socket.SOCK_STREAM and not is_store:
+    return bool(STORE and isinstance(address, tuple) and re.search(rf":{address[1]}\b", stores))
+
+
+def check_peer(who: str, connection: socket.socket, address: Any) -> None:
+    if connection.type == socket.SOCK_STREAM and not is_store(address):
         other_clock(f"{who} connects to a server", "name it with --store")
 
 
@@ -2407,6 +2481,11 @@ def take_over() -> None:
             watch_starts(getattr(module, name))
     watch_connects("connect")
     watch_connects("connect_ex")
+    if STORE:
+        watch_sends("send")
+        watch_sends("sendall")
+        watch_receives("recv")
+        watch_receives("recv_into")
     assign(threading.Thread, "start", start_thread)
     assign(asyncio.Lock, "acquire", acquire_async)
     assign(asyncio.Lock, "release", release_async)
@@ -2535,6 +2614,12 @@ class Server:
             if op == "overdue":
                 call = self.calls[number]
                 return self.text({"paused": isinstance(call, TaskCall) and call.is_overdue()})
+            if op == "patience":
+                return self.text({"timers": [limit.seconds * 1000 for limit in live_limits(self.calls[number])]})
+            if op == "time_out":
+                for limit in live_limits(self.calls[number])[:1]:
+                    limit.fire()
+                return ""
             if op == "invariant":
                 return self.text(self.hold(op))
             self.history = hash((self.history, line))
@@ -2745,7 +2830,7 @@ class Server:
             if self.gate is None:
                 self.meet()
             self.rebuild()
-            with_store = ["overlap", "abandon", "settle", "overdue"] if self.asynchronous else ["overlap", "abandon"]
+            with_store = ["overlap", "abandon", "time_out", *(["settle", "overdue"] if self.asynchronous else [])]
             promises = [name for name in PROMISES if hasattr(self.gate, name)]
             can = ["choose", "clock", *(with_store if STORE else []), *promises]
             return {"can": can, "actions": self.actions} if self.actions else {"can": can}

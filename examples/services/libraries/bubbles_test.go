@@ -22,7 +22,7 @@ func checkBriefly(t testing.TB, query string, wrap func(onGoRedis) gate.Gate) {
 		urls.Redis += query
 		db, err := connectGoRedis(urls)
 		return wrap(onGoRedis{db, true}), err
-	}, fencetest.Timeout(patience), fencetest.Scenario("timed.yaml"))
+	}, fencetest.Timeout(patience), fencetest.Scenario("timed.yaml"), fencetest.Set("faults.timeouts=0"))
 }
 
 // pinging has a seal wait for the connection that a label holds, as a pipeline does not.

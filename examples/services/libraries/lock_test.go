@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -54,14 +55,15 @@ func (s locking) Seal(ctx context.Context, id gate.ID) (int, error) {
 
 func TestACallThatSpinsOnALock(t *testing.T) {
 	for name, c := range map[string]struct {
-		service           locking
-		restarts, failure string
+		service         locking
+		faults, failure string
 	}{
-		"is blocked":                   {locking{tries: math.MaxInt}, "0", ""},
-		"is seen to give up":           {locking{tries: 10}, "0", "sealed-auth-count-unchanged"},
-		"loses it in a stall":          {locking{tries: math.MaxInt, lasts: time.Minute}, "0", `(?s)sealed-auth-count-unchanged.*wait\(1m\) +lock expires`},
-		"frees it before its write":    {locking{tries: math.MaxInt, limit: time.Minute}, "0", `(?s)sealed-auth-count-unchanged.*wait\(1m\).*times out.*sealed.*SADD`},
-		"waits for ever after a crash": {locking{tries: math.MaxInt}, "1", "a deadlock"},
+		"is blocked":                   {locking{tries: math.MaxInt}, "", ""},
+		"is seen to give up":           {locking{tries: 10}, "", "sealed-auth-count-unchanged"},
+		"loses it in a stall":          {locking{tries: math.MaxInt, lasts: time.Minute}, "", `(?s)sealed-auth-count-unchanged.*wait\(1m\) +lock expires`},
+		"frees it before its write":    {locking{tries: math.MaxInt, limit: time.Minute}, "", `(?s)sealed-auth-count-unchanged.*wait\(1m\).*times out.*sealed.*SADD`},
+		"waits for ever after a crash": {locking{tries: math.MaxInt}, "faults.restarts.log=1", "a deadlock"},
+		"is shut out by its own retry": {locking{tries: math.MaxInt}, "faults.timeouts=1 bounds.overlap=1", `(?s)gives up on SET lock.*⇒ OK.*a deadlock`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -72,7 +74,7 @@ func TestACallThatSpinsOnALock(t *testing.T) {
 					return service, err
 				}, fencetest.Timeout(patience), fencetest.Scenario("sound"), fencetest.Set(
 					"design.advice=late-yes", "bounds.generations=1", "bounds.retries=0", "bounds.answers=[yes]", "bounds.overlap=2",
-					"faults.duplicates=0", "faults.drops=0", "faults.strays=0", "faults.restarts=0", "faults.restarts.log="+c.restarts))
+					"faults.duplicates=0", "faults.drops=0", "faults.strays=0", "faults.restarts=0", "faults.timeouts=0"), fencetest.Set(strings.Fields(c.faults)...))
 			}
 			if c.failure == "" {
 				check(t)

@@ -88,14 +88,10 @@ func TestAWriteLandsAfterItsTimeout(t *testing.T) {
 	}
 }
 
-func TestALibrarysTimeoutFires(t *testing.T) {
-	for _, flag := range []string{"--breaker", "--by-client"} {
-		t.Run(flag, func(t *testing.T) {
-			t.Parallel()
-			check := command(".", "node testdata/times_out.mjs "+flag, onTimedPostgres...)
-			needs.Failure(t, `(?s)Broken: .*times out.*DELETE.*sealed.*g1.auths 0 → 1`, func(t testing.TB) { check(t, false) })
-		})
-	}
+func TestALibrarysShortTimeoutFiresBesideAnotherTimer(t *testing.T) {
+	t.Parallel()
+	check := command(".", "node testdata/times_out.mjs --breaker", onTimedPostgres...)
+	needs.Failure(t, `(?s)Broken: .*times out.*DELETE.*sealed.*g1.auths 0 → 1`, func(t testing.TB) { check(t, false) })
 }
 
 func TestWorkGoesOnAfterItsTimeout(t *testing.T) {

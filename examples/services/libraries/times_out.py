@@ -59,13 +59,19 @@ async def by_anyio(work: Work) -> None:
         await work()
 
 
-LIMITS = {"--race": by_race, "--watchdog": by_watchdog, "--anyio": by_anyio}
+async def by_client(work: Work) -> None:
+    """The client has a socket_timeout."""
+    await work()
+
+
+LIMITS = {"--race": by_race, "--watchdog": by_watchdog, "--anyio": by_anyio, "--by-client": by_client}
 LIMIT = next((LIMITS[flag] for flag in sys.argv if flag in LIMITS), by_wait_for)
 
 
 class OnRedis:
     def __init__(self) -> None:
-        self.db: Any = redis.asyncio.from_url(os.environ["REDIS_URL"], decode_responses=True)
+        timeout = 2 if LIMIT is by_client else None
+        self.db: Any = redis.asyncio.from_url(os.environ["REDIS_URL"], decode_responses=True, socket_timeout=timeout)
 
     async def lock(self) -> Any:
         return await self.db.setnx("lock", 1)

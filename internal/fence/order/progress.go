@@ -110,5 +110,5 @@ func (e Event) is(step sim.Step) bool {
 
 // mustBeNamed says that the log would see a label, a seal or an action, or forget a record.
 func mustBeNamed(kind fence.Kind) bool {
-	return kind == fence.Label || kind == fence.Stray || kind == fence.Seal || kind == fence.RogueSeal || kind == fence.Expire || kind == fence.Act
+	return slices.Contains([]fence.Kind{fence.Label, fence.Stray, fence.Seal, fence.RogueSeal, fence.Expire, fence.Act, fence.TimeOut}, kind)
 }

@@ -98,7 +98,8 @@ func stage(table *sim.Table, supplied bool) reports.Stage {
 			stage.Nodes[i] = reports.Node{Name: node.Name, Role: "durable"}
 		}
 	}
-	for budget, noun := range map[string]string{fence.Strays: "stray label", fence.Backgrounds: "background run", fence.Actions: "sent action"} {
+	nouns := map[string]string{fence.Strays: "stray label", fence.Backgrounds: "background run", fence.Actions: "sent action", fence.Timeouts: "client timeout"}
+	for budget, noun := range nouns {
 		if stage.Faults[budget] != "" {
 			stage.Faults[budget] = noun
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 	"sync"
+	"time"
 
 	"github.com/fencesim/fencesim/internal/gate/gogate/bubble"
 	"github.com/fencesim/fencesim/internal/gate/live"
@@ -53,6 +54,8 @@ type service struct {
 	then func()
 	// begun has the last call of each number, even once it has ended.
 	begun map[int]*task
+	// readTimeouts are those of the first gate's clients.
+	readTimeouts []time.Duration
 
 	mu      sync.Mutex
 	gate    gate.Gate
@@ -174,13 +177,16 @@ func (s *service) rebuild() (live.Response, error) {
 	if s.gate == nil && s.bubble != nil && holdsRealTimer(g) {
 		s.gap = sharedTimerGap
 	}
+	if s.gate == nil {
+		s.readTimeouts = readTimeouts(g)
+	}
 	s.gate = g
 	s.discard = discard
 	response, err := inspect(g)
 	response.Can |= live.CanOverlap | live.CanAbandon
 	response.Gap = s.gap
 	if s.bubble != nil {
-		response.Can |= live.CanClock | live.CanOverdue | live.HidesReadings
+		response.Can |= live.CanClock | live.CanOverdue | live.CanTimeOut | live.HidesReadings
 	}
 	return response, err
 }

@@ -49,7 +49,7 @@ func (s *service) noteTimers(after store.Silence) {
 	s.entries = slices.DeleteFunc(s.entries, func(e *entry) bool { return e.Deadline() != e.deadline })
 	for _, timer := range s.bubble.Timers() {
 		known := slices.ContainsFunc(s.entries, func(e *entry) bool { return e.Timer == timer })
-		if origin := timer.Origin(); !known && !isClientCode(origin.Name()) {
+		if origin := timer.Origin(); !known && (!isClientCode(origin.Name()) || isBackoff(origin.Name())) {
 			noteOrigin(origin)
 			s.entries = append(s.entries, s.newEntry(timer, origin.Name(), s.begun[after.Call]))
 		}

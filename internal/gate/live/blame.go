@@ -13,7 +13,9 @@ func (t *trail) String() string {
 	words := []string{string(Reset)}
 	for _, e := range t.edges() {
 		word := request(e.Input).String()
-		if e.resume {
+		if e.timeout != "" {
+			word = fmt.Sprint("time out ", word, " ", e.timeout)
+		} else if e.resume {
 			word = "resume " + word
 		}
 		if e.choice > 0 {

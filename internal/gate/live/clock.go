@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,6 +74,9 @@ func splitTimers(text string) (left []time.Duration) {
 	}
 	return slices.DeleteFunc(distinct(left), func(span time.Duration) bool { return span > fence.Horizon })
 }
+
+// FirstTimer returns the nearest deadline of a Response, or 0 if it has none.
+func FirstTimer(text string) time.Duration { return cmp.Or(splitTimers(text)...) }
 
 func waitFor(span time.Duration) fence.Input { return fence.Input{Kind: fence.Wait, Span: span} }
 

@@ -51,6 +51,9 @@ const (
 	Abandon Op = "abandon"
 	// Overdue is only sent by a driver, to a gate that CanOverdue.
 	Overdue Op = "overdue"
+	// Patience and TimeOut are only sent by a driver, to a gate that CanTimeOut.
+	Patience Op = "patience"
+	TimeOut  Op = "time_out"
 )
 
 // A Request is one line of the gate protocol.
@@ -73,6 +76,8 @@ type Request struct {
 	// Choice, from 0, is what a resume tells a call that paused with Choices. Chosen says that there is one.
 	Choice int  `json:"-"`
 	Chosen bool `json:"-"`
+	// Timeout, in the resume of a call that is Impatient, has its client give up on its statement.
+	Timeout fence.Timeout `json:"-"`
 }
 
 // maxChoices limits the ways in which one choice can go.
@@ -161,6 +166,8 @@ type Response struct {
 	Traffic string
 	// Glanced says that a call has paused only because it read the clock, and has done nothing else in this step.
 	Glanced bool
+	// Impatient says that the call waits for a statement on which its client library may give up.
+	Impatient bool
 	// Vain names the lines of a round that the call has repeated to no effect, with a space between.
 	// Forgot says that such rounds have just been dropped from its State.
 	Vain   string
@@ -196,6 +203,7 @@ const (
 	CanAtRest
 	CanClock
 	CanOverdue
+	CanTimeOut
 	// KeepsRealClock is for a driver whose jumps reach the gate's store, but perhaps not its process.
 	KeepsRealClock
 	// HidesReadings is for a driver that cannot tell whether the clock was read, and so always says that it was.

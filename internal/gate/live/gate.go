@@ -62,7 +62,7 @@ type state struct {
 	*node
 	// byAge has the running calls by generation, and within each the oldest first.
 	byAge sim.List[*call]
-	// alone says that the one running call has overlapped no other.
+	// alone says that the one running call has overlapped no other, and has not timed out.
 	alone bool
 	// settled is the node from which a call set out that now waits for a choice. A choice lies within
 	// a step, so until it is made, reads and restarts find the gate there.
@@ -79,10 +79,10 @@ type state struct {
 // move returns what an input means in a state and, for a resume, its call's place by age.
 func (g *Gate) move(s state, in fence.Input) (from *node, m move, place int) {
 	switch in.Kind {
-	case fence.Resume:
+	case fence.Resume, fence.TimeOut:
 		calls := s.byAge.Items()
 		place = placesOf(calls, in.Gen)[in.N]
-		return s.node, move{calls[place], true, in.Choice}, place
+		return s.node, move{calls[place], true, in.Choice, in.How}, place
 	case fence.Restart:
 		return s.visible(), g.start(s.node, in), 0
 	}
@@ -116,6 +116,9 @@ func (g *Gate) Properties() []sim.Property { return fence.SuppliedProperties }
 
 // HasBackground implements fence.Gate. Whether the code has such a job only shows once it is asked.
 func (g *Gate) HasBackground() bool { return true }
+
+// HasClients implements fence.Gate.
+func (g *Gate) HasClients() bool { return g.onStore() }
 
 // Gaps implements fence.Gate.
 func (g *Gate) Gaps() []verdict.Gap { return slices.Clone(g.evidence.Gaps) }
@@ -152,7 +155,7 @@ func (g *Gate) Do(from fence.GateState, in fence.Input) (fence.GateState, fence.
 	}
 
 	calls := s.byAge.Items()
-	alone := s.alone && m.resume || len(calls) == 0
+	alone := s.alone && in.Kind == fence.Resume || len(calls) == 0
 	switch {
 	case in.Kind == fence.Restart:
 		calls = nil
@@ -217,11 +220,23 @@ func (g *Gate) Steps(from fence.GateState) (steps []sim.OwnStep[fence.Input]) {
 				steps = append(steps, sim.OwnStep[fence.Input]{Input: resume})
 			}
 		}
+		if c.impatient && g.config.Faults.Timeouts > 0 && slices.Contains(moves, move{call: c, resume: true}) {
+			steps = append(steps, timeouts(resume)...)
+		}
 	}
 	if g.config.Faults.Background > 0 && g.offersBackground() {
 		steps = append(steps, sim.OwnStep[fence.Input]{Input: fence.Input{Kind: fence.Background}, Fault: fence.Backgrounds})
 	}
 	return slices.Concat(steps, g.asks(s), g.waits(s))
+}
+
+// timeouts lists the steps in which a call's client gives up, in place of the call's resume.
+func timeouts(in fence.Input) (steps []sim.OwnStep[fence.Input]) {
+	in.Kind = fence.TimeOut
+	for _, in.How = range []fence.Timeout{fence.Once, fence.OnEveryTry, fence.WithNoEffect} {
+		steps = append(steps, sim.OwnStep[fence.Input]{Input: in, Fault: fence.Timeouts})
+	}
+	return steps
 }
 
 // offersBackground tries the job on the empty gate, as any history with a budget for it can.

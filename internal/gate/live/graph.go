@@ -100,12 +100,13 @@ type call struct {
 // it has seen decide what it remembers. Where it tells its state, that replaces what it has seen.
 type identity struct {
 	fence.Input
-	number  int
-	blocked bool
-	choices int
-	busy    int
-	state   string
-	seen    *sight
+	number    int
+	blocked   bool
+	impatient bool
+	choices   int
+	busy      int
+	state     string
+	seen      *sight
 }
 
 // A sight is what one step of a call started from: the call as it was, the choice that it was
@@ -124,12 +125,14 @@ type move struct {
 	resume bool
 	// choice counts from 1, and is 0 where the call asked for none.
 	choice int
+	// timeout is set where the call's client gives up. That is a fault, and so not among its resumes.
+	timeout fence.Timeout
 }
 
 // resumes lists the moves by which an unfinished call can go on.
 func (c *call) resumes() (moves []move) {
 	for choice := min(1, c.choices); choice <= c.choices; choice++ {
-		moves = append(moves, move{c, true, choice})
+		moves = append(moves, move{call: c, resume: true, choice: choice})
 	}
 	return moves
 }

@@ -201,7 +201,10 @@ func (g *Gate) follow(e *edge, v *view) {
 // callAfter returns what an unfinished call is known by, after an edge that led to this view.
 func (g *Gate) callAfter(e *edge, v *view) *call {
 	response := e.response
-	left := identity{Input: e.Input, number: e.number, blocked: response.Blocked, choices: response.Choices, busy: response.Busy, state: response.State}
+	left := identity{
+		Input: e.Input, number: e.number, blocked: response.Blocked, impatient: response.Impatient,
+		choices: response.Choices, busy: response.Busy, state: response.State,
+	}
 	tells := !g.supply.Opaque && response.State != ""
 	unchanged := e.resume && response.State == e.state && v == e.from.view && e.choices+response.Choices == 0
 	switch {

@@ -106,7 +106,7 @@ func (p *plan) ask(e *edge) {
 	op := r.Op
 	switch {
 	case e.resume:
-		r = Request{Op: Resume, Call: p.running[p.place(e.call)].as, Choice: max(e.choice-1, 0), Chosen: e.choice > 0}
+		r = Request{Op: Resume, Call: p.running[p.place(e.call)].as, Choice: max(e.choice-1, 0), Chosen: e.choice > 0, Timeout: e.timeout}
 	case op != Restart && op != Advance:
 		r.Call = p.numberOf(e, p.trail.length()+1)
 	}

@@ -22,6 +22,9 @@ type call struct {
 	overdue bool
 	// timedOut says that it has heard of a timeout on a server. Any error then only fails it.
 	timedOut bool
+	// gaveUp says the same of a timeout of its client library, and outage has any more of those that are to come.
+	gaveUp bool
+	outage outage
 	// held takes the place of reply until its stragglers have landed.
 	held *live.Response
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
@@ -20,9 +21,12 @@ func (w *world) ready(c *call) (links []*link) {
 
 func (w *world) sortLinks(links []*link) {
 	slices.SortStableFunc(links, func(a, b *link) int {
-		return cmp.Compare(w.names.Mask(a.queue[0].String()), w.names.Mask(b.queue[0].String()))
+		return cmp.Compare(w.names.Mask(a.nameFirst()), w.names.Mask(b.nameFirst()))
 	})
 }
+
+// nameFirst tells a straggler from the next try of the same statement.
+func (l *link) nameFirst() string { return fmt.Sprint(l.queue[0], " ", l.queue[0].straggles) }
 
 // effortless returns a connection whose first statement is private, or has run already.
 func (t *turn) effortless(links []*link) (*link, error) {
@@ -95,7 +99,7 @@ func (t *turn) execute(l *link) error {
 	if !result.Opaque {
 		line = asked(head) + "\n" + line
 	}
-	if !result.Blocked && line != "" { // A commit that we have added tells the call nothing.
+	if !result.Blocked && !l.forsaken && line != "" { // A commit that we have added tells the call nothing.
 		t.learn(line)
 	}
 	return t.record(l, followers, result)

@@ -43,8 +43,8 @@ func (w *world) foresee(from, start *picture, request live.Request) (*picture, l
 		to.workers = start.workers
 		to.loose = nil
 		return &to, live.Response{}
-	case request.Op == live.Resume && s.stuck:
-		return from, live.Response{Blocked: true, State: s.state}
+	case request.Op == live.Resume && s.stuck && request.Timeout == "":
+		return from, live.Response{Blocked: true, State: s.state, Impatient: s.last.Impatient}
 	case request.Op == live.Resume && s.call != nil && s.answered:
 		to.loose = without(from.loose, request)
 		return &to, *s.reply
@@ -88,7 +88,7 @@ func (p *picture) partsOf(request live.Request) (parts []part) {
 		return nil
 	}
 	place, s := p.find(request)
-	step := part{what: fmt.Sprint(s.label(), request.Chosen, request.Choice)}
+	step := part{what: fmt.Sprint(s.label(), request.Chosen, request.Choice, request.Timeout)}
 	if place < 0 {
 		places := candidates(p.workers)
 		needsChoice := len(places) > 1

@@ -32,6 +32,8 @@ type link struct {
 	closed  bool
 	// deserted says that the gate has closed it, and that only stragglers are left in the queue.
 	deserted bool
+	// forsaken says that its client did so at its own timeout. The call then learns nothing of them.
+	forsaken bool
 
 	// user is the last call that had a statement on it.
 	user *call

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"net"
 	"slices"
 	"time"
 
@@ -21,6 +22,10 @@ type Transparent interface {
 	HasTimers() bool
 	// PastDeadline says that the deadline of a context has passed for a call since the last jump.
 	PastDeadline(call int) bool
+	// Patience is how long its client of Redis waits on the connection with a local address, or 0 for ever.
+	Patience(local net.Addr) time.Duration
+	// TimeOutRead ends that wait, and says whether there was any.
+	TimeOutRead(local net.Addr) bool
 }
 
 // Timers says which may fire. Each kind includes those before it.

@@ -41,7 +41,7 @@ func (w *world) round(c *call) (lines []string, times int) {
 // advanceOrSpin takes a step, and then runs the call on for as long as it repeats itself to no effect.
 func (t *turn) advanceOrSpin() (live.Response, error) {
 	round, times := t.round(t.call)
-	if round == nil || t.in == nil || t.choice > 0 {
+	if round == nil || t.in == nil || t.choice > 0 || t.outage.how != "" {
 		return t.advance()
 	}
 	if t.queuesInVain() {
@@ -87,6 +87,7 @@ func (t *turn) advanceOrSpin() (live.Response, error) {
 		t.acted = t.paused
 		t.ranCode = false
 		t.holdsTime = false
+		t.spins = true
 		t.renewPatience() // A process on the real clock sleeps between its tries.
 		response, err = t.advance()
 		t.did = append(slices.Clip(firstDid), "tries again and again")

@@ -115,6 +115,9 @@ func (w *world) describe(in *instance) (facts []string) {
 		if c.overdue {
 			facts = append(facts, c.label()+" is overdue")
 		}
+		if c.outage.how != "" {
+			facts = append(facts, fmt.Sprint(c.label(), " times out ", c.outage.how, c.outage.tries))
+		}
 		if c.held != nil {
 			facts = append(facts, c.label()+" "+c.held.String())
 		}
@@ -123,6 +126,9 @@ func (w *world) describe(in *instance) (facts []string) {
 	for _, l := range in.links {
 		queue := l.owners()
 		holding := l.session.Holds()
+		if l.forsaken {
+			facts = append(facts, fmt.Sprint(queue[0].label(), " has left ", len(l.queue), " from ", asked(l.queue[0])))
+		}
 		if holding == (Holding{}) && len(queue) < 2 {
 			continue
 		}

@@ -28,6 +28,8 @@ type turn struct {
 	ticks int
 	// repeated names the lines of a round that the step has gone through once more.
 	repeated string
+	// spins says that the call is being run on alone.
+	spins bool
 }
 
 // step starts or resumes a call.
@@ -42,6 +44,12 @@ func (w *world) step(request live.Request) (live.Response, error) {
 	t := &turn{world: w, call: w.calls[i]}
 	if request.Chosen {
 		t.choice = request.Choice + 1
+	}
+	if request.Timeout != "" {
+		t.traffic = []string{string(request.Timeout)}
+		if err := t.beginOutage(request.Timeout); err != nil {
+			return blocked, err
+		}
 	}
 	response, err := t.advanceOrSpin()
 	if err != nil {
@@ -58,6 +66,11 @@ func (w *world) step(request live.Request) (live.Response, error) {
 	response.Vain = t.repeated
 	if response.Paused || response.Blocked {
 		response.Forgot = t.forgetRounds()
+		patience, err := t.patience()
+		if err != nil {
+			return response, err
+		}
+		response.Impatient = patience > 0 && response.Choices == 0
 		w.nameState(t.call, response)
 		response.State = t.state
 		t.last = response
@@ -162,6 +175,7 @@ func (t *turn) take() (live.Response, error) {
 // proceed runs the call's statements until one that is shared has run, and the next one is held.
 func (t *turn) proceed() (live.Response, error) {
 	for t.reply == nil {
+		t.followOutage()
 		if t.isTimeToGiveUp() {
 			if pauses, err := t.timeOut(); pauses || err != nil {
 				return pause, err
@@ -183,11 +197,20 @@ func (t *turn) proceed() (live.Response, error) {
 			return blocked, err
 		}
 		if l == nil {
+			patience, err := t.patience()
+			if err != nil {
+				return blocked, err
+			}
+			if t.whole && t.timesOut && patience > 0 {
+				t.miss(wholeAndImpatient)
+			}
 			switch {
 			case !t.whole && (t.acted || t.remembers && t.ranCode):
 				return pause, nil
 			case !t.whole && t.holdsTime && t.woken:
 				return live.Response{Paused: true, Glanced: true, Did: t.in.glance()}, nil
+			case !t.whole && patience > 0 && t.woken && !t.spins: // It may time out here.
+				return live.Response{Paused: true, Glanced: true, Did: aboutToSend}, nil
 			case len(links) > 1 && t.choice == 0:
 				return live.Response{Paused: true, Choices: len(links), Did: "has sent several statements at once"}, nil
 			}
@@ -231,8 +254,10 @@ func (t *turn) wait() live.Response {
 // conclude is the response of a call whose process has replied.
 func (t *turn) conclude() (live.Response, error) {
 	response := *t.reply
-	if t.timedOut && response.Error != "" {
+	if (t.timedOut || t.gaveUp) && response.Error != "" {
 		response = live.Response{Failed: true, Did: "fails, and is sent again: " + t.names.Mask(response.Error)}
+	} else if t.mayHaveActed(response) {
+		response = live.Response{Failed: true, Did: response.String() + ", which after a timeout counts as failing, and is sent again"}
 	}
 	// Its statements were its pauses, even if there was only one.
 	response.Marked = response.Marked || t.ended() && t.seen != nil

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/fencesim/fencesim/internal/gate/live"
@@ -33,29 +34,31 @@ func (w *world) noteOverdue(in *instance) error {
 }
 
 // isTimeToGiveUp says that the call's timers fire next. That is before a statement which could take effect
-// all the same, and after any other has run, since a client only sometimes has to prepare one first.
+// all the same or waits for a lock, and after any other has run, since a client only sometimes has to prepare one first.
 func (c *call) isTimeToGiveUp() bool {
 	return c.overdue && slices.ContainsFunc(c.pending(), func(q *queued) bool {
+		if q.straggles && c.outage.how != "" {
+			return false
+		}
 		if q.result != nil {
 			return q.wasStep
 		}
 		statement, is := q.Statement.(Transactional)
-		return !is || !statement.NeedsCommit()
+		return !is || !statement.NeedsCommit() || q.Waits()
 	})
 }
 
 // timeOut runs the timers of a call that is overdue, and says whether another call could get in before its stragglers.
 func (t *turn) timeOut() (pauses bool, err error) {
-	t.overdue = false
-	for _, q := range t.pending() {
-		q.straggles = true
+	if t.outage.how != "" {
+		return t.giveUp()
 	}
-	t.learn("timed out")
+	t.letStraggle("timed out")
 	err = t.runCode(func() error {
 		if process, is := t.in.process.(Transparent); !is {
 			t.in.process.Send(live.Request{Op: live.Resume, Call: t.request.Call})
 		} else if process.PastDeadline(t.request.Call) && t.isIdle() {
-			t.hangUpForClient()
+			t.timeOutSockets(process)
 		}
 		return nil
 	})
@@ -66,17 +69,39 @@ func (t *turn) timeOut() (pauses bool, err error) {
 	return len(t.callsOf(t.in)) > 1, err
 }
 
-// hangUpForClient is for go-redis, which hands the deadline of a context to its socket, where no jump reaches it.
-// The end of the connection has the same effect. The clients of PostgreSQL watch the context themselves.
-func (t *turn) hangUpForClient() {
-	for _, l := range t.in.links {
-		if !slices.Equal(l.owners(), []*call{t.call}) {
-			continue
-		}
-		if _, is := l.queue[0].Statement.(Transactional); !is && !l.deserted {
-			l.desert()
+// letStraggle returns the statements that the call has waited for until now.
+func (t *turn) letStraggle(why string) []*queued {
+	t.overdue = false
+	t.learn(why)
+	sent := slices.DeleteFunc(t.pending(), func(q *queued) bool { return q.straggles })
+	for _, q := range sent {
+		q.straggles = true
+	}
+	return sent
+}
+
+// timeOutSockets is for Go's clients of Redis, which hand their timeout and the deadline of a context to their socket,
+// where no jump reaches them. The clients of PostgreSQL watch the context themselves.
+func (t *turn) timeOutSockets(process Transparent) {
+	for _, l := range t.socketsToRedis() {
+		l.deserted = true
+		if !process.TimeOutRead(l.conn.RemoteAddr()) {
+			l.conn.Close() // The client then sees the end of its connection, which is the next best.
 		}
 	}
+}
+
+// socketsToRedis returns those on which this call alone waits.
+func (t *turn) socketsToRedis() (links []*link) {
+	for _, l := range t.in.links {
+		if l.deserted || !slices.Equal(l.owners(), []*call{t.call}) {
+			continue
+		}
+		if _, is := l.queue[0].Statement.(Transactional); !is {
+			links = append(links, l)
+		}
+	}
+	return links
 }
 
 // isIdle says that the call has neither replied nor sent anything since it timed out.
@@ -93,9 +118,16 @@ func (c *call) awaitsStore() bool {
 	return slices.ContainsFunc(c.pending(), func(q *queued) bool { return !q.straggles })
 }
 
+// port matches the end of an address in an error, which differs for each connection.
+var port = regexp.MustCompile(`(127\.0\.0\.1):\d+`)
+
 // hear takes what the process says of a call. Only after a pause can the call go on beside its stragglers.
 func (c *call) hear(response live.Response) {
+	response.Error = port.ReplaceAllString(response.Error, "$1")
 	c.overdue = false
+	if c.outage.tries == 0 || !response.Paused && !response.Blocked { // It may pause between two tries.
+		c.outage = outage{}
+	}
 	if c.hasStraggler() && (!response.Paused || response.Blocked) {
 		c.held = &response
 	} else {

@@ -37,6 +37,8 @@ type Service struct {
 
 	// readsClock says of each run of a call's code whether it reads the clock.
 	readsClock sync.Map
+	// patiences has for each how long its client library waits for the statement that follows.
+	patiences sync.Map
 
 	mu sync.Mutex
 	// idle has the worlds of drivers that were closed. A check needs many drivers, and to start
@@ -104,7 +106,7 @@ func (s *Service) Supply(ctx context.Context, supply *live.Supply) {
 	supply.Effort = live.Frugal
 	supply.Independent = !slices.ContainsFunc(s.Servers, Server.Shared)
 	supply.Assumes = "a statement is atomic up to the lock that it waits for, a commit is durable, a restart takes every instance at once, " +
-		"no client library times a statement out, nor a server one that waits for no lock, and a call that repeats itself 200 times never gives up"
+		"a server only times out a statement that waits for a lock, and a call that repeats itself 200 times never gives up"
 	supply.Start = func(config fence.Config) live.Driver {
 		d := &driver{service: s, ctx: ctx, config: config, whole: supply.WholeCalls, exclusive: supply.Independent}
 		if ctx.Err() != nil { // What was found before a timeout must still be confirmed.

@@ -135,10 +135,12 @@ func (w *world) readTimers() error {
 
 func (in *instance) hasClock() bool { return in.can.Has(live.CanClock) }
 
+const aboutToSend = "is about to send a statement"
+
 // glance words the step in which a call reads the clock, or for all we know has done so.
 func (in *instance) glance() string {
 	if in.can.Has(live.HidesReadings) {
-		return "is about to send a statement"
+		return aboutToSend
 	}
 	return "reads its clock"
 }

@@ -22,9 +22,9 @@ type world struct {
 	life, ctx context.Context
 	cancel    context.CancelFunc
 	size      int
-	// whole runs each call in one step, and crashes says that the scenario has restarts.
-	whole, crashes bool
-	maxDelay       time.Duration
+	// whole runs each call in one step. Crashes and timesOut say that the scenario has restarts and client timeouts.
+	whole, crashes, timesOut bool
+	maxDelay                 time.Duration
 
 	databases []Database
 	// workers take the calls. The reader takes the reads, so that these never wait for a call's connection.
@@ -85,6 +85,7 @@ func (w *world) serveAs(d *driver) {
 	w.life = d.ctx
 	w.whole = d.whole
 	w.crashes = d.config.Faults.Restarts.Log > 0
+	w.timesOut = d.config.Faults.Timeouts > 0
 	w.maxDelay = d.config.Bounds.MaxDelay.Duration()
 	if w.lessons == nil || len(w.gaps) > w.standing { // A step that has shown a gap must show it to this driver too.
 		w.lessons = map[string][]*lesson{}

@@ -81,6 +81,7 @@ func (c *Codec) makeRoom(bytes int) {
 var abilities = map[string]live.Abilities{
 	"invariant": live.CanInvariant, "at_rest": live.CanAtRest, "clock": live.CanClock, "overdue": live.CanOverdue,
 	"choose": live.CanChoose, "overlap": live.CanOverlap, "settle": live.CanSettle, "abandon": live.CanAbandon,
+	"time_out": live.CanTimeOut,
 }
 
 // OldHelper ends the gap of a gate that needs more than the first helpers had.
