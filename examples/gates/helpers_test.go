@@ -60,6 +60,12 @@ faults: {strays: 0, restarts: {planner: 0, lane: 0, server: 0, log: 1}}`
 
 func check(t testing.TB, line string, scenario scenarios.Scenario) reports.Result {
 	t.Helper()
+	return checkUntil(t, line, scenario, false)
+}
+
+// checkUntil may end at the first violation, which spares most of the search of a faulty gate.
+func checkUntil(t testing.TB, line string, scenario scenarios.Scenario, firstViolation bool) reports.Result {
+	t.Helper()
 	supply := command.Supply(t.Context(), line, time.Minute)
 	defer supply.Close()
 	scenario, err := scenario.WithGate(supply)
@@ -68,7 +74,11 @@ func check(t testing.TB, line string, scenario scenarios.Scenario) reports.Resul
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
-	result, err := harness.Checker{}.Check(ctx, protocol.Of(scenario))
+	job := protocol.Of(scenario)
+	if firstViolation {
+		job.TooLong = func() bool { return true }
+	}
+	result, err := harness.Checker{NoExplain: firstViolation}.Check(ctx, job)
 	if err != nil {
 		return reports.Result{Verdict: "refused", Reason: err.Error()}
 	}
@@ -94,7 +104,8 @@ for line in sys.stdin:
     print(json.dumps({key: reply[key] for key in reply if key not in known}))'`
 
 // TestHelpers gives each gate the verdict that its first line wants. In CI it also shows that a call's
-// state or saw has merged no two histories, by counting them again in the unreduced search.
+// state or saw has merged no two histories, by counting them again in the unreduced search. A wish that ends
+// in "later" is for a property that is not the first to break.
 func TestHelpers(t *testing.T) {
 	scenario, err := scenarios.Parse("small.yaml", []byte(small))
 	if err != nil {
@@ -111,12 +122,13 @@ func TestHelpers(t *testing.T) {
 			t.Run(file.Name, func(t *testing.T) {
 				t.Parallel()
 				wish, twice := strings.CutSuffix(wish, " twice")
+				wish, later := strings.CutSuffix(wish, " later")
 				wish, quick := strings.CutSuffix(wish, " quick")
 				if !quick {
 					needs.CI(t)
 				}
 				verdict, pattern, _ := strings.Cut(wish, " ")
-				result := check(t, l.command(folder, file.Name), scenario)
+				result := checkUntil(t, l.command(folder, file.Name), scenario, !twice && !later)
 				var text strings.Builder
 				if err := reports.JSON(&text, result.Listings); err != nil {
 					t.Fatal(err)

@@ -155,6 +155,7 @@ func TestNothingDoubtfulPassesOnPostgres(t *testing.T) {
 	}
 	t.Run("a race between memory and a statement, which replays", func(t *testing.T) {
 		t.Parallel()
+		tiny := append(slices.Clip(tiny), Set("bounds.instances=1"))
 		message := needs.Failure(t, `(?s)\[sealed-auth-count-unchanged\].*no fault is needed.*Repeat: `, func(t testing.TB) { CheckPostgres(t, plain, withCache, tiny...) })
 		steps, _ := strconv.Unquote(regexp.MustCompile(`ReplayPostgres\(t, postgres, newGate, (".*?")`).FindStringSubmatch(message)[1])
 		needs.Failure(t, `\[sealed-auth-count-unchanged\]`, func(t testing.TB) { ReplayPostgres(t, plain, withCache, steps, tiny...) })

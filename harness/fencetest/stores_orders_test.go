@@ -165,9 +165,9 @@ func halfFenced() plan {
 	}
 }
 
+// It is not parallel, as it would then run beside the goroutines that later tests leave behind, which slow it.
 func TestFaultsBesideTheOrdersThatAreLeftOut(t *testing.T) {
 	needs.CI(t)
-	t.Parallel()
 	stores := Stores{Use: []string{needs.Postgres(t)}, Schema: oneRunSchema}
 	reaper := func(write string) plan {
 		return plan{background: func(q query) {

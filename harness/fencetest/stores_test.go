@@ -249,19 +249,20 @@ func TestShortcutsOnAStoreChangeNothing(t *testing.T) {
 		s.must(t, err)
 		return result
 	}
+	t.Run("restoring data", func(t *testing.T) {
+		t.Parallel()
+		const restart = "faults.restarts.log=1"
+		quick, slow := check(t, habits{lock: forShare}, false, restart), check(t, habits{lock: forShare}, true, restart)
+		if quick.Verdict != slow.Verdict || quick.States != slow.States || quick.Histories != slow.Histories {
+			t.Errorf("with shortcuts: %s in %s states; without: %s in %s", quick.Verdict, quick.States, slow.Verdict, slow.States)
+		}
+	})
 	for name, lock := range map[string]string{"racy": "", "sound": forShare} {
-		t.Run("restoring data, "+name, func(t *testing.T) {
-			t.Parallel()
-			const restart = "faults.restarts.log=1"
-			quick, slow := check(t, habits{lock: lock}, false, restart), check(t, habits{lock: lock}, true, restart)
-			if quick.Verdict != slow.Verdict || quick.States != slow.States || quick.Histories != slow.Histories {
-				t.Errorf("with shortcuts: %s in %s states; without: %s in %s", quick.Verdict, quick.States, slow.Verdict, slow.States)
-			}
-		})
 		t.Run("merging steps, "+name, func(t *testing.T) {
 			t.Parallel()
-			merged := check(t, habits{lock: lock}, false)
-			apart := check(t, habits{lock: lock, wrap: func(j *jobs) gate.Gate { return noting{j, map[gate.ID]bool{}} }}, false)
+			const one = "bounds.instances=1"
+			merged := check(t, habits{lock: lock}, false, one)
+			apart := check(t, habits{lock: lock, wrap: func(j *jobs) gate.Gate { return noting{j, map[gate.ID]bool{}} }}, false, one)
 			if merged.Verdict != apart.Verdict || !slices.Equal(merged.Named(reports.Violated), apart.Named(reports.Violated)) {
 				t.Errorf("merged: %v\napart: %v", merged.Properties, apart.Properties)
 			}

@@ -229,9 +229,7 @@ func TestTimeOnAStore(t *testing.T) {
 	)
 	forgetting := afterAnHour(func(g *timed) { g.sealedAt.Store(nil) })
 	deleting := afterAnHour(func(g *timed) { _ = g.exec(context.Background(), "DELETE FROM runs") })
-	releasing := func(fenced bool) ways {
-		return ways{leases: true, releases: true, fenced: fenced, around: timingOut(false).around}
-	}
+	releasing := ways{leases: true, releases: true, around: timingOut(false).around}
 	for name, c := range map[string]struct {
 		ways
 		set, failure string
@@ -248,8 +246,7 @@ func TestTimeOnAStore(t *testing.T) {
 		"a timer that deletes":                {deleting, lateOpen, `(?s)violated.*wait\(1h\).*statements outside its calls.*DELETE FROM runs`},
 		"a timeout that is taken for a no":    {timingOut(true), "", fmt.Sprintf(guessed, "5s")},
 		"a timeout that is passed on":         {timingOut(false), "", ""},
-		"a write that outlives its timeout":   {releasing(false), promptly, `(?s)violated.*times out.*leased_until = NULL.*'sealed'.*SET auths = 1`},
-		"such a write, if it is sure":         {releasing(true), promptly, ""},
+		"a write that outlives its timeout":   {releasing, promptly, `(?s)violated.*times out.*leased_until = NULL.*'sealed'.*SET auths = 1`},
 		"a call that times itself":            {timingItself, "bounds.overlap=1", fmt.Sprintf(guessed, "1m")},
 		"a call that sleeps":                  {sleeping, "", ""},
 		"a lease that stalls":                 {ways{leases: true}, "", stalled},

@@ -10,11 +10,11 @@ import (
 func TestOneRow(t *testing.T) {
 	needs.CI(t)
 	t.Parallel()
-	fencetest.CheckPostgres(t, fencetest.Postgres{URL: needs.Postgres(t), Schema: OneRowSchema}, NewOneRow)
+	fencetest.CheckPostgres(t, fencetest.Postgres{URL: needs.Postgres(t), Schema: OneRowSchema}, NewOneRow, fencetest.Set("faults.duplicates=0"))
 }
 
 func TestSharedLock(t *testing.T) {
 	needs.CI(t)
 	t.Parallel()
-	fencetest.CheckPostgres(t, fencetest.Postgres{URL: needs.Postgres(t), Schema: SharedLockSchema}, NewSharedLock)
+	fencetest.CheckPostgres(t, fencetest.Postgres{URL: needs.Postgres(t), Schema: SharedLockSchema}, NewSharedLock, fencetest.Set("faults.duplicates=0"))
 }

@@ -98,5 +98,5 @@ func checkGoRedis(t testing.TB, fixed bool, settings ...string) {
 	fencetest.CheckStores(t, onlyRedis, func(urls fencetest.URLs) (onGoRedis, error) {
 		db, err := connectGoRedis(urls)
 		return onGoRedis{db, fixed}, err
-	}, fencetest.Timeout(patience), fencetest.Set(settings...))
+	}, options(settings)...)
 }

@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/fencesim/fencesim/harness/fencetest"
 	"github.com/fencesim/fencesim/internal/needs"
 )
 
@@ -29,6 +31,22 @@ var program = sync.OnceValues(func() (string, error) {
 // A check fails its test unless the service holds, with or without its fix. Settings are as for --set.
 type check func(t testing.TB, fixed bool, settings ...string)
 
+// oneScenario, among the settings of a check, names the scenario that it meets in place of the default ones.
+const oneScenario = "testdata/one-generation.yaml"
+
+// options are for a check in Go.
+func options(settings []string) []fencetest.Option {
+	all := []fencetest.Option{fencetest.Timeout(patience)}
+	for _, setting := range settings {
+		if setting == oneScenario {
+			all = append(all, fencetest.Scenario(setting))
+		} else {
+			all = append(all, fencetest.Set(setting))
+		}
+	}
+	return all
+}
+
 // command is the check of a gate that runs as a process, in a folder.
 func command(folder, gate string, flags ...string) check {
 	return func(t testing.TB, fixed bool, settings ...string) {
@@ -42,7 +60,12 @@ func command(folder, gate string, flags ...string) check {
 		}
 		cmd := exec.Command(fencesim, append([]string{"check", "--gate", line, "--gate-timeout", patience.String()}, flags...)...)
 		for _, setting := range settings {
-			cmd.Args = append(cmd.Args, "--set", setting)
+			if setting == oneScenario {
+				path, _ := filepath.Abs(setting) // If that fails, so does the check.
+				cmd.Args = append(cmd.Args, path)
+			} else {
+				cmd.Args = append(cmd.Args, "--set", setting)
+			}
 		}
 		cmd.Dir = folder
 		cmd.Env = append(os.Environ(), "PYTHONDONTWRITEBYTECODE=1")
@@ -84,13 +107,13 @@ func TestEachRaceIsFound(t *testing.T) {
 	}
 }
 
-// TestEachFixHolds leaves out the duplicates, which cost most of the time and ask nothing new of a
-// library. Races, locks, retries and restarts stay. BenchmarkFix checks with the defaults.
+// TestEachFixHolds takes one scenario with races, locks, a retry and a restart, as the others ask nothing
+// new of a library. BenchmarkFix checks with the defaults, and so do ../go and .ci/install.
 func TestEachFixHolds(t *testing.T) {
 	for _, s := range services {
 		t.Run(s.library, func(t *testing.T) {
 			t.Parallel()
-			s.check(t, true, "faults.duplicates=0")
+			s.check(t, true, oneScenario)
 		})
 	}
 }
