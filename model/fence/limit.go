@@ -15,6 +15,7 @@ const (
 	AttemptsKey    = "bounds.attempts"
 	GenerationsKey = "bounds.generations"
 	OverlapKey     = "bounds.overlap"
+	TimeoutsKey    = "faults." + Timeouts
 )
 
 // A Limit is a bound or a budget of a Config that can be Any.

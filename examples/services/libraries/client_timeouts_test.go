@@ -3,6 +3,8 @@ package libraries
 import (
 	"context"
 	"os"
+	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/fencesim/fencesim/harness/fencetest"
@@ -64,6 +66,20 @@ func TestWhereAClientsTimeoutIsTried(t *testing.T) {
 				needs.Failure(t, c.failure, check)
 			}
 		})
+	}
+}
+
+func TestRandomHistoriesHaveTimeouts(t *testing.T) {
+	t.Parallel()
+	fencesim, err := program()
+	if err != nil {
+		t.Fatal(err)
+	}
+	simulate := exec.Command(fencesim, "simulate", "timed.yaml", "--runs", "300", "--store", "redis", "--gate-timeout", patience.String(),
+		"--gate", "python3 -B socket_timeouts.py --swallows")
+	out, _ := simulate.CombinedOutput()
+	if simulate.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), "time out seal(g1) with no effect") {
+		t.Fatalf("%v\n%s", simulate.ProcessState, out)
 	}
 }
 

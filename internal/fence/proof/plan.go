@@ -29,6 +29,10 @@ func firstPlan(config, finite fence.Config, supplied bool) plan {
 		p.keepAttempts(finite, blackBox)
 		p.keepGenerations(finite, blackBox)
 	}
+	if onStore := supplied && config.Bounds.Instances > 0; onStore && config.Faults.Timeouts == fence.Any {
+		p.config.Faults.Timeouts = finite.Faults.Timeouts
+		p.state(atMost(finite.Faults.Timeouts, "client timeout"), "a call that tries again after each would never repeat")
+	}
 	return p
 }
 

@@ -50,7 +50,7 @@ func (a *argument) finerRounds() (rounds []round) {
 
 func widen(config fence.Config) fence.Config {
 	for _, l := range config.Limits() {
-		if *l.Value > 0 && l.Key != fence.AttemptsKey && l.Key != fence.GenerationsKey {
+		if *l.Value > 0 && l.Key != fence.AttemptsKey && l.Key != fence.GenerationsKey && l.Key != fence.TimeoutsKey {
 			*l.Value = fence.Any
 		}
 	}

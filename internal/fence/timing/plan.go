@@ -49,6 +49,8 @@ func (t Timing) rule(design fence.Design, input *sim.Input) timed.Rule {
 		rule = timed.Rule{Kind: string(fence.SealAgain), Delay: t.Seal, OneOf: true, Weight: 1, Timer: fence.Input{Kind: fence.SealAgain, Gen: in.Gen}}
 	case in.Kind == fence.Ask: // half the generations get one, while their work is under way
 		rule = timed.Rule{Kind: rule.Kind, Delay: t.Answer, OneOf: true, Weight: 1, Chance: 0.5, Timer: fence.Input{Kind: fence.Ask, Gen: in.Gen}}
+	case in.Kind == fence.TimeOut: // one call in ten has a statement that is too slow
+		rule = timed.Rule{Kind: rule.Kind, Delay: t.Append, OneOf: true, Weight: 1, Chance: 0.1, Timer: fence.Input{Kind: in.Kind, Gen: in.Gen, N: in.N}}
 	case in.Kind == fence.RetryTimer:
 		rule.Delay = t.Retry
 	case in.Kind == fence.Decide:
