@@ -31,7 +31,7 @@ type outage struct {
 // patience returns how long the client of a call will wait for the statement that it has sent, or 0 if it will not
 // give up within the longest delay. The first answer stands for all runs of the same code.
 func (t *turn) patience() (time.Duration, error) {
-	if t.in == nil || !t.in.can.Has(live.CanTimeOut) || !t.running() || t.overdue || t.lastSent() == "" {
+	if t.in == nil || !t.in.can.Has(live.CanTimeOut) || !t.running() || t.overdue || t.lastSent() == nil {
 		return 0, nil
 	}
 	run := t.request.String() + digest(t.masked...)
@@ -61,12 +61,20 @@ func (t *turn) askPatience() (time.Duration, error) {
 	return 0, nil
 }
 
-// lastSent words the last statement that the call waits for, unless that has run.
-func (t *turn) lastSent() string {
+// lastSent returns the last statement that the call waits for and that has yet to run, if any.
+func (t *turn) lastSent() *queued {
 	for _, q := range slices.Backward(t.pending()) {
 		if !q.straggles && q.result == nil {
-			return t.timeless(q.String())
+			return q
 		}
+	}
+	return nil
+}
+
+// wordLastSent hides its ids and times, and is empty if there is none.
+func (t *turn) wordLastSent() string {
+	if q := t.lastSent(); q != nil {
+		return t.timeless(q.String())
 	}
 	return ""
 }
@@ -89,9 +97,12 @@ func (t *turn) beginOutage(how fence.Timeout) error {
 
 // followOutage has the next try of the same statement time out too. Any other statement ends the outage.
 func (t *turn) followOutage() {
-	switch sent := t.lastSent(); {
-	case t.outage.tries == 0, sent == "":
-	case sent == t.outage.statement:
+	if t.outage.tries == 0 {
+		return
+	}
+	switch t.wordLastSent() {
+	case "":
+	case t.outage.statement:
 		t.overdue = true
 	default:
 		t.outage = outage{}
@@ -104,7 +115,7 @@ func (t *turn) giveUp() (pauses bool, err error) {
 	lost := !first || t.outage.how == fence.WithNoEffect
 	t.gaveUp = true
 	t.woken = true
-	t.outage.statement = t.lastSent()
+	t.outage.statement = t.wordLastSent()
 	t.outage.tries++
 	if t.outage.tries == t.outage.most {
 		t.outage = outage{}
