@@ -106,7 +106,8 @@ func (s *Service) Supply(ctx context.Context, supply *live.Supply) {
 	supply.Effort = live.Frugal
 	supply.Independent = !slices.ContainsFunc(s.Servers, Server.Shared)
 	supply.Assumes = "a statement is atomic up to the lock that it waits for, a commit is durable, a restart takes every instance at once, " +
-		"a server only times out a statement that waits for a lock, and a call that repeats itself 200 times never gives up"
+		"a client library has no timeout but those in the manual, a server only times out a statement that waits for a lock, " +
+		"and a call that repeats itself 200 times never gives up"
 	supply.Start = func(config fence.Config) live.Driver {
 		d := &driver{service: s, ctx: ctx, config: config, whole: supply.WholeCalls, exclusive: supply.Independent}
 		if ctx.Err() != nil { // What was found before a timeout must still be confirmed.
